@@ -1,0 +1,1 @@
+"""Proved convergence bounds for Markov chains."""

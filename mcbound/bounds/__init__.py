@@ -1,0 +1,1 @@
+"""One module a theorem. Each checks its hypotheses and returns Bounds."""

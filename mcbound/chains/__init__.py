@@ -1,0 +1,1 @@
+"""Specs -> transition kernels; truncations and refinements -> FiniteChain."""

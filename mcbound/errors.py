@@ -1,0 +1,42 @@
+"""The two ways a spec can be refused, each with its exit status."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in a user's file. Lines and columns count from 1."""
+
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
+
+
+NOWHERE = Location()
+
+
+class McboundError(Exception):
+    """A refusal. The message gives the cause, then the remedy."""
+
+    exit_status = 3
+
+    def __init__(self, message: str, location: Location = NOWHERE) -> None:
+        super().__init__(message, location)
+        self.message = message
+        self.location = location
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.message}" if str(self.location) else self.message
+
+
+class InputError(McboundError):
+    """The input is wrong."""
+
+    exit_status = 2
+
+
+class LimitError(McboundError):
+    """The input is past a limit, or a computation could not finish."""

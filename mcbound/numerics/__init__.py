@@ -1,0 +1,1 @@
+"""Intervals, log-space sums, eigensolvers and their certificates. Knows no Markov chains."""

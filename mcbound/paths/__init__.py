@@ -1,0 +1,1 @@
+"""Path systems: each gives the load on every edge."""

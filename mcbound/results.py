@@ -1,0 +1,198 @@
+"""Facts, bounds and the report. Status is a type: nothing is proved unless all its facts hold."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, NoReturn, TypeAlias
+
+from mcbound.numerics.arrays import Floats, Ints
+
+State: TypeAlias = Any
+"""A state as users write it: a number, a label or a list of numbers."""
+
+Status: TypeAlias = Literal["proved", "estimated"]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A hypothesis that holds, fails or is undecided."""
+
+    claim: str
+    verdict: bool | None
+    reason: str
+    """How it was verified, the witness against it, or what stayed open."""
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict is True
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict is False
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a Fact may be undecided: ask .holds or .fails")
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The claim lower <= quantity <= upper about the whole chain, already rounded outward."""
+
+    quantity: str
+    """gap, beta, eta, K, kappa, tuned, lengths, distance or mixing."""
+    method: str
+    """A few words that name the argument."""
+    theorem: str
+    """Its statement, as --explain prints it."""
+    facts: tuple[Fact, ...]
+    lower: float = 0.0
+    upper: float = math.inf
+    numbers: tuple[tuple[str, float | int | str], ...] = ()
+    """What a reader needs to check the argument."""
+
+    @property
+    def proved(self) -> bool:
+        return bool(self.facts) and all(fact.holds for fact in self.facts) and self.lower <= self.upper
+
+    @property
+    def status(self) -> Status:
+        return "proved" if self.proved else "estimated"
+
+
+@dataclass
+class ChainSummary:
+    kind: str
+    space: Literal["finite", "countable", "continuous"]
+    time: Literal["discrete", "continuous"]
+    states: int | float
+    reversible: bool | None = None
+    period: int | None = None
+    holding: float | None = None
+    ergodic: bool | None = None
+    """Irreducible, positive recurrent and aperiodic. On a finite space: the matrix is regular."""
+
+
+@dataclass
+class Gap:
+    lower: float = 0.0
+    upper: float = math.inf
+    method: str | None = None
+    truth: float | None = None
+    truth_status: Literal["exact", "estimated"] | None = None
+
+
+@dataclass
+class Beta:
+    lower: float | None = None
+    bound: float | None = None
+    truth: float | None = None
+
+
+@dataclass
+class Eigenvalues:
+    slem: float | None = None
+    relaxation_time: float | None = None
+    leading: list[complex] | None = None
+    """Those of P besides the 1, by falling modulus; in continuous time those of L, by falling real part."""
+
+
+@dataclass
+class PathBound:
+    constant: float
+    gap: float
+    status: Status
+    bottleneck: tuple[State, State] | None = None
+
+
+@dataclass
+class Truncation:
+    size: int
+    states: int
+    range: dict[str, tuple[float, float]] | None = None
+    gap: float | None = None
+    eta: float | None = None
+    K: float | None = None
+    kappa: float | None = None
+
+
+@dataclass
+class Distance:
+    steps: int | float
+    paths: float | None = None
+    bound: float | None = None
+    truth: float | None = None
+
+
+@dataclass
+class Mixing:
+    epsilon: float
+    paths: int | float | None = None
+    bound: int | float | None = None
+    truth: int | float | None = None
+
+
+@dataclass
+class Observable:
+    mean: float | None = None
+    variance: float | None = None
+    autocorrelation_time: float | None = None
+
+
+@dataclass
+class Cut:
+    """A set of at most half the mass that is hard to leave. Computed in floats: no proof."""
+
+    states: list[State]
+    """Its heaviest states, 20 at most."""
+    size: int
+    mass: float
+    conductance: float
+    cheeger: tuple[float, float]
+    """Cheeger's lower and upper estimates of the gap."""
+
+
+@dataclass
+class Detail:
+    """Arrays over the chain, or over its widest truncation or finest grid. Not part of the JSON report."""
+
+    names: tuple[str, ...]
+    points: Floats
+    """One row a state, one column a name."""
+    labels: tuple[str, ...] | None
+    log_pi: Floats
+    slow: Floats | None = None
+    """The slow eigenfunction, with mean 0 and variance 1 under pi."""
+    edges: tuple[Ints, Ints] | None = None
+    congestion: Floats | None = None
+    """Each edge's term in eta."""
+    curve: list[Distance] = field(default_factory=list)
+    """Distances at many steps, for plots."""
+
+
+@dataclass
+class Report:
+    spec: str
+    name: str
+    params: dict[str, Any]
+    chain: ChainSummary
+    gap: Gap = field(default_factory=Gap)
+    beta: Beta = field(default_factory=Beta)
+    spectrum: Eigenvalues = field(default_factory=Eigenvalues)
+    paths: str | None = None
+    bounds: dict[str, PathBound | None] = field(
+        default_factory=lambda: dict.fromkeys(("eta", "K", "kappa", "tuned", "lengths"))
+    )
+    truncations: list[Truncation] = field(default_factory=list)
+    start: State = None
+    """A state, "worst", or {"weight": the formula's text}."""
+    worst_start: State = None
+    paths_status: Status | None = None
+    """The status of the `paths` figures in `distance` and `mixing`."""
+    distance: list[Distance] = field(default_factory=list)
+    mixing: list[Mixing] = field(default_factory=list)
+    observe: dict[str, Observable] = field(default_factory=dict)
+    acceptance: float | None = None
+    bottleneck: Cut | None = None
+    notes: list[str] = field(default_factory=list)
+    proofs: list[Bound] = field(default_factory=list)
+    """The arguments behind the proved figures, and those that stayed open: what --explain prints."""
+    detail: Detail | None = None

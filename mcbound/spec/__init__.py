@@ -1,0 +1,1 @@
+"""YAML and data files -> a validated Spec whose parts know their line."""

@@ -1,0 +1,211 @@
+"""A validated spec. Params are substituted and loops unrolled: formulas speak only of coordinates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias
+
+from scipy.sparse import csr_array
+
+from mcbound.errors import NOWHERE, Location
+from mcbound.formula.expr import Expr
+
+
+@dataclass(frozen=True)
+class Formula:
+    expr: Expr
+    text: str
+    location: Location = NOWHERE
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One integer coordinate. A vector `s` has the axes `s[0]`, `s[1]`, ..."""
+
+    name: str
+    low: int | float
+    """An int, or -inf."""
+    high: int | float
+    values: tuple[int, ...] | None = None
+    """Ascending, where only these are taken."""
+
+
+@dataclass(frozen=True)
+class Lattice:
+    axes: tuple[Axis, ...]
+    permutations: tuple[range, ...] = ()
+    """Runs of axes that hold a permutation of 0 to n - 1."""
+    where: Formula | None = None
+
+
+@dataclass(frozen=True)
+class RealAxis:
+    name: str
+    low: Expr | None
+    """A constant, or None where unbounded."""
+    high: Expr | None
+
+
+@dataclass(frozen=True)
+class Reals:
+    axes: tuple[RealAxis, ...]
+    where: Formula | None = None
+
+
+@dataclass(frozen=True)
+class Move:
+    to: tuple[tuple[str, Expr], ...]
+    """Simultaneous assignments, by axis name."""
+    rate: Formula
+
+
+@dataclass(frozen=True)
+class Density:
+    """An unnormalised density, given as it is or as its logarithm."""
+
+    formula: Formula
+    is_log: bool = False
+
+
+@dataclass(frozen=True)
+class NeighbourProposal:
+    pass
+
+
+@dataclass(frozen=True)
+class MovesProposal:
+    moves: tuple[Move, ...]
+
+
+@dataclass(frozen=True)
+class IndependentProposal:
+    density: Density
+
+
+@dataclass(frozen=True)
+class NormalProposal:
+    scales: tuple[Formula, ...]
+    """Positive constants, one an axis."""
+    means: tuple[Formula, ...] | None = None
+
+
+@dataclass(frozen=True)
+class UniformProposal:
+    half_widths: tuple[Formula, ...]
+    """Positive constants, one an axis."""
+
+
+Proposal: TypeAlias = (
+    NeighbourProposal | MovesProposal | IndependentProposal | NormalProposal | UniformProposal
+)
+
+
+@dataclass(frozen=True)
+class MovesSpec:
+    """The kinds `moves` and `birth-death`, which is the two moves x + 1 and x - 1."""
+
+    space: Lattice
+    moves: tuple[Move, ...]
+    stationary: Density | None = None
+
+
+@dataclass(frozen=True)
+class StarSpec:
+    """States are values of `i`: 0 is the centre."""
+
+    weight: Formula
+    back: Formula
+    leaves: int | float
+
+
+@dataclass(frozen=True)
+class MetropolisSpec:
+    space: Lattice | Reals
+    target: Density
+    proposal: Proposal
+
+
+@dataclass(frozen=True)
+class GibbsSpec:
+    space: Lattice | Reals
+    target: Density
+    scan: Literal["random", "systematic"]
+
+
+@dataclass(frozen=True)
+class MatrixSpec:
+    """The kinds `matrix` and `graph`. In formulas a state is `x`, its row counted from 0."""
+
+    weights: "csr_array[Any]"
+    """Positive float64 entries, each within one rounding of the true one, in canonical CSR order."""
+    normalize: bool
+    """True: P is each row over its sum, diagonal included. False: off-diagonals are rates."""
+    exact: Callable[[int], Fraction | None] | None = None
+    """The true value of weights.data[k], or None if irrational. Left out where the floats are exact."""
+    labels: tuple[str, ...] | None = None
+    rounding: float = 0.0
+    """The largest relative error that the entries' digits could hide."""
+
+
+ChainSpec: TypeAlias = MovesSpec | StarSpec | MetropolisSpec | GibbsSpec | MatrixSpec
+
+Point: TypeAlias = tuple[Expr, ...]
+"""A state: one constant an axis. A matrix's label is already its row."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """A point, a distribution, or with neither the worst start."""
+
+    point: Point | None = None
+    weight: Formula | None = None
+    location: Location = NOWHERE
+
+
+@dataclass(frozen=True)
+class Paths:
+    name: str = "auto"
+    """auto, linear, hub, coordinate, coordinate-symmetric, geodesic or explicit."""
+    step: Fraction = Fraction(1)
+    explicit: tuple[tuple[tuple[int, ...], ...], ...] = ()
+    """Paths, each a run of states, each a tuple of coordinates."""
+    location: Location = NOWHERE
+
+
+@dataclass(frozen=True)
+class Expectation:
+    path: str
+    equals: float | int | str | bool | None = None
+    minimum: float | int | None = None
+    maximum: float | int | None = None
+    rel: float = 1e-6
+    location: Location = NOWHERE
+
+
+@dataclass(frozen=True)
+class Spec:
+    source: str
+    """The file as the user named it."""
+    name: str
+    kind: str
+    chain: ChainSpec
+    location: Location = NOWHERE
+    """Where the chain is written."""
+    params: dict[str, Any] = field(default_factory=dict)
+    """As the report shows them: ints, floats and lists."""
+    lazy: Fraction = Fraction(0)
+    continuous_time: bool = False
+    restrict: Literal["largest", "start"] | None = None
+    paths: Paths = Paths()
+    start: Start | None = None
+    truncations: tuple[int, ...] | None = None
+    window: dict[str, tuple[float, float]] = field(default_factory=dict)
+    steps: tuple[int | Fraction, ...] | None = None
+    """Ints in discrete time."""
+    epsilon: tuple[Fraction, ...] = (Fraction(1, 4), Fraction(1, 100))
+    observe: dict[str, Formula] = field(default_factory=dict)
+    lengths: Formula | None = None
+    lyapunov: Formula | None = None
+    expect: tuple[Expectation, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the reader did that the user should know, such as rescaling rounded rows."""
