@@ -85,6 +85,10 @@ class Beta:
     lower: float | None = None
     bound: float | None = None
     truth: float | None = None
+    margin: float | None = None
+    """1 - truth, with the digits that a float near 1 loses."""
+    margin_lower: float | None = None
+    """Proved: 1 - beta is at least this."""
 
 
 @dataclass
