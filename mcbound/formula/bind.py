@@ -1,0 +1,253 @@
+"""A syntax tree and the meaning of its names -> an expression, with lists and loops written out."""
+
+import difflib
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NoReturn, TypeAlias
+
+from mcbound.errors import InputError, LimitError, Location
+from mcbound.formula import expr as ex
+from mcbound.formula.exact import whole_number
+from mcbound.formula.expr import Expr, call, choose, compare, const, every, negate, some
+from mcbound.formula.parser import Syntax
+
+MAX_TERMS = 500_000
+"""Turns of all the loops in one formula."""
+
+Value: TypeAlias = Expr | tuple[Any, ...]
+Scope: TypeAlias = Mapping[str, Value]
+
+
+def _binomial(n: Expr, k: Expr) -> Expr:
+    if n.integer is not None and n.integer < 0:
+        return const(-1) ** k * _binomial(k - n - 1, k)
+    poles = (every([compare("lt", u, 0), compare("eq", call("floor", u), u)]) for u in (k, n - k))
+    return choose(some(poles), 0, call("gamma", n + 1) / (call("gamma", k + 1) * call("gamma", n - k + 1)))
+
+
+def _plain(name: str) -> Callable[[Expr], Expr]:
+    return lambda x: call(name, x)
+
+
+_CONSTANTS = {"pi": ex.PI, "e": call("exp", 1), "inf": ex.INF}
+_FUNCTIONS: dict[str, Callable[..., Expr]] = {
+    **{
+        name: _plain(name) for name in ("exp", "log", "abs", "floor", "sin", "cos", "tanh", "gamma", "lgamma")
+    },
+    "sqrt": lambda x: x ** (const(1) / 2),
+    "ceil": lambda x: -call("floor", -x),
+    "factorial": lambda x: call("gamma", x + 1),
+    "binomial": _binomial,
+}
+_REDUCTIONS: dict[str, Callable[[list[Expr]], Expr]] = {
+    "sum": lambda items: ex.add(*items),
+    "prod": lambda items: ex.mul(*items),
+    "all": every,
+    "any": some,
+    "min": lambda items: call("min", *items),
+    "max": lambda items: call("max", *items),
+}
+_NEUTRAL = {"sum": ex.ZERO, "prod": ex.ONE, "all": ex.ONE, "any": ex.ZERO, "min": ex.INF, "max": -ex.INF}
+_RELATIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
+    "<": lambda a, b: compare("lt", a, b),
+    "<=": lambda a, b: compare("le", a, b),
+    ">": lambda a, b: compare("lt", b, a),
+    ">=": lambda a, b: compare("le", b, a),
+    "==": lambda a, b: compare("eq", a, b),
+    "!=": lambda a, b: negate(compare("eq", a, b)),
+}
+_OTHER_NAMES = {"ln": "log", "choose": "binomial", "comb": "binomial", "product": "prod", "length": "len"}
+
+
+def bind(syntax: Syntax, scope: Scope) -> Value:
+    return _Binder().value(syntax, scope)
+
+
+def _fail(message: str, tree: Syntax) -> NoReturn:
+    raise InputError(message, Location(column=tree.column))
+
+
+def _unknown(what: str, tree: Syntax, known: Iterable[str]) -> NoReturn:
+    names = sorted(known)
+    close = difflib.get_close_matches(_OTHER_NAMES.get(tree.value, tree.value.lower()), names, 1)
+    remedy = f"did you mean `{close[0]}`?" if close else f"the {what}s here are {', '.join(names[:30])}"
+    _fail(f"unknown {what} `{tree.value}`; {remedy}", tree)
+
+
+def _pick(items: tuple[Any, ...], index: Expr) -> Value:
+    """items[index], for an index that depends on the state."""
+    if items and all(isinstance(item, tuple) and len(item) == len(items[0]) for item in items):
+        return tuple(_pick(column, index) for column in zip(*items, strict=True))
+    return call("lookup", index, *(item if isinstance(item, Expr) else ex.UNDEFINED for item in items))
+
+
+class _Binder:
+    def __init__(self) -> None:
+        self.terms = 0
+
+    def spend(self, terms: int, tree: Syntax) -> None:
+        self.terms += terms
+        if self.terms > MAX_TERMS:
+            message = f"the loops of a formula run over {MAX_TERMS:,} times; use a closed form or less data"
+            raise LimitError(message, Location(column=tree.column))
+
+    def number(self, tree: Syntax, scope: Scope) -> Expr:
+        value = self.value(tree, scope)
+        if not isinstance(value, Expr):
+            _fail("this is a list where a number is needed; take one entry, as in s[0], or its sum", tree)
+        return value
+
+    def sequence(self, tree: Syntax, scope: Scope) -> tuple[Any, ...]:
+        value = self.value(tree, scope)
+        if isinstance(value, Expr):
+            _fail("this is a number where a list is needed; use a list, a vector or range(n)", tree)
+        return value
+
+    def value(self, tree: Syntax, scope: Scope) -> Value:
+        match tree.kind:
+            case "number":
+                return const(tree.value)
+            case "name":
+                if tree.value not in scope and tree.value not in _CONSTANTS:
+                    _unknown("name", tree, [*scope, *_CONSTANTS])
+                return scope[tree.value] if tree.value in scope else _CONSTANTS[tree.value]
+            case "list":
+                return tuple(self.value(child, scope) for child in tree.children)
+            case "for":
+                return tuple(self.loop(tree, scope, None))
+            case "index":
+                return self.index(tree, scope)
+            case "call":
+                return self.call(tree, scope)
+            case "if":
+                return self.branch(tree, scope)
+            case "and" | "or":
+                return self.logic(tree, scope)
+        return _operate(tree, [self.number(child, scope) for child in tree.children])
+
+    def branch(self, tree: Syntax, scope: Scope) -> Value:
+        condition = self.number(tree.children[0], scope)
+        if condition.rational is not None:
+            return self.value(tree.children[1 if condition.rational else 2], scope)
+        return choose(condition, *(self.number(child, scope) for child in tree.children[1:]))
+
+    def logic(self, tree: Syntax, scope: Scope) -> Expr:
+        operands = []
+        for child in tree.children:
+            operands.append(self.number(child, scope))
+            if operands[-1].rational is not None and bool(operands[-1].rational) == (tree.kind == "or"):
+                break
+        return some(operands) if tree.kind == "or" else every(operands)
+
+    def index(self, tree: Syntax, scope: Scope) -> Value:
+        items, index = self.sequence(tree.children[0], scope), self.number(tree.children[1], scope)
+        if index.variables:
+            self.spend(len(items), tree)
+            return _pick(items, index)
+        position = whole_number(index)
+        if position is None or not 0 <= position < len(items):
+            _fail(
+                f"index {index} is not among 0 to {len(items) - 1}; to wrap around, write (k + 1) % n", tree
+            )
+        value: Value = items[position]
+        return value
+
+    def loop(self, tree: Syntax, scope: Scope, neutral: Expr | None) -> list[Any]:
+        if tree.kind != "for":
+            return list(self.sequence(tree, scope))
+        source, guard, body = tree.children
+        items = self.sequence(source, scope)
+        self.spend(len(items), tree)
+        found = []
+        for item in items:
+            inner = ChainMap[str, Value]({tree.value: item}, scope)  # type: ignore[arg-type]
+            condition = self.number(guard, inner)
+            if condition.rational is None:
+                if neutral is None:
+                    _fail("a list cannot be filtered by the state; use the condition inside sum(...)", guard)
+                found += [
+                    choose(condition, x, neutral) for x in _numbers(self.loop(body, inner, neutral), body)
+                ]
+            elif condition.rational:
+                found += self.loop(body, inner, neutral)
+        return found
+
+    def call(self, tree: Syntax, scope: Scope) -> Value:
+        name, children = tree.value, tree.children
+        if name in _REDUCTIONS:
+            return self.reduce(tree, scope)
+        if name == "range":
+            return self.range(tree, scope)
+        if name != "len" and name not in _FUNCTIONS:
+            if name in scope:
+                _fail(f"`{name}` is not a function; write {name} * (...), or {name}[...] for an entry", tree)
+            _unknown("function", tree, [*_FUNCTIONS, *_REDUCTIONS, "len", "range"])
+        count = 2 if name == "binomial" else 1
+        if len(children) != count:
+            _fail(f"{name} takes {count} argument{'s' * (count > 1)}, not {len(children)}", tree)
+        if name == "len":
+            return const(len(self.sequence(children[0], scope)))
+        return _FUNCTIONS[name](*(self.number(child, scope) for child in children))
+
+    def range(self, tree: Syntax, scope: Scope) -> tuple[Expr, ...]:
+        ends = [whole_number(self.number(child, scope)) for child in tree.children]
+        whole = [end for end in ends if end is not None]
+        if not 1 <= len(ends) <= 3 or whole != ends or whole[2:] == [0]:
+            _fail("range takes one to three whole numbers; only in sum and prod may they use the state", tree)
+        items = range(*whole)[: MAX_TERMS + 1]
+        self.spend(len(items) if len(items) > MAX_TERMS else 0, tree)
+        return tuple(map(const, items))
+
+    def reduce(self, tree: Syntax, scope: Scope) -> Expr:
+        name, children = tree.value, tree.children
+        if len(children) != 1:
+            items = [self.number(child, scope) for child in children]
+        elif name in ("sum", "prod") and (fold := self.fold(name, children[0], scope)):
+            return fold
+        else:
+            items = _numbers(self.loop(children[0], scope, _NEUTRAL[name]), tree)
+        if not items and name in ("min", "max"):
+            _fail(f"{name} needs at least one value", tree)
+        return _REDUCTIONS[name](items)
+
+    def fold(self, name: str, tree: Syntax, scope: Scope) -> Expr | None:
+        """A sum or product over a range that depends on the state, if this is one."""
+        if tree.kind != "for" or (tree.children[0].kind, tree.children[0].value) != ("call", "range"):
+            return None
+        source, guard, body = tree.children
+        ends = [self.number(child, scope) for child in source.children]
+        if len(ends) > 2 or not any(end.variables for end in ends):
+            return None
+        index = f"{tree.value}@{tree.column}"
+        inner = {**scope, tree.value: ex.var(index)}
+        term = _REDUCTIONS[name](_numbers(self.loop(body, inner, _NEUTRAL[name]), body))
+        term = choose(self.number(guard, inner), term, _NEUTRAL[name])
+        return Expr("fold", (*[ex.ZERO, *ends][-2:], term), ("add" if name == "sum" else "mul", index))
+
+
+def _numbers(items: list[Any], tree: Syntax) -> list[Expr]:
+    if not all(isinstance(item, Expr) for item in items):
+        _fail("this is a list of lists where numbers are needed; loop over its entries too", tree)
+    return items
+
+
+def _operate(tree: Syntax, operands: list[Expr]) -> Expr:
+    first, rest = operands[0], operands[1:]
+    match tree.kind:
+        case "not":
+            return negate(first)
+        case "negate":
+            return -first
+        case "power":
+            return first ** rest[0]
+        case "compare":
+            return every(_RELATIONS[op](a, b) for op, a, b in zip(tree.value, operands, rest, strict=False))
+        case "sum":
+            return ex.add(first, *(x if op == "+" else -x for op, x in zip(tree.value, rest, strict=True)))
+    factors = [first]
+    for op, x in zip(tree.value, rest, strict=True):
+        if op == "*":
+            factors.append(x)
+        else:
+            factors = [ex.mul(*factors) / x if op == "/" else call("mod", ex.mul(*factors), x)]
+    return ex.mul(*factors)

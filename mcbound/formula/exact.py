@@ -1,0 +1,243 @@
+"""A formula at one point: a rational where it is one, else an Arb ball made as tight as is needed."""
+
+import math
+import operator
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+from flint import arb, ctx, fmpq, fmpz
+
+from mcbound.formula.expr import COMPARISONS, EXACT_BITS, MAX_FOLD, Expr, bits, rational_value, unroll
+from mcbound.numerics.interval import Interval
+
+_PRECISIONS = (128, 512, 4096)
+
+Number = Any
+"""A Fraction, an arb, or an infinite float."""
+
+
+class Undefined(ArithmeticError):
+    """The formula has no value at this point. The text says why."""
+
+
+class Undecided(ArithmeticError):
+    """No precision tried could settle the value."""
+
+
+def exact(e: Expr, point: Mapping[str, int | Fraction | float] | None = None) -> Number:
+    for precision in _PRECISIONS:
+        last = precision == _PRECISIONS[-1]
+        try:
+            with ctx.workprec(precision):
+                value = _Evaluator(point or {})(e)
+        except Undecided:
+            if last:
+                raise
+        else:
+            if last or not isinstance(value, arb) or value.rel_accuracy_bits() >= 70:
+                break
+    return value
+
+
+def whole_number(e: Expr) -> int | None:
+    """The value of a constant that is an integer."""
+    try:
+        value = None if e.variables else exact(e)
+    except ArithmeticError:
+        return None
+    return int(value) if isinstance(value, Fraction) and value.denominator == 1 else None
+
+
+def to_float(e: Expr) -> float:
+    return as_float(exact(e))
+
+
+def as_float(value: Number) -> float:
+    if isinstance(value, Fraction) and abs(value) >= 2**1023:
+        return math.inf if value > 0 else -math.inf
+    return float(value)
+
+
+def ball(value: Number) -> Any:
+    return arb(fmpq(value.numerator, value.denominator)) if isinstance(value, Fraction) else arb(value)
+
+
+def interval(value: Number) -> Interval:
+    """The floats that enclose a number."""
+    if not isinstance(value, arb):
+        return Interval.of(value)
+    with ctx.workprec(_PRECISIONS[0]):
+        lo, hi = float(value.lower()), float(value.upper())
+    lo, hi = math.nextafter(lo, -math.inf), math.nextafter(hi, math.inf)
+    return Interval(max(lo, 0.0) if value >= 0 else lo, min(hi, 0.0) if value <= 0 else hi)
+
+
+def log_interval(value: Number) -> Interval:
+    """The floats that enclose the log of a positive number."""
+    with ctx.workprec(_PRECISIONS[0]):
+        return Interval(0.0) if value == Fraction(1) else interval(ball(value).log())
+
+
+def sign(value: Number) -> int:
+    if value > 0 or value < 0 or value == 0:
+        return 1 if value > 0 else -1 if value < 0 else 0
+    raise Undecided("two sides of a comparison agree to a thousand digits")
+
+
+def _extended(operation: Any, a: Number, b: Number) -> Number:
+    """Arithmetic with an infinite operand, for which the other's sign is all that counts."""
+    result = operation(*(x if isinstance(x, float) else float(sign(x)) for x in (a, b)))
+    if math.isnan(result) and operation is not operator.mul:
+        raise Undefined("it takes inf from inf, or divides them")
+    return result if math.isinf(result) else Fraction(0)
+
+
+def _binary(operation: Any, a: Number, b: Number) -> Number:
+    if operation is operator.truediv and sign(b) == 0:
+        raise Undefined("it divides by zero")
+    if isinstance(a, float) or isinstance(b, float):
+        return _extended(operation, a, b)
+    if isinstance(a, Fraction) and isinstance(b, Fraction) and bits(a) + bits(b) <= 4 * EXACT_BITS:
+        return operation(a, b)
+    return operation(ball(a), ball(b))
+
+
+def _order(a: Number, b: Number) -> int:
+    return 0 if a is b or (isinstance(a, float) and a == b) else sign(_binary(operator.sub, a, b))
+
+
+def _floor(x: Number) -> Fraction:
+    if isinstance(x, float):
+        raise Undefined("it rounds inf")
+    if isinstance(x, Fraction):
+        return Fraction(math.floor(x))
+    whole = x.floor().unique_fmpz() if abs(x) < 2**4096 else None
+    if whole is None:
+        raise Undecided("a value is too close to a whole number to round")
+    return Fraction(int(whole))
+
+
+def _root(n: int, degree: int) -> int | None:
+    root = int(fmpz(n).root(degree))
+    return root if root**degree == n else None
+
+
+def _power(base: Number, exponent: Number) -> Number:
+    if isinstance(base, float) or isinstance(exponent, float):
+        return _function("exp", _binary(operator.mul, exponent, _function("log", base)))
+    whole = isinstance(exponent, Fraction) and exponent.denominator == 1
+    if whole and exponent >= 0 and isinstance(base, arb):
+        return base ** int(exponent) if exponent <= 64 or sign(base) else Fraction(0)
+    if sign(base) == 0:
+        if sign(exponent) < 0:
+            raise Undefined("it divides by zero")
+        return Fraction(sign(exponent) == 0)
+    if sign(base) < 0 and not whole:
+        raise Undefined("it takes a root of a negative number")
+    if isinstance(base, Fraction) and isinstance(exponent, Fraction) and exponent.denominator <= 64:
+        ends = [n if whole else _root(n, exponent.denominator) for n in base.as_integer_ratio()]
+        if None not in ends and (abs(base) == 1 or bits(base) * abs(exponent) <= EXACT_BITS):
+            return Fraction(*ends) ** exponent.numerator
+    return ball(base) ** ball(exponent)
+
+
+def _function(name: str, x: Number) -> Number:
+    if isinstance(x, Fraction) and (value := rational_value(name, [x])) is not None:
+        return Fraction(value)
+    if name in ("log", "ln", "lgamma") and sign(x) <= 0:
+        if name == "log" and sign(x) == 0:
+            return -math.inf
+        raise Undefined(f"it takes the {name.replace('ln', 'log')} of a number that is not positive")
+    if name == "gamma" and isinstance(x, Fraction) and x <= 0 and x.denominator == 1:
+        raise Undefined("it takes the factorial of a negative whole number")
+    if isinstance(x, float):
+        limit = {"exp": max(x, 0), "tanh": sign(x), "log": x, "ln": x}.get(name)
+        if limit is None:
+            raise Undefined(f"it takes the {name} of inf")
+        return limit if math.isinf(limit) else Fraction(limit)
+    return getattr(ball(x), "log" if name == "ln" else name)()
+
+
+class _Evaluator:
+    def __init__(self, point: Mapping[str, int | Fraction | float]) -> None:
+        self.point = point
+        self.known: dict[Expr, Number] = {}
+
+    def __call__(self, e: Expr) -> Number:
+        if e not in self.known:
+            value = self.compute(e)
+            if isinstance(value, arb) and not value.is_finite():
+                raise Undecided("a number in it is too large to evaluate")
+            self.known[e] = Fraction(0) if isinstance(value, arb) and value.is_zero() else value
+        return self.known[e]
+
+    def compute(self, e: Expr) -> Number:
+        match e.op:
+            case "const":
+                return e.value
+            case "var":
+                return Fraction(self.point[e.value])
+            case "pi" | "inf":
+                return arb.pi() if e.op == "pi" else math.inf
+            case "if":
+                return self(e.args[1] if self(e.args[0]) else e.args[2])
+            case "lookup":
+                index = self(e.args[0])
+                if (
+                    not isinstance(index, Fraction)
+                    or index.denominator > 1
+                    or not 0 <= index < len(e.args) - 1
+                ):
+                    raise Undefined(f"its index {index} is not among 0 to {len(e.args) - 2}")
+                return self(e.args[int(index) + 1])
+            case "fold":
+                start, stop = (as_float(self(end)) for end in e.args[:2])
+                if stop - start > MAX_FOLD:
+                    raise Undecided(f"its range has over {MAX_FOLD:,} terms")
+                return self(unroll(e, start, stop))
+            case "meet":
+                for form in e.args[:-1]:
+                    try:
+                        return self(form)
+                    except ArithmeticError:
+                        continue
+                return self(e.args[-1])
+            case "between" | "steady":
+                raise Undecided("only a range is known for it")
+        return _apply(e.op, [self(arg) for arg in e.args])
+
+
+def _apply(op: str, values: list[Number]) -> Number:
+    x, last = values[0], values[-1]
+    match op:
+        case "add" | "mul":
+            return reduce(lambda a, b: _binary(getattr(operator, op), a, b), values)
+        case "div":
+            return _binary(operator.truediv, x, last)
+        case "pow":
+            return _power(x, last)
+        case "floor":
+            return _floor(x)
+        case "mod":
+            multiple = _binary(operator.mul, last, _floor(_binary(operator.truediv, x, last)))
+            return _binary(operator.sub, x, multiple)
+        case "abs":
+            return abs(x)
+        case "min" | "max":
+            return reduce(lambda a, b: _extreme(op, a, b), values)
+        case "lt" | "le" | "eq":
+            return Fraction(COMPARISONS[op](_order(x, last), 0))
+        case "logaddexp":
+            return _function("log", _binary(operator.add, _function("exp", x), _function("exp", last)))
+        case "given":
+            return last
+    return _function(op, x)
+
+
+def _extreme(op: str, a: Number, b: Number) -> Number:
+    try:
+        return a if (_order(a, b) < 0) == (op == "min") else b
+    except Undecided:
+        return ball(a).union(ball(b))

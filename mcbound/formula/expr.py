@@ -1,0 +1,355 @@
+"""Expressions over coordinates: immutable, interned, and folded where their parts are rational.
+
+Besides arithmetic and functions there are `lt`, `le`, `eq`, `if`, `lookup` (index, then items) and `fold`
+(a sum or product whose range depends on the state). Rewriting adds nodes that users cannot write:
+
+- `ln`: a logarithm that is undefined at 0, where `log` gives -inf; `log1p`; `logaddexp`
+- `meet`: several forms of one value, of which any may be undefined
+- `between`: some value between its two arguments
+- `given`: its second argument, where its first is defined
+- `steady`: 0 on a range where its argument is constant, and undefined elsewhere
+"""
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
+from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
+
+from mcbound.errors import LimitError
+
+EXACT_BITS = 20_000
+"""Longer rationals stay symbolic, and are evaluated to finite precision."""
+MAX_DIGITS = 1_000_000
+MAX_DEPTH = 250
+MAX_FOLD = 5_000
+
+COMPARISONS = {"lt": operator.lt, "le": operator.le, "eq": operator.eq}
+
+Term: TypeAlias = "Expr | int | Fraction"
+
+_interned: "WeakValueDictionary[tuple[Any, ...], Expr]" = WeakValueDictionary()
+
+
+class Expr:
+    """Equal expressions are the same object."""
+
+    __slots__ = ("__weakref__", "args", "definite", "depth", "op", "value", "variables")
+    op: str
+    args: tuple["Expr", ...]
+    value: Any
+    variables: frozenset[str]
+    definite: bool
+    """False if it holds a `between`: two copies may then differ, so they never cancel."""
+    depth: int
+
+    def __new__(cls, op: str, args: tuple["Expr", ...] = (), value: Any = None) -> "Expr":
+        node = _interned.get((op, args, value))
+        if node is None:
+            node = super().__new__(cls)
+            node.op, node.args, node.value = op, args, value
+            names = frozenset([value] if op == "var" else []).union(*(arg.variables for arg in args))
+            node.variables = names - {value[1]} if op == "fold" else names
+            node.definite = op != "between" and all(arg.definite for arg in args)
+            node.depth = 1 + max((arg.depth for arg in args), default=0)
+            if node.depth > MAX_DEPTH:
+                raise LimitError(f"a formula nests more than {MAX_DEPTH} deep; simplify it")
+            _interned[op, args, value] = node
+        return node
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Expr, (self.op, self.args, self.value)
+
+    def __repr__(self) -> str:
+        if not self.args:
+            return str(self.op if self.value is None else self.value)
+        return f"{self.op}({', '.join(map(repr, self.args))})"
+
+    @property
+    def rational(self) -> Fraction | None:
+        return self.value if self.op == "const" else None
+
+    @property
+    def integer(self) -> int | None:
+        return int(self.value) if self.op == "const" and self.value.denominator == 1 else None
+
+    def __add__(self, other: Term) -> "Expr":
+        return add(self, other)
+
+    def __radd__(self, other: Term) -> "Expr":
+        return add(other, self)
+
+    def __neg__(self) -> "Expr":
+        return mul(-1, self)
+
+    def __sub__(self, other: Term) -> "Expr":
+        return add(self, mul(-1, other))
+
+    def __rsub__(self, other: Term) -> "Expr":
+        return add(other, -self)
+
+    def __mul__(self, other: Term) -> "Expr":
+        return mul(self, other)
+
+    def __rmul__(self, other: Term) -> "Expr":
+        return mul(other, self)
+
+    def __truediv__(self, other: Term) -> "Expr":
+        return divide(self, other)
+
+    def __rtruediv__(self, other: Term) -> "Expr":
+        return divide(other, self)
+
+    def __pow__(self, other: Term) -> "Expr":
+        return power(self, other)
+
+
+def const(value: Term) -> Expr:
+    return value if isinstance(value, Expr) else Expr("const", (), Fraction(value))
+
+
+def var(name: str) -> Expr:
+    return Expr("var", (), name)
+
+
+ZERO, ONE, PI, INF = const(0), const(1), Expr("pi"), Expr("inf")
+UNDEFINED = Expr("div", (ZERO, ZERO))
+
+
+def bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+def split_coefficient(e: Expr) -> tuple[Fraction, Expr]:
+    """e as a rational times the rest."""
+    if e.op == "const":
+        return e.value, ONE
+    if e.op == "mul" and e.args[0].op == "const":
+        return e.args[0].value, e.args[1] if len(e.args) == 2 else Expr("mul", e.args[1:])
+    return Fraction(1), e
+
+
+def terms_of(e: Expr) -> tuple[Expr, ...]:
+    return e.args if e.op == "add" else (e,)
+
+
+def add(*terms: Term) -> Expr:
+    collected: dict[Expr, Fraction] = {}
+    apart = []
+    for term in terms:
+        scale, rest = split_coefficient(const(term))
+        # Other multiples of a sum stay whole, so that a sum of integers is still exact.
+        for part in rest.args if rest.op == "add" and abs(scale) == 1 else (rest,):
+            coefficient, body = split_coefficient(part)
+            if body.definite and body is not INF and bits(collected.get(body, scale)) <= EXACT_BITS:
+                collected[body] = collected.get(body, 0) + scale * coefficient
+            else:
+                apart.append(mul(scale, part))
+    parts = [mul(c, body) for body, c in collected.items() if c] + apart
+    return Expr("add", tuple(parts)) if len(parts) > 1 else parts[0] if parts else ZERO
+
+
+def mul(*factors: Term) -> Expr:
+    coefficient = Fraction(1)
+    counts: dict[Expr, int] = {}
+    apart = []
+    for factor in map(const, factors):
+        for part in factor.args if factor.op == "mul" else (factor,):
+            if part.op == "const" and bits(coefficient) <= EXACT_BITS:
+                coefficient *= part.value
+            elif part.definite:
+                counts[part] = counts.get(part, 0) + 1
+            else:
+                apart.append(part)
+    parts = [power(part, count) for part, count in counts.items()] + apart
+    if not parts or coefficient == 0:
+        return const(coefficient)
+    if coefficient != 1 or parts[0].op == "const":
+        parts.insert(0, const(coefficient))
+    return Expr("mul", tuple(parts)) if len(parts) > 1 else parts[0]
+
+
+def divide(top: Term, bottom: Term) -> Expr:
+    top, bottom = const(top), const(bottom)
+    return mul(1 / bottom.value, top) if bottom.rational else Expr("div", (top, bottom))
+
+
+def power(base: Term, exponent: Term) -> Expr:
+    base, exponent = const(base), const(exponent)
+    if exponent is ONE:
+        return base
+    if exponent is ZERO or base is ONE:
+        return ONE
+    if base.op == "exp":
+        return call("exp", base.args[0] * exponent)
+    b, p = base.rational, exponent.rational
+    if b and p is not None:
+        digits = abs(math.log10(abs(b.numerator)) - math.log10(b.denominator))
+        if Fraction(digits) * abs(p) > MAX_DIGITS:
+            raise LimitError(f"a power is too large: it has over {MAX_DIGITS:,} digits; use a smaller number")
+        if p.denominator == 1 and bits(b) * abs(p) <= EXACT_BITS:
+            return const(b**p.numerator)
+    return ZERO if b == 0 and p is not None and p > 0 else Expr("pow", (base, exponent))
+
+
+def compare(op: str, left: Term, right: Term) -> Expr:
+    sides = const(left), const(right)
+    known = [math.inf if side is INF else -math.inf if side is -INF else side.rational for side in sides]
+    if None not in known or math.inf in known or -math.inf in known:
+        return const(int(COMPARISONS[op](*(value or 0 for value in known))))
+    return Expr(op, sides)
+
+
+def is_boolean(e: Expr) -> bool:
+    return e.op in COMPARISONS or e in (ZERO, ONE) or (e.op == "if" and e.value is True)
+
+
+def choose(condition: Expr, then: Term, otherwise: Term) -> Expr:
+    then, otherwise = const(then), const(otherwise)
+    if condition.op == "const":
+        return then if condition.value else otherwise
+    if not is_boolean(condition):
+        return choose(compare("eq", condition, 0), otherwise, then)
+    if (then, otherwise) == (ONE, ZERO):
+        return condition
+    return Expr("if", (condition, then, otherwise), is_boolean(then) and is_boolean(otherwise))
+
+
+def negate(e: Expr) -> Expr:
+    return choose(e, 0, 1)
+
+
+def every(conditions: Iterable[Expr]) -> Expr:
+    """A lazy conjunction, balanced so that long ones stay shallow."""
+    items = list(conditions)
+    if len(items) <= 1:
+        return choose(items[0], 1, 0) if items else ONE
+    return choose(every(items[: len(items) // 2]), every(items[len(items) // 2 :]), 0)
+
+
+def some(conditions: Iterable[Expr]) -> Expr:
+    return negate(every(map(negate, conditions)))
+
+
+def meet(*forms: Expr) -> Expr:
+    flat = tuple(
+        dict.fromkeys(part for form in forms for part in (form.args if form.op == "meet" else [form]))
+    )
+    return flat[0] if len(flat) == 1 or flat[0].op == "const" else Expr("meet", flat)
+
+
+def call(name: str, *arguments: Term) -> Expr:
+    args = tuple(map(const, arguments))
+    if name in ("min", "max"):
+        args = (
+            tuple(dict.fromkeys(arg for arg in args if arg is not (INF if name == "min" else -INF))) or args
+        )
+        if len(args) == 1:
+            return args[0]
+    if name == "lookup" and (index := args[0].integer) is not None and 0 <= index < len(args) - 1:
+        return args[index + 1]
+    if all(arg.op == "const" for arg in args):
+        value = rational_value(name, [arg.value for arg in args])
+        if value is not None:
+            return const(value)
+    return Expr(name, args)
+
+
+def rational_value(name: str, values: list[Fraction]) -> Fraction | int | None:
+    """A function's value at rationals, where that is plainly rational."""
+    x = values[0]
+    match name:
+        case "abs":
+            return abs(x)
+        case "floor":
+            return math.floor(x)
+        case "min" | "max":
+            return min(values) if name == "min" else max(values)
+        case "mod" if values[1]:
+            return x % values[1]
+        case "gamma" if x.denominator == 1 and 1 <= x <= 2000:
+            return math.factorial(int(x) - 1)
+        case "exp" | "cos" if x == 0:
+            return 1
+        case "sin" | "tanh" | "log1p" if x == 0:
+            return 0
+        case "log" | "ln" | "lgamma" if x == 1 or (name == "lgamma" and x == 2):
+            return 0
+        case "steady":
+            return 0
+    return None
+
+
+_BUILDERS: dict[str, Callable[..., Expr]] = {
+    "add": add,
+    "mul": mul,
+    "div": divide,
+    "pow": power,
+    "if": choose,
+    "meet": meet,
+}
+
+
+def rebuild(e: Expr, args: Iterable[Expr]) -> Expr:
+    """The same operation on other arguments."""
+    args = tuple(args)
+    if args == e.args:
+        return e
+    if e.op in COMPARISONS:
+        return compare(e.op, *args)
+    if e.op == "fold":
+        return Expr(e.op, args, e.value)
+    return _BUILDERS[e.op](*args) if e.op in _BUILDERS else call(e.op, *args)
+
+
+def rewrite(e: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
+    """Replace, from the top down, each node for which the rule has an answer."""
+    done: dict[Expr, Expr] = {}
+
+    def visit(node: Expr) -> Expr:
+        if node not in done:
+            done[node] = rule(node) or rebuild(node, map(visit, node.args))
+        return done[node]
+
+    return visit(e)
+
+
+def substitute(e: Expr, values: Mapping[str, Term]) -> Expr:
+    def rule(node: Expr) -> Expr | None:
+        if node.variables.isdisjoint(values):
+            return node
+        return const(values[node.value]) if node.op == "var" else None
+
+    return rewrite(e, rule)
+
+
+def shifted(e: Expr, shift: Mapping[str, int]) -> Expr:
+    return substitute(e, {name: var(name) + by for name, by in shift.items() if by})
+
+
+def nodes(e: Expr) -> Iterator[Expr]:
+    """Each distinct subexpression, once."""
+    seen, stack = {e}, [e]
+    while stack:
+        yield (node := stack.pop())
+        fresh = [arg for arg in dict.fromkeys(node.args) if arg not in seen]
+        seen.update(fresh)
+        stack.extend(fresh)
+
+
+def unroll(fold: Expr, low: float, high: float) -> Expr:
+    """A fold written out, for states at which its range lies within [low, high)."""
+    if not high - low <= MAX_FOLD:
+        return UNDEFINED
+    (op, index), (start, stop, body) = fold.value, fold.args
+    return _BUILDERS[op](
+        *(
+            choose(
+                every([compare("le", start, k), compare("lt", k, stop)]),
+                substitute(body, {index: k}),
+                int(op == "mul"),
+            )
+            for k in range(math.ceil(low), math.ceil(high))
+        )
+    )

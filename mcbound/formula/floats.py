@@ -1,0 +1,100 @@
+"""A formula in plain floats, on arrays or scalars: fast, and no proof. NaN means undefined."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from mcbound.formula.exact import as_float, exact
+from mcbound.formula.expr import Expr, unroll
+
+
+def _special(name: str, x: Any) -> Any:
+    import scipy.special
+
+    return getattr(scipy.special, name)(x)
+
+
+def _lookup(index: Any, *items: Any) -> Any:
+    return np.select([index == k for k in range(len(items))], list(items), np.nan)
+
+
+def _comparison(test: np.ufunc) -> Callable[[Any, Any], Any]:
+    return lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b))
+
+
+def _product(a: Any, b: Any) -> Any:
+    result = a * b
+    return (
+        np.where((a == 0) & np.isinf(b) | np.isinf(a) & (b == 0), 0.0, result)
+        if np.isnan(result).any()
+        else result
+    )
+
+
+_FOLDED: dict[str, Callable[[Any, Any], Any]] = {
+    "add": np.add,
+    "mul": _product,
+    "min": np.minimum,
+    "max": np.maximum,
+}
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in "exp log log1p abs floor sin cos tanh mod logaddexp".split()},  # noqa: SIM905
+    "ln": np.log,
+    "div": np.divide,
+    "pow": np.power,
+    "gamma": lambda x: _special("gamma", x),
+    "lgamma": lambda x: np.where(x > 0, _special("gammaln", x), np.nan),
+    "lt": _comparison(np.less),
+    "le": _comparison(np.less_equal),
+    "eq": _comparison(np.equal),
+    "if": lambda condition, a, b: np.where(condition == 1, a, np.where(condition == 0, b, np.nan)),
+    "lookup": _lookup,
+    "between": lambda a, b: (a + b) / 2,
+    "given": lambda guard, x: np.where(np.isnan(guard), np.nan, x),
+    "steady": np.zeros_like,
+}
+_constants: dict[Expr, Any] = {}
+
+
+def _constant(e: Expr) -> Any:
+    if e not in _constants:
+        try:
+            _constants[e] = np.float64(as_float(exact(e)))
+        except ArithmeticError:
+            _constants[e] = np.float64(np.nan)
+    return _constants[e]
+
+
+@np.errstate(all="ignore")
+def evaluate(e: Expr, values: Mapping[str, Any]) -> Any:
+    """The result has the shape that the formula's own variables broadcast to."""
+    known: dict[Expr, Any] = {}
+
+    def visit(node: Expr) -> Any:
+        if node not in known:
+            known[node] = compute(node)
+        return known[node]
+
+    def compute(node: Expr) -> Any:
+        if not node.variables and node.definite:
+            return _constant(node)
+        if node.op == "var":
+            return np.asarray(values[node.value], dtype=np.float64)
+        if node.op == "fold":
+            return visit(unroll(node, np.min(visit(node.args[0])), np.max(visit(node.args[1]))))
+        if node.op == "meet":
+            result = visit(node.args[0])
+            for form in node.args[1:]:
+                if np.isnan(result).any():
+                    result = np.where(np.isnan(result), visit(form), result)
+            return result
+        if node.op in _FOLDED:
+            # Terms are not remembered, or a likelihood would hold an array for every datum.
+            return reduce(
+                _FOLDED[node.op], (known[arg] if arg in known else compute(arg) for arg in node.args)
+            )
+        return _OPERATIONS[node.op](*map(visit, node.args))
+
+    return visit(e)

@@ -1,0 +1,208 @@
+"""Formula text -> a syntax tree. The grammar is all there is: a formula cannot reach Python."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, NoReturn
+
+from mcbound.errors import InputError, LimitError, Location
+
+MAX_LENGTH = 100_000
+MAX_NESTING = 40
+MAX_LITERAL = 4000
+"""Digits in a number, and the size of its exponent."""
+
+_TOKEN = re.compile(
+    r"\s*(?:(?P<number>(?:[0-9]+(?:_[0-9]+)*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<name>[^\W\d]\w*)|(?P<symbol>\*\*|[<>=!]=|&&|\|\||//|\S))"
+)
+_KEYWORDS = frozenset(["if", "else", "and", "or", "not", "for", "in"])
+_RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
+_HINTS = {
+    "=": "compare with ==",
+    "!": "write factorial(x), or `not`",
+    "&&": "write `and`",
+    "&": "write `and`",
+    "||": "write `or`",
+    "|": "write abs(x), or `or`",
+    "//": "write floor(a / b)",
+    "?": "write `A if C else B`",
+    ".": "a formula has no attributes and is never run as code",
+    ",": "decimals take a point, as in 0.5",
+    "\N{MINUS SIGN}": "write the plain hyphen -",
+    "\N{MULTIPLICATION SIGN}": "write *",
+}
+
+
+@dataclass(frozen=True)
+class Syntax:
+    kind: str
+    """number, name, list, index, call, for, if, and, or, not, compare, sum, product, negate or power."""
+    column: int
+    children: tuple["Syntax", ...] = ()
+    value: Any = None
+    """A number's Fraction, a name, or the operators between the children."""
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> Syntax:
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"a formula is longer than {MAX_LENGTH:,} characters; move its data to a list param")
+    parser = _Parser(text)
+    tree = parser.expression()
+    parser.expect("")
+    return tree
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.tokens = [
+            (kind, match[kind], match.start(kind) + 1)
+            for match in _TOKEN.finditer(text.rstrip())
+            if (kind := match.lastgroup)
+        ]
+        self.tokens.append(("end", "", len(text) + 1))
+        self.position = 0
+        self.depth = 0
+
+    @property
+    def token(self) -> str:
+        return self.tokens[self.position][1]
+
+    @property
+    def column(self) -> int:
+        return self.tokens[self.position][2]
+
+    def take(self) -> str:
+        self.position += 1
+        return self.tokens[self.position - 1][1]
+
+    def accept(self, *tokens: str) -> str | None:
+        return self.take() if self.token in tokens else None
+
+    def expect(self, token: str) -> None:
+        if self.accept(token) is None:
+            operand = self.tokens[self.position][0] in ("name", "number") and self.token not in _KEYWORDS
+            wanted = f"`{token}`" if token else "an operator"
+            self.fail(f"{wanted}; products need a *" if operand or self.token == "(" else wanted)
+
+    def fail(self, wanted: str) -> NoReturn:
+        found = f"unexpected `{self.token}` in the formula" if self.token else "the formula ends too soon"
+        raise InputError(
+            f"{found}: {_HINTS.get(self.token, f'expected {wanted}')}", Location(column=self.column)
+        )
+
+    def nest(self, by: int) -> None:
+        self.depth += by
+        if self.depth > MAX_NESTING:
+            message = f"a formula nests more than {MAX_NESTING} deep; move parts of it to params"
+            raise LimitError(message, Location(column=self.column))
+
+    def expression(self) -> Syntax:
+        self.nest(1)
+        tree = self.run("or", ("or",))
+        if self.accept("if"):
+            condition = self.run("or", ("or",))
+            self.expect("else")
+            tree = Syntax("if", tree.column, (condition, tree, self.expression()))
+        self.nest(-1)
+        return tree
+
+    def run(self, kind: str, operators: tuple[str, ...]) -> Syntax:
+        """Operands joined by operators of one precedence, kept flat so that long sums do not nest."""
+        children, between = [self.operand(kind)], []
+        while found := self.accept(*operators):
+            between.append(found)
+            children.append(self.operand(kind))
+        return Syntax(kind, children[0].column, tuple(children), tuple(between)) if between else children[0]
+
+    def operand(self, kind: str) -> Syntax:
+        column = self.column
+        if kind == "or":
+            return self.run("and", ("and",))
+        if kind == "compare":
+            return self.run("sum", ("+", "-"))
+        if kind == "sum":
+            return self.run("product", ("*", "/", "%"))
+        if prefix := self.accept(*(["not"] if kind == "and" else ["-", "+"])):
+            tree = self.nested(kind)
+            return tree if prefix == "+" else Syntax("not" if kind == "and" else "negate", column, (tree,))
+        if kind == "and":
+            return self.run("compare", _RELATIONS)
+        tree = self.atom()
+        while self.accept("["):
+            tree = Syntax("index", column, (tree, self.expression()))
+            self.expect("]")
+            if tree.children[0].kind == "index" and _index_depth(tree) > MAX_NESTING:
+                self.nest(MAX_NESTING)
+        return Syntax("power", column, (tree, self.nested(kind))) if self.accept("^", "**") else tree
+
+    def nested(self, kind: str) -> Syntax:
+        self.nest(1)
+        tree = self.operand(kind)
+        self.nest(-1)
+        return tree
+
+    def atom(self) -> Syntax:
+        kind, _, column = self.tokens[self.position]
+        if kind == "number":
+            return Syntax("number", column, value=_number(self.take(), column))
+        if self.accept("("):
+            tree = self.expression()
+            self.expect(")")
+            return tree
+        if self.accept("["):
+            items = self.items("]")
+            return items[0] if items and items[0].kind == "for" else Syntax("list", column, items)
+        name = self.name("a number, a name or `(`")
+        return (
+            Syntax("call", column, self.items(")"), name)
+            if self.accept("(")
+            else Syntax("name", column, (), name)
+        )
+
+    def name(self, wanted: str) -> str:
+        if self.tokens[self.position][0] != "name" or self.token in _KEYWORDS:
+            self.fail(wanted)
+        return self.take()
+
+    def items(self, close: str) -> tuple[Syntax, ...]:
+        found = []
+        while self.token != close:
+            found.append(self.expression())
+            if len(found) == 1 and self.token == "for":
+                found = [self.loops(found[0])]
+                break
+            if not self.accept(","):
+                break
+        self.expect(close)
+        return tuple(found)
+
+    def loops(self, body: Syntax) -> Syntax:
+        """`for NAME in LIST [if CONDITION]`, any number of times. Children: list, condition, body."""
+        column = self.column
+        if not self.accept("for"):
+            return Syntax("list", body.column, (body,))
+        self.nest(1)
+        name = self.name("a name after `for`")
+        self.expect("in")
+        items = self.run("or", ("or",))
+        condition = (
+            self.run("or", ("or",)) if self.accept("if") else Syntax("number", column, value=Fraction(1))
+        )
+        tree = Syntax("for", column, (items, condition, self.loops(body)), name)
+        self.nest(-1)
+        return tree
+
+
+def _index_depth(tree: Syntax) -> int:
+    return 1 + _index_depth(tree.children[0]) if tree.kind == "index" else 0
+
+
+def _number(text: str, column: int) -> Fraction:
+    exponent = text.lower().partition("e")[2]
+    if len(text) > MAX_LITERAL or abs(int(exponent or 0)) > MAX_LITERAL:
+        message = f"a number is too large: digits and exponent stop at {MAX_LITERAL}; write it as a power"
+        raise LimitError(message, Location(column=column))
+    return Fraction(text)
