@@ -1,0 +1,113 @@
+"""From a gap to a distance: Rosenthal's Proposition 1 and its relatives.
+
+Let beta be the norm of P (of e^L in continuous time) on the mean-zero functions of L2(pi). Then
+
+    TV(k) <= chi/2 * beta^k,    where chi^2 = sum mu0^2/pi - 1.
+
+With g the Poincare gap and a the least holding, beta <= max(1 - g, 1 - 2a) if the chain is reversible,
+beta^2 <= 1 - 2ag if it is not, and beta <= e^-g in continuous time.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+from mcbound.numerics.arrays import EPS, LIBM, TINY
+from mcbound.numerics.interval import HUGE, Interval, exp_up, up
+from mcbound.results import Bound, Fact
+
+
+@dataclass(frozen=True)
+class Decay:
+    """The claim beta <= e^-rate. The rate, unlike beta, keeps the digits of a tiny gap."""
+
+    rate: float = 0.0
+    """0 claims nothing; inf says that one step reaches pi."""
+    facts: tuple[Fact, ...] = ()
+    uniform: bool = False
+    """Also TV(k) <= e^(-rate k) from any start, as for an independence sampler."""
+    method: str = "the norm of P"
+    theorem: str = "beta is the norm of P on the mean-zero functions of L2(pi)."
+    numbers: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def beta(self) -> float:
+        return 0.0 if self.rate == math.inf else min(1.0, exp_up(-self.rate))
+
+    @property
+    def proved(self) -> bool:
+        return self.bound().proved
+
+    def bound(self) -> Bound:
+        numbers = (*self.numbers, ("-log beta, at least", self.rate))
+        return Bound("beta", self.method, self.theorem, self.facts, upper=self.beta, numbers=numbers)
+
+    def shrink(self, log_size: float, steps: int | Fraction | float) -> float:
+        """e^log_size * beta^steps, rounded up, and at most 1."""
+        if log_size == math.inf:
+            return 1.0
+        if log_size == -math.inf or (steps > 0 and self.rate == math.inf):
+            return 0.0
+        exponent = Fraction(log_size) - (Fraction(steps) * Fraction(self.rate) if steps > 0 else 0)
+        return min(1.0, exp_up(float(Interval.of(min(exponent, Fraction(0))).hi)))
+
+    def wait(self, log_size: float, epsilon: Fraction | float, continuous_time: bool) -> int | float | None:
+        """A time at which `shrink` is below epsilon, rounded up; None if there is none."""
+        if epsilon <= 0 or log_size == math.inf:
+            return None
+        if log_size == -math.inf:
+            return 0
+        excess = float((log_size - Interval.of(epsilon).log()).hi)
+        if excess < 0:
+            return 0
+        if self.rate == 0 or excess == math.inf:
+            return None
+        time = Fraction(excess) / Fraction(min(self.rate, HUGE))
+        if not continuous_time:
+            return math.floor(time) + 1
+        return float(up(float(time))) if time < HUGE / 2 else None
+
+    def distance(self, log_chi: float, steps: int | Fraction | float) -> float:
+        """An upper bound on total variation, from an upper bound on log chi."""
+        return self.shrink(self._log_size(log_chi), steps)
+
+    def steps(self, log_chi: float, epsilon: Fraction | float, continuous_time: bool) -> int | float | None:
+        """An upper bound on the mixing time, from an upper bound on log chi; None if there is none."""
+        return self.wait(self._log_size(log_chi), epsilon, continuous_time)
+
+    def _log_size(self, log_chi: float) -> float:
+        half = log_chi if math.isinf(log_chi) else float((log_chi - Interval(2.0).log()).hi)
+        return min(half, 0.0) if self.uniform else half
+
+
+def decay_from_gap(
+    gap_lower: float, least_holding: float, reversible: bool, continuous_time: bool, facts: tuple[Fact, ...]
+) -> Decay:
+    """`facts` vouch for the gap, the holding and, if it is claimed, reversibility."""
+    numbers: tuple[tuple[str, float], ...] = (("gap, at least", gap_lower),)
+    if continuous_time:
+        theorem = "In continuous time the norm of e^(tL) on mean-zero functions is at most e^(-t gap)."
+        return Decay(gap_lower, facts, False, "the gap", theorem, numbers)
+    if reversible:
+        rate = _rate(min(gap_lower, 2 * least_holding))
+        theorem = (
+            "A reversible chain that holds with probability at least a has beta <= max(1 - gap, 1 - 2a)."
+        )
+    else:
+        rate = _lowered(_rate(_lowered(2 * least_holding * gap_lower, EPS)) / 2, 0.0)
+        theorem = "A chain that holds with probability at least a has beta^2 = 1 - gap(P P*) <= 1 - 2a gap."
+    numbers += (("a, at least", least_holding),)
+    return Decay(rate, facts, False, "the gap and the holding", theorem, numbers)
+
+
+def decay_from_beta(beta_upper: float, facts: tuple[Fact, ...]) -> Decay:
+    return Decay(_lowered(-math.log(beta_upper), LIBM) if beta_upper > 0 else math.inf, facts)
+
+
+def _rate(loss: float) -> float:
+    """-log(1 - loss), rounded down."""
+    return _lowered(-math.log1p(-loss), LIBM) if loss < 1 else math.inf
+
+
+def _lowered(value: float, rel: float) -> float:
+    return max(0.0, value * (1 - 2 * rel) - 4 * TINY)
