@@ -1,0 +1,78 @@
+"""Find the edge lengths that make a path system's bound best (Kahale's problem).
+
+With v = sqrt(Q) w, an edge's term in A(w) is (S v)(e) / v(e) for a symmetric nonnegative matrix S, so the
+least A(w) is the largest eigenvalue of S. The power iteration crawls where the eigenvalues crowd, as on a long
+line with a drift, and the eigenvector may span any range. So solve (t - S) v = 1 instead, for t just above
+that eigenvalue: any v whose residual is below 1 on every edge is positive and has A(w) < t. Lanczos's
+recurrence solves it for all t at once, and its largest Ritz value shows how near the optimum t is.
+
+Nothing here is trusted: the lengths are a proposal, whose constant is then computed like any other.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcbound.numerics.arrays import Floats
+from mcbound.paths.system import PathSystem
+
+_EXCESSES = np.geomspace(1e-7, 1e4, 500)
+"""The candidates for t, as shares by which it exceeds the Ritz value."""
+
+_GOOD, _BEST = 0.008, 1e-6
+_FREE_SECONDS = 0.01
+"""Past a good answer, go on only while it is this cheap, or still improving fast."""
+
+
+class Tuning(NamedTuple):
+    log_lengths: Floats
+    log_floor: float
+    """An estimate from below of the least constant that any lengths give."""
+
+
+def tune(system: PathSystem, log_flow: Floats, passes: int) -> Tuning:
+    """Tune with at most so many passes over the paths. `log_flow` is log Q."""
+    half = -log_flow / 2
+    first = system.loads(half)
+    log_scale = float(np.max(first.weighted + half))
+    row_sums = np.exp(first.weighted + half - log_scale)
+    norm = math.sqrt(len(half))
+
+    def apply(vector: Floats) -> Floats:
+        # Lengths must be positive, so shift the vector and take the shift's image off again.
+        shift = 2 * np.abs(vector).max()
+        image = system.loads(np.log(vector + shift) + half).weighted + half - log_scale
+        return np.asarray(np.exp(image) - shift * row_sums)
+
+    basis = [np.full(len(half), 1 / norm)]
+    diagonal: list[float] = []
+    couplings: list[float] = []
+    residual = row_sums / norm
+    noise, previous = min(max(first.error * norm, _BEST), _GOOD), math.inf
+    while True:
+        diagonal.append(float(residual @ basis[-1]))
+        residual -= diagonal[-1] * basis[-1]
+        ritz, vectors = np.linalg.eigh(np.diag(diagonal) + np.diag(couplings, -1))
+        excess = _least_excess(ritz, couplings, norm * residual.max())
+        worthwhile = excess < previous / 4 or len(basis) * system.seconds < _FREE_SECONDS
+        if excess <= noise or (excess <= _GOOD and not worthwhile) or len(basis) >= passes:
+            break
+        previous = excess
+        couplings.append(float(np.linalg.norm(residual)))
+        basis.append(residual / couplings[-1])
+        residual = apply(basis[-1]) - couplings[-1] * basis[-2]
+
+    t = ritz[-1] * (1 + max(excess, noise))
+    weights = vectors @ (norm * t * vectors[0] / (t - ritz))
+    solution = sum(weight * vector for weight, vector in zip(weights, basis, strict=True))
+    return Tuning(np.log(np.maximum(solution, 0.05)) + half, math.log(ritz[-1]) + log_scale)
+
+
+def _least_excess(ritz: Floats, couplings: list[float], overshoot: float) -> float:
+    """The least excess at which no residual passes 0.9. The largest is overshoot prod(couplings) / det(t - T)."""
+    if overshoot <= 0:
+        return 0.0
+    log_determinants = np.log(ritz[-1] * (1 + _EXCESSES[:, None]) - ritz).sum(axis=1)
+    needed = math.log(overshoot / 0.9) + np.log(couplings).sum()
+    return float(_EXCESSES[min(np.searchsorted(log_determinants, needed), len(_EXCESSES) - 1)])
