@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# How many times more cases the property tests try in `make test-long`.
+LONG ?= 100
+
+.PHONY: demo test test-long lint bench
+
+demo: .venv/.demo
+	$(BIN)/mcbound bound specs/birth-death.yaml specs/star.yaml specs/metropolis-2d.yaml specs/truncated-normal.yaml
+
+test: .venv/.dev
+	$(BIN)/pytest -q
+
+test-long: .venv/.dev
+	MCBOUND_LONG=$(LONG) $(BIN)/pytest -q
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.demo: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
+	@touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e ".[$*]"
+	@touch $@

@@ -1,0 +1,3 @@
+from mcbound.cli import main
+
+main(prog_name="mcbound")

@@ -1,0 +1,84 @@
+"""The Python API."""
+
+import os
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Literal
+
+from mcbound import results
+from mcbound.analysis import analyse
+from mcbound.errors import InputError
+from mcbound.job import PARTS, Job
+from mcbound.report.formats import render
+from mcbound.report.layout import page
+from mcbound.report.record import as_record, json_line
+from mcbound.report.spreadsheet import records_csv
+from mcbound.spec.load import load_spec, spec_from_object
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Part = Literal["spectrum", "paths", "proof", "distance", "observe"]
+Format = Literal["table", "json", "csv", "markdown", "latex", "html"]
+
+
+class Report(results.Report):
+    """The report, with the fields of the JSON report as attributes. It prints as a table."""
+
+    def to_dict(self, explain: bool = False) -> dict[str, Any]:
+        """The JSON report."""
+        return as_record(self, explain)
+
+    def render(self, format: Format = "table", explain: bool = False) -> str:
+        """The text that `mcbound bound --format` prints."""
+        if format == "json":
+            return json_line(self.to_dict(explain))
+        if format == "csv":
+            return records_csv([self.to_dict(explain)])
+        return render(page(self, explain), format)
+
+    def plot(self) -> "Figure":
+        """The figure of `--plot`. It needs matplotlib, and `detail=True` for its curves and congestion."""
+        from mcbound.report.plots import report_figure
+
+        return report_figure([self])
+
+    def __repr__(self) -> str:
+        return self.render().rstrip()
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
+
+
+def bound(
+    spec: object,
+    *,
+    params: Mapping[str, float | Fraction | str | Iterable[float]] | None = None,
+    only: Part | Iterable[Part] | None = None,
+    effort: float = 1.0,
+    detail: bool = False,
+) -> Report:
+    """Analyse a chain, as `mcbound bound` does.
+
+    `spec` is the path of a spec or matrix file, a spec as a dict, a NumPy or SciPy transition matrix, or a
+    NetworkX graph. `params`, `only` and `effort` are `--set`, `--only` and `--effort`. With `detail`, the
+    report keeps pi and the slow eigenvector. Raises InputError for bad input, and LimitError past a limit.
+    """
+    parts = frozenset(PARTS if only is None else only.split(",") if isinstance(only, str) else only)
+    if not parts or not parts <= set(PARTS):
+        raise InputError(f"`only` takes any of {', '.join(PARTS)}")
+    if not effort > 0:
+        raise InputError("`effort` must be positive")
+    overrides = {name: _formula(value) for name, value in (params or {}).items()}
+    if isinstance(spec, str | os.PathLike):
+        loaded = load_spec(os.fspath(spec), overrides)
+    else:
+        loaded = spec_from_object(spec, overrides)
+    return Report(**vars(analyse(loaded, Job(parts, effort, detail))))
+
+
+def _formula(value: object) -> str:
+    """A float stands for its shortest decimal, so 0.1 is 1/10, as in a spec."""
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return f"[{', '.join(map(_formula, value))}]"
+    return str(value)

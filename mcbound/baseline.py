@@ -1,0 +1,156 @@
+"""Baselines: the figures of earlier reports, which later ones must match or improve on."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from mcbound.errors import InputError, Location
+from mcbound.expect import flatten, is_close, is_computed, number, written
+
+FORMAT = 1
+TOLERANCE = 1e-6
+_NOISE = 1e-12
+"""The absolute error of a probability that comes from sums of floats near 1."""
+
+Figures: TypeAlias = dict[str, Any]
+
+_KEPT = (
+    *("chain.*", "gap.lower", "gap.upper", "gap.truth", "beta.lower", "beta.bound", "beta.truth"),
+    *("spectrum.slem", "spectrum.relaxation_time", "bounds.*.constant", "bounds.*.gap", "bounds.*.status"),
+    *("paths_status", "distance.*", "mixing.*", "observe.*", "acceptance"),
+)
+_ROW_KEYS = {"distance": "steps", "mixing": "epsilon"}
+
+
+class Baseline:
+    """A baseline file. Specs are filed by their path from its folder, so any working directory will do."""
+
+    def __init__(self, path: Path, update: bool, tolerances: Sequence[tuple[str, float]] = ()) -> None:
+        if not (update or path.exists()):
+            raise InputError("there is no such baseline; write it with --update", Location(str(path)))
+        self.changed = False
+        self._folder, self._update, self._tolerances = path.resolve().parent, update, tolerances
+        self._specs = _read(path) if path.exists() else {}
+
+    def judge(
+        self, source: str, overrides: Mapping[str, str], record: dict[str, Any], only: frozenset[str]
+    ) -> dict[str, str | None]:
+        """For each figure compared, how it regressed, or None. When updating, store the figures instead."""
+        name = (
+            source
+            if source == "-"
+            else Path(os.path.relpath(Path(source).resolve(), self._folder)).as_posix()
+        )
+        key = " --set ".join([name, *(f"{param}={value}" for param, value in sorted(overrides.items()))])
+        old, new = self._specs.get(key), figures(record)
+        if self._update:
+            kept = {path: value for path, value in (old or {}).items() if not is_computed(path, only)}
+            self._specs[key] = {path: value for path, value in new.items() if is_computed(path, only)} | kept
+            self.changed |= self._specs[key] != old
+            return {}
+        if old is None:
+            return {"baseline": f"the baseline has no entry for {key}; add it with --update"}
+        return compare(old, new, only, self._tolerances)
+
+    def dump(self) -> str:
+        """One figure a line, in a fixed order, so that it diffs well."""
+        return json.dumps({"format": FORMAT, "specs": self._specs}, indent=2, sort_keys=True) + "\n"
+
+
+def _read(path: Path) -> dict[str, Figures]:
+    place = Location(str(path))
+    try:
+        stored = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read the baseline: {error.strerror}", place) from None
+    except ValueError as error:
+        place = Location(str(path), getattr(error, "lineno", None))
+        raise InputError("this is not a baseline, for it is not JSON; restore or delete it", place) from None
+    match stored:
+        case {"format": 1, "specs": dict(specs)} if all(isinstance(entry, dict) for entry in specs.values()):
+            return specs
+        case {"format": int(version)} if version > FORMAT:
+            raise InputError(f"baseline format {version} is newer than this mcbound; upgrade it", place)
+    raise InputError("this is not a baseline; name a file that `mcbound check --update` wrote", place)
+
+
+def figures(record: dict[str, Any]) -> Figures:
+    return {
+        path: value
+        for path, value in flatten(record).items()
+        if value is not None and any(fnmatchcase(path, pattern) for pattern in _KEPT)
+    }
+
+
+def compare(
+    old: Figures, new: Figures, only: frozenset[str], tolerances: Sequence[tuple[str, float]] = ()
+) -> dict[str, str | None]:
+    """For each figure compared, how it regressed, or None. The last matching tolerance counts."""
+    verdicts: dict[str, str | None] = {}
+    for stored, before in old.items():
+        path = _same_row(stored, old, new)
+        if path is None or not is_computed(path, only):
+            continue
+        rel = next((rel for pattern, rel in reversed(tolerances) if fnmatchcase(path, pattern)), TOLERANCE)
+        status = _status_path(path)
+        proved = [side.get(status) == "proved" if status else _is_bound(path) for side in (old, new)]
+        now = new.get(path)
+        change = f"was {written(before)}, now {written(now)}"
+        if is_close(now, before, rel, _floor(path, old, rel)) or (proved[1] and not proved[0]):
+            verdicts[path] = None
+        elif not proved[0]:
+            verdicts[path] = f"{path} changed: {change}"
+        elif now is None or not proved[1] or _is_vacuous(path, now):
+            verdicts[path] = f"{path} lost its proof: {change}"
+        else:
+            verdicts[path] = None if _is_tighter(path, before, now) else f"{path} is looser: {change}"
+    return verdicts
+
+
+def _same_row(path: str, old: Figures, new: Figures) -> str | None:
+    """Rows are matched by their step or epsilon. None where the spec now asks for other rows."""
+    table, _, rest = path.partition(".")
+    if table not in _ROW_KEYS:
+        return path
+    index, _, column = rest.partition(".")
+    key = _ROW_KEYS[table]
+    rows = {name: value for name, value in new.items() if fnmatchcase(name, f"{table}.*.{key}")}
+    for name, value in rows.items():
+        if value == old.get(f"{table}.{index}.{key}"):
+            return name.removesuffix(key) + column
+    return None if rows else path
+
+
+def _status_path(path: str) -> str | None:
+    """Where to read whether a path figure is proved."""
+    if path.startswith("bounds."):
+        return path.rpartition(".")[0] + ".status"
+    return "paths_status" if path.endswith((".paths", "paths_status")) else None
+
+
+def _is_bound(path: str) -> bool:
+    return path.endswith((".lower", ".upper", ".bound"))
+
+
+def _is_lower(path: str) -> bool:
+    return path.endswith((".lower", ".gap"))
+
+
+def _is_vacuous(path: str, value: Any) -> bool:
+    return bool(value == (0 if _is_lower(path) else "inf"))
+
+
+def _is_tighter(path: str, before: Any, now: Any) -> bool:
+    old, new = number(before), number(now)
+    return old is not None and new is not None and (new > old if _is_lower(path) else new < old)
+
+
+def _floor(path: str, old: Figures, rel: float) -> float:
+    """The absolute tolerance of a figure whose true value may be 0, and whose computed one is then noise."""
+    if fnmatchcase(path, "observe.*.mean"):
+        return float(rel * abs(number(old.get(path.removesuffix("mean") + "variance")) or 0) ** 0.5)
+    noisy = ("distance.*.truth", "beta.truth", "spectrum.slem", "observe.*.autocorrelation_time")
+    return _NOISE if any(fnmatchcase(path, pattern) for pattern in noisy) else 0.0

@@ -1,0 +1,80 @@
+"""Runs tasks, and hands on their outcomes in input order as soon as each is ready."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from mcbound.cli.files import writing
+from mcbound.cli.messages import Progress, error_line
+from mcbound.cli.options import Settings
+from mcbound.cli.work import Outcome, Task, run
+from mcbound.errors import McboundError
+
+_MOST_DEFAULT_JOBS = 4
+"""Each may take gigabytes."""
+
+
+class Batch:
+    """A run with its output and exit status. However it ends, the results so far are kept."""
+
+    def __init__(self, tasks: Sequence[Task], settings: Settings, output: Path | None) -> None:
+        self.status = 0
+        self._tasks, self._settings, self._output = tasks, settings, output
+        self._progress = Progress(len(tasks), settings.quiet)
+        self._results: list[str] = []
+        self._worth_keeping = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._progress.close()
+        if self._output and self._results and (self._worth_keeping or not self._output.is_file()):
+            with writing(self._output) as out:
+                out.writelines(self._results)
+
+    def write(self, text: str, only_errors: bool = False) -> None:
+        """Add to the results. An existing file is not given up for mere errors."""
+        if self._output:
+            self._results.append(text)
+            self._worth_keeping |= not only_errors
+        else:
+            self._progress.echo(text)
+
+    def say(self, line: str, status: int = 0) -> None:
+        self._progress.echo(line + "\n", err=True)
+        self.status = max(self.status, status)
+
+    def refuse(self, error: McboundError, point: str = "") -> None:
+        self.say(error_line(error) + (f" (at {point})" if point else ""), error.exit_status)
+
+    def outcomes(self, scheduler: str | None = None) -> Iterator[Outcome]:
+        ready: dict[int, Outcome] = {}
+        turn = 0
+        try:
+            with closing(self._as_finished(scheduler)) as finished:
+                for index, outcome in finished:
+                    ready[index] = outcome
+                    self._progress.done += 1
+                    while turn in ready:
+                        yield ready.pop(turn)
+                        turn += 1
+        except KeyboardInterrupt:
+            yield from (ready[index] for index in sorted(ready))
+            raise
+
+    def _as_finished(self, scheduler: str | None) -> Generator[tuple[int, Outcome], None, None]:
+        tasks, stage, timeout = self._tasks, self._progress.stage, self._settings.timeout
+        if scheduler:
+            from mcbound.cli.cluster import on_cluster
+
+            stage(scheduler, "waiting for the cluster's workers")
+            return on_cluster(tasks, scheduler)
+        if timeout or (len(tasks) > 1 and self._settings.jobs != 1):
+            from mcbound.cli.pool import cores, in_workers
+
+            jobs = self._settings.jobs or min(cores(), _MOST_DEFAULT_JOBS)
+            return in_workers(tasks, min(jobs, len(tasks)), timeout, stage)
+        return ((index, run(task, partial(stage, task.label))) for index, task in enumerate(tasks))

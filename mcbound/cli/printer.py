@@ -1,0 +1,51 @@
+"""Writes the outcomes of `bound` and `sweep` in the format asked for."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mcbound.cli.batch import Batch
+from mcbound.cli.work import Done, Outcome
+from mcbound.report.document import Block
+from mcbound.report.formats import render
+from mcbound.report.record import as_record, error_record, json_line
+from mcbound.report.spreadsheet import records_csv
+
+_WIDEST = 110
+
+
+class Printer:
+    def __init__(self, batch: Batch, format: str, output: Path | None, explain: bool) -> None:
+        self._batch, self._format, self._explain = batch, format, explain
+        self._on_terminal = output is None and sys.stdout.isatty()
+        self._rows: list[dict[str, Any]] = []
+        self._separator = ""
+
+    @property
+    def wants_pages(self) -> bool:
+        return self._format not in ("json", "csv")
+
+    def page(self, blocks: Sequence[Block]) -> None:
+        width = min(shutil.get_terminal_size().columns, _WIDEST) if self._on_terminal else 80
+        colour = self._on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self._batch.write(self._separator + render(blocks, self._format, width, colour))
+        self._separator = "\n"
+
+    def record(self, outcome: Outcome) -> None:
+        if isinstance(outcome, Done):
+            record = as_record(outcome.report, self._explain)
+        else:
+            record = error_record(outcome.task.source, outcome.error)
+            record |= {"point": outcome.task.point} if outcome.task.point else {}
+        if self._format == "json":
+            self._batch.write(json_line(record), only_errors="error" in record)
+        else:
+            self._rows.append(record)
+
+    def close(self) -> None:
+        """CSV comes last, because its columns depend on every row."""
+        if self._rows:
+            self._batch.write(records_csv(self._rows), only_errors=all("error" in row for row in self._rows))

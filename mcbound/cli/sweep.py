@@ -1,0 +1,151 @@
+"""`mcbound sweep`"""
+
+import itertools
+import math
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mcbound.cli import options
+from mcbound.cli.batch import Batch
+from mcbound.cli.files import protect, replacing
+from mcbound.cli.work import Done, Refused, Task, standard_input
+from mcbound.errors import InputError, McboundError
+
+if TYPE_CHECKING:
+    from mcbound.cli.printer import Printer
+    from mcbound.results import Report
+
+_MOST_POINTS = 100_000
+_NUMBER = r"\s*([-+]?(?:\d{1,30}/[1-9]\d{0,30}|(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{1,2})?))\s*"
+_GRID = re.compile(rf"{_NUMBER}:{_NUMBER}:\s*([1-9]\d{{0,4}})")
+
+
+def _axes(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, list[str]]:
+    axes = {name: _values(text) for name, text in options.assignments(ctx, param, texts).items()}
+    if len(axes) < len(texts):
+        raise click.BadParameter("a param is named twice; list its values once")
+    if math.prod(map(len, axes.values())) > _MOST_POINTS:
+        raise click.BadParameter(f"a sweep has {_MOST_POINTS} points at most")
+    return axes
+
+
+def _values(text: str) -> list[str]:
+    """The values as formulas. A grid's are exact, so that 0.3:0.6:4 holds 0.4 and not a float near it."""
+    if ":" not in text:
+        return [value.strip() for value in _split(text)]
+    grid = _GRID.fullmatch(text)
+    if not grid:
+        raise click.BadParameter(f"write a grid as FROM:TO:COUNT, such as 0.3:0.6:7, not {text!r}")
+    low, high, count = Fraction(grid[1]), Fraction(grid[2]), int(grid[3])
+    points = (low + (high - low) * k / max(count - 1, 1) for k in range(count))
+    return [repr(float(x)) if x.denominator > 1 and Fraction(repr(float(x))) == x else str(x) for x in points]
+
+
+def _split(text: str) -> Iterator[str]:
+    """At the commas outside brackets."""
+    depth = start = 0
+    for k, c in enumerate(text):
+        depth += (c in "([") - (c in ")]")
+        if c == "," and depth == 0:
+            yield text[start:k]
+            start = k + 1
+    yield text[start:]
+
+
+@click.command(short_help="Report over a grid or list of params.")
+@click.argument("spec", type=click.Path(dir_okay=False, readable=False, allow_dash=True))
+@click.option(
+    "--over",
+    "axes",
+    metavar="NAME=VALUES",
+    multiple=True,
+    required=True,
+    callback=_axes,
+    help="FROM:TO:COUNT, or a list such as 4,8,16. Repeat it to sweep every combination.",
+)
+@options.analysis
+@options.presentation
+@click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler.")
+def sweep(
+    spec: str,
+    axes: dict[str, list[str]],
+    format: str,
+    output: Path | None,
+    explain: bool,
+    plot: Path | None,
+    scheduler: str | None,
+    **analysis: Any,
+) -> None:
+    """Report on SPEC at many values of its params, and check its `expect` block at each.
+
+    \b
+    Examples:
+      mcbound sweep queue.yaml --over b=0.3:0.6:7 --plot gap.pdf
+      mcbound sweep ising.yaml --over n=4,8,12 --over b=0.1,0.5 -o ising.csv
+    """
+    from mcbound.cli.printer import Printer
+    from mcbound.report.sweep import sweep_page
+
+    settings = options.Settings(**analysis)
+    if scheduler and (settings.timeout or settings.jobs):
+        raise click.UsageError(
+            "--jobs and --timeout govern local workers, so they do not go with --scheduler"
+        )
+    if both := axes.keys() & settings.overrides.keys():
+        raise click.UsageError(f"{min(both)} is given to both --set and --over; keep one")
+    protect([spec], output, plot)
+    files = standard_input([spec])
+    tasks = []
+    for values in itertools.product(*axes.values()):
+        point = dict(zip(axes, values, strict=True))
+        label = ", ".join(f"{name} = {value}" for name, value in point.items())
+        tasks.append(
+            Task(spec, settings.overrides | point, settings.only, settings.effort, bool(plot), label, files)
+        )
+    reports: list[Report] = []
+    with Batch(tasks, settings, output) as batch, closing(Printer(batch, format, output, explain)) as printer:
+        try:
+            for report in _reports(batch, printer, scheduler):
+                reports.append(report)
+        finally:
+            if reports and printer.wants_pages:
+                printer.page(sweep_page(reports, list(axes), explain))
+    if plot and reports:
+        from mcbound.report.plots import save, sweep_figure
+
+        with replacing(plot) as scratch:
+            save(sweep_figure(reports, list(axes)), scratch)
+    sys.exit(batch.status)
+
+
+def _reports(batch: Batch, printer: "Printer", scheduler: str | None) -> "Iterator[Report]":
+    said = set()  # a mistake in the spec is the same at every point
+    for outcome in batch.outcomes(scheduler):
+        if not printer.wants_pages:
+            printer.record(outcome)
+        try:
+            if isinstance(outcome, Refused):
+                raise outcome.error
+            yield outcome.report
+            _check(batch, outcome)
+        except McboundError as error:
+            if str(error) not in said or error.exit_status != InputError.exit_status:
+                batch.refuse(error, outcome.task.point)
+            said.add(str(error))
+
+
+def _check(batch: Batch, done: Done) -> None:
+    from mcbound.expect import check
+    from mcbound.report.checks import failure_line
+    from mcbound.report.record import as_record
+
+    for verdict in check(as_record(done.report), done.expect, done.task.only):
+        if verdict.failure:
+            batch.say(f"{failure_line(verdict)} (at {done.task.point})", status=1)

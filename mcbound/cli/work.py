@@ -1,0 +1,101 @@
+"""One unit of work, which runs alike in this process, in a worker and on a cluster."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcbound.cli.messages import as_refusal
+from mcbound.errors import InputError, LimitError, Location, McboundError
+from mcbound.job import PARTS, Job
+
+if TYPE_CHECKING:
+    from mcbound.results import Report
+    from mcbound.spec.model import Expectation, Spec
+
+
+@dataclass(frozen=True)
+class Task:
+    source: str
+    overrides: Mapping[str, str]
+    only: frozenset[str] = frozenset(PARTS)
+    effort: float = 1.0
+    detail: bool = False
+    point: str = ""
+    """Which point of a sweep this is."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """What has been read already, by name; "-" is standard input."""
+
+    @property
+    def label(self) -> str:
+        return self.point or self.source
+
+
+@dataclass(frozen=True)
+class Done:
+    task: Task
+    report: "Report"
+    expect: "tuple[Expectation, ...]"
+    location: Location
+
+
+@dataclass(frozen=True)
+class Refused:
+    task: Task
+    error: McboundError
+
+
+Outcome = Done | Refused
+
+
+def sources(arguments: Iterable[str]) -> list[str]:
+    """The arguments, with each folder replaced by the specs under it. An empty one stays, to be refused."""
+    return [source for argument in arguments for source in _specs_under(argument) or [argument]]
+
+
+def _specs_under(folder: str) -> list[str]:
+    paths = Path(folder).rglob("*.y*ml") if folder != "-" and Path(folder).is_dir() else ()
+    return [
+        str(path)
+        for path in sorted(paths)
+        if path.suffix in (".yaml", ".yml")
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+
+
+def standard_input(names: Iterable[str]) -> dict[str, bytes]:
+    return {"-": sys.stdin.buffer.read()} if "-" in names else {}
+
+
+def load(task: Task, files: dict[str, bytes]) -> "Spec":
+    """Reads the spec, taking files from `files` and adding those that it lacks."""
+    from mcbound.spec.load import load_spec
+
+    text = None
+    if task.source == "-":
+        try:
+            text = files["-"].decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError("standard input is not UTF-8 text; pipe in a YAML spec") from None
+    elif Path(task.source).is_dir():
+        raise InputError("this folder holds no .yaml or .yml file; name a spec")
+    return load_spec(task.source, task.overrides, text=text, files=files)
+
+
+def run(task: Task, progress: Callable[[str], None] | None = None) -> Outcome:
+    job = Job(task.only, task.effort, task.detail, progress)
+    try:
+        job.stage("reading the spec")
+        spec = load(task, dict(task.files))
+        from mcbound.analysis import analyse  # after the spec, so that a mistake in it is reported at once
+
+        job.stage("analysing")
+        return Done(task, analyse(spec, job), spec.expect, spec.location)
+    except Exception as error:
+        return Refused(task, as_refusal(error, task.source))
+
+
+def unfinished(task: Task, reason: str) -> Refused:
+    return Refused(task, LimitError(reason, Location(task.source)))

@@ -1,0 +1,125 @@
+"""Holds a JSON report to its spec's `expect` block."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from mcbound.errors import InputError, Location
+
+if TYPE_CHECKING:
+    from mcbound.spec.model import Expectation
+
+_NEEDS = {
+    "gap.truth*": {"spectrum"},
+    "gap.*": {"proof"},
+    "beta.truth": {"spectrum"},
+    "beta.margin": {"spectrum"},
+    "beta.*": {"proof"},
+    "spectrum.*": {"spectrum"},
+    "bottleneck*": {"spectrum"},
+    "truncations.*.gap": {"spectrum"},
+    "truncations.*": {"spectrum", "paths"},
+    "bounds.tuned*": {"paths", "proof"},
+    "bounds.*": {"paths"},
+    "paths": {"paths"},
+    "paths_status": {"distance", "paths"},
+    "*.paths": {"distance", "paths"},
+    "*.bound": {"distance", "proof"},
+    "distance.*": {"distance"},
+    "mixing.*": {"distance"},
+    "worst_start": {"distance"},
+    "observe.*": {"observe"},
+    "acceptance": {"observe"},
+}
+"""The parts of the analysis that a figure needs; the first pattern that matches counts."""
+
+_WHOLE = ("start", "worst_start", "params.*", "bounds.*.bottleneck.*", "bottleneck.states")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    figure: str
+    location: Location
+    failure: str | None = None
+
+
+def is_computed(path: str, only: frozenset[str]) -> bool:
+    """Whether a run with these parts works out the figure at `path`."""
+    return next((parts <= only for pattern, parts in _NEEDS.items() if fnmatchcase(path, pattern)), True)
+
+
+def flatten(record: dict[str, Any]) -> dict[str, Any]:
+    """The leaves of a record by dotted path. States and list params stay whole."""
+    return {path: value for path, value, leaf in _walk(record) if leaf}
+
+
+def _walk(node: Any, prefix: str = "", within_leaf: bool = False) -> Iterator[tuple[str, Any, bool]]:
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        path = f"{prefix}{key}"
+        whole = isinstance(value, list) and any(fnmatchcase(path, pattern) for pattern in _WHOLE)
+        branch = isinstance(value, dict | list)
+        yield path, value, not within_leaf and (whole or not branch)
+        if branch:
+            yield from _walk(value, path + ".", within_leaf or whole)
+
+
+def number(value: Any) -> Fraction | float | None:
+    """A figure as an exact number, however large, or an infinity. None if it is no number."""
+    if value in ("inf", "-inf", math.inf, -math.inf):
+        return float(value)
+    return Fraction(value) if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def is_close(value: Any, wanted: Any, rel: float, floor: float = 0.0) -> bool:
+    found, target = number(value), number(wanted)
+    if isinstance(found, Fraction) and isinstance(target, Fraction):
+        return abs(found - target) <= max(Fraction(rel) * abs(target), floor)
+    return bool(value == wanted if found is None or target is None else found == target)
+
+
+def written(value: Any) -> str:
+    return str(value) if value in ("inf", "-inf", math.inf, -math.inf) else json.dumps(value)
+
+
+def check(
+    record: dict[str, Any], expectations: "Iterable[Expectation]", only: frozenset[str]
+) -> list[Verdict]:
+    values = {path: value for path, value, _ in _walk(record)}
+    return [
+        Verdict(wanted.path, wanted.location, _failure(_lookup(values, wanted), wanted))
+        for wanted in expectations
+        if is_computed(wanted.path, only)
+    ]
+
+
+def _lookup(values: dict[str, Any], wanted: "Expectation") -> Any:
+    """The figure; None where the report leaves it out; an error if no report has such a key."""
+    if wanted.path in values:
+        return values[wanted.path]
+    parent = wanted.path
+    while parent and parent not in values:
+        parent, _, key = parent.rpartition(".")
+    if parent and (values[parent] in (None, {}) or (isinstance(values[parent], list) and key.isdigit())):
+        return None
+    near = get_close_matches(wanted.path, values, 1)
+    remedy = f"did you mean {near[0]}?" if near else "see --format json for the figures"
+    raise InputError(f"the report has no figure {wanted.path}; {remedy}", wanted.location)
+
+
+def _failure(value: Any, wanted: "Expectation") -> str | None:
+    found = number(value)
+    if wanted.equals is not None and not is_close(value, wanted.equals, wanted.rel):
+        within = f" (rel {wanted.rel:g})" if isinstance(number(wanted.equals), Fraction) else ""
+        demand = written(wanted.equals) + within
+    elif wanted.minimum is not None and (found is None or found < wanted.minimum):
+        demand = f"at least {written(wanted.minimum)}"
+    elif wanted.maximum is not None and (found is None or found > wanted.maximum):
+        demand = f"at most {written(wanted.maximum)}"
+    else:
+        return None
+    return f"{wanted.path} is {written(value)}, expected {demand}"

@@ -1,0 +1,1 @@
+"""Report -> table, JSON, CSV, Markdown, LaTeX and plots."""

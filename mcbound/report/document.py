@@ -1,0 +1,62 @@
+"""What a report says, apart from how a format writes it. A plain `str` is text, and never markup."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+class Figure(str):
+    """A number or an interval in ASCII, such as `<= 1.2e-40`, `~inf` or `[0.1, 0.2]`."""
+
+
+class Symbol(str):
+    """The name of a Greek letter or of a constant."""
+
+
+BLANK = Figure("-")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Items:
+    title: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def is_numeric(self, column: int) -> bool:
+        return all(isinstance(row[column], Figure) for row in self.rows)
+
+
+Block: TypeAlias = Heading | Paragraph | Items | Table
+
+
+def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], keys: int = 1) -> list[Block]:
+    """A table without its blank columns; nothing, if only the first `keys` columns would be left."""
+    kept = [k for k in range(len(header)) if k < keys or any(row[k] is not BLANK for row in rows)]
+    if len(kept) <= keys:
+        return []
+    return [Table(title, [header[k] for k in kept], [[row[k] for k in kept] for row in rows])]
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelled out so that a terminal shows them and obeys none."""
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c
+        for c in text.replace("\n", " ")
+    )

@@ -1,0 +1,183 @@
+"""One report as a page: the answer first, then the evidence."""
+
+import math
+
+from mcbound.report import cells
+from mcbound.report.cells import figure, state, truth
+from mcbound.report.document import BLANK, Block, Figure, Heading, Items, Paragraph, Symbol, table
+from mcbound.report.explain import explanation
+from mcbound.report.rounding import DOWN, UP, show
+from mcbound.results import PathBound, Report, Truncation
+
+LEGEND = Paragraph("Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.")
+SYMBOLS = {name: Symbol(name) for name in ("eta", "K", "kappa")}
+
+
+def page(report: Report, explain: bool = False) -> list[Block]:
+    return [
+        Heading(report.name),
+        Paragraph(_description(report)),
+        *_answer(report),
+        *_path_bounds(report),
+        *_truncations(report),
+        *_distances(report),
+        *_observables(report),
+        *items("Structure", _structure(report)),
+        *items("Notes", report.notes),
+        LEGEND,
+        *(explanation(report) if explain else []),
+    ]
+
+
+def items(title: str, lines: list[str]) -> list[Block]:
+    return [Items(title, lines)] if lines else []
+
+
+def mixing_label(report: Report, epsilon: float) -> str:
+    return f"{'Steps' if report.chain.time == 'discrete' else 'Time'} to TV < {show(epsilon)}"
+
+
+def path_cells(bound: PathBound | None) -> tuple[str, str]:
+    """The constant and the gap that it gives. A proved infinite constant is a proved divergence."""
+    if bound is None:
+        return BLANK, BLANK
+    rough = bound.status != "proved"
+    if bound.constant == math.inf and not rough:
+        return Figure("= inf"), figure(bound.gap, DOWN)
+    return figure(bound.constant, UP, rough=rough), figure(bound.gap, DOWN, rough=rough)
+
+
+def _description(report: Report) -> str:
+    chain = report.chain
+    size = {"countable": "infinitely many states", "continuous": "real-valued states"}
+    words = [
+        size.get(chain.space) or f"{show(chain.states)} state{'s' * (chain.states != 1)}",
+        "continuous time" if chain.time == "continuous" else None,
+        {True: "reversible", False: "not reversible", None: None}[chain.reversible],
+        f"period {chain.period}" if chain.period not in (None, 1) else None,
+        "ergodic" if chain.ergodic else None,
+        None if chain.holding is None else f"holding {show(chain.holding, digits=4)}",
+    ]
+    params = ", ".join(f"{name} = {cells.param(value)}" for name, value in report.params.items())
+    return f"{chain.kind}{f' ({params})' if params else ''}: {', '.join(filter(None, words))}"
+
+
+def _start(report: Report) -> str:
+    if isinstance(report.start, dict):
+        return f"from the law with weight {report.start['weight']}"
+    if report.start == "worst":
+        return "from the worst start" + (
+            "" if report.worst_start is None else f", {state(report.worst_start)}"
+        )
+    return "" if report.start is None else f"from {state(report.start)}"
+
+
+def _answer(report: Report) -> list[Block]:
+    gap, beta = report.gap, report.beta
+    rough = report.chain.space != "finite"
+    paper = [bound for name in SYMBOLS if (bound := report.bounds.get(name))]
+    best = max(paper, key=lambda bound: bound.gap, default=None)
+    rows = [["Spectral gap", cells.interval(gap.lower, gap.upper), cells.true_gap(gap), path_cells(best)[1]]]
+    rows += [
+        [
+            mixing_label(report, row.epsilon),
+            figure(row.bound, UP),
+            truth(row.truth, report),
+            cells.by_paths(row.paths, report),
+        ]
+        for row in report.mixing
+    ]
+    extras = [
+        (
+            "Rate beta",
+            cells.rate(beta.bound, beta.margin_lower, UP),
+            cells.rate(beta.truth, beta.margin, rough=rough),
+        ),
+        ("Relaxation time", BLANK, truth(report.spectrum.relaxation_time, report)),
+        ("Acceptance rate", BLANK, truth(report.acceptance, report)),
+    ]
+    rows += [[*row, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]
+    title = f"Convergence {_start(report) if report.mixing else ''}".strip()
+    method = [Paragraph(f"The gap is proved by: {gap.method}.")] if gap.method else []
+    return table(title, ["", "proved", "truth", "by paths"], rows) + method
+
+
+def _path_bounds(report: Report) -> list[Block]:
+    rows = []
+    for name, bound in report.bounds.items():
+        if bound:
+            true = report.gap.truth
+            ratio = true / bound.gap if true and bound.gap else None
+            edge = " -> ".join(map(state, bound.bottleneck)) if bound.bottleneck else BLANK
+            rows.append(
+                [SYMBOLS.get(name, name), *path_cells(bound), figure(ratio, digits=3), bound.status, edge]
+            )
+    header = ["", "constant", "gap", "truth/bound", "status", "bottleneck"]
+    return table(f"Path bounds ({report.paths})" if report.paths else "Path bounds", header, rows)
+
+
+def _range(row: Truncation) -> str:
+    spans = [f"{name}: {state(list(ends))}" for name, ends in (row.range or {}).items()]
+    return cells.listing(spans, 3) or BLANK
+
+
+def _truncations(report: Report) -> list[Block]:
+    rows = [
+        [
+            *(figure(value) for value in (row.size, row.states, row.gap, row.eta, row.K, row.kappa)),
+            _range(row),
+        ]
+        for row in report.truncations
+    ]
+    title = "Refinements" if report.chain.space == "continuous" else "Truncations"
+    header = ["size", "states", "gap", *SYMBOLS.values(), "range"]
+    return table(f"{title} (evidence, not proof)", header, rows, keys=2)
+
+
+def _distances(report: Report) -> list[Block]:
+    rows = [
+        [
+            figure(row.steps),
+            figure(row.bound, UP),
+            truth(row.truth, report),
+            cells.by_paths(row.paths, report),
+        ]
+        for row in report.distance
+    ]
+    header = ["steps" if report.chain.time == "discrete" else "time", "proved", "truth", "by paths"]
+    return table(f"Total variation {_start(report)}".strip(), header, rows)
+
+
+def _observables(report: Report) -> list[Block]:
+    rows = [
+        [name, *(truth(value, report) for value in (row.mean, row.variance, row.autocorrelation_time))]
+        for name, row in report.observe.items()
+    ]
+    return table("At stationarity", ["", "mean", "variance", "autocorrelation time"], rows)
+
+
+def _eigenvalue(value: complex, report: Report) -> str:
+    if value.imag:
+        return f"{show(value.real, digits=4)}{'+' * (value.imag > 0)}{show(value.imag, digits=4)}i"
+    return cells.rate(value.real, None) if report.chain.time == "discrete" else figure(value.real)
+
+
+def _structure(report: Report) -> list[str]:
+    lines = []
+    spectrum, cut = report.spectrum, report.bottleneck
+    if spectrum.leading:
+        values = ", ".join(_eigenvalue(complex(value), report) for value in spectrum.leading[:5])
+        lines.append(
+            f"Leading eigenvalues{'' if report.chain.space == 'finite' else ' (estimated)'}: {values}."
+        )
+    if spectrum.slem is not None and report.chain.reversible is False:
+        modulus = cells.rate(spectrum.slem, None, rough=report.chain.space != "finite")
+        lines.append(f"Largest eigenvalue modulus besides the 1: {modulus}.")
+    if cut:
+        members = cells.listing([state(member) for member in cut.states], 3, cut.size)
+        mass, conductance, low, high = (show(x, digits=3) for x in (cut.mass, cut.conductance, *cut.cheeger))
+        lines.append(
+            f"Bottleneck {{{members}}}: {cut.size} state{'s' * (cut.size != 1)}, mass {mass}, "
+            f"conductance {conductance}; by Cheeger the gap is about {low} to {high}."
+        )
+    return lines

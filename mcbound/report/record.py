@@ -1,0 +1,74 @@
+"""The JSON report: plain values, with no NaN, infinity as text and bounds rounded outward."""
+
+import json
+import math
+from dataclasses import fields, is_dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mcbound.errors import McboundError
+from mcbound.report.rounding import DOWN, NEAREST, UP, Direction, outward
+from mcbound.results import Bound, Report
+
+FORMAT = 1
+
+_DIRECTIONS = {
+    "Gap.lower": DOWN,
+    "Gap.upper": UP,
+    "Beta.lower": DOWN,
+    "Beta.bound": UP,
+    "Beta.margin_lower": DOWN,
+    "PathBound.constant": UP,
+    "PathBound.gap": DOWN,
+    "Distance.paths": UP,
+    "Distance.bound": UP,
+    "Mixing.paths": UP,
+    "Mixing.bound": UP,
+    "Bound.lower": DOWN,
+    "Bound.upper": UP,
+}
+
+
+def as_record(report: Report, explain: bool = False) -> dict[str, Any]:
+    hidden = {"detail"} if explain else {"detail", "proofs"}
+    shown = [field.name for field in fields(report) if field.name not in hidden]
+    return {"format": FORMAT} | {name: plain(getattr(report, name)) for name in shown}
+
+
+def error_record(spec: str, error: McboundError) -> dict[str, Any]:
+    return {"format": FORMAT, "spec": spec, "error": {"message": error.message, **plain(error.location)}}
+
+
+def json_line(record: dict[str, Any]) -> str:
+    return json.dumps(record, allow_nan=False) + "\n"
+
+
+def plain(value: Any, direction: Direction = NEAREST) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if is_dataclass(value):
+        kind = type(value).__name__
+        record = {
+            field.name: plain(getattr(value, field.name), _DIRECTIONS.get(f"{kind}.{field.name}", NEAREST))
+            for field in fields(value)
+        }
+        if isinstance(value, Bound):
+            record |= {"status": value.status, "numbers": plain(dict(value.numbers))}
+        return record
+    match value:
+        case dict():
+            return {key: plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case complex():
+            return plain([value.real, value.imag] if value.imag else value.real)
+        case Fraction():
+            return int(value) if value.denominator == 1 else float(value)
+        case float() if math.isnan(value):
+            return None
+        case float():
+            value = outward(value, direction)
+            return str(value) if math.isinf(value) else value + 0.0  # never -0.0
+    return value

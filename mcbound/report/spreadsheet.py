@@ -1,0 +1,55 @@
+"""CSV. No cell opens as a spreadsheet formula."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from io import StringIO
+from typing import Any, TextIO
+
+from mcbound.expect import flatten
+from mcbound.report.record import plain
+from mcbound.results import Detail
+
+_FORMULA = re.compile(r"\s*[-+=@]|\t")
+_NEGATIVE = re.compile(r"-[\d.]+(e[-+]?\d+)?")
+
+
+def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def records_csv(records: Sequence[dict[str, Any]]) -> str:
+    """A row for each record, and a column for each dotted path that any of them fills."""
+    rows = [flatten(record | {"notes": " ".join(record.get("notes", ()))}) for record in records]
+    filled = {path for row in rows for path, value in row.items() if value is not None}
+    parents = {path[:k] for path in filled for k, c in enumerate(path) if c == "."} - filled
+    header = [path for path in dict.fromkeys(path for row in rows for path in row) if path not in parents]
+    out = StringIO()
+    write_csv(out, header, ([row.get(path) for path in header] for row in rows))
+    return out.getvalue()
+
+
+def write_vectors(out: TextIO, detail: Detail) -> None:
+    """The stationary law and the slow eigenfunction. log_pi keeps the masses that underflow."""
+    names = ["state"] if detail.labels else list(detail.names)
+    write_csv(out, [*names, "pi", "log_pi", "slow"], _vector_rows(detail))
+
+
+def _vector_rows(detail: Detail) -> Iterator[list[Any]]:
+    for k, log_pi in enumerate(map(float, detail.log_pi)):
+        point = (int(x) if float(x).is_integer() else x for x in detail.points[k].tolist())
+        slow = None if detail.slow is None else plain(detail.slow[k])
+        yield [*([detail.labels[k]] if detail.labels else point), math.exp(log_pi), log_pi, slow]
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool | list):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        value = value.replace("\r", "\n")  # the writer leaves a bare carriage return unquoted
+        return "'" + value if _FORMULA.match(value) and not _NEGATIVE.fullmatch(value) else value
+    return value

@@ -1,0 +1,65 @@
+"""Many reports of one spec as a page, with a row for each point."""
+
+from collections.abc import Callable, Sequence
+
+from mcbound.report import cells
+from mcbound.report.cells import figure, truth
+from mcbound.report.document import BLANK, Block, Heading, table
+from mcbound.report.explain import explanation
+from mcbound.report.layout import LEGEND, SYMBOLS, items, mixing_label, path_cells
+from mcbound.report.rounding import UP
+from mcbound.results import Observable, Report
+
+
+def point_label(report: Report, names: Sequence[str]) -> str:
+    return ", ".join(f"{name} = {cells.param(report.params[name])}" for name in names)
+
+
+def sweep_page(reports: Sequence[Report], names: Sequence[str], explain: bool = False) -> list[Block]:
+    def section(title: str, header: list[str], row: Callable[[Report], list[str]]) -> list[Block]:
+        rows = [[*(cells.param(report.params[name]) for name in names), *row(report)] for report in reports]
+        return table(title, [*names, *header], rows, keys=len(names))
+
+    first = reports[0]
+    blocks: list[Block] = [Heading(first.name)]
+    blocks += section("Spectral gap", ["proved", "truth", "acceptance"], _gap)
+    for k, mixing in enumerate(first.mixing):
+        title = mixing_label(first, mixing.epsilon)
+        blocks += section(title, ["proved", "truth", "by paths"], lambda report: _mixing(report, k))  # noqa: B023
+    blocks += section("Path constants", [SYMBOLS.get(name, name) for name in first.bounds], _constants)
+    for name in first.observe:
+        header = ["mean", "variance", "autocorrelation time"]
+        blocks += section(f"At stationarity: {name}", header, lambda report: _observed(report, name))  # noqa: B023
+    blocks += [*items("Notes", _notes(reports, names)), LEGEND]
+    for report in reports if explain else ():
+        blocks += [Heading(point_label(report, names)), *explanation(report)]
+    return blocks
+
+
+def _gap(report: Report) -> list[str]:
+    gap = report.gap
+    return [cells.interval(gap.lower, gap.upper), cells.true_gap(gap), truth(report.acceptance, report, 4)]
+
+
+def _mixing(report: Report, index: int) -> list[str]:
+    if index >= len(report.mixing):
+        return [BLANK] * 3
+    row = report.mixing[index]
+    return [figure(row.bound, UP), truth(row.truth, report), cells.by_paths(row.paths, report)]
+
+
+def _constants(report: Report) -> list[str]:
+    return [path_cells(bound)[0] for bound in report.bounds.values()]
+
+
+def _observed(report: Report, name: str) -> list[str]:
+    row = report.observe.get(name, Observable())
+    return [truth(value, report) for value in (row.mean, row.variance, row.autocorrelation_time)]
+
+
+def _notes(reports: Sequence[Report], names: Sequence[str]) -> list[str]:
+    points: dict[str, list[str]] = {}
+    for report in reports:
+        for note in report.notes:
+            points.setdefault(note, []).append(point_label(report, names))
+    return [note if len(at) == len(reports) else f"At {'; '.join(at)}: {note}" for note, at in points.items()]
