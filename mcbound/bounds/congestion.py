@@ -6,8 +6,8 @@ Let Q(u, v) = pi(u) P(u, v) on directed edges, and give each ordered pair of sta
 
 Cauchy-Schwarz along each path gives Var f <= A(w) E(f, f), so gap >= 1/A(w). K is A(1) and kappa is A(1/Q).
 eta leaves |path|_w and w(e) out. The paths out of a set S load its boundary with pi(S) (1 - pi(S)), so the
-conductance is at least 1/(2 eta), and Cheeger's inequality gives gap >= 1/(8 eta^2 sup q), where q is the rate
-of leaving a state, and sup q may be taken as 1 in discrete time.
+conductance is at least 1/(2 eta), and Cheeger's inequality gives gap >= 1/(8 eta^2 sup q), where q is the
+rate of leaving a state, and sup q may be taken as 1 in discrete time.
 
 The only hypothesis is that pi is stationary. Neither the chain nor the paths need be reversible: (P + P*)/2
 has the same Dirichlet form, the same flow across every cut and the same q. The bound may exceed 1.
@@ -30,9 +30,7 @@ from mcbound.paths.system import PathSystem
 from mcbound.paths.tuning import tune
 from mcbound.results import Bound, Fact, PathBound
 
-_SETTING = (
-    "Give each ordered pair of states (x, y) a path, and let Q(u, v) = pi(u) P(u, v) on directed edges. "
-)
+_SETTING = "Give each ordered pair (x, y) a path, and let Q(u, v) = pi(u) P(u, v) on directed edges. "
 _SUM = "the sum, over the pairs whose path crosses e, of pi(x) pi(y)"
 _WITH_LENGTHS = (
     f"{_SETTING}For edge lengths w > 0, let A(w) be the supremum over edges e of 1/(Q(e) w(e)) times {_SUM} "
@@ -101,9 +99,8 @@ def path_bounds(
     for name, supremum in found.items():
         result.values[name] = result.bounds[name] = None
         if supremum and abs(supremum.log) > _LOG_RANGE:
-            job.note(
-                f"The path constant {name} is finite, but too extreme for a float: about 10^{supremum.log / math.log(10):.0f}."
-            )
+            power = round(supremum.log / math.log(10))
+            job.note(f"The path constant {name} is finite, but past the range of floats: about 10^{power}.")
         elif supremum:
             _record(result, name, supremum, chain, system)
     if job.detail:
@@ -200,7 +197,7 @@ def _record(
         Fact(
             "the sums over paths are enclosed",
             True if enclosed else None,
-            f"they have positive terms only, and with the errors of pi and the rates are within {supremum.error:.1e} of their logs"
+            f"the constant is raised by {supremum.error:.0e} of itself, for rounding in pi, rates and sums"
             if enclosed
             else "the stationary law is not known accurately enough",
         ),

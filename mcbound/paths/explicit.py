@@ -21,7 +21,7 @@ class Explicit(PathSystem):
     def __init__(self, chain: FiniteChain, edges: Edges, listed: Sequence[Run]) -> None:
         super().__init__(chain, edges)
         routes = self._routes(listed)
-        routes = {(y, x): route[::-1] for (x, y), route in routes.items()} | routes
+        routes |= {(y, x): route[::-1] for (x, y), route in routes.items() if (y, x) not in routes}
         steps = [(k, *step) for k, route in enumerate(routes.values()) for step in pairwise(route)]
         path, tails, heads = np.array(steps, dtype=np.int64).reshape(-1, 3).T
         crossed = self.require(tails, heads)

@@ -1,10 +1,10 @@
 """Find the edge lengths that make a path system's bound best (Kahale's problem).
 
 With v = sqrt(Q) w, an edge's term in A(w) is (S v)(e) / v(e) for a symmetric nonnegative matrix S, so the
-least A(w) is the largest eigenvalue of S. The power iteration crawls where the eigenvalues crowd, as on a long
-line with a drift, and the eigenvector may span any range. So solve (t - S) v = 1 instead, for t just above
-that eigenvalue: any v whose residual is below 1 on every edge is positive and has A(w) < t. Lanczos's
-recurrence solves it for all t at once, and its largest Ritz value shows how near the optimum t is.
+least A(w) is the largest eigenvalue of S. The power iteration crawls where the eigenvalues crowd, as on a
+long line with a drift, and the eigenvector may span any range. So solve (t - S) v = 1 instead, for t just
+above that eigenvalue: any v whose residual is below 1 on every edge is positive and has A(w) < t.
+Lanczos's recurrence solves it for all t at once, and its top Ritz value shows how near the optimum t is.
 
 Nothing here is trusted: the lengths are a proposal, whose constant is then computed like any other.
 """
@@ -70,7 +70,7 @@ def tune(system: PathSystem, log_flow: Floats, passes: int) -> Tuning:
 
 
 def _least_excess(ritz: Floats, couplings: list[float], overshoot: float) -> float:
-    """The least excess at which no residual passes 0.9. The largest is overshoot prod(couplings) / det(t - T)."""
+    """The least excess at which the largest residual, overshoot prod(couplings) / det(t - T), is 0.9."""
     if overshoot <= 0:
         return 0.0
     log_determinants = np.log(ritz[-1] * (1 + _EXCESSES[:, None]) - ritz).sum(axis=1)

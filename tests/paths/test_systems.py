@@ -13,6 +13,7 @@ import pytest
 from scipy.linalg import eigvalsh_tridiagonal
 from scipy.sparse import csr_array
 
+from mcbound.bounds import congestion
 from mcbound.bounds.congestion import implied_gap, path_bounds
 from mcbound.chains.finite import Edges, FiniteChain, States
 from mcbound.errors import InputError, Location
@@ -230,12 +231,12 @@ def rough_line(n):
     return metropolis(range(n), log_target, nx.path_graph(n))
 
 
-def test_tuning_copes_with_a_varying_drift_and_says_when_it_stops_early():
+def test_tuning_copes_with_a_varying_drift_and_says_when_it_stops_early(monkeypatch):
     chain, job = rough_line(4000), Job()
     up, down = (np.exp(logs) for logs in chain.edges.line)
     gap = eigvalsh_tridiagonal(up + down, np.sqrt(up[1:] * down[:-1]), select="i", select_range=(0, 0))[0]
     assert 0.99 * gap <= constants(chain, tuned=True).bounds["tuned"].gap <= gap
-    job.effort = 1e-3
+    monkeypatch.setattr(congestion, "_MOST_PASSES", 2)
     assert 0 < constants(chain, job=job, tuned=True).bounds["tuned"].gap <= gap
     assert "stopped early" in job.notes[0]
 
