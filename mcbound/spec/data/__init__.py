@@ -1,0 +1,1 @@
+"""Matrices, edge lists and data columns, from the files that people have."""

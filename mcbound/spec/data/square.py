@@ -1,0 +1,109 @@
+"""A table read as a square matrix, with labels along its top, its side, both or neither."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from mcbound.errors import InputError, Location
+from mcbound.spec.data.entries import Entries, from_square
+from mcbound.spec.data.numbers import is_number, parse_numbers
+from mcbound.spec.data.table import Table
+from mcbound.spec.document import brief
+
+WHOLE = re.compile(r"[-+]?\d{1,15}(\.0*)?|[-+]?\d\.\d+[eE]\+\d\d")
+TOTALS = {"total", "totals", "grand total", "all", "sum"}
+
+
+def whole(label: str) -> int | None:
+    """The integer that a label spells, also as NumPy writes it."""
+    return int(float(label)) if WHOLE.fullmatch(label) and float(label).is_integer() else None
+
+
+def tidy(label: str) -> str:
+    return str(number) if "." in label and (number := whole(label)) is not None else label
+
+
+def check_labels(labels: list[str], location: Location) -> tuple[str, ...] | None:
+    """Labels that only count from 0 add nothing."""
+    if len(set(labels)) < len(labels):
+        ((label, _),) = Counter(labels).most_common(1)
+        raise InputError(f"two states are labelled {brief(label)}; give each its own label", location)
+    return None if all(label == str(k) for k, label in enumerate(labels)) else tuple(map(str, labels))
+
+
+def _is_text(cells: list[str]) -> bool:
+    return 2 * sum(bool(cell) and not is_number(cell) for cell in cells) > len(cells)
+
+
+def _are_labels(cells: list[str]) -> bool:
+    """Text, or integers in order: what a row of a matrix is unlikely to be."""
+    if not all(cells):
+        return False
+    if not all(map(is_number, cells)):
+        return _is_text(cells) or len(set(cells)) == len(cells)
+    numbers = [number for cell in cells if (number := whole(cell)) is not None]
+    return len(numbers) == len(cells) and all(a < b for a, b in pairwise(numbers))
+
+
+def _margins(table: Table) -> tuple[int, int]:
+    """The number of label rows and of label columns. The shape decides, and the labels must bear it out."""
+    height, width = table.cells.shape
+    top, side = table.cells[0].tolist(), table.cells[:, 0].tolist()
+    if height == width > 1 and not is_number(top[0]):
+        if set(top[1:]) == set(side[1:]) or (_are_labels(top[1:]) and _are_labels(side[1:])):
+            return 1, 1
+    elif height == width + 1 and _are_labels(top) and not _is_text(side[1:]):
+        return 1, 0
+    elif width == height + 1 and _are_labels(side) and not _is_text(top[1:]):
+        return 0, 1
+    header, stub = _is_text(top[1:]), _is_text(side[1:])
+    if height == width and not header and not stub:
+        return 0, 0
+    raise InputError(
+        f"the table has {height - header} rows of {width - stub} numbers; a matrix must be square, "
+        "and an edge list has two or three columns",
+        table.at(0),
+    )
+
+
+def read_square(table: Table) -> Entries:
+    while len(table.cells) > 2 and all(_is_text(row[1:]) for row in table.cells[:2].tolist()):
+        table = table.below(0)
+    header, stub = _margins(table)
+    body, lines = table.cells[header:, stub:], table.lines[header:]
+    top = [tidy(cell) for cell in table.cells[0, stub:]] if header else None
+    side = [tidy(cell) for cell in table.cells[header:, 0]] if stub else None
+    notes = list(table.notes)
+    for labels in filter(None, (top, side)):
+        check_labels(labels, table.at(0))
+    if top and side and set(top) == set(side):
+        position = {label: k for k, label in enumerate(top)}
+        body = body[:, [position[label] for label in side]]
+    elif top and side:
+        side = _choose_labels(top, side, table.at(0))
+    elif (top or side) and all(map(is_number, top or side or ())):
+        notes.append(f"Read the first {'row' if top else 'column'} of {table.file} as labels.")
+    size, cells = len(body), body.flatten()
+    if np.any(blank := cells == ""):
+        cells[blank] = "0"
+        notes.append(f"Read the empty cells of {table.file} as 0.")
+    numbers = parse_numbers(cells, lambda k: Location(table.file, int(lines[k // size])))
+    names = side or top or []
+    if names and names[-1].lower() in TOTALS:
+        square = numbers.values.reshape(size, size)
+        if np.allclose(square[:-1].sum(axis=0), square[-1], rtol=0.02, atol=0):
+            raise InputError(f"{brief(names[-1])} holds totals; delete that row and column", table.at(-1))
+    entries = from_square(numbers, size, table.at(0), lines)
+    return replace(entries, labels=check_labels(names, table.at(0)), notes=tuple(notes))
+
+
+def _choose_labels(top: list[str], side: list[str], location: Location) -> list[str]:
+    """Rows and columns with no label in common are matched by position, as in R's 1, 2 and V1, V2."""
+    if set(top) & set(side):
+        stray = next(label for label in side if label not in set(top))
+        raise InputError(f"row {brief(stray)} has no column; label rows and columns alike", location)
+    numbered = all(map(str.isdigit, side))
+    return top if numbered and not all(re.fullmatch(r"[VX]\d+", label) for label in top) else side

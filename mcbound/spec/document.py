@@ -1,0 +1,216 @@
+"""YAML and Python objects as a tree of text, lists and mappings, in which every node knows its place."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import yaml
+
+from mcbound.errors import NOWHERE, InputError, LimitError, Location
+
+MAX_BYTES = 8 * 2**20
+MAX_NODES = 500_000
+MAX_DEPTH = 24
+
+QUOTE = 'put quotes round a formula with commas or brackets, as in "min(x, 5)" or "s[k]"'
+
+
+class Text(str):
+    """A scalar, as written. Its column is that of its first character, where one line holds it all."""
+
+    location: Location = NOWHERE
+
+    @classmethod
+    def at(cls, text: str, location: Location) -> Self:
+        self = cls(text)
+        self.location = location
+        return self
+
+
+class Items(list[Any]):
+    location: Location = NOWHERE
+
+
+class Fields(dict[Text, Any]):
+    location: Location = NOWHERE
+
+
+Node: TypeAlias = Text | Items | Fields
+
+
+def brief(text: str) -> str:
+    """A user's text, fit to stand in a message."""
+    return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else some of them."""
+    known = list(known)
+    folded = {word.lower(): word for word in known[:2000]}
+    if near := difflib.get_close_matches(name.lower()[:100], folded, n=1):
+        return f"did you mean {brief(folded[near[0]])}?"
+    if not known:
+        return "there are none"
+    return "choose from " + ", ".join(map(brief, known[:16])) + (", ..." if len(known) > 16 else "")
+
+
+def decode(data: bytes, file: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError("this is not UTF-8 text; save the file as UTF-8", Location(file, line)) from None
+
+
+def _check_size(nodes: int, depth: int, location: Location) -> None:
+    if nodes > MAX_NODES:
+        raise LimitError(
+            f"the spec holds more than {MAX_NODES:,} values, aliases expanded; move its data to a file",
+            location,
+        )
+    if depth > MAX_DEPTH:
+        raise LimitError(f"the spec is nested more than {MAX_DEPTH} deep; flatten it", location)
+
+
+@dataclass
+class _Composer:
+    """Builds the tree from the parser's events, so that a limit stops the parser too."""
+
+    events: Iterator[Any]
+    file: str
+    anchors: dict[str, tuple[Node, int]]
+    nodes: int = 0
+
+    def node(self, event: Any, depth: int, flow: bool = False) -> Node:
+        location = Location(self.file, event.start_mark.line + 1, event.start_mark.column + 1)
+        before = self.nodes
+        self.nodes += 1
+        if isinstance(event, yaml.AliasEvent):
+            return self.alias(event, depth, location)
+        _check_size(self.nodes, depth, location)
+        if event.tag is not None:
+            raise InputError(f"a spec takes no YAML tags; remove {brief(event.tag)}", location)
+        node: Node
+        if isinstance(event, yaml.ScalarEvent):
+            node = self.scalar(event, location, flow)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = Items(self.children(event, depth))
+            node.location = location
+        else:
+            children = self.children(event, depth)
+            node = _fields(zip(children, children, strict=True), location)
+        if event.anchor:
+            self.anchors[event.anchor] = node, self.nodes - before
+        return node
+
+    def children(self, start: Any, depth: int) -> Iterator[Node]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield self.node(event, depth + 1, start.flow_style)
+
+    def alias(self, event: Any, depth: int, location: Location) -> Node:
+        if event.anchor not in self.anchors:
+            raise InputError(
+                f"no earlier value is marked &{event.anchor}; define it before its use", location
+            )
+        node, size = self.anchors[event.anchor]
+        self.nodes += size
+        _check_size(self.nodes, depth, location)
+        _check_size(0, depth + _depth(node), location)
+        return node
+
+    def scalar(self, event: Any, location: Location, flow: bool) -> Text:
+        text = event.value
+        if flow and not event.style and text.count("(") > text.count(")"):
+            raise InputError(f"YAML ends {brief(text)} at the comma inside {{}} or []; {QUOTE}", location)
+        if event.start_mark.line != event.end_mark.line or event.anchor:
+            location = Location(self.file, location.line)
+        elif event.style:
+            location = Location(self.file, location.line, event.start_mark.column + 2)
+        return Text.at(text, location)
+
+
+def _depth(node: Node) -> int:
+    if isinstance(node, Text):
+        return 0
+    return 1 + max(map(_depth, node.values() if isinstance(node, Fields) else node), default=0)
+
+
+def _fields(pairs: Iterable[tuple[Node, Node]], location: Location) -> Fields:
+    fields = Fields()
+    fields.location = location
+    for key, value in pairs:
+        if not isinstance(key, Text):
+            raise InputError(f"a key must be a name, not a list or mapping; {QUOTE}", key.location)
+        if key in fields:
+            raise InputError(f"the key {brief(key)} is given twice; keep one", key.location)
+        if value == "":
+            remedy = "write `key: value`, with a space after the colon, and decimals with a point"
+            raise InputError(f"the key {brief(key)} has no value; {remedy}", key.location)
+        fields[key] = value
+    return fields
+
+
+def from_yaml(text: str, file: str) -> Node:
+    if len(text) > MAX_BYTES:
+        raise LimitError(
+            f"the spec is larger than {MAX_BYTES >> 20} MB; move its data to a file", Location(file)
+        )
+    try:
+        events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        composer = _Composer(events, file, {})
+        roots = (composer.node(event, 0) for event in events if isinstance(event, yaml.NodeEvent))
+        documents = (root for root in roots if root != "")
+        first, second = next(documents, None), next(documents, None)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text, file) from None
+    except (yaml.reader.ReaderError, UnicodeError):
+        line = next(
+            (k for k, row in enumerate(text.split("\n"), 1) if not "".join(row.split()).isprintable()), 1
+        )
+        raise InputError("YAML allows no control characters; remove them", Location(file, line)) from None
+    if first is None:
+        raise InputError("the spec is empty; `mcbound new` lists specs to start from", Location(file, 1))
+    if second is not None:
+        raise InputError("a second YAML document starts here; give each spec its own file", second.location)
+    return first
+
+
+def _syntax_error(error: Any, text: str, file: str) -> InputError:
+    mark = error.problem_mark
+    if mark.index >= len(text.rstrip()) and error.context_mark:
+        mark = error.context_mark
+    line = "".join(text.split("\n")[mark.line : mark.line + 1])
+    if "\t" in line[: mark.column + 1]:
+        remedy = "indent with spaces, not tabs"
+    elif error.context_mark and error.context_mark.line != mark.line and "flow" in error.context:
+        remedy = f"close the bracket opened on line {error.context_mark.line + 1}, or {QUOTE}"
+    else:
+        remedy = f"check the indentation and the brackets, and {QUOTE}"
+    return InputError(
+        f"invalid YAML: {error.problem}; {remedy}", Location(file, mark.line + 1, mark.column + 1)
+    )
+
+
+def from_python(obj: object, location: Location = NOWHERE) -> Node:
+    """Numbers become the text that Python prints for them, so 0.1 is 1/10. A key set to None is left out."""
+    nodes = 0
+
+    def convert(value: Any, depth: int) -> Node:
+        nonlocal nodes
+        nodes += 1
+        _check_size(nodes, depth, location)
+        if isinstance(value, Mapping):
+            pairs = ((key, item) for key, item in value.items() if item is not None)
+            return _fields(((convert(k, depth + 1), convert(v, depth + 1)) for k, v in pairs), location)
+        if hasattr(value, "toarray"):
+            raise InputError("a dict cannot hold a sparse matrix; pass the matrix itself", location)
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+            return Text.at(str(value), location)
+        items = Items(convert(item, depth + 1) for item in value)
+        items.location = location
+        return items
+
+    return convert(obj, 0)

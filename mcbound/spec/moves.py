@@ -1,0 +1,117 @@
+"""Moves, with their loops unrolled and their assignments made axis by axis."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from mcbound.errors import InputError, LimitError, Location
+from mcbound.formula.bind import Value
+from mcbound.formula.expr import ONE, UNDEFINED, ZERO, Expr, call, choose, compare, const, some
+from mcbound.spec import schema
+from mcbound.spec.document import Text, brief, suggest
+from mcbound.spec.model import Move
+from mcbound.spec.scope import Scope, flatten, placed
+
+MAX_TURNS = 50_000
+MAX_LOOPS = 20
+
+
+def read_moves(written: list[schema.Move], scope: Scope, location: Location) -> tuple[Move, ...]:
+    if not written:
+        raise InputError("there are no moves; add one, as in {to: {x: x + 1}, prob: 1/2}", location)
+    coordinates = {name: value for name, value in scope.names.items() if _is_coordinate(value)}
+    turns = iter(range(MAX_TURNS))
+    moves = []
+    for move in written:
+        rate = getattr(move, move.one_of("prob", "rate") or "prob")
+        for inner in _repeats(list((move.repeat or {}).items()), scope, turns):
+            formula = inner.formula(rate)
+            # A move that never happens is not read further, so `prob` can guard an index.
+            if formula.expr is not ZERO:
+                moves.append(Move(_assignments(move.to, inner, coordinates), formula))
+    return tuple(moves)
+
+
+def _is_coordinate(value: Value) -> bool:
+    first = value if isinstance(value, Expr) else next(iter(value), None)
+    return isinstance(first, Expr) and first.op == "var"
+
+
+def _repeats(loops: list[tuple[Text, Any]], scope: Scope, turns: Iterator[int]) -> Iterator[Scope]:
+    """A scope for each turn of the loops. A later range may use the earlier names."""
+    if not loops:
+        yield scope
+        return
+    (name, node), rest = loops[0], loops[1:]
+    scope.check_new(name, "a loop")
+    if len(rest) >= MAX_LOOPS:
+        raise LimitError(f"a move repeats over at most {MAX_LOOPS} names; use fewer", name.location)
+    for value in _loop_values(name, node, scope):
+        if next(turns, None) is None:
+            raise LimitError(
+                f"the moves repeat more than {MAX_TURNS:,} times; use a smaller chain", name.location
+            )
+        yield from _repeats(rest, scope.with_names({str(name): value}), turns)
+
+
+def _loop_values(name: Text, node: Any, scope: Scope) -> Iterator[Value]:
+    if isinstance(node, schema.Values):
+        values = scope.value(node.values)
+        return iter([values] if isinstance(values, Expr) else values)
+    low, high = (end.integer(f"an end of {name}") for end in scope.pair(node, name.location))
+    return map(const, range(low, high + 1))
+
+
+def _assignments(
+    to: dict[Text, Any], scope: Scope, coordinates: dict[str, Value]
+) -> tuple[tuple[str, Expr], ...]:
+    writes: dict[Expr, list[tuple[Expr, Expr]]] = {}
+    for target, node in to.items():
+        with placed(target.location):
+            for axis, condition, value in _writes(target, node, scope, coordinates):
+                earlier = writes.setdefault(axis, [])
+                if condition is ONE and any(c is ONE and v is not value for c, v in earlier):
+                    raise InputError(
+                        f"this move gives {axis} two different values; where its indices meet, "
+                        "make its probability 0, as in `p if j != k else 0`"
+                    )
+                earlier.append((condition, value))
+    with placed(next(iter(to), Text()).location):
+        return tuple((axis.value, _merge(axis, options)) for axis, options in writes.items())
+
+
+def _writes(
+    target: Text, node: Any, scope: Scope, coordinates: dict[str, Value]
+) -> list[tuple[Expr, Expr, Expr]]:
+    """Each axis that an assignment may set, with the condition for it and the value."""
+    name = target.partition("[")[0].strip()
+    if name not in coordinates:
+        raise InputError(f"{brief(name)} is not a coordinate; {suggest(name, coordinates)}")
+    place, values = scope.value(target), [formula.expr for formula in scope.formulas(node)]
+    axes = flatten(place, target.location)
+    if len(axes) != len(values):
+        raise InputError(
+            f'{brief(target)} takes {len(axes)} values, not {len(values)}; to set one, write "s[k]"'
+        )
+    if all(axis.op == "var" for axis in axes):
+        return [(axis, ONE, value) for axis, value in zip(axes, values, strict=True)]
+    if axes[0].op != "lookup":
+        raise InputError(f'{brief(target)} cannot be assigned; name a coordinate, or an entry such as "s[k]"')
+    index, *axes = axes[0].args
+    in_range = call("lookup", index, *[ONE] * len(axes))
+    # An index out of range makes the move undefined, as it does on the right.
+    conditions = [compare("eq", index * in_range, 0), *(compare("eq", index, k) for k in range(1, len(axes)))]
+    return [(axis, condition, values[0]) for axis, condition in zip(axes, conditions, strict=True)]
+
+
+def _merge(axis: Expr, options: list[tuple[Expr, Expr]]) -> Expr:
+    """An axis's new value. It is undefined where two assignments that disagree both reach it."""
+    merged = axis
+    for count, (condition, value) in enumerate(options):
+        clash = some(
+            choose(earlier, choose(compare("eq", other, value), 0, 1), 0)
+            for earlier, other in islice(options, count)
+            if other is not value
+        )
+        merged = choose(condition, choose(clash, UNDEFINED, value), merged)
+    return merged

@@ -1,0 +1,59 @@
+"""A spec's params: numbers, lists, formulas of earlier params and columns of data, with `--set` applied."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mcbound.errors import InputError, LimitError, Location
+from mcbound.formula.bind import Value
+from mcbound.formula.expr import Expr, const
+from mcbound.spec.data.files import Files, table_of
+from mcbound.spec.data.table import read_column
+from mcbound.spec.document import MAX_DEPTH, MAX_NODES, Node, Text, brief, from_python, suggest
+from mcbound.spec.schema import Column
+from mcbound.spec.scope import Scope, evaluate, flatten, plain
+
+
+def override(name: str, value: object) -> Node:
+    """A value from the command line is formula text; one from Python may be a number or a list."""
+    return from_python(value, Location(f"--set {name}"))
+
+
+def read_params(
+    written: dict[Text, Any], overrides: Mapping[str, object], files: Files, source: str
+) -> tuple[Scope, dict[str, Any], list[str]]:
+    """The params as formulas see them, as the report shows them, and notes on their files."""
+    for name in overrides:
+        if name not in written:
+            remedy = suggest(name, written) if written else "add it under `params`"
+            raise InputError(f"the spec has no param {brief(name)} to set; {remedy}", Location(source))
+    scope, shown, notes = Scope({}), {}, list[str]()
+    for name, node in written.items():
+        scope.check_new(name, "a param")
+        location = name.location
+        if name in overrides:
+            node = override(name, overrides[name])
+            location = node.location
+        value = _column(node, files, notes) if isinstance(node, Column) else scope.value(node)
+        flatten(value, location)
+        shown[str(name)] = _shown(value, location)
+        scope = scope.with_names({str(name): value})
+    return scope, shown, notes
+
+
+def _column(column: Column, files: Files, notes: list[str]) -> Value:
+    table = table_of(*files.beside_spec(column.file))
+    numbers = read_column(table, column.column)
+    if not len(numbers.values):
+        raise InputError("the column has no values; check that the file was saved", table.at(0))
+    if len(numbers.values) > MAX_NODES:
+        raise LimitError(f"the column has more than {MAX_NODES:,} values; summarise the data", column.at())
+    notes += table.notes
+    return tuple(const(numbers.exact(k) or 0) for k in range(len(numbers.values)))
+
+
+def _shown(value: Value, location: Location, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise LimitError(f"a list is nested more than {MAX_DEPTH} deep; flatten it", location)
+    if isinstance(value, Expr):
+        return plain(evaluate(value, location))
+    return [_shown(item, location, depth + 1) for item in value]

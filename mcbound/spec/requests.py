@@ -1,0 +1,147 @@
+"""What a spec asks about its chain: paths, start, truncations, steps, tolerances and expectations."""
+
+import math
+import re
+from fractions import Fraction
+from typing import Any
+
+from mcbound.errors import InputError, LimitError
+from mcbound.spec import schema
+from mcbound.spec.document import Text, brief, suggest
+from mcbound.spec.model import Expectation, Lattice, Paths, RealAxis, Reals, Start
+from mcbound.spec.scope import Constant, Scope, plain
+from mcbound.spec.space import StateReader, float_range
+
+MAX_LISTED = {"truncations": 100, "steps": 1000, "epsilon": 100}
+WORDS = re.compile(r"paths|name|spec|.*\b(kind|space|time|method)|.*status")
+"""The report's fields that hold text."""
+
+
+def read_paths(document: schema.Document, states: StateReader) -> Paths:
+    written, location = document.paths, document.at("paths")
+    name = str(written.one_of("linear", "explicit") if isinstance(written, schema.Paths) else written)
+    on_reals = isinstance(states.space, Reals)
+    if on_reals and name not in ("auto", "linear"):
+        raise InputError(f"{name} paths need a discrete space; on reals use `paths: linear`", location)
+    if not isinstance(written, schema.Paths):
+        return Paths(name, location=location)
+    if written.linear is not None:
+        step = states.params.constant(written.linear.step)
+        if not 0 < float(step) < math.inf:
+            raise step.refuse("step", "positive and finite")
+        if not on_reals and step.value != 1:
+            raise InputError("only paths on reals have a step; write `paths: linear`", step.location)
+        return Paths(name, step.fraction(), location=location)
+    explicit = tuple(_path(path, states, written) for path in written.explicit or ())
+    return Paths(name, explicit=explicit, location=location)
+
+
+def _path(path: list[Any], states: StateReader, paths: schema.Paths) -> tuple[tuple[int, ...], ...]:
+    if len(path) < 2:
+        raise InputError(
+            "a path needs two states or more; list them in order", path[0].location if path else paths.at()
+        )
+    return tuple(tuple(int(e.value) for e in states.point(node, node.location)) for node in path)
+
+
+def read_start(document: schema.Document, states: StateReader, scope: Scope) -> Start | None:
+    written, location = document.start, document.at("start")
+    if written == "worst" and "worst" in states.rows:
+        raise InputError("a state is labelled 'worst'; give its row number, or leave `start` out", location)
+    if written is None or written == "worst":
+        if document.chain.restrict == "start":
+            raise InputError(
+                "`restrict: start` needs a state to start from; add one", document.chain.at("restrict")
+            )
+        return None if written is None else Start(location=location)
+    if isinstance(written, schema.Start):
+        return Start(weight=scope.formula(written.weight), location=location)
+    return Start(point=states.point(written, location), location=location)
+
+
+def _listed(document: schema.Document, key: str, params: Scope) -> list[Constant]:
+    values = params.constants(getattr(document, key))
+    if not values:
+        raise InputError(f"{key} is empty; list a value, or leave the key out", document.at(key))
+    if len(values) > MAX_LISTED[key]:
+        raise LimitError(f"{key} takes at most {MAX_LISTED[key]:,} values; list fewer", document.at(key))
+    return values
+
+
+def read_lists(document: schema.Document, params: Scope, continuous_time: bool) -> dict[str, Any]:
+    """Those of truncations, steps and epsilon that are given."""
+    readers = {
+        "truncations": lambda size: size.integer("a truncation", 1),
+        "steps": _time if continuous_time else lambda step: step.integer("a step in discrete time", 0),
+        "epsilon": _epsilon,
+    }
+    return {
+        key: tuple(map(read, _listed(document, key, params)))
+        for key, read in readers.items()
+        if getattr(document, key) is not None
+    }
+
+
+def _time(time: Constant) -> int | Fraction:
+    if not 0 <= float(time) < math.inf:
+        raise time.refuse("a time", "finite and at least 0")
+    value = time.fraction()
+    return int(value) if value.denominator == 1 else value
+
+
+def _epsilon(epsilon: Constant) -> Fraction:
+    if not 0 < float(epsilon) < 1:
+        raise epsilon.refuse("epsilon", "between 0 and 1")
+    return epsilon.fraction()
+
+
+def read_window(
+    document: schema.Document, space: Lattice | Reals, params: Scope
+) -> dict[str, tuple[float, float]]:
+    if document.window and not isinstance(space, Reals):
+        raise InputError("a window cuts real axes; on integers use `truncations`", document.at("window"))
+    window, axes = {}, {axis.name: axis for axis in space.axes if isinstance(axis, RealAxis)}
+    for name, node in document.window.items():
+        if name not in axes:
+            raise InputError(f"{brief(name)} is not a coordinate; {suggest(name, axes)}", name.location)
+        low, high = map(float, params.pair(node, name.location))
+        least, most = float_range(axes[name])
+        low, high = max(low, least), min(high, most)
+        if not -math.inf < low < high < math.inf:
+            message = f"the window of {name} must be finite and meet its range; write [low, high]"
+            raise InputError(message, name.location)
+        window[str(name)] = low, high
+    return window
+
+
+def read_expectation(path: Text, written: schema.Expectation, states: StateReader) -> Expectation:
+    params = states.params
+    if written.equals is None and written.min is None and written.max is None:
+        raise InputError(f"nothing is expected of {path}; add equals, min or max", path.location)
+    low, high = (
+        None if end is None else plain(params.constant(end).value) for end in (written.min, written.max)
+    )
+    if low is not None and high is not None and low > high:
+        raise InputError("min is above max, so nothing can pass; swap them", written.at("min"))
+    rel = Expectation.rel
+    if written.rel is not None:
+        tolerance = params.constant(written.rel)
+        if not 0 <= (rel := float(tolerance)) < math.inf:
+            raise tolerance.refuse("rel", "finite and at least 0")
+    equals = None if written.equals is None else _expected(path, written.equals, states)
+    return Expectation(str(path), equals, low, high, rel, path.location)
+
+
+def _expected(path: str, text: Text, states: StateReader) -> float | int | str | bool:
+    if WORDS.fullmatch(path) or (text in states.rows and re.search("start|bottleneck", path)):
+        return str(text)
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if text in ("null", "~"):
+        raise InputError("a null figure always fails; remove this expectation", text.location)
+    try:
+        return plain(states.params.constant(text).value)
+    except InputError:
+        if re.fullmatch(r"[^\W\d][\w-]*", text):
+            return str(text)
+        raise

@@ -1,0 +1,285 @@
+"""The shape of a spec: one description, which validates it and gives editors its JSON Schema."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError, model_validator
+from pydantic_core import core_schema
+
+from mcbound.errors import NOWHERE, InputError, Location
+from mcbound.spec.document import Fields, Node, Text, brief, suggest
+
+# Editors read YAML with a typed loader, which makes numbers and booleans of some scalars.
+Scalar: TypeAlias = Annotated[
+    Text,
+    GetPydanticSchema(
+        lambda *_: core_schema.is_instance_schema(Text),
+        lambda *_: {"type": ["string", "number", "boolean"]},
+    ),
+]
+Name: TypeAlias = Annotated[
+    Text, GetPydanticSchema(lambda *_: core_schema.is_instance_schema(Text), lambda *_: {"type": "string"})
+]
+Listed: TypeAlias = Scalar | list[Any]
+"""A list, or a formula that gives one. Its entries are checked as they are evaluated."""
+
+
+def key(description: str, default: Any = None, **options: Any) -> Any:
+    """A key of a mapping; with the default `...` it is required."""
+    return Field(default, description=description, **options)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check_keys(cls, node: Any, validate: Callable[[Any], Self]) -> Self:
+        if not isinstance(node, Fields):
+            return validate(node)
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for name in node:
+            if name not in known:
+                raise InputError(f"unknown key {brief(name)}; {_where_it_goes(name, known)}", name.location)
+        self = validate(node)
+        self.__dict__["node"] = node
+        return self
+
+    def at(self, name: str = "") -> Location:
+        """Where a key is written, or else the whole section."""
+        node: Fields = self.__dict__["node"]
+        return next((written.location for written in node if written == name), node.location)
+
+    def one_of(self, *names: str, required: bool = True) -> str | None:
+        """The one of these keys that is given."""
+        given = [name for name in names if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise InputError(f"{given[0]!r} and {given[1]!r} exclude each other; keep one", self.at(given[1]))
+        if required and not given:
+            raise InputError(f"a key is missing; add {' or '.join(map(repr, names))}", self.at())
+        return given[0] if given else None
+
+
+def _where_it_goes(name: str, known: list[str]) -> str:
+    if "kind" in known and name in Document.model_fields:
+        return "it belongs at the top level, outside 'chain'"
+    if "chain" in known and any(name in kind.model_fields for kind in Chain.__subclasses__()):
+        return "it belongs inside 'chain'"
+    return suggest(name, known)
+
+
+class Column(Section):
+    file: Scalar = key("A CSV or TSV table, found relative to the spec.", ...)
+    column: Scalar | None = key("The column's name in the header. Not needed if there is only one.")
+
+
+class Coordinate(Section):
+    size: Scalar | None = key("The length of a vector, read as s[k] from 0.")
+    range: Listed | None = key("[low, high], both included.")
+    values: Listed | None = key("The integers that each entry may take.")
+    permutation: Scalar | None = key("n, for a vector that holds a permutation of 0 to n - 1.")
+
+
+class Values(Section):
+    values: Listed = key("The values to run over.", ...)
+
+
+class Move(Section):
+    repeat: dict[Name, Listed | Values] | None = key(
+        "Repeat the move for each name in [low, high].", alias="for"
+    )
+    to: dict[Name, Listed] = key("Simultaneous assignments to coordinates.", ...)
+    prob: Scalar | None = key("The move's probability: a formula of the state.")
+    rate: Scalar | None = key("The same as prob.")
+
+
+class Proposal(Section):
+    moves: list[Move] | None = key("On integers: the moves to propose.")
+    independent: Scalar | None = key("An unnormalised density over the whole space.")
+    normal: Listed | None = key("On reals: the standard deviation, or a list with one a coordinate.")
+    mean: Listed | None = key("The normal proposal's mean: a formula of the state, or one a coordinate.")
+    uniform: Listed | None = key("On reals: the half-width, or a list with one a coordinate.")
+
+
+class Chain(Section):
+    kind: str
+    lazy: Scalar | None = key("p: every move is scaled by 1 - p.")
+    time: Literal["discrete", "continuous"] | None = key("In continuous time, moves are rates.")
+    restrict: Literal["largest", "start"] | None = key("The closed class to keep of a reducible chain.")
+
+
+class BirthDeath(Chain):
+    kind: Literal["birth-death"]
+    up: Scalar = key("P(x, x + 1), a formula in x.", ...)
+    down: Scalar = key("P(x, x - 1), a formula in x.", ...)
+    states: Listed | None = key("[low, high]; [0, inf] by default.")
+
+
+class Star(Chain):
+    kind: Literal["star"]
+    weight: Scalar = key("P(0, i), a formula in i from 1.", ...)
+    back: Scalar | None = key("P(i, 0); 1/2 by default.")
+    leaves: Scalar | None = key("The number of leaves; inf by default.")
+
+
+class Moves(Chain):
+    kind: Literal["moves"]
+    integers: dict[Name, Listed | Coordinate] = key("The coordinates, each with its range.", ...)
+    where: Scalar | None = key("Keep the states where this formula holds.")
+    moves: list[Move] = key("The moves. Probability left over stays put.", ...)
+    stationary: Scalar | None = key("The stationary law, unnormalised. It is verified.")
+
+
+class Sampler(Section):
+    integers: dict[Name, Listed | Coordinate] | None = key("Integer coordinates, each with its range.")
+    reals: dict[Name, Listed | Coordinate] | None = key("Real coordinates, each with its range.")
+    where: Scalar | None = key("Keep the states where this formula holds.")
+    target: Scalar | None = key("The target, unnormalised.")
+    log_target: Scalar | None = key("The logarithm of the target.")
+
+
+class Metropolis(Sampler, Chain):
+    kind: Literal["metropolis"]
+    proposal: Literal["neighbour", "neighbor"] | Proposal | None = key("neighbour by default, on integers.")
+
+
+class Gibbs(Sampler, Chain):
+    kind: Literal["gibbs"]
+    scan: Literal["random", "systematic"] = key("One coordinate a step, or a full sweep.", "random")
+
+
+class Data(Section):
+    file: Scalar | None = key("A matrix file or an edge list, found relative to the spec.")
+    variable: Scalar | None = key("The array to take from a .mat or .npz file that holds several.")
+    layout: Literal["matrix", "edges"] | None = key("How to read a text file that could be either.")
+    labels: list[Scalar] | None = key("The states' names, in the order of the rows.")
+
+
+class Matrix(Data, Chain):
+    kind: Literal["matrix"]
+    rows: Listed | None = key("The matrix, row by row. Entries may be formulas of the params.")
+    normalize: bool = key("Divide each row by its sum: for counts or weights.", False)
+    transpose: bool = key("The columns are the states left, and the rows the states entered.", False)
+
+
+class Graph(Data, Chain):
+    kind: Literal["graph"]
+    edges: list[list[Scalar]] | None = key("Each edge is [u, v] or [u, v, weight].")
+    directed: bool | None = key("Whether an edge runs only from u to v; false by default.")
+
+
+class Linear(Section):
+    step: Scalar = key("The unit in which steps on the reals are measured.", ...)
+
+
+class Paths(Section):
+    linear: Linear | None = key("Straight paths of equal steps.")
+    explicit: list[list[Any]] | None = key("Paths, each a list of states.")
+
+
+class Start(Section):
+    weight: Scalar = key("The starting distribution, unnormalised.", ...)
+
+
+class Expectation(Section):
+    equals: Scalar | None = key("A formula of the params, inf, true, false or a word.")
+    min: Scalar | None = key("The least value allowed.")
+    max: Scalar | None = key("The greatest value allowed.")
+    rel: Scalar | None = key("The relative tolerance of equals; 1e-6 by default.")
+
+
+PathName: TypeAlias = Literal["auto", "linear", "hub", "coordinate", "coordinate-symmetric", "geodesic"]
+
+
+class Document(Section):
+    """A Markov chain, and what to report on it."""
+
+    model_config = ConfigDict(title="mcbound spec")
+
+    name: Scalar | None = key("The report's title; the file's stem by default.")
+    params: dict[Name, Listed | Column] = key("Numbers, lists, or formulas of earlier params.", {})
+    chain: BirthDeath | Star | Moves | Metropolis | Gibbs | Matrix | Graph = key(
+        "The chain.", ..., discriminator="kind"
+    )
+    paths: PathName | Paths = key("The path system behind eta, K and kappa.", "auto")
+    start: Listed | Start | None = key("A state, a distribution {weight: FORMULA}, or worst.")
+    truncations: Listed | None = key("Sizes of the truncations; on reals, cells an axis.")
+    window: dict[Name, Listed] = key("[low, high]: where to cut an unbounded real axis.", {})
+    steps: Listed | None = key("The steps, or times, at which to report the distance.")
+    epsilon: Listed | None = key("The distances whose mixing times to report; [0.25, 0.01] by default.")
+    observe: dict[Name, Scalar] = key("Functions of the state, by name.", {})
+    lengths: Scalar | None = key("An edge's length, in the coordinates of its smaller end.")
+    lyapunov: Scalar | None = key("The function V of a drift proof.")
+    expect: dict[Name, Expectation] = key(
+        "What `mcbound check` requires, by dotted path into the report.", {}
+    )
+
+
+WANTED = {
+    "is_instance_of": "one value",
+    "list_type": "a list, as in [a, b]",
+    "dict_type": "a mapping, as in {key: value}",
+    "model_type": "a mapping, as in {key: value}",
+    "model_attributes_type": "a mapping, as in {key: value}",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+}
+
+
+def validate(node: Node) -> Document:
+    if not isinstance(node, Fields):
+        raise InputError("a spec is a mapping with the key 'chain'; `mcbound new` lists some", node.location)
+    try:
+        return Document.model_validate(node)
+    except ValidationError as error:
+        raise _explain(error.errors(include_url=False), node) from None
+
+
+def _explain(errors: list[Any], root: Fields) -> InputError:
+    """Each branch of a union complains. The branch that got deepest is the one that the user meant."""
+    deepest = max(errors, key=lambda error: (len(_keys(error, root)), error["type"] not in WANTED))
+    node, kind = deepest["input"], deepest["type"]
+    keys = _keys(deepest, root)
+    name = next((step for step in reversed(keys) if isinstance(step, str)), "the spec")
+    location = getattr(node, "location", NOWHERE)
+    if kind == "missing":
+        return InputError(f"{name} lacks the key {deepest['loc'][-1]!r}; add it", location)
+    if kind == "union_tag_not_found" and isinstance(node, Fields):
+        kinds = [cls.model_fields["kind"].annotation.__args__[0] for cls in Chain.__subclasses__()]  # type: ignore[union-attr]
+        return InputError(f"chain lacks the key 'kind'; {suggest('', kinds)}", location)
+    if kind == "union_tag_invalid":
+        node, name = node["kind"], "kind"
+    if context := deepest.get("ctx", {}).get("expected_tags") or deepest.get("ctx", {}).get("expected"):
+        written = node if isinstance(node, Text) else ""
+        remedy = suggest(written, re.findall(r"'([^']+)'", context))
+        return InputError(
+            f"{name} cannot be {brief(written) if written else 'this'}; {remedy}", node.location
+        )
+    wanted = [WANTED[e["type"]] for e in errors if e["input"] is node and e["type"] in WANTED]
+    place = f"each entry of {name}" if keys and isinstance(keys[-1], int) else name
+    return InputError(f"{place} must be {', or '.join(dict.fromkeys(wanted)) or 'a mapping'}", location)
+
+
+def _keys(error: Any, node: Any) -> list[str | int]:
+    """The error's path through the document, without the names of union branches."""
+    keys = []
+    for position, step in enumerate(error["loc"]):
+        is_kind = position == 1 and keys == ["chain"]
+        if not is_kind and (step in node if isinstance(node, Fields) else isinstance(step, int)):
+            keys.append(step)
+            node = node[step]
+    return keys
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_tidy(Document.model_json_schema())}
+
+
+def _tidy(schema: Any) -> Any:
+    """An optional key may be left out, but is never null."""
+    if isinstance(schema, list):
+        return [_tidy(item) for item in schema if item != {"type": "null"}]
+    if isinstance(schema, dict):
+        return {name: _tidy(item) for name, item in schema.items() if item is not None}
+    return schema

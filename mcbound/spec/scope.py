@@ -1,0 +1,159 @@
+"""The names that a spec's formulas may use, and those formulas read as numbers, ranges and lists."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from mcbound.errors import InputError, LimitError, Location, McboundError
+from mcbound.formula.bind import Value, bind
+from mcbound.formula.exact import Number, Undecided, Undefined, as_float, exact
+from mcbound.formula.expr import Expr
+from mcbound.formula.parser import parse
+from mcbound.spec.document import MAX_NODES, Fields, Text, brief
+from mcbound.spec.model import Formula
+
+MAX_COORDINATE = 2**53
+RESERVED = {"if", "else", "and", "or", "not", "for", "in"}
+YAML_INFINITY = re.compile(r"([-+]?)\.(?:inf|Inf|INF)")
+
+
+@contextmanager
+def placed(location: Location) -> Iterator[None]:
+    """Give a formula's errors their place in the file. Their own column counts within the formula."""
+    try:
+        yield
+    except McboundError as error:
+        if error.location.file is not None:
+            raise
+        if location.column and error.location.column:
+            location = replace(location, column=location.column + error.location.column - 1)
+        raise type(error)(error.message, location) from None
+
+
+def evaluate(e: Expr, location: Location) -> Number:
+    """A constant's value: a Fraction, an infinite float, or a ball round an irrational."""
+    if e.rational is not None:
+        return e.rational
+    if e.variables:
+        raise InputError(f"this cannot depend on the state ({min(e.variables)}); use only params", location)
+    try:
+        return exact(e)
+    except Undefined as error:
+        raise InputError(f"this formula has no value: {error}; correct it", location) from None
+    except Undecided as error:
+        raise LimitError(f"this formula cannot be evaluated: {error}; simplify it", location) from None
+
+
+def plain(value: Number) -> int | float:
+    """As JSON holds it."""
+    is_whole = isinstance(value, Fraction) and value.denominator == 1 and abs(value) < 10**400
+    return int(value) if is_whole else as_float(value)
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A number of the spec, with what is needed to refuse it."""
+
+    expr: Expr
+    value: Number
+    location: Location
+
+    def __float__(self) -> float:
+        return as_float(self.value)
+
+    def refuse(self, what: str, wanted: str) -> InputError:
+        return InputError(f"{what} cannot be {float(self):.12g}; it must be {wanted}", self.location)
+
+    def integer(self, what: str, least: float = -math.inf, most: float = math.inf) -> int:
+        if not isinstance(self.value, Fraction) or self.value.denominator != 1:
+            raise self.refuse(what, "a whole number (floor and ceil round)")
+        if not least <= self.value <= most:
+            raise self.refuse(what, f"at least {least}" if self.value < least else f"at most {most}")
+        return int(self.value)
+
+    def coordinate(self, what: str) -> int:
+        if abs(value := self.integer(what)) > MAX_COORDINATE:
+            raise LimitError(
+                f"{what} is beyond 2^53; write inf for no bound, or shift the range", self.location
+            )
+        return value
+
+    def end(self, what: str) -> int | float:
+        return self.value if isinstance(self.value, float) else self.coordinate(what)
+
+    def fraction(self) -> Fraction:
+        """An irrational becomes the nearest float."""
+        return self.value if isinstance(self.value, Fraction) else Fraction(float(self))
+
+
+class Scope:
+    def __init__(self, names: dict[str, Value]) -> None:
+        self.names = names
+
+    def with_names(self, names: dict[str, Value]) -> "Scope":
+        return Scope(self.names | names)
+
+    def check_new(self, name: Text, role: str) -> None:
+        if not re.fullmatch(r"[^\W\d]\w*", name) or name in RESERVED:
+            raise InputError(f"{brief(name)} cannot name {role}; use letters, digits and _", name.location)
+        if name in self.names:
+            raise InputError(f"{brief(name)} names {role} and also something else; rename one", name.location)
+
+    def value(self, node: Any) -> Value:
+        if isinstance(node, list):
+            return tuple(map(self.value, node))
+        if isinstance(node, Fields):
+            raise InputError("a number or a list goes here, not a mapping; remove the {}", node.location)
+        infinity = YAML_INFINITY.fullmatch(node)
+        with placed(node.location):
+            return bind(parse(f"{infinity[1]}inf" if infinity else str(node)), self.names)
+
+    def formula(self, text: Text) -> Formula:
+        value = self.value(text)
+        if not isinstance(value, Expr):
+            raise InputError(
+                "this is a list where a number is needed; take one entry, as in s[0]", text.location
+            )
+        return Formula(value, str(text), text.location)
+
+    def optional(self, text: Text | None) -> Formula | None:
+        return None if text is None else self.formula(text)
+
+    def formulas(self, node: Any) -> list[Formula]:
+        """The entries of a list or a list formula, however nested. A number is a list of one."""
+        if isinstance(node, list):
+            return [formula for item in node for formula in self.formulas(item)]
+        return [Formula(e, str(node), node.location) for e in flatten(self.value(node), node.location)]
+
+    def constant(self, text: Text) -> Constant:
+        return as_constant(self.formula(text))
+
+    def constants(self, node: Any) -> list[Constant]:
+        return list(map(as_constant, self.formulas(node)))
+
+    def pair(self, node: Any, location: Location) -> tuple[Constant, Constant]:
+        ends = self.constants(node)
+        if len(ends) != 2:
+            raise InputError("a range has two ends; write [low, high]", location)
+        return ends[0], ends[1]
+
+
+def as_constant(formula: Formula) -> Constant:
+    return Constant(formula.expr, evaluate(formula.expr, formula.location), formula.location)
+
+
+def flatten(value: Value, location: Location) -> list[Expr]:
+    found, stack = [], [value]
+    for _ in range(2 * MAX_NODES):
+        if not stack:
+            return found
+        item = stack.pop()
+        if isinstance(item, Expr):
+            found.append(item)
+        else:
+            stack.extend(reversed(item))
+    raise LimitError(f"a list holds more than {MAX_NODES:,} values; use less data", location)
