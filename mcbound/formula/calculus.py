@@ -1,0 +1,197 @@
+"""Rewritings that keep enclosures tight far out: logarithms, slopes, and steps f(x + s) - f(x)."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import lru_cache
+
+from mcbound.formula.algebra import cancel
+from mcbound.formula.expr import (
+    INF,
+    ONE,
+    UNDEFINED,
+    ZERO,
+    Expr,
+    add,
+    call,
+    choose,
+    compare,
+    meet,
+    mul,
+    rewrite,
+    shifted,
+    split_coefficient,
+    substitute,
+    terms_of,
+    var,
+)
+
+
+@lru_cache(maxsize=1 << 14)
+def log_of(e: Expr, strict: bool = False) -> Expr:
+    """log e, spread over products, powers and sums so that e itself may overflow or underflow.
+
+    It is -inf where e is 0. With `strict` it is undefined there instead, so being defined proves e > 0.
+    """
+    direct = call("ln" if strict else "log", e)
+    match e.op:
+        case "exp":
+            return stable(e.args[0], strict)
+        case "if":
+            return choose(e.args[0], *(log_of(arg, strict) for arg in e.args[1:]))
+        case "min" | "max":
+            spread = call(e.op, *(log_of(arg, strict) for arg in e.args))
+        case "gamma":
+            spread = call("lgamma", *e.args)
+        case "div":
+            spread = log_of(e.args[0], strict) - log_of(e.args[1], True)
+        case "pow":
+            base, exponent = e.args
+            even = exponent.integer is not None and exponent.integer % 2 == 0
+            spread = exponent * log_of(base, strict or (exponent.rational or 0) < 0)
+            if even:
+                spread = meet(
+                    spread,
+                    exponent * call("ln" if strict or exponent.value < 0 else "log", call("abs", base)),
+                )
+        case "mul" if split_coefficient(e)[0] > 0:
+            spread = add(*(log_of(arg, strict) for arg in e.args))
+        case "add" if _overflows(e) and all(split_coefficient(arg)[0] > 0 for arg in e.args):
+            spread = _log_sum([log_of(arg, strict) for arg in e.args])
+        case _:
+            return direct
+    return meet(spread, direct)
+
+
+@lru_cache(maxsize=1 << 14)
+def _overflows(e: Expr) -> bool:
+    power = e.op == "pow" and abs(e.args[1].rational or 99) > 8
+    return power or e.op in ("exp", "gamma") or any(map(_overflows, e.args))
+
+
+def _log_sum(logs: list[Expr]) -> Expr:
+    half = len(logs) // 2
+    return call("logaddexp", _log_sum(logs[:half]), _log_sum(logs[half:])) if half else logs[0]
+
+
+def stable(e: Expr, strict: bool = False) -> Expr:
+    """e, with each logarithm in it spread by `log_of`. With `strict`, being defined proves it finite."""
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op == "log":
+            return log_of(node.args[0], strict)
+        return UNDEFINED if strict and node is INF else None
+
+    return rewrite(e, rule)
+
+
+@lru_cache(maxsize=1 << 14)
+def derivative(e: Expr, name: str) -> Expr:
+    """An expression whose enclosure over a range holds every slope of e between two points of it.
+
+    e must be defined on the range. The result is undefined where e may jump.
+    """
+    if name not in e.variables:
+        return ZERO
+    if e.op == "var":
+        return ONE
+    if e.op in ("floor", "lt", "le", "eq", "between", "fold", "steady"):
+        return call("steady", e)
+    slopes = [derivative(arg, name) for arg in e.args]
+    u, v, du, dv = e.args[0], e.args[-1], slopes[0], slopes[-1]
+    match e.op:
+        case "add":
+            return add(*slopes)
+        case "mul":
+            return add(
+                *(mul(d, *e.args[:k], *e.args[k + 1 :]) for k, d in enumerate(slopes) if d is not ZERO)
+            )
+        case "div":
+            return du / v - u * dv / v**2
+        case "pow":
+            return v * u ** (v - 1) * du if dv is ZERO else e * (dv * call("ln", u) + v * du / u)
+        case "mod":
+            turns = call("floor", u / v)
+            return du - dv * turns + call("steady", turns)
+        case "abs":
+            return choose(compare("lt", u, 0), -du, du)
+        case "min" | "max":
+            rest = call(e.op, *e.args[1:])
+            first = compare("lt", *((u, rest) if e.op == "min" else (rest, u)))
+            return choose(first, du, derivative(rest, name))
+        case "if":
+            return du + choose(u, slopes[1], dv)
+        case "lookup":
+            return call("steady", u) + call("lookup", u, *slopes[1:])
+        case "meet":
+            return meet(*(call("given", form, d) for form, d in zip(e.args, slopes, strict=True)))
+        case "given":
+            return call("given", u, dv)
+        case "logaddexp":
+            return mixture(u, v, du, dv)
+    return _outer_slope(e) * du
+
+
+def _outer_slope(e: Expr) -> Expr:
+    u = e.args[0]
+    match e.op:
+        case "exp":
+            return e
+        case "log" | "ln":
+            return 1 / u
+        case "log1p":
+            return 1 / (1 + u)
+        case "sin":
+            return call("cos", u)
+        case "cos":
+            return -call("sin", u)
+        case "tanh":
+            return 1 - e**2
+    # digamma(y) = log y - 1/(2y) - t/y^2 with 0 < t < 1/12, taken two steps up for accuracy.
+    y = u + 2
+    digamma = call("ln", y) - 1 / (2 * y) - call("between", 0, Fraction(1, 12)) / y**2 - 1 / u - 1 / (u + 1)
+    return call("given", call("ln", u), digamma) * (e if e.op == "gamma" else 1)
+
+
+def mixture(log_a: Expr, log_b: Expr, x: Expr, y: Expr) -> Expr:
+    """(a x + b y) / (a + b) for positive weights a and b."""
+    odds = meet(log_a - log_b, given_cancelled(log_a - log_b))
+    weighted = x / (1 + call("exp", -odds)) + y / (1 + call("exp", odds))
+    return meet(weighted, call("given", log_a, call("given", log_b, call("between", x, y))))
+
+
+def given_cancelled(e: Expr) -> Expr:
+    """The cancelled form of e, defined only where e is."""
+    short = cancel(e)
+    return e if short is e else call("given", e, short)
+
+
+def log_quotient(top: Expr, bottom: Expr) -> Expr:
+    """log(top / bottom), where both are positive, in forms that survive their overflow and near-equality."""
+    ratio = cancel(top / bottom)
+    spread = cancel(_first_forms(log_of(top, True) - log_of(bottom, True)))
+    defined = _first_forms(log_of(top, True)) + _first_forms(log_of(bottom, True))
+    return meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)), call("given", defined, spread))
+
+
+def _first_forms(e: Expr) -> Expr:
+    return rewrite(e, lambda node: _first_forms(node.args[0]) if node.op == "meet" else None)
+
+
+def step(log_f: Expr, shift: Mapping[str, int]) -> Expr:
+    """log f(x + shift) - log f(x), wherever f is positive at both points."""
+    forms = log_f.args[:1] if log_f.op == "meet" else ()
+    whole = [call("given", form + shifted(form, shift), step(form, shift)) for form in forms]
+    parts = [_term_step(term, shift) for term in terms_of(log_f)]
+    plain = _first_forms(log_f)
+    ratio = cancel(call("exp", shifted(plain, shift) - plain))
+    exact = meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)))
+    return meet(*whole, add(*parts), call("given", plain + shifted(plain, shift), exact))
+
+
+def _term_step(e: Expr, shift: Mapping[str, int]) -> Expr:
+    """By cancellation, and by the mean value theorem."""
+    if e.variables.isdisjoint(shift):
+        return ZERO
+    along = {name: var(name) + by * call("between", 0, 1) for name, by in shift.items()}
+    slope = add(*(by * derivative(e, name) for name, by in shift.items()))
+    return meet(cancel(shifted(e, shift) - e), substitute(call("given", e, slope), along))
