@@ -1,0 +1,90 @@
+"""The Lanczos recurrence for the lowest eigenvalue of a symmetric operator, in a few vectors of memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal
+from scipy.linalg.blas import daxpy
+
+from mcbound.numerics.arrays import Floats
+
+Apply: TypeAlias = Callable[[Floats], Floats]
+
+_KEPT_ENTRIES = 4e7
+
+
+class Lanczos:
+    """Works orthogonally to the `known` orthonormal eigenvectors, and can be resumed.
+
+    The start is random, so that it meets an eigenvector wherever that lives. With `keep`, for an operator
+    that is dear to apply, the first basis vectors are stored; otherwise `vector` runs the recurrence again.
+    """
+
+    def __init__(self, apply: Apply, size: int, known: Sequence[Floats], keep: bool = False) -> None:
+        self._apply, self._size, self._known = apply, size, known
+        self._room = int(_KEPT_ENTRIES / size) if keep else 0
+        self._kept: list[Floats] = []
+        self._diagonal: list[float] = []
+        self._beside: list[float] = []
+        self._recurrence = self._basis()
+        self.value = self.residual = np.inf
+        self.norm = 0.0
+        self.converged = False
+
+    @property
+    def steps(self) -> int:
+        return len(self._diagonal)
+
+    def _deflate(self, vector: Floats) -> Floats:
+        for other in self._known:
+            vector = daxpy(other, vector, a=-float(other @ vector))
+        return vector
+
+    def _basis(self) -> Iterator[tuple[Floats, float, float]]:
+        current = self._deflate(np.random.default_rng(len(self._known)).standard_normal(self._size))
+        previous, beside = np.zeros(self._size), float(np.linalg.norm(current))
+        while True:
+            current *= 1 / beside
+            following = daxpy(previous, self._apply(current), a=-beside)
+            diagonal = float(current @ following)
+            following = self._deflate(daxpy(current, following, a=-diagonal))
+            beside = float(np.linalg.norm(following))
+            yield current, diagonal, beside
+            previous, current = current, following
+
+    def ritz(self, steps: int) -> tuple[float, Floats]:
+        """The lowest Ritz value after so many steps, which is at or above the eigenvalue, and its weights."""
+        values, vectors = eigh_tridiagonal(
+            self._diagonal[:steps], self._beside[: steps - 1], select="i", select_range=(0, 0)
+        )
+        return float(values[0]), vectors[:, 0]
+
+    def run(self, steps: float, tolerance: float = 1e-9) -> bool:
+        """Go on to this many steps in all, or until the residual is within the relative tolerance."""
+        check = 0
+        while not self.converged and self.steps < steps:
+            vector, diagonal, beside = next(self._recurrence)
+            if not np.isfinite(beside):
+                break
+            if self.steps < self._room:
+                self._kept.append(vector)
+            self._diagonal.append(diagonal)
+            self._beside.append(beside)
+            self.norm = max(self.norm, abs(diagonal) + beside)
+            floor = 1e-14 * self.norm
+            if self.steps >= min(check, steps) or beside <= 1e6 * floor:
+                check = self.steps + 1 + self.steps // 12
+                self.value, weights = self.ritz(self.steps)
+                self.residual = beside * abs(float(weights[-1]))
+                self.converged = self.residual <= tolerance * abs(self.value) + floor
+        return self.converged
+
+    def vector(self) -> Floats:
+        whole = len(self._kept) == self.steps
+        basis = self._kept if whole else (vector for vector, _, _ in islice(self._basis(), self.steps))
+        total = np.zeros(self._size)
+        for weight, vector in zip(self.ritz(self.steps)[1], basis, strict=True):
+            total = daxpy(vector, total, a=weight)
+        return np.asarray(total / np.linalg.norm(total))

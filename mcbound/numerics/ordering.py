@@ -1,0 +1,185 @@
+"""An order in which to eliminate the rows of a sparse matrix, and what that will cost.
+
+Two stages keep the estimate cheap. Breadth-first search finds the width of the graph, which rules out
+hypercubes and expanders at once. What is left is ordered by minimum degree, and its fill counted exactly.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse.linalg import SuperLU, spilu, splu
+
+from mcbound.numerics.arrays import Floats, Ints
+from mcbound.numerics.budget import Budget, fits
+from mcbound.numerics.jit import kernel
+
+Sparse: TypeAlias = "csr_array[Any]"
+
+_NO_PIVOTING: dict[str, Any] = {"diag_pivot_thresh": 0.0, "relax": 1, "options": {"SymmetricMode": True}}
+_NARROW = 8
+"""A band this narrow is eliminated in its own order."""
+
+
+@dataclass(frozen=True)
+class Price:
+    """What a method pays for a row, for an entry of the triangular factor, and for a multiply-add."""
+
+    row: float
+    entry: float
+    operation: float
+    entry_bytes: float
+
+    def of(self, rows: float, entries: float, operations: float) -> tuple[float, float]:
+        """Seconds and gigabytes."""
+        seconds = rows * self.row + entries * self.entry + operations * self.operation
+        return seconds, (entries * self.entry_bytes + rows * 150) / 1e9
+
+
+LU = Price(1e-6, 5e-8, 3e-10, 50)
+
+
+def _climb(
+    indptr: Ints, indices: Ints, limit: float, cursor: Ints, found: Ints, parent: Ints, seen: Ints
+) -> bool:
+    """Meet each entry of the factor by climbing the elimination tree. Count it, and list it if there is room."""
+    total = 0
+    for row in range(len(parent)):
+        seen[row] = row
+        for p in range(indptr[row], indptr[row + 1]):
+            column = indices[p]
+            while column < row and seen[column] != row:
+                seen[column] = row
+                if len(found):
+                    found[cursor[column]] = row
+                cursor[column] += 1
+                total += 1
+                if parent[column] < 0:
+                    parent[column] = row
+                column = parent[column]
+        if total > limit:
+            return False
+    return True
+
+
+def permuted(matrix: Sparse, order: Ints) -> Sparse:
+    return csr_array(matrix[order][:, order])
+
+
+class Ordering:
+    """The elimination of a matrix with a symmetric pattern. The row `last`, if given, goes last."""
+
+    def __init__(self, matrix: Sparse, last: int | None = None) -> None:
+        ones = np.ones(matrix.nnz, dtype=np.float32)
+        self.graph = csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
+        self.size = matrix.shape[0]
+        self.last = last
+        self.counts: Ints | None = None
+        """The entries below the diagonal in each column of the factor, once `cost` has counted them."""
+
+    @cached_property
+    def width(self) -> int:
+        """The widest of a few cuts across a breadth-first search. Its rows would fill in completely."""
+        if self.size <= 300 or self._banded:
+            return 0
+        busiest = int(np.argmax(np.diff(self.graph.indptr)))
+        far = int(breadth_first_order(self.graph, busiest, return_predecessors=False)[-1])
+        visits = breadth_first_order(self.graph, far, return_predecessors=False)
+        if self.graph.nnz > 8_000_000:
+            return self._cut(visits[len(visits) // 2 :])
+        return max(self._cut(visits[len(visits) * k // 8 :]) for k in (1, 4, 7))
+
+    def _cut(self, beyond: Ints) -> int:
+        """The most rows that it takes to cut one connected piece of `beyond` off from the rest."""
+        rows = self.graph[beyond]
+        count, piece = connected_components(rows[:, beyond], connection="strong")
+        near = np.ones(self.size, dtype=bool)
+        near[beyond] = False
+        crossing = csr_array(rows[:, near])
+        members = csr_array((np.ones(len(beyond), np.float32), (piece, np.arange(len(beyond)))))
+        inner = np.bincount(piece, np.diff(crossing.indptr) > 0, count)
+        return int(np.minimum(inner, np.diff((members @ crossing).indptr)).max())
+
+    @cached_property
+    def _banded(self) -> bool:
+        rows = np.repeat(np.arange(self.size, dtype=self.graph.indices.dtype), np.diff(self.graph.indptr))
+        return bool(np.max(rows - self.graph.indices, initial=0) <= _NARROW)
+
+    @cached_property
+    def order(self) -> Ints:
+        order = np.arange(self.size)
+        if not self._banded:
+            # Minimum degree takes quadratic time on hubs, and would leave them to the end anyway.
+            degrees = np.diff(self.graph.indptr)
+            hub = degrees > 100 + 3 * np.sqrt(self.size)
+            rest = order[~hub]
+            if len(rest):
+                dominant = permuted(self.graph, rest) + diags_array(degrees[rest] + 1.0)
+                # An incomplete factorisation that drops everything is SciPy's one way to the ordering alone.
+                empty = spilu(dominant.T, 1e30, 1, permc_spec="MMD_AT_PLUS_A", panel_size=1, **_NO_PIVOTING)
+                order = np.concatenate([rest[np.argsort(empty.perm_c)], order[hub]])
+        return order if self.last is None else np.append(order[order != self.last], self.last)
+
+    def least_cost(self, price: Price) -> tuple[float, float]:
+        """A guess from below that needs no ordering."""
+        return price.of(self.size, self.graph.nnz / 2 + self.width**2 / 4, self.width**3 / 10)
+
+    def cost(self, price: Price, job: Budget, patience: float = np.inf) -> tuple[float, float]:
+        """Seconds and gigabytes. Only a guess from below, once that is past the budget or `patience` seconds."""
+        least = self.least_cost(price)
+        if self.counts is None:
+            if least[0] > patience or not fits(job, *least):
+                return least
+            limit = 1.05 * job.effort / job.effort_for(0.0, price.entry_bytes / 1e9)
+            counts = np.zeros(self.size, dtype=np.int64)
+            if not self._walk(limit, counts, np.zeros(0, dtype=np.int32)):
+                return price.of(self.size, limit, float(np.square(counts, dtype=float).sum()))
+            self.counts = counts
+        return price.of(self.size, self.entries, self.operations)
+
+    @property
+    def entries(self) -> float:
+        assert self.counts is not None
+        return float(self.counts.sum())
+
+    @property
+    def operations(self) -> float:
+        assert self.counts is not None
+        return float(np.square(self.counts, dtype=float).sum())
+
+    def _walk(self, limit: float, cursor: Ints, found: Ints) -> bool:
+        graph = permuted(self.graph, self.order)
+        work = 30 * self.size + graph.nnz + 3 * self.width**2
+        parent, seen = np.full((2, self.size), -1, dtype=np.int32)
+        indptr, indices = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
+        return kernel(_climb, work)(indptr, indices, limit, cursor, found, parent, seen)
+
+    def pattern(self) -> tuple[Ints, Ints]:
+        """The factor's columns, compressed and sorted, in the new numbering."""
+        assert self.counts is not None
+        indptr = np.concatenate([[0], np.cumsum(self.counts)])
+        indices = np.empty(indptr[-1], dtype=np.int32)
+        self._walk(np.inf, indptr[:-1].copy(), indices)
+        return indptr, indices
+
+
+class Factors:
+    """L U in a given order, pivoting only on an exact zero. Raises RuntimeError if the matrix is singular."""
+
+    def __init__(self, matrix: Sparse, order: Ints) -> None:
+        self.order = order
+        self.matrix = permuted(matrix, order)
+        self.lu: SuperLU[Any] = splu(self.matrix.tocsc(), "NATURAL", panel_size=6, **_NO_PIVOTING)
+
+    @property
+    def pivoted(self) -> bool:
+        natural = np.arange(len(self.order))
+        return not (np.array_equal(self.lu.perm_r, natural) and np.array_equal(self.lu.perm_c, natural))
+
+    def solve(self, vector: Floats) -> Floats:
+        result = np.empty_like(vector)
+        result[self.order] = self.lu.solve(vector[self.order])
+        return result

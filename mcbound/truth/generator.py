@@ -1,0 +1,96 @@
+"""Any chain's generator L acting on f sqrt(pi). In that basis its adjoint in L2(pi) is its transpose."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array
+
+from mcbound.chains.finite import Edges, FiniteChain
+from mcbound.job import Job
+from mcbound.numerics.arrays import Floats
+from mcbound.numerics.eigen import step_seconds
+from mcbound.numerics.lanczos import Apply
+from mcbound.numerics.ordering import Sparse
+from mcbound.results import Fact
+
+
+@dataclass(frozen=True, eq=False)
+class Generator:
+    """L / unit, where the unit is at least the largest total rate."""
+
+    forward: Apply
+    adjoint: Apply
+    root: Floats
+    unit: float
+    operations: float
+    matrix: "Sparse | None" = None
+
+    @property
+    def size(self) -> int:
+        return len(self.root)
+
+    @property
+    def step_seconds(self) -> float:
+        return step_seconds(self.size, self.operations)
+
+    def dense(self) -> Floats:
+        if self.matrix is not None:
+            return np.asarray(self.matrix.toarray())
+        return np.column_stack([self.forward(column) for column in np.eye(self.size)])
+
+
+def generator_of(chain: FiniteChain, job: Job) -> Generator | None:
+    root = np.exp(chain.log_pi / 2)
+    root /= np.linalg.norm(root)
+    if (edges := chain.edges) is not None:
+        unit = max(float(edges.leaving.max()), 1e-300)
+        tilt = (chain.log_pi[edges.tails] - chain.log_pi[edges.heads]) / 2
+        beside = edges.matrix(np.exp(edges.log_rates + tilt - math.log(unit)))
+        matrix = csr_array(beside - diags_array(edges.leaving / unit))
+        return Generator(matrix.__matmul__, matrix.T.__matmul__, root, unit, matrix.nnz, matrix)
+    operator = chain.operator
+    assert operator is not None
+    if root.min() < 1e-300:
+        job.note(
+            "No spectrum or autocorrelation time is given: the kernel is too large to list, "
+            "and pi falls below 1e-600. Narrow the ranges to where the mass is."
+        )
+        return None
+    return Generator(
+        lambda vector: root * operator.pull(vector / root) - vector,
+        lambda vector: operator.push(vector * root) / root - vector,
+        *(root, 1.0, 3 * operator.cost),
+    )
+
+
+def with_kernel(chain: FiniteChain, kernel: Floats, continuous_time: bool) -> FiniteChain:
+    """A chain with the same pi and this dense kernel. For true values only: it tracks no errors."""
+    moves = csr_array(np.maximum(kernel - np.diag(kernel.diagonal()), 0.0))
+    edges = Edges(moves.indptr, moves.indices, np.log(moves.data), 0.0)
+    holding = None if continuous_time else kernel.diagonal().copy()
+    reversible = Fact("the chain is reversible", None, "not needed")
+    return replace(chain, edges=edges, operator=None, holding=holding, reversible=reversible)
+
+
+def listed(chain: FiniteChain, job: Job) -> FiniteChain | None:
+    """An operator's entries written out, for the methods that avoid subtraction."""
+    assert chain.operator is not None
+    size = chain.size
+    if chain.log_pi.min() < -600:
+        job.note("The spectrum is not resolved: the chain mixes very slowly, and its kernel underflows.")
+        return None
+    seconds = size * step_seconds(size, 3 * chain.operator.cost) + 2e-9 * size**3 / 3
+    if not job.affords("the spectrum of a kernel that mixes very slowly", seconds, 1.5e-7 * size**2):
+        return None
+    kernel = np.column_stack([chain.operator.pull(column) for column in np.eye(size)])
+    return with_kernel(chain, kernel, chain.continuous_time)
+
+
+def extra(job: Job, what: str, seconds: float, share: float = 1 / 30) -> bool:
+    """Whether a figure of lesser interest fits its share of the budget. If not, a note says how to ask."""
+    needed = job.effort_for(seconds / share)
+    if needed > job.effort:
+        remedy = f"; --effort {math.ceil(needed)} asks for more" if needed < 1000 else ""
+        job.note(f"Left out {what}, to save time on a chain this large{remedy}.")
+    return needed <= job.effort

@@ -1,0 +1,192 @@
+"""The gap of a reversible chain, to relative accuracy, and its eigenfunction.
+
+A general eigensolver errs by a few roundings of the largest rate. A gap that is not well clear of that is
+found again without subtraction: by bisection on a line, and otherwise by inverting with the GTH factors.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, svdvals
+from scipy.sparse import csr_array, diags_array
+
+from mcbound.chains.reversal import Network, eliminate
+from mcbound.job import Job
+from mcbound.numerics.arrays import Bools, Floats
+from mcbound.numerics.budget import allowance, fits
+from mcbound.numerics.eigen import Pair, lowest
+from mcbound.numerics.gth import GTH, QUICK, Elimination, Wide
+from mcbound.numerics.lanczos import Lanczos
+from mcbound.numerics.ordering import LU, Factors, Ordering, permuted
+
+CLEAR = 1e-7
+"""An eigenvalue above this share of the norm gets eight digits from any solver."""
+
+_LEAST_LOG = math.log(2.3e-308)
+_WELLS = 8
+
+
+@dataclass(frozen=True)
+class Mode:
+    gap: float
+    function: Callable[[], Floats | None]
+    """Works out the eigenfunction, with mean 0 and variance 1. None if it passes the floats or costs too much."""
+
+
+def slowest(network: Network, job: Job, hint: float | None = None, what: str = "the gap") -> Mode | None:
+    """`hint` is a guess at the gap: a tiny one saves trying the general solver first."""
+    if network.edges.line is not None:
+        return _on_a_line(network, job, what)
+    job.stage(what)
+    clear = CLEAR * float(network.leaving.max())
+    pair = None
+    if not (hint and math.log(hint) - network.log_unit < math.log(clear) - 5 and _quick(network, job)):
+        pair = lowest(network.matrix, [network.root], job)
+    if pair is not None and pair.value < clear:
+        pair = None if _quick(network, job) else _among_wells(network, pair, job)
+    if pair is None:
+        return _by_elimination(network, job, what)
+    return _mode(math.log(pair.value) + network.log_unit, lambda: _extend(network, pair, job), job, what)
+
+
+def _quick(network: Network, job: Job) -> bool:
+    cost = network.ordering.cost(GTH, job, QUICK)
+    return cost[0] <= QUICK and fits(job, *cost)
+
+
+def _mode(log_gap: float, function: Callable[[], Floats | None], job: Job, what: str) -> Mode | None:
+    if _LEAST_LOG < log_gap < 709:
+        return Mode(math.exp(log_gap), function)
+    job.note(f"No value is given for {what}: at about 1e{log_gap / math.log(10):.0f}, it is past the floats.")
+    return None
+
+
+def line_eigenvalues(network: Network, first: int, last: int) -> Floats:
+    """A birth-death chain's eigenvalues from `first` to `last`, where the gap is 1, over e^log_unit.
+
+    They are the squared singular values of a bidiagonal matrix, which bisection finds to relative accuracy.
+    """
+    size = network.edges.size
+    roots = np.exp((network.edges.log_rates - network.log_unit) / 2)
+    wanted = (size - 1 + first, size - 1 + last)
+    values = eigvalsh_tridiagonal(np.zeros(2 * size - 1), roots, "i", wanted, False, 1e-165)
+    return np.asarray(values**2)
+
+
+def _on_a_line(network: Network, job: Job, what: str) -> Mode | None:
+    size = network.edges.size
+    if not job.affords(what, 1.2e-6 * size, 1.5e-7 * size):
+        return None
+    value = float(line_eigenvalues(network, 1, 1)[0])
+    if value < 1e-285:
+        return _by_elimination(network, job, what)
+
+    def function() -> Floats | None:
+        if value < CLEAR * network.leaving.max():
+            mode = _by_elimination(network, Job(effort=job.effort), what)
+            return mode.function() if mode else None
+        beside = network.matrix.diagonal(1)
+        vectors = eigh_tridiagonal(network.leaving, beside, select="i", select_range=(1, 1))[1]
+        return _extend(network, Pair(value, lambda: vectors[:, 0]), job)
+
+    return _mode(math.log(value) + network.log_unit, function, job, what)
+
+
+def _by_elimination(network: Network, job: Job, what: str) -> Mode | None:
+    if not job.affords(f"{what}, which iteration alone did not resolve", *network.ordering.cost(GTH, job)):
+        return None
+    elimination = eliminate(network.edges, network.ordering)
+    inverse, power = elimination.inverse(network.log_pi)
+    lanczos = Lanczos(lambda x: -inverse(x), elimination.size, [network.root], keep=True)
+    if not lanczos.run(min(allowance(job) / elimination.solve_seconds, 20 * elimination.size)):
+        job.note(f"No value is given for {what}: the iteration did not settle. A larger --effort may do it.")
+        return None
+    log_gap = -math.log(-lanczos.value) - power * math.log(2)
+    return _mode(log_gap, lambda: _relax(network, elimination, log_gap, lanczos.vector(), job), job, what)
+
+
+def _among_wells(network: Network, pair: Pair, job: Job) -> Pair | None:
+    """Where elimination is dear, minimise the Dirichlet form over the slow vectors. Their errors come in squared."""
+    edges, norm = network.edges, float(network.leaving.max())
+    known = [network.root]
+    following: Pair | None = pair
+    share = Job(effort=job.effort / 4)
+    while following is not None and following.value < 1e3 * CLEAR * norm and len(known) <= _WELLS:
+        known.append(following.vector)
+        following = lowest(network.matrix, known, share)
+    if following is None or not fits(job, 0.0, 1.2e-8 * len(edges.heads) * len(known)):
+        return pair if pair.value > 1e-2 * CLEAR * norm else None
+    basis = np.column_stack(known[1:])
+    assert edges.reverse is not None
+    once = np.flatnonzero(edges.tails < edges.heads)
+    out, back = (np.exp((edges.log_rates[e] - network.log_unit) / 2) for e in (once, edges.reverse[once]))
+    slopes = out[:, None] * basis[edges.tails[once]] - back[:, None] * basis[edges.heads[once]]
+    triangle = np.linalg.qr(slopes, mode="r")
+    value = float(svdvals(triangle)[-1]) ** 2
+    vector = basis @ np.linalg.svd(triangle)[2][-1]
+    residual = float(np.linalg.norm(network.matrix @ vector - value * vector))
+    error = residual**2 / max(following.value - value, 1e-300) + 4 * edges.error * math.sqrt(value * norm)
+    if min(error, residual) < 1e-6 * value:
+        return Pair(value, lambda: vector)
+    return None
+
+
+@np.errstate(all="ignore")
+def _visible(network: Network, vector: Floats) -> tuple[Floats, Bools]:
+    """f = v / sqrt(pi), but 0 at the states where both are so small that it would be noise; and those states."""
+    faint = np.maximum(np.abs(vector), network.root) < 1e-4 / math.sqrt(len(vector))
+    return np.where(faint, 0.0, vector / network.root), faint
+
+
+@np.errstate(all="ignore")
+def standardised(function: Floats, root: Floats) -> Floats | None:
+    """Mean 0, variance 1, and rising from the first state to the last. None if it has overflowed."""
+    function = function - root @ (root * function)
+    function /= np.linalg.norm(root * function) * (1 if function[-1] >= function[0] else -1)
+    return function if np.all(np.isfinite(function)) else None
+
+
+@np.errstate(all="ignore")
+def _extend(network: Network, pair: Pair, job: Job) -> Floats | None:
+    """Fill in the faint states by solving -L f = gap f there."""
+    function, faint = _visible(network, pair.vector)
+    if faint.any():
+        edges, inside = network.edges, np.flatnonzero(faint)
+        rates = edges.matrix(np.exp(edges.log_rates - network.log_unit))
+        source, among = (rates @ function)[inside], permuted(rates, inside)
+        diagonal = network.leaving[inside] - pair.value
+        values = np.zeros(len(inside))
+        for _ in range(100):
+            previous, values = values, (source + among @ values) / diagonal
+            if np.all(np.abs(values - previous) <= 1e-9 * (1 + np.abs(values))):
+                break
+        else:
+            whole = Ordering(network.matrix)
+            if not fits(job, *whole.cost(LU, job)):
+                return None
+            order = (np.cumsum(faint) - 1)[whole.order[faint[whole.order]]]
+            try:
+                values = Factors(csr_array(diags_array(diagonal) - among), order).solve(source)
+            except RuntimeError:
+                return None
+        function[inside] = values
+    return standardised(function, network.root)
+
+
+@np.errstate(all="ignore")
+def _relax(
+    network: Network, elimination: Elimination, log_gap: float, vector: Floats, job: Job
+) -> Floats | None:
+    """Fill in the faint states by inverse iteration on f itself, which errs there only in proportion to f."""
+    function: Floats | None = _visible(network, vector)[0]
+    gap = Wide.exp(np.array([log_gap]))
+    for _ in range(int(min(100, allowance(job) / elimination.solve_seconds / 4))):
+        if function is None:
+            break
+        previous = function
+        function = standardised(elimination.solve(Wide.of(function).times(gap)).floats(), network.root)
+        if function is not None and np.all(np.abs(function - previous) <= 1e-6 * (1 + np.abs(function))):
+            return function
+    return _extend(network, Pair(math.exp(log_gap - network.log_unit), lambda: vector), job)
