@@ -1,6 +1,7 @@
 """Baselines: the figures of earlier reports, which later ones must match or improve on."""
 
 import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -151,6 +152,7 @@ def _is_tighter(path: str, before: Any, now: Any) -> bool:
 def _floor(path: str, old: Figures, rel: float) -> float:
     """The absolute tolerance of a figure whose true value may be 0, and whose computed one is then noise."""
     if fnmatchcase(path, "observe.*.mean"):
-        return float(rel * abs(number(old.get(path.removesuffix("mean") + "variance")) or 0) ** 0.5)
+        variance = old.get(path.removesuffix("mean") + "variance")
+        return rel * math.sqrt(abs(variance)) if isinstance(variance, int | float) else 0.0
     noisy = ("distance.*.truth", "beta.truth", "spectrum.slem", "observe.*.autocorrelation_time")
     return _NOISE if any(fnmatchcase(path, pattern) for pattern in noisy) else 0.0

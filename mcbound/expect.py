@@ -78,7 +78,7 @@ def number(value: Any) -> Fraction | float | None:
 def is_close(value: Any, wanted: Any, rel: float, floor: float = 0.0) -> bool:
     found, target = number(value), number(wanted)
     if isinstance(found, Fraction) and isinstance(target, Fraction):
-        return abs(found - target) <= max(Fraction(rel) * abs(target), floor)
+        return abs(found - target) <= max(Fraction(rel) * abs(target), Fraction(floor))
     return bool(value == wanted if found is None or target is None else found == target)
 
 

@@ -22,7 +22,7 @@ def _tolerances(
     ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 ) -> list[tuple[str, float]]:
     pairs = [text.rpartition("=")[::2] for text in texts]
-    tolerances = [(pattern or "*", click.FLOAT.convert(value, param, ctx)) for pattern, value in pairs]
+    tolerances = [(pattern or "*", click.FLOAT(value, param, ctx)) for pattern, value in pairs]
     if not all(0 <= rel < math.inf for _, rel in tolerances):
         raise click.BadParameter("give a relative tolerance of 0 or more, such as 0.01")
     return tolerances
@@ -65,7 +65,6 @@ def check(
     """
     from mcbound.baseline import Baseline
     from mcbound.report import checks
-    from mcbound.report.record import json_line
 
     settings = options.Settings(**analysis)
     if (update or tolerances) and not baseline:
@@ -77,7 +76,7 @@ def check(
     stored = Baseline(baseline, update, tolerances) if baseline else None
     files = standard_input(names)
     tasks = [Task(name, settings.overrides, settings.only, settings.effort, files=files) for name in names]
-    lines = {"table": checks.text, "github": checks.github, "json": lambda one: json_line(checks.record(one))}
+    lines = {"table": checks.text, "github": checks.github, "json": checks.as_json}
     results = []
     with Batch(tasks, settings, output) as batch:
         try:

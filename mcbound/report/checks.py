@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 from xml.etree import ElementTree
 
 from mcbound.errors import Location, McboundError
 from mcbound.expect import Verdict
 from mcbound.report.document import printable
-from mcbound.report.record import FORMAT, error_record
+from mcbound.report.record import FORMAT, error_record, json_line
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,12 @@ def summary(results: Sequence[Checked]) -> str:
     return f"{_count(len(results), 'spec')}: " + ", ".join(f"{n} {how}" for how, n in counts.items() if n)
 
 
-def record(checked: Checked) -> dict[str, Any]:
+def as_json(checked: Checked) -> str:
     if checked.error:
-        return error_record(checked.spec, checked.error)
+        return json_line(error_record(checked.spec, checked.error))
     failures = [{"figure": v.figure, "line": v.location.line, "message": v.failure} for v in checked.failures]
     counts = {"passed": not failures, "checked": len(checked.verdicts)}
-    return {"format": FORMAT, "spec": checked.spec, **counts, "failures": failures}
+    return json_line({"format": FORMAT, "spec": checked.spec, **counts, "failures": failures})
 
 
 def github(checked: Checked) -> str:

@@ -25,6 +25,8 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
+    apart: bool = False
+    """Whether it stands apart from what comes before, rather than commenting on it."""
 
 
 @dataclass(frozen=True)

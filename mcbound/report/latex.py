@@ -7,7 +7,15 @@ from mcbound.report.document import BLANK, Block, Figure, Heading, Items, Paragr
 
 PREAMBLE = "% Needs \\usepackage{booktabs}.\n"
 
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho varsigma "
+    "sigma tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
 _TEXT = {
+    **{
+        c: f"$\\{name}$"
+        for c, name in zip("αβγδεζηθικλμνξοπρςστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
+    },
     **{c: "\\" + c for c in "#$%&_{}"},
     **{c: f"{{{c}}}" for c in "[]*`"},  # or \\ and \item would read an option, and ?` a ligature
     **{c: f"${c}$" for c in "<>|"},
@@ -19,7 +27,15 @@ _TEXT = {
     ">=": r"$\ge$",
     "->": r"$\to$",
 }
-_MATH = {"<=": r"\le", ">=": r"\ge", "~": r"{\sim}", "inf": r"\infty", "eta": r"\eta", "kappa": r"\kappa"}
+_MATH = {
+    "<=": r"\le",
+    ">=": r"\ge",
+    "~": r"{\sim}",
+    "~-": r"{\sim}{-}",
+    "inf": r"\infty",
+    "eta": r"\eta",
+    "kappa": r"\kappa",
+}
 
 
 def latex(blocks: Sequence[Block]) -> str:
@@ -35,7 +51,8 @@ def _escape(text: str) -> str:
     if text is BLANK:
         return "--"
     if isinstance(text, Figure | Symbol):
-        return "$" + re.sub(r"e(-?\d+)", r" \\times 10^{\1}", _replace(text, _MATH)) + "$"
+        powers = re.sub(r"e(-?\d+)", r" \\times 10^{\1}", _replace(text, _MATH))
+        return f"${powers}$"
     return _replace(printable(text), _TEXT)
 
 

@@ -9,8 +9,12 @@ from mcbound.report.explain import explanation
 from mcbound.report.rounding import DOWN, UP, show
 from mcbound.results import PathBound, Report, Truncation
 
-LEGEND = Paragraph("Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.")
+LEGEND = Paragraph(
+    "Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.", apart=True
+)
 SYMBOLS = {name: Symbol(name) for name in ("eta", "K", "kappa")}
+_LONGEST_EDGE = 20
+"""Longer bottleneck edges go below their table."""
 
 
 def page(report: Report, explain: bool = False) -> list[Block]:
@@ -98,22 +102,28 @@ def _answer(report: Report) -> list[Block]:
     ]
     rows += [[*row, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]
     title = f"Convergence {_start(report) if report.mixing else ''}".strip()
-    method = [Paragraph(f"The gap is proved by: {gap.method}.")] if gap.method else []
-    return table(title, ["", "proved", "truth", "by paths"], rows) + method
+    if rows[0][1] is BLANK:
+        proof = [Paragraph("Nothing is proved about the gap.")]
+    else:
+        proof = [Paragraph(f"Proof of the gap: {gap.method}.")] if gap.method else []
+    return table(title, ["", "proved", "truth", "by paths"], rows) + proof
 
 
 def _path_bounds(report: Report) -> list[Block]:
+    bounds = {SYMBOLS.get(name, name): bound for name, bound in report.bounds.items() if bound}
+    edges = {name: " -> ".join(map(state, b.bottleneck)) for name, b in bounds.items() if b.bottleneck}
+    in_table = all(len(edge) <= _LONGEST_EDGE for edge in edges.values())
     rows = []
-    for name, bound in report.bounds.items():
-        if bound:
-            true = report.gap.truth
-            ratio = true / bound.gap if true and bound.gap else None
-            edge = " -> ".join(map(state, bound.bottleneck)) if bound.bottleneck else BLANK
-            rows.append(
-                [SYMBOLS.get(name, name), *path_cells(bound), figure(ratio, digits=3), bound.status, edge]
-            )
+    for name, bound in bounds.items():
+        ratio = report.gap.truth / bound.gap if report.gap.truth and bound.gap else None
+        edge = edges.get(name, BLANK) if in_table else BLANK
+        rows.append([name, *path_cells(bound), figure(ratio, digits=3), bound.status, edge])
     header = ["", "constant", "gap", "truth/bound", "status", "bottleneck"]
-    return table(f"Path bounds ({report.paths})" if report.paths else "Path bounds", header, rows)
+    blocks = table(f"Path bounds ({report.paths})" if report.paths else "Path bounds", header, rows)
+    for edge in () if in_table else dict.fromkeys(edges.values()):
+        owners = ", ".join(name for name in edges if edges[name] == edge)
+        blocks.append(Paragraph(f"Bottleneck of {owners}: {edge}"))
+    return blocks
 
 
 def _range(row: Truncation) -> str:
@@ -174,7 +184,8 @@ def _structure(report: Report) -> list[str]:
         modulus = cells.rate(spectrum.slem, None, rough=report.chain.space != "finite")
         lines.append(f"Largest eigenvalue modulus besides the 1: {modulus}.")
     if cut:
-        members = cells.listing([state(member) for member in cut.states], 3, cut.size)
+        heaviest = [state(member) for member in cut.states]
+        members = cells.listing(heaviest, max(40 // (len(heaviest[0]) + 2), 1), cut.size)
         mass, conductance, low, high = (show(x, digits=3) for x in (cut.mass, cut.conductance, *cut.cheeger))
         lines.append(
             f"Bottleneck {{{members}}}: {cut.size} state{'s' * (cut.size != 1)}, mass {mass}, "

@@ -28,6 +28,8 @@ def records_csv(records: Sequence[dict[str, Any]]) -> str:
     filled = {path for row in rows for path, value in row.items() if value is not None}
     parents = {path[:k] for path in filled for k, c in enumerate(path) if c == "."} - filled
     header = [path for path in dict.fromkeys(path for row in rows for path in row) if path not in parents]
+    sections = list(dict.fromkeys(key for record in sorted(records, key=len, reverse=True) for key in record))
+    header.sort(key=lambda path: sections.index(path.partition(".")[0]))
     out = StringIO()
     write_csv(out, header, ([row.get(path) for path in header] for row in rows))
     return out.getvalue()

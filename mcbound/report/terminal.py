@@ -27,7 +27,7 @@ def terminal(blocks: Sequence[Block], width: int = 80, colour: bool = False) -> 
         color_system="standard" if colour else None,
     )
     for previous, block in zip([None, *blocks], blocks, strict=False):
-        if previous and not isinstance(block, Paragraph):
+        if previous and (not isinstance(block, Paragraph) or block.apart):
             console.line()
         match block:
             case Heading(text):

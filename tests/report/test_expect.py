@@ -1,0 +1,147 @@
+import math
+import shutil
+from pathlib import Path
+
+import pytest
+from report.handmade import double_well, queue
+
+from mcbound.baseline import Baseline, compare, figures
+from mcbound.errors import InputError, Location
+from mcbound.expect import check
+from mcbound.job import PARTS
+from mcbound.report.record import as_record
+from mcbound.spec.model import Expectation
+
+ALL = frozenset(PARTS)
+
+
+def failure(report, path, **wanted):
+    (verdict,) = check(as_record(report), [Expectation(path, **wanted)], ALL)
+    return verdict.failure
+
+
+@pytest.mark.parametrize(
+    ("path", "wanted", "holds"),
+    [
+        ("bounds.eta.constant", {"equals": 10}, True),
+        ("bounds.eta.constant", {"equals": 10.1}, False),
+        ("bounds.eta.constant", {"equals": 10.1, "rel": 0.02}, True),
+        ("bounds.eta.constant", {"maximum": 10}, False),
+        ("bounds.eta.constant", {"equals": math.inf}, False),
+        ("bounds.K.constant", {"equals": math.inf}, True),
+        ("bounds.K.constant", {"equals": 1e300, "rel": 10}, False),
+        ("bounds.K.constant", {"minimum": 5}, True),
+        ("bounds.K.constant", {"maximum": 5}, False),
+        ("bounds.K.status", {"equals": "proved"}, True),
+        ("bounds.K.status", {"minimum": 0}, False),
+        ("bounds.eta.bottleneck.1", {"equals": 4}, True),
+        ("chain.reversible", {"equals": True}, True),
+        ("chain.reversible", {"equals": False}, False),
+        ("mixing.1.truth", {"minimum": 123, "maximum": 123}, True),
+        ("mixing.2.truth", {"minimum": 0}, False),
+        ("acceptance", {"maximum": 1}, False),
+        ("bounds.tuned.gap", {"minimum": 0}, False),
+    ],
+)
+def test_expectations(path, wanted, holds):
+    assert (failure(queue(), path, **wanted) is None) == holds
+
+
+def test_tolerance_is_relative_however_small_or_large_the_figure():
+    assert (
+        failure(double_well(), "gap.truth", equals=0)
+        == "gap.truth is 1.94648302725e-40, expected 0 (rel 1e-06)"
+    )
+    assert failure(double_well(), "mixing.0.truth", equals=3.5610235e39) is None
+    assert failure(double_well(), "mixing.0.paths", equals=1e308)
+
+
+def test_a_misspelt_figure_is_bad_input():
+    with pytest.raises(InputError, match=r"a\.yaml:7: .*did you mean gap\.truth"):
+        failure(queue(), "gap.turth", equals=1, location=Location("a.yaml", 7))
+
+
+def test_parts_left_out_are_not_checked():
+    wanted = [Expectation(path, 1) for path in ("gap.truth", "gap.lower", "mixing.0.truth", "chain.period")]
+    verdicts = check(as_record(queue()), wanted, frozenset({"spectrum"}))
+    assert [verdict.figure for verdict in verdicts] == ["gap.truth", "chain.period"]
+
+
+def regressions(changes, before=(), tolerances=()):
+    stored = figures(as_record(queue()))
+    verdicts = compare(stored | dict(before), stored | changes, ALL, tolerances)
+    return [message for message in verdicts.values() if message]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"gap.lower": 0.0101021, "gap.upper": 0.0101021, "beta.bound": 0.9, "mixing.0.bound": 7},
+        {"bounds.eta.constant": 9, "bounds.eta.gap": 0.002, "mixing.0.paths": 500},
+        {"bounds.kappa.status": "proved", "bounds.kappa.constant": 70},
+        {"bounds.tuned.gap": 0.01},
+        {"gap.truth": 0.010102052},
+        {
+            "distance.0.steps": 100,
+            "distance.0.paths": 0.6,
+            "distance.0.bound": 0.015,
+            "distance.0.truth": 0.015475,
+        },
+    ],
+)
+def test_the_same_or_better_is_no_regression(changes):
+    assert regressions(changes) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        ("gap.lower", 0.01, "is looser: was 0.010102049999999998, now 0.01"),
+        ("gap.lower", 0.0, "lost its proof"),
+        ("gap.upper", "inf", "lost its proof"),
+        ("mixing.0.bound", 9, "is looser: was 8, now 9"),
+        ("mixing.0.bound", None, "lost its proof: was 8, now null"),
+        ("mixing.1.paths", 4000, "is looser"),
+        ("bounds.eta.constant", 11, "is looser"),
+        ("bounds.eta.gap", 0.001, "is looser"),
+        ("bounds.kappa.constant", 70, "changed"),
+        ("gap.truth", 0.02, "changed: was 0.0101020514, now 0.02"),
+        ("gap.truth", None, "changed"),
+        ("chain.reversible", False, "changed: was true, now false"),
+    ],
+)
+def test_regressions(path, value, message):
+    (found,) = regressions({path: value})
+    assert found.startswith(f"{path} {message}")
+
+
+def test_a_proof_that_becomes_an_estimate_is_a_regression():
+    assert regressions({"bounds.eta.status": "estimated"}) == [
+        'bounds.eta.status lost its proof: was "proved", now "estimated"'
+    ]
+
+
+def test_tolerances():
+    changes = {"gap.truth": 0.0101, "mixing.1.truth": 125}
+    assert len(regressions(changes, tolerances=[("*", 1e-3)])) == 1
+    assert regressions(changes, tolerances=[("*", 1e-3), ("mixing.*", 0.05)]) == []
+    assert regressions({"observe.queue.mean": 1e-17}, {"observe.queue.mean": -3e-17}) == []
+    assert regressions({"gap.truth": 1e-40}, {"gap.truth": 2e-40})
+
+
+def test_a_baseline_of_format_1_still_opens(tmp_path):
+    """Users keep these files for years. The stored one is never regenerated."""
+    baseline = Baseline(Path(shutil.copy(Path(__file__).parent / "baseline-1.json", tmp_path)), update=False)
+    report = queue()
+    report.mixing[1].truth = 124
+    verdicts = baseline.judge(str(tmp_path / "queue.yaml"), {}, as_record(report), ALL)
+    assert len(verdicts) > 40
+    assert list(filter(None, verdicts.values())) == ["mixing.1.truth changed: was 123, now 124"]
+
+
+@pytest.mark.parametrize("text", ["", "[1]", '{"format": 1, "specs": {"a": 1}}', '{"format": 2}'])
+def test_other_files_are_not_taken_for_baselines(tmp_path, text):
+    (tmp_path / "b.json").write_text(text)
+    with pytest.raises(InputError, match=r"not a baseline|upgrade"):
+        Baseline(tmp_path / "b.json", update=True)

@@ -1,0 +1,175 @@
+import csv
+import io
+import json
+import math
+import re
+import shutil
+import subprocess
+from html import unescape
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+from report.handmade import AWKWARD, awkward, double_well, queue
+
+from mcbound.expect import flatten
+from mcbound.report.formats import render
+from mcbound.report.layout import page
+from mcbound.report.record import as_record, json_line
+from mcbound.report.spreadsheet import records_csv, write_csv, write_vectors
+from mcbound.results import Gap
+
+SHOWN = AWKWARD.replace("\x1b", "\\x1b")
+
+
+def table(report, **options):
+    return render(page(report), "table", **options)
+
+
+def test_the_answer_comes_first_and_fits_a_screen():
+    lines = table(queue()).splitlines()
+    assert len(lines) < 40
+    assert lines[6].split() == [
+        "Spectral",
+        "gap",
+        "[0.010102,",
+        "0.0101022]",
+        "~0.0101021",
+        ">=",
+        "0.00124999",
+    ]
+    assert lines[7].split()[-5:] == ["<=", "8", "~8", "<=", "832"]
+
+
+@pytest.mark.parametrize("report", [queue, double_well, awkward])
+def test_tables_fit_80_columns_and_never_cut_a_number(report):
+    assert max(map(len, table(report()).splitlines())) <= 80
+    numbers = [sorted(re.findall(r"\d[\d.e-]{5,}", table(report(), width=width))) for width in (20, 80, 500)]
+    assert numbers[0] == numbers[1] == numbers[2]
+
+
+def test_extreme_numbers_read_well():
+    text = table(double_well())
+    assert "<= 1 - 1.94e-40" in text
+    assert "<= 3.56103e39" in text
+    assert "nan" not in text
+
+
+def test_estimates_never_wear_the_mark_of_a_proof():
+    report = queue()
+    report.gap = Gap(truth=0.01, truth_status="estimated")
+    report.beta.bound = None
+    report.paths_status = report.bounds["eta"].status = report.bounds["K"].status = "estimated"
+    for row in report.distance + report.mixing:
+        row.bound = None
+    body, _ = table(report).split("Marks:")
+    assert "Nothing is proved about the gap." in body
+    assert not re.search("<=|>=|= inf", body)
+
+
+def test_colour_adds_nothing_but_colour():
+    coloured = table(queue(), colour=True)
+    assert "\x1b[" in coloured
+    assert re.sub(r"\x1b\[[\d;]*m", "", coloured).split() == table(queue()).split()
+
+
+def test_explain_gives_theorem_hypotheses_and_numbers():
+    text = render(page(queue(), explain=True), "table")
+    for piece in (
+        "Proved: 0.01010204999 <= gap <= 0.01010211",
+        "Positive pivots give gap >= t.",
+        "Holds: the chain is reversible (it has birth-death structure).",
+        "N = 64",
+        "Not proved: a bound on K",
+        "Open: the tail is bounded (no enclosure).",
+    ):
+        assert piece in text
+
+
+def test_text_stays_text_in_the_terminal():
+    text = table(awkward(), width=200)
+    assert text.splitlines()[0] == SHOWN
+    assert "[a, b]  " in text
+    assert "\x1b" not in text
+
+
+@pytest.mark.parametrize("format", ["markdown", "html"])
+def test_text_stays_text_in_a_browser(format):
+    text = render(page(awkward()), format)
+    html = (
+        MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text) if format != "html" else text
+    )
+    root = ElementTree.fromstring(f"<div>{html}</div>")
+    assert not {"i", "em", "code", "s", "a", "ol"} & {node.tag for node in root.iter()}
+        ["div", "h2", "h3", "h4", "p", "table", "thead", "tbody", "tr", "th", "td", "ul", "li"]
+    )
+    assert [node.text for node in root.iter("li")] == [SHOWN, "- not a list", "1. nor this"]
+    assert SHOWN in [node.text for node in root.iter("td")]
+    assert "[0.010102, 0.0101022]" in unescape(html)
+
+
+def test_text_stays_text_in_latex():
+    text = render(page(awkward()), "latex")
+    assert r"\input" not in text
+    assert r"50\% \#1 \textbackslash{}input\{x\}" in text
+    assert r"{[}a, b{]} &" in text
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(tmp_path):
+    greek = queue()
+    greek.name = "βλΩ"
+    body = "".join(render(page(report, True), "latex") for report in (greek, double_well(), awkward()))
+    document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
+    run = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True)
+    assert run.returncode == 0, run.stdout
+
+
+def test_json_is_strict():
+    line = json_line(as_record(double_well()))
+    record = json.loads(line, parse_constant=pytest.fail)
+    assert line.count("\n") == 1
+    assert record["distance"][0]["truth"] is None
+    assert record["mixing"][0]["paths"] == 10**400 + 1
+    assert record["spectrum"]["leading"] == [1.0, [0.5, -0.25], None]
+    assert not {"proofs", "detail"} & record.keys()
+    assert [proof["status"] for proof in as_record(queue(), explain=True)["proofs"]] == [
+        "proved",
+        "estimated",
+    ]
+
+
+def test_json_keeps_everything_that_format_1_had():
+    """Scripts read these names. The stored report is never regenerated."""
+    stored = flatten(json.loads((Path(__file__).parent / "report-1.json").read_text()))
+    today = flatten(as_record(queue(), explain=True))
+    assert stored.items() <= today.items()
+
+
+def test_csv_has_a_row_a_report_and_a_column_a_figure():
+    first, second = csv.DictReader(io.StringIO(records_csv([as_record(double_well()), as_record(awkward())])))
+    assert (first["gap.truth"], first["params.b"]) == ("1.94648302725e-40", "")
+    assert (second["params.b"], second["chain.states"], second["chain.reversible"]) == ("0.3", "inf", "true")
+    assert json.loads(first["bounds.eta.bottleneck.1"]) == [1] * 12
+    assert second["bounds.eta.bottleneck.0"] == "'=1+1"
+
+
+def test_no_csv_cell_is_a_formula():
+    formulas = ["=1+1", "+a", "-a", "@a", "\ta", " =a", "-1+1"]
+    out = io.StringIO()
+    write_csv(out, formulas, [formulas, [-1.5, "-2", "a\r=b", "a,=b"]])
+    header, row, harmless = csv.reader(io.StringIO(out.getvalue(), newline=""))
+    assert header == row == ["'" + cell for cell in formulas]
+    assert harmless == ["-1.5", "-2", "a\n=b", "a,=b"]
+
+
+def test_vectors_keep_masses_that_underflow():
+    detail = queue().detail
+    detail.log_pi[-1] = -2000
+    out = io.StringIO()
+    write_vectors(out, detail)
+    rows = list(csv.DictReader(io.StringIO(out.getvalue())))
+    assert math.isclose(float(rows[0]["pi"]), 1 / 3)
+    assert rows[-1] == {"x": "59", "pi": "0.0", "log_pi": "-2000.0", "slow": ""}
