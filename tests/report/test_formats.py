@@ -102,8 +102,6 @@ def test_text_stays_text_in_a_browser(format):
     )
     root = ElementTree.fromstring(f"<div>{html}</div>")
     assert not {"i", "em", "code", "s", "a", "ol"} & {node.tag for node in root.iter()}
-        ["div", "h2", "h3", "h4", "p", "table", "thead", "tbody", "tr", "th", "td", "ul", "li"]
-    )
     assert [node.text for node in root.iter("li")] == [SHOWN, "- not a list", "1. nor this"]
     assert SHOWN in [node.text for node in root.iter("td")]
     assert "[0.010102, 0.0101022]" in unescape(html)
