@@ -30,8 +30,8 @@ from mcbound.paths.system import PathSystem
 from mcbound.paths.tuning import tune
 from mcbound.results import Bound, Fact, PathBound
 
-_SETTING = "Give each ordered pair (x, y) a path, and let Q(u, v) = pi(u) P(u, v) on directed edges. "
-_SUM = "the sum, over the pairs whose path crosses e, of pi(x) pi(y)"
+_SETTING = "Give each ordered pair a path, and let Q(u, v) = pi(u) P(u, v) on directed edges. "
+_SUM = "the sum, over the pairs (x, y) whose path crosses e, of pi(x) pi(y)"
 _WITH_LENGTHS = (
     f"{_SETTING}For edge lengths w > 0, let A(w) be the supremum over edges e of 1/(Q(e) w(e)) times {_SUM} "
     "times the path's length in w. Then gap >= 1/A(w) (Kahale). "
@@ -49,6 +49,7 @@ THEOREMS = {
 }
 
 _LOG_RANGE = 700.0
+_LARGEST_LOG = 1e12
 _TUNING_SECONDS = 10.0
 _USUAL_PASSES, _MOST_PASSES = 30, 300
 
@@ -89,15 +90,18 @@ def path_bounds(
     log_lengths: Callable[[Ints], Interval] | None = None,
 ) -> PathConstants:
     """`log_lengths` encloses the log length of the edges whose smaller ends it is given."""
+    names = ["eta", "K", "kappa"] + ["tuned"] * tuned + ["lengths"] * bool(log_lengths)
+    result = PathConstants(dict.fromkeys(names), dict.fromkeys(names))
+    if max(-chain.log_pi.min(), magnitude(system.edges.log_rates)) > _LARGEST_LOG:
+        job.note("No path constants: some probabilities are so small that even their logarithms lack digits.")
+        return result
     terms = _Terms(chain, system)
-    result = PathConstants()
     found: dict[str, _Supremum | None] = {"eta": terms.eta(), "K": terms.unit, "kappa": terms.kappa()}
     if tuned:
         found["tuned"] = _tuned(terms, job, min(best for name in ("K", "kappa") if (best := found[name])))
     if log_lengths:
         found["lengths"] = _given(terms, job, log_lengths)
     for name, supremum in found.items():
-        result.values[name] = result.bounds[name] = None
         if supremum and abs(supremum.log) > _LOG_RANGE:
             power = round(supremum.log / math.log(10))
             job.note(f"The path constant {name} is finite, but past the range of floats: about 10^{power}.")
@@ -199,7 +203,7 @@ def _record(
             True if enclosed else None,
             f"the constant is raised by {supremum.error:.0e} of itself, for rounding in pi, rates and sums"
             if enclosed
-            else "the stationary law is not known accurately enough",
+            else "the error of pi, or the rounding, has no useful bound",
         ),
     )
     ends = system.edges.tails[supremum.edge], system.edges.heads[supremum.edge]

@@ -6,7 +6,8 @@ from v, and ahead(v) the sum of weight times remaining length. Then an edge (u, 
 
     count(u) share(v)     and     behind(u) share(v) + count(u) (w(u, v) share(v) + ahead(v)).
 
-The kernel works in plain floats while nothing can leave their range, and otherwise in logs.
+The kernel works in plain floats while nothing can leave their range, and otherwise in logs. The two
+products above may underflow harmlessly: each edge is the one geodesic between its ends, a far larger load.
 """
 
 import math
@@ -48,7 +49,7 @@ class Geodesic(PathSystem):
 
     @cached_property
     def seconds(self) -> float:
-        in_floats = min(5e-7 * self.work, 0.02) + 3e-9 * self.work
+        in_floats = min(5e-7 * self.work, 0.02) + 4e-9 * self.work
         if not 0.05 < in_floats < 1e3:
             return in_floats
         log_flow = self.log_pi[self.edges.tails] + self.edges.log_rates
@@ -58,7 +59,7 @@ class Geodesic(PathSystem):
     def loads(self, log_lengths: Floats) -> Loads:
         n, m = len(self.log_pi), len(log_lengths)
         self.work_done += self.work
-        kernel(_brandes, self.work_done)
+        kernel(_brandes, self.work_done)  # Before the threads start, so that they share one compilation.
         count = math.ceil(self.work / max(_BATCH_STEPS, 200 * m))
         batches = [range(n * k // count, n * (k + 1) // count) for k in range(count)]
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
@@ -66,12 +67,12 @@ class Geodesic(PathSystem):
             total, log_count = reduce(lambda a, b: (log_add(a[0], b[0]), max(a[1], b[1])), parts)
         # Four passes over the edges, each term of which may feed the next, then a sum over the sources.
         steps = 12 * m + 2 * n
-        in_floats = steps * EPS + self.rounding(count + 20, log_lengths, _RANGE)
+        in_floats = steps * EPS + self.rounding(count + 20, log_lengths, 2 * _RANGE)
         in_logs = self.rounding(steps, log_lengths, log_count) if log_count >= 0 else 0.0
-        return Loads(total[0::2], total[1::2], in_floats + in_logs)
+        return Loads(total[0], total[1], in_floats + in_logs)
 
     def _batch(self, sources: range, log_lengths: Floats) -> tuple[Floats, float]:
-        """The two logs for each edge, in turn, and the log of the largest count (-1 if floats sufficed)."""
+        """Plain and weighted loads from some sources, and the largest log count (-1 if floats sufficed)."""
         total = self._in_floats(sources, log_lengths, self.work_done)
         if total is not None:
             return total, -1.0
@@ -87,32 +88,31 @@ class Geodesic(PathSystem):
         if largest > limit:
             return None
         with np.errstate(divide="ignore"):
-            total = np.log(total) + 2 * heaviest
-        total[1::2] += longest
-        return total
+            np.log(total, out=total)
+        return total + np.array([[2 * heaviest], [2 * heaviest + longest]])
 
     def _run(
         self, sources: range, mass: Floats, lengths: Floats, logs: bool, limit: float, work: float
     ) -> tuple[Floats, float]:
         n, m = len(mass), len(lengths)
-        total = np.full(2 * m, -np.inf if logs else 0.0)
-        scratch = (
-            np.empty(n, np.int32),
-            np.empty(n + 1, np.uint32),
-            np.empty(m + 1, np.uint32),
-            np.empty(4 * n),
-        )
+        total = np.full((2, m), -np.inf if logs else 0.0)
         # Plain Python indexes a memoryview several times faster than an array.
-        views = tuple(np.ascontiguousarray(array).data for array in (mass, lengths, total, *scratch))
-        return total, kernel(_brandes, work)(self.graph, views, sources.start, sources.stop, logs, limit)
+        numbers = tuple(np.ascontiguousarray(row).data for row in (mass, lengths, *total, *np.empty((4, n))))
+        search = np.empty(n, np.int32).data, np.empty(n + 1, np.uint32).data, np.empty(m + 1, np.uint32).data
+        return total, kernel(_brandes, work)(
+            self.graph, numbers, search, sources.start, sources.stop, logs, limit
+        )
 
 
-def _brandes(graph: Any, views: Any, first: int, last: int, logs: bool, limit: float) -> float:
-    """Add some sources' loads to the total. Returns the largest count, at once if it passes the limit."""
+def _brandes(graph: Any, numbers: Any, search: Any, first: int, last: int, logs: bool, limit: float) -> float:
+    """Add some sources' loads to the totals. Returns the largest count, at once if it passes the limit."""
     indptr, tails, heads = graph
-    mass, lengths, total, depth, queue, found, sums = views
+    mass, lengths, plain, weighted, count, behind, share, ahead = numbers
+    depth, queue, found = search
     n = len(mass)
-    zero, one = (-math.inf, 0.0) if logs else (0.0, 1.0)
+    zero = -math.inf if logs else 0.0
+    # The scale of the counts cancels, so in floats they start low, which doubles their room.
+    one = 0.0 if logs else 1 / limit
 
     def add(a: float, b: float) -> float:
         if not logs:
@@ -125,11 +125,10 @@ def _brandes(graph: Any, views: Any, first: int, last: int, logs: bool, limit: f
 
     largest = one
     for source in range(first, last):
-        # sums[4v : 4v + 4] holds count, behind, share and ahead.
         for v in range(n):
             depth[v] = n
-            sums[4 * v] = sums[4 * v + 1] = sums[4 * v + 3] = zero
-        depth[source], queue[0], sums[4 * source] = 0, source, one
+            count[v] = behind[v] = ahead[v] = zero
+        depth[source], queue[0], count[source] = 0, source, one
 
         # A search that lists the edges on geodesics. It has no branch that the processor could mispredict.
         done, reached, edges = 0, 1, 0
@@ -147,26 +146,25 @@ def _brandes(graph: Any, views: Any, first: int, last: int, logs: bool, limit: f
 
         for k in range(edges):
             e = found[k]
-            u, v = 4 * tails[e], 4 * heads[e]
-            count = sums[u]
-            sums[v] = add(sums[v], count)
-            sums[v + 1] = add(sums[v + 1], add(sums[u + 1], times(count, lengths[e])))
+            u, v = tails[e], heads[e]
+            ways = count[u]
+            count[v] = add(count[v], ways)
+            behind[v] = add(behind[v], add(behind[u], times(ways, lengths[e])))
 
         for v in range(n):
-            count = sums[4 * v]
-            largest = max(largest, count)
+            largest = max(largest, count[v])
             pair = times(mass[source], mass[v])
-            sums[4 * v + 2] = pair - count if logs else pair / count
+            share[v] = pair - count[v] if logs else pair / count[v]
         if largest > limit:
             break
 
-        for k in range(edges - 1, -1, -1):
-            e = found[k]
-            u, v = 4 * tails[e], 4 * heads[e]
-            count, share = sums[u], sums[v + 2]
-            ahead = add(sums[v + 3], times(share, lengths[e]))
-            sums[u + 2] = add(sums[u + 2], share)
-            sums[u + 3] = add(sums[u + 3], ahead)
-            total[2 * e] = add(total[2 * e], times(count, share))
-            total[2 * e + 1] = add(total[2 * e + 1], add(times(sums[u + 1], share), times(count, ahead)))
+        for k in range(edges):
+            e = found[edges - 1 - k]
+            u, v = tails[e], heads[e]
+            ways, weight = count[u], share[v]
+            onward = add(ahead[v], times(weight, lengths[e]))
+            share[u] = add(share[u], weight)
+            ahead[u] = add(ahead[u], onward)
+            plain[e] = add(plain[e], times(ways, weight))
+            weighted[e] = add(weighted[e], add(times(behind[u], weight), times(ways, onward)))
     return largest

@@ -57,7 +57,7 @@ class PathSystem(ABC):
         if not len(tails):
             return tails
         numbered = self.edges.matrix(np.arange(1, len(self.edges.heads) + 1, dtype=self.edges.indptr.dtype))
-        return np.asarray(numbered[tails, heads]) - 1
+        return np.asarray(numbered[tails, heads] - 1)
 
     def require(self, tails: Ints, heads: Ints) -> Ints:
         """The index of each edge. All must exist."""

@@ -241,8 +241,10 @@ def test_tuning_copes_with_a_varying_drift_and_says_when_it_stops_early(monkeypa
     assert "stopped early" in job.notes[0]
 
 
-def test_geodesics_past_the_floats_compiled_and_in_threads(monkeypatch):
+@pytest.mark.parametrize("room", [660.0, 340.0], ids=["floats", "partly-logs"])
+def test_geodesics_past_the_floats_compiled_and_in_threads(monkeypatch, room):
     """Layers of three, each joined to the next: 3^658 geodesics run from end to end."""
+    monkeypatch.setattr(geodesic, "_RANGE", room)
     monkeypatch.setattr(geodesic, "_BATCH_STEPS", 5_000_000)
     graph = nx.Graph((3 * i + a, 3 * i + 3 + b) for i in range(659) for a in range(3) for b in range(3))
     result = constants(uniform(graph), "geodesic")
@@ -326,6 +328,13 @@ def test_a_constant_past_the_floats_is_no_divergence():
     assert set(result.bounds.values()) == {None}
     assert not result.proofs
     assert "10^868" in job.notes[0]
+
+
+def test_logs_too_large_to_subtract_give_no_constant():
+    job = Job()
+    result = constants(metropolis(range(60), -np.exp(np.arange(60)), nx.path_graph(60)), job=job, tuned=True)
+    assert set(result.values.values()) == {None}
+    assert "logarithms" in job.notes[0]
 
 
 def test_an_unverified_law_proves_nothing_and_a_rough_one_costs_its_error():
