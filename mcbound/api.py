@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
 
 from mcbound import results
@@ -53,7 +52,7 @@ class Report(results.Report):
 def bound(
     spec: object,
     *,
-    params: Mapping[str, float | Fraction | str | Iterable[float]] | None = None,
+    params: Mapping[str, object] | None = None,
     only: Part | Iterable[Part] | None = None,
     effort: float = 1.0,
     detail: bool = False,
@@ -69,16 +68,9 @@ def bound(
         raise InputError(f"`only` takes any of {', '.join(PARTS)}")
     if not effort > 0:
         raise InputError("`effort` must be positive")
-    overrides = {name: _formula(value) for name, value in (params or {}).items()}
+    overrides = params or {}
     if isinstance(spec, str | os.PathLike):
         loaded = load_spec(os.fspath(spec), overrides)
     else:
         loaded = spec_from_object(spec, overrides)
     return Report(**vars(analyse(loaded, Job(parts, effort, detail))))
-
-
-def _formula(value: object) -> str:
-    """A float stands for its shortest decimal, so 0.1 is 1/10, as in a spec."""
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return f"[{', '.join(map(_formula, value))}]"
-    return str(value)

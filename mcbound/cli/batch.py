@@ -11,6 +11,7 @@ from mcbound.cli.messages import Progress, error_line
 from mcbound.cli.options import Settings
 from mcbound.cli.work import Outcome, Task, run
 from mcbound.errors import McboundError
+from mcbound.report.document import printable
 
 _MOST_DEFAULT_JOBS = 4
 """Each may take gigabytes."""
@@ -47,8 +48,10 @@ class Batch:
         self._progress.echo(line + "\n", err=True)
         self.status = max(self.status, status)
 
-    def refuse(self, error: McboundError, point: str = "") -> None:
-        self.say(error_line(error) + (f" (at {point})" if point else ""), error.exit_status)
+    def refuse(self, error: McboundError, task: Task) -> None:
+        """Report an error, and the task too where the error's place does not tell it."""
+        unclear = len(self._tasks) > 1 and error.location.file != task.label
+        self.say(error_line(error) + printable(f" (at {task.label})") * unclear, error.exit_status)
 
     def outcomes(self, scheduler: str | None = None) -> Iterator[Outcome]:
         ready: dict[int, Outcome] = {}

@@ -10,7 +10,7 @@ import click
 from mcbound.cli import options
 from mcbound.cli.batch import Batch
 from mcbound.cli.files import protect, replacing, writing
-from mcbound.cli.work import Refused, Task, sources, standard_input
+from mcbound.cli.work import Refused, Task, sources, streams
 from mcbound.errors import LimitError, Location
 
 _MOST_PLOTTED = 12
@@ -51,7 +51,7 @@ def bound(
     if plot and len(names) > _MOST_PLOTTED:
         raise click.UsageError(f"--plot takes {_MOST_PLOTTED} specs at most")
     protect(names, output, plot, vectors)
-    files, detail = standard_input(names), bool(plot or vectors)
+    files, detail = streams(names), bool(plot or vectors)
     tasks = [
         Task(name, settings.overrides, settings.only, settings.effort, detail, files=files) for name in names
     ]
@@ -61,7 +61,7 @@ def bound(
             if not printer.wants_pages:
                 printer.record(outcome)
             if isinstance(outcome, Refused):
-                batch.refuse(outcome.error)
+                batch.refuse(outcome.error, outcome.task)
                 continue
             if printer.wants_pages:
                 printer.page(page(outcome.report, explain))

@@ -10,7 +10,7 @@ import click
 from mcbound.cli import options
 from mcbound.cli.batch import Batch
 from mcbound.cli.files import protect, writing
-from mcbound.cli.work import Outcome, Refused, Task, sources, standard_input
+from mcbound.cli.work import Outcome, Refused, Task, sources, streams
 from mcbound.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def check(
     if update:
         options.NewFile().convert(baseline, None, None)
     stored = Baseline(baseline, update, tolerances) if baseline else None
-    files = standard_input(names)
+    files = streams(names)
     tasks = [Task(name, settings.overrides, settings.only, settings.effort, files=files) for name in names]
     lines = {"table": checks.text, "github": checks.github, "json": checks.as_json}
     results = []
@@ -85,7 +85,7 @@ def check(
                 if format in lines:
                     batch.write(lines[format](checked))
                 if checked.error:
-                    batch.refuse(checked.error)
+                    batch.refuse(checked.error, outcome.task)
                 for verdict in checked.failures if output or format == "junit" else ():
                     batch.say(checks.failure_line(verdict))
         finally:

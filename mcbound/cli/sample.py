@@ -7,7 +7,7 @@ import click
 from mcbound.cli import options
 from mcbound.cli.files import protect, writing
 from mcbound.cli.messages import as_refusal
-from mcbound.cli.work import Task, load, standard_input
+from mcbound.cli.work import Task, load, streams
 from mcbound.errors import McboundError
 
 
@@ -29,7 +29,7 @@ def sample(spec: str, steps: int, seed: int, overrides: dict[str, str], output: 
 
     protect([spec], output)
     try:
-        header, rows = sampling.sample(load(Task(spec, overrides), standard_input([spec])), steps, seed)
+        header, rows = sampling.sample(load(Task(spec, overrides), streams([spec])), steps, seed)
         with writing(output) as out:
             write_csv(out, header, rows)
     except McboundError as error:

@@ -15,7 +15,7 @@ import click
 from mcbound.cli import options
 from mcbound.cli.batch import Batch
 from mcbound.cli.files import protect, replacing
-from mcbound.cli.work import Done, Refused, Task, standard_input
+from mcbound.cli.work import Done, Refused, Task, streams
 from mcbound.errors import InputError, McboundError
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def sweep(
     if both := axes.keys() & settings.overrides.keys():
         raise click.UsageError(f"{min(both)} is given to both --set and --over; keep one")
     protect([spec], output, plot)
-    files = standard_input([spec])
+    files = streams([spec])
     tasks = []
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
@@ -128,6 +128,8 @@ def sweep(
 def _reports(batch: Batch, printer: "Printer", scheduler: str | None) -> "Iterator[Report]":
     said = set()  # a mistake in the spec is the same at every point
     for outcome in batch.outcomes(scheduler):
+        if isinstance(outcome, Done):
+            _prepare(outcome)
         if not printer.wants_pages:
             printer.record(outcome)
         try:
@@ -137,8 +139,19 @@ def _reports(batch: Batch, printer: "Printer", scheduler: str | None) -> "Iterat
             _check(batch, outcome)
         except McboundError as error:
             if str(error) not in said or error.exit_status != InputError.exit_status:
-                batch.refuse(error, outcome.task.point)
+                batch.refuse(error, outcome.task)
             said.add(str(error))
+
+
+def _prepare(done: Done) -> None:
+    """Name the point, even where a matrix file's settings stand in for params; keep no large arrays."""
+    report = done.report
+    for name, text in done.task.overrides.items():
+        report.params.setdefault(name, float(Fraction(text)) if re.fullmatch(_NUMBER, text) else text)
+    if detail := report.detail:
+        report.detail = type(detail)(
+            (), detail.points[:0].copy(), None, detail.log_pi[:0].copy(), curve=detail.curve
+        )
 
 
 def _check(batch: Batch, done: Done) -> None:

@@ -1,10 +1,12 @@
 """One unit of work, which runs alike in this process, in a worker and on a cluster."""
 
-import sys
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import click
 
 from mcbound.cli.messages import as_refusal
 from mcbound.errors import InputError, LimitError, Location, McboundError
@@ -55,7 +57,7 @@ def sources(arguments: Iterable[str]) -> list[str]:
 
 
 def _specs_under(folder: str) -> list[str]:
-    paths = Path(folder).rglob("*.y*ml") if folder != "-" and Path(folder).is_dir() else ()
+    paths = Path(folder).rglob("*.y*ml") if folder != "-" and os.path.isdir(folder) else ()
     return [
         str(path)
         for path in sorted(paths)
@@ -65,23 +67,29 @@ def _specs_under(folder: str) -> list[str]:
     ]
 
 
-def standard_input(names: Iterable[str]) -> dict[str, bytes]:
-    return {"-": sys.stdin.buffer.read()} if "-" in names else {}
+def streams(names: Iterable[str]) -> dict[str, bytes]:
+    """Reads standard input and pipes such as <(command) now: they read only once, and only in this process."""
+    files = {}
+    for name in set(names):
+        if name in ("-", "/dev/stdin") or (
+            name.startswith(("/dev/fd/", "/proc/self/fd/")) and os.path.exists(name)
+        ):
+            from mcbound.spec.data.files import MAX_FILE
+
+            with click.open_file(name, "rb") as stream:
+                files[name] = stream.read(MAX_FILE + 1)
+            if len(files[name]) > MAX_FILE:
+                raise LimitError(f"the input is larger than {MAX_FILE >> 20} MB", Location(name))
+    return files
 
 
 def load(task: Task, files: dict[str, bytes]) -> "Spec":
     """Reads the spec, taking files from `files` and adding those that it lacks."""
     from mcbound.spec.load import load_spec
 
-    text = None
-    if task.source == "-":
-        try:
-            text = files["-"].decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise InputError("standard input is not UTF-8 text; pipe in a YAML spec") from None
-    elif Path(task.source).is_dir():
+    if task.source not in files and os.path.isdir(task.source):
         raise InputError("this folder holds no .yaml or .yml file; name a spec")
-    return load_spec(task.source, task.overrides, text=text, files=files)
+    return load_spec(task.source, task.overrides, files=files)
 
 
 def run(task: Task, progress: Callable[[str], None] | None = None) -> Outcome:

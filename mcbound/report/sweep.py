@@ -1,14 +1,15 @@
 """Many reports of one spec as a page, with a row for each point."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from mcbound.report import cells
 from mcbound.report.cells import figure, truth
-from mcbound.report.document import BLANK, Block, Heading, table
+from mcbound.report.document import Block, Heading, table
 from mcbound.report.explain import explanation
 from mcbound.report.layout import LEGEND, SYMBOLS, items, mixing_label, path_cells
 from mcbound.report.rounding import UP
-from mcbound.results import Observable, Report
+from mcbound.results import Mixing, Observable, Report
 
 
 def point_label(report: Report, names: Sequence[str]) -> str:
@@ -23,13 +24,13 @@ def sweep_page(reports: Sequence[Report], names: Sequence[str], explain: bool = 
     first = reports[0]
     blocks: list[Block] = [Heading(first.name)]
     blocks += section("Spectral gap", ["proved", "truth", "acceptance"], _gap)
-    for k, mixing in enumerate(first.mixing):
-        title = mixing_label(first, mixing.epsilon)
-        blocks += section(title, ["proved", "truth", "by paths"], lambda report: _mixing(report, k))  # noqa: B023
+    for epsilon in dict.fromkeys(row.epsilon for report in reports for row in report.mixing):
+        header = ["proved", "truth", "by paths"]
+        blocks += section(mixing_label(first, epsilon), header, partial(_mixing, epsilon))
     blocks += section("Path constants", [SYMBOLS.get(name, name) for name in first.bounds], _constants)
-    for name in first.observe:
+    for name in dict.fromkeys(name for report in reports for name in report.observe):
         header = ["mean", "variance", "autocorrelation time"]
-        blocks += section(f"At stationarity: {name}", header, lambda report: _observed(report, name))  # noqa: B023
+        blocks += section(f"At stationarity: {name}", header, partial(_observed, name))
     blocks += [*items("Notes", _notes(reports, names)), LEGEND]
     for report in reports if explain else ():
         blocks += [Heading(point_label(report, names)), *explanation(report)]
@@ -41,10 +42,8 @@ def _gap(report: Report) -> list[str]:
     return [cells.interval(gap.lower, gap.upper), cells.true_gap(gap), truth(report.acceptance, report, 4)]
 
 
-def _mixing(report: Report, index: int) -> list[str]:
-    if index >= len(report.mixing):
-        return [BLANK] * 3
-    row = report.mixing[index]
+def _mixing(epsilon: float, report: Report) -> list[str]:
+    row = next((row for row in report.mixing if row.epsilon == epsilon), Mixing(epsilon))
     return [figure(row.bound, UP), truth(row.truth, report), cells.by_paths(row.paths, report)]
 
 
@@ -52,7 +51,7 @@ def _constants(report: Report) -> list[str]:
     return [path_cells(bound)[0] for bound in report.bounds.values()]
 
 
-def _observed(report: Report, name: str) -> list[str]:
+def _observed(name: str, report: Report) -> list[str]:
     row = report.observe.get(name, Observable())
     return [truth(value, report) for value in (row.mean, row.variance, row.autocorrelation_time)]
 
