@@ -1,0 +1,181 @@
+"""The report's distances and mixing times: what the paths give, what is proved, and the truth."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+
+import numpy as np
+
+from mcbound.analysis.true_distance import Truths, open_survey
+from mcbound.bounds.decay import Decay, decay_from_gap
+from mcbound.bounds.distance import DistanceBounds
+from mcbound.bounds.envelope import Envelope, start_envelope
+from mcbound.chains.finite import Exterior, FiniteChain, Law
+from mcbound.job import Job
+from mcbound.results import Distance, Mixing, Report
+from mcbound.spec.model import Spec
+
+CURVE_POINTS = 30
+"""Times on the plotted curve, evenly spaced; as many again are spaced by ratio."""
+
+
+def report_distance(
+    report: Report,
+    spec: Spec,
+    job: Job,
+    chain: FiniteChain,
+    start: Law | None,
+    *,
+    decay: Decay,
+    least_holding: float = 0.0,
+    exterior: Exterior | None = None,
+    narrower: tuple[FiniteChain, Law] | None = None,
+) -> None:
+    """Fill `distance`, `mixing`, `worst_start`, `paths_status` and the curve. No start means the worst.
+
+    On a countable space `chain` is a wide truncation, `narrower` a second one to check the truth against,
+    and `exterior` what lies outside the first. `least_holding` is a proved lower bound.
+    """
+    if not job.wants("distance"):
+        return
+    whole = report.chain.space == "finite" or exterior is not None
+    survey = open_survey(report, job, chain, start, exterior)
+    truths = Truths(report, job, survey, exterior, narrower) if survey else None
+    bounds = DistanceBounds(chain, start, survey, decay, exterior, whole) if job.wants("proof") else None
+    paths = _paths_envelope(report, chain, start, least_holding, exterior, whole)
+    rows = _Rows(job, chain.continuous_time, paths, bounds, truths)
+
+    mixing = {epsilon: rows.mixing(epsilon) for epsilon in sorted(set(spec.epsilon), reverse=True)}
+    report.mixing = [mixing[epsilon] for epsilon in spec.epsilon]
+    if rows.slowest is not None:
+        report.worst_start = chain.states.show(rows.slowest)
+
+    spread = default_steps(_time_scales(report), chain.continuous_time)
+    if spec.steps is None:
+        report.distance = list(rows.distances(spread, asked=False).values())
+        known = [row for row in report.distance if row.truth is not None]
+        report.distance = known if len(known) > 1 else report.distance
+    else:
+        distances = rows.distances(spec.steps, asked=True)
+        report.distance = [distances[time] for time in spec.steps]
+    if bounds:
+        report.proofs += bounds.proofs()
+        if reason := bounds.obstacle():
+            job.note(f"Distances are not proved: {reason}.")
+    if job.detail and report.detail:
+        times = _curve_times(max(spec.steps or spread), chain.continuous_time)
+        report.detail.curve = list(rows.distances(times, asked=False).values())
+
+
+def default_steps(mixing_times: Iterable[int | float], continuous_time: bool) -> list[int | Fraction]:
+    """A few round times before, among and after the mixing times."""
+    times = sorted(Fraction(time) for time in mixing_times if 0 < time < math.inf)
+    if not times:
+        return [1, 10, 100, 1000]
+    first, last = times[0], times[-1]
+    if first == last:
+        targets, digits = [last / 4, last / 2, last, last * 3 / 2], 1
+    else:
+        middle = first * Fraction(math.sqrt(min(last / first, Fraction(10**300))))
+        targets = [first / 2, first, middle, last, last * min(last / first, Fraction(2))]
+        digits = 1 if last > 3 * first else 2
+    rounded = {_round(target, digits) for target in targets}
+    if continuous_time:
+        return sorted(rounded)
+    steps = {max(1, round(time)) for time in rounded}
+    return sorted(steps | {1, 2, 3} if len(steps) < 3 and last < 4 else steps)
+
+
+class _Rows:
+    def __init__(
+        self,
+        job: Job,
+        continuous_time: bool,
+        paths: Envelope | None,
+        bounds: DistanceBounds | None,
+        truths: Truths | None,
+    ) -> None:
+        self.job, self.continuous_time = job, continuous_time
+        self.paths, self.bounds, self.truths = paths, bounds, truths
+        self.slowest: int | None = None
+        """The start that is last to come within the largest epsilon."""
+
+    def mixing(self, epsilon: Fraction) -> Mixing:
+        row, bounds = Mixing(float(epsilon)), self.bounds
+        if self.paths:
+            row.paths = self.paths.mixing_time(epsilon, self.continuous_time)
+        if self.truths:
+            row.truth = self.truths.mixing_time(epsilon)
+            if self.slowest is None and row.truth is not None:
+                self.slowest = self.truths.survey.slowest
+            if bounds and row.truth != math.inf:
+                self.truths.attempt(lambda: bounds.tighten(epsilon, row.truth is not None))
+        if bounds:
+            row.bound = bounds.mixing_time(epsilon)
+            row.truth = self._consistent(row.truth, row.bound, "mixing time")
+        return row
+
+    def distances(self, times: Iterable[int | Fraction], asked: bool) -> dict[int | Fraction, Distance]:
+        rows = {time: Distance(float(time) if self.continuous_time else int(time)) for time in sorted(times)}
+        for time, row in rows.items():
+            row.paths = self.paths.distance(time) if self.paths else None
+            row.truth = self.truths.distance(time, asked) if self.truths else None
+            if self.bounds:
+                row.bound = self.bounds.distance(time)
+                row.truth = self._consistent(row.truth, row.bound, "distance")
+        return rows
+
+    def _consistent(
+        self, truth: int | float | None, bound: int | float | None, what: str
+    ) -> int | float | None:
+        if truth is None or bound is None or truth <= bound:
+            return truth
+        if Fraction(bound) * Fraction(1001, 1000) >= truth:
+            return bound
+        self.job.note(f"A computed {what} is left out: the proved bound is below it.")
+        return None
+
+
+def _paths_envelope(
+    report: Report,
+    chain: FiniteChain,
+    start: Law | None,
+    least_holding: float,
+    exterior: Exterior | None,
+    whole: bool,
+) -> Envelope | None:
+    """Proposition 1 with the best of eta, K and kappa. Sets the status of what it gives."""
+    found = [bound for name in ("eta", "K", "kappa") if (bound := report.bounds.get(name))]
+    if not found:
+        return None
+    best = max(found, key=lambda bound: (bound.gap, bound.status == "proved"))
+    holding_proved = least_holding > 0 or not report.chain.holding or report.chain.space == "finite"
+    holding = least_holding if holding_proved else report.chain.holding or 0.0
+    reversible = report.chain.reversible is True
+    decay = decay_from_gap(best.gap, holding, reversible, chain.continuous_time, ())
+    envelope = start_envelope(chain, start, decay, exterior)
+    sound = whole and envelope.bound().proved and (chain.reversible.holds or not reversible)
+    report.paths_status = best.status if sound and holding_proved else "estimated"
+    return envelope
+
+
+def _time_scales(report: Report) -> list[int | float]:
+    """The best known mixing times. A chain that never mixes still settles, in a few relaxation times."""
+    for column in ("truth", "bound", "paths"):
+        times = [time for row in report.mixing if (time := getattr(row, column)) and time < 1e280]
+        if times:
+            return times
+    gap = report.gap.truth or 0.0
+    return [1 / gap, 5 / gap] if gap > 1e-280 else []
+
+
+def _round(time: Fraction, digits: int) -> Fraction:
+    return Fraction(f"{float(time):.{digits - 1}e}")
+
+
+def _curve_times(last: int | Fraction, continuous_time: bool) -> set[int | Fraction]:
+    end = float(min(last, 10**280)) or 1.0
+    first = end / 1000 if continuous_time else 1.0
+    times = np.concatenate([np.linspace(0, end, CURVE_POINTS + 1), np.geomspace(first, end, CURVE_POINTS)])
+    rounded = (_round(Fraction(time), 3) for time in times.tolist())
+    return {time if continuous_time else round(time) for time in rounded}

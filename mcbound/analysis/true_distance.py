@@ -1,0 +1,162 @@
+"""True distances within the job's budget, checked on a second truncation, with notes for what is left out."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from mcbound.chains.evolution.flow import HORIZON, Flow, TooCostly
+from mcbound.chains.evolution.kernel import RATES, Kernel
+from mcbound.chains.evolution.survey import Survey
+from mcbound.chains.evolution.symmetry import Orbits, find_orbits, search_seconds
+from mcbound.chains.finite import Exterior, FiniteChain, Law
+from mcbound.job import GIGABYTES, SECONDS, Job
+from mcbound.results import Report
+from mcbound.truth.distance import LostInRounding, TrueDistance
+
+T = TypeVar("T")
+
+SETTLED = 1e-3
+"""How far two truncations may differ, relatively."""
+
+GAMBLE = 1 / 30
+"""The share of the budget for work that looks out of reach but may end early, and for work not asked for."""
+
+FEW_STATES = 256
+"""With no more states than this, following every start costs less than looking for symmetries."""
+
+
+def open_survey(
+    report: Report, job: Job, chain: FiniteChain, start: Law | None, exterior: Exterior | None
+) -> Survey | None:
+    """None, with a note, if even the first step is out of reach."""
+    what, edges = _subject("distances", start is None), chain.edges
+    if chain.continuous_time and edges and not RATES[0] < edges.leaving.max() < RATES[1] / 2:
+        job.note(f"Skipped {what}: the rates are past the range of floats; change the unit of time.")
+        return None
+    if not job.affords(what, 0.0, 4e-8 * (len(edges.heads) if edges else 0) + 5e-8 * chain.size):
+        return None
+    kernel = Kernel(chain, exterior.exits if exterior else None)
+    flow = Flow(kernel, job.effort * SECONDS, job.effort * GIGABYTES * 2 / 3)
+    starts: Law | Orbits = start or Orbits(np.arange(chain.size))
+    if start is None:
+        alone = flow.plan(_expected_ticks(report, kernel, worst=True), 1, 1)
+        if chain.size > FEW_STATES and flow.fits(alone) and search_seconds(chain) <= flow.seconds:
+            starts = find_orbits(chain)
+        if isinstance(starts, Orbits) and not flow.fits(flow.plan(1, len(starts.starts), 1)):
+            plan = flow.plan(_expected_ticks(report, kernel, worst=True), len(starts.starts), 1)
+            _refuse(job, what, TooCostly(plan.seconds, plan.gigabytes))
+            return None
+    return Survey(chain, starts, flow, report.chain.period or 1)
+
+
+class Truths:
+    def __init__(
+        self,
+        report: Report,
+        job: Job,
+        survey: Survey,
+        exterior: Exterior | None,
+        narrower: tuple[FiniteChain, Law] | None,
+    ) -> None:
+        self.report, self.job, self.survey = report, job, survey
+        self.exterior, self.narrower = exterior, narrower
+        self.worst = bool(survey.groups)
+        self.exhausted: set[str] = set()
+
+    def mixing_time(self, epsilon: Fraction) -> int | float | None:
+        """Ask in order of falling epsilon."""
+        what, ticks = "mixing times", _expected_ticks(self.report, self.survey.flow.kernel, self.worst)
+        return self._checked(what, ticks, lambda truth: truth.mixing_time(epsilon), float(epsilon), True)
+
+    def distance(self, time: int | Fraction, asked: bool) -> float | None:
+        """Ask in order of time. A distance that the user did not ask for is left out without a note."""
+        ticks = math.ceil(time * self.survey.flow.kernel.rate)
+        return self._checked("distances", ticks, lambda truth: truth.at(time), None, asked)
+
+    def attempt(self, work: Callable[[], T]) -> T | None:
+        """Run extra work on the survey, if it costs no more than has gone into the survey already."""
+        flow = self.survey.flow
+        try:
+            with flow.allowing(2 * flow.spent + GAMBLE * flow.seconds):
+                return work()
+        except TooCostly:
+            return None
+
+    def _checked(
+        self, what: str, ticks: int, ask: Callable[[TrueDistance], T], size: float | None, asked: bool
+    ) -> T | None:
+        value = self._run(self._wide, what, ticks, ask, asked)
+        if not isinstance(value, int | float) or self.narrower is None or value == math.inf:
+            return value
+        if self._truncation_error() <= 1e-3 * SETTLED * (value if size is None else size):
+            return value
+        check = self._run(self._narrow, what, ticks, ask, asked) if self._narrow else None
+        if not isinstance(check, int | float):
+            return None
+        if abs(check - value) <= SETTLED * value:
+            return value
+        if asked:
+            self.job.note(f"Some true {what} are left out: they still change as the truncation grows.")
+        return None
+
+    def _run(
+        self, truth: TrueDistance, what: str, ticks: int, ask: Callable[[TrueDistance], T], asked: bool
+    ) -> T | None:
+        if what in self.exhausted:
+            return None
+        survey, flow = truth.survey, truth.survey.flow
+        plan = flow.plan(ticks, survey.count, survey.rows)
+        allowance = flow.seconds if asked else 2 * flow.spent + GAMBLE * flow.seconds
+        self.job.stage(_subject(what, self.worst))
+        try:
+            with flow.allowing(allowance if flow.fits(plan) else GAMBLE * flow.seconds):
+                return ask(truth)
+        except LostInRounding:
+            if asked:
+                self.job.note(
+                    f"Some true {what} are left out: the distance is too small to tell from rounding."
+                )
+        except TooCostly as cost:
+            self.exhausted.add(what)
+            if asked:
+                known = cost if flow.fits(plan) else TooCostly(plan.seconds, plan.gigabytes)
+                _refuse(self.job, _subject(f"some {what}" if survey.readings else what, self.worst), known)
+        return None
+
+    def _truncation_error(self) -> float:
+        """About how much the truncation can have changed any distance read so far."""
+        if self.exterior is None or not isinstance(start := self.survey.start, Law):
+            return math.inf
+        exits = max((reading.exits for reading in self.survey.readings.values()), default=0.0)
+        return exits + self.exterior.mass + start.outside + 1e-25
+
+    @cached_property
+    def _wide(self) -> TrueDistance:
+        return TrueDistance(self.survey)
+
+    @cached_property
+    def _narrow(self) -> TrueDistance | None:
+        survey = self.narrower and open_survey(self.report, self.job, *self.narrower, None)
+        return TrueDistance(survey) if survey else None
+
+
+def _expected_ticks(report: Report, kernel: Kernel, worst: bool) -> int:
+    """A guess at the mixing time, for budgets only: the relaxation time, or the time to cross the space."""
+    gap = report.gap.truth if report.gap.truth is not None else report.gap.upper
+    relaxation = min(float(kernel.rate) / gap, 2.0 * HORIZON) if gap > 0 else 2.0 * HORIZON
+    return math.ceil(max(1.0, relaxation, kernel.size / kernel.band / 2 if worst else 0))
+
+
+def _subject(what: str, worst: bool) -> str:
+    return f"{what} by exact stepping{' from every start (one `start` costs far less)' if worst else ''}"
+
+
+def _refuse(job: Job, what: str, cost: TooCostly) -> None:
+    if cost.seconds == math.inf:
+        job.note(f"Skipped {what}: the time needed may be past the range of floats.")
+    else:
+        job.affords(what, max(cost.seconds, 1.5 * job.effort * SECONDS), 1.5 * cost.gigabytes)
