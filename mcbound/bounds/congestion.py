@@ -38,8 +38,9 @@ _WITH_LENGTHS = (
 )
 
 THEOREMS = {
-    "eta": f"{_SETTING}Let eta be the supremum over edges e of 1/Q(e) times {_SUM}. Then gap >= 1/(8 eta^2 q), "
-    "where q is 1 in discrete time, and with rates the largest rate of leaving a state (Sinclair).",
+    "eta": f"{_SETTING}Let eta be the supremum over edges e of 1/Q(e) times {_SUM}. Then "
+    "gap >= 1/(8 eta^2 q), where q is 1 in discrete time, and with rates the largest rate of leaving a state "
+    "(Sinclair).",
     "K": f"{_SETTING}Let K be the supremum over edges e of 1/Q(e) times {_SUM} times the path's number of "
     "edges. Then gap >= 1/K (Sinclair).",
     "kappa": f"{_SETTING}Let kappa be the supremum over edges e of {_SUM} times the sum of 1/Q along the "

@@ -1,0 +1,8 @@
+"""eta for geodesics on the walk on an edge list, from igraph. Usage: FILE"""
+
+import sys
+
+import igraph
+
+graph = igraph.Graph.Read_Edgelist(sys.argv[1], directed=False)
+print(max(graph.edge_betweenness()) * 2 * graph.ecount() / graph.vcount() ** 2)

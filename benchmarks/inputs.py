@@ -1,0 +1,110 @@
+"""The chains that are measured. Each function writes its input to a folder and returns the path."""
+
+import json
+import math
+import random
+from decimal import Decimal
+from itertools import pairwise
+
+UP, DOWN = 0.2, 0.3
+
+
+def spec(folder, name, chain, **keys):
+    path = folder / f"{name}.yaml"
+    path.write_text(json.dumps({"chain": chain, **keys}, indent=1))
+    return path
+
+
+def edge_list(folder, edges):
+    """An edge list, and a spec for geodesics on it."""
+    path = folder / "graph.txt"
+    path.write_text("".join(f"{u} {v}\n" for u, v in edges))
+    return path, spec(folder, "graph", {"kind": "graph", "file": path.name}, paths="geodesic")
+
+
+def torus(side):
+    for i in range(side):
+        for j in range(side):
+            yield side * i + j, side * i + (j + 1) % side
+            yield side * i + j, side * ((i + 1) % side) + j
+
+
+def regular(n):
+    """A random 4-regular graph: pair the half-edges until there is no loop and no double edge."""
+    rng, ends = random.Random(0), list(range(n)) * 4
+    while True:
+        rng.shuffle(ends)
+        edges = {(min(u, v), max(u, v)) for u, v in zip(ends[::2], ends[1::2], strict=True) if u != v}
+        if len(edges) == 2 * n:
+            return sorted(edges)
+
+
+def line(folder, n, **keys):
+    return spec(folder, "line", {"kind": "birth-death", "states": [0, n - 1], "up": UP, "down": DOWN}, **keys)
+
+
+def line_rates(n):
+    return [[str(UP)] * (n - 1), [str(DOWN)] * (n - 1)]
+
+
+def line_gap(n):
+    return UP + DOWN - 2 * math.sqrt(UP * DOWN) * math.cos(math.pi / n)
+
+
+def square(folder, side):
+    axes = {"i": [0, side - 1], "j": [0, side - 1]}
+    chain = {"kind": "metropolis", "integers": axes, "log_target": "-0.7*(i + j) - log(1 + i + j)/10"}
+    return spec(folder, "square", chain, paths="coordinate")
+
+
+def hypercube(folder, d):
+    axes = {"s": {"size": d, "range": [0, 1]}}
+    return spec(folder, "hypercube", {"kind": "metropolis", "integers": axes, "target": 1})
+
+
+def ising_chain(n, b):
+    axes = {"s": {"size": n, "values": [-1, 1]}}
+    energy = f"sum(s[k] * s[(k + 1) % {n}] for k in range({n}))"
+    return {"kind": "gibbs", "integers": axes, "log_target": f"{b} * {energy}"}
+
+
+def ising_gap(n, b):
+    return (1 - math.tanh(2 * b)) / n
+
+
+def double_well(folder):
+    """The spec of a Metropolis chain on 101 states, and its rates up and down."""
+    chain = {"kind": "metropolis", "integers": {"x": [-50, 50]}, "log_target": "-90*((x/40)^2 - 1)^2"}
+    logs = [-90 * ((Decimal(x) / 40) ** 2 - 1) ** 2 for x in range(-50, 51)]
+    rises = [b - a for a, b in pairwise(logs)]
+    return spec(folder, "well", chain), [
+        [min(1, (way * rise).exp()) / Decimal(2) for rise in rises] for way in (1, -1)
+    ]
+
+
+def rates_file(folder, rates):
+    """Rates as decimal text, so that the reference reads all their digits."""
+    path = folder / "rates.json"
+    path.write_text(json.dumps(rates, default=str))
+    return path
+
+
+def batch(folder, count):
+    """Small specs of five kinds in turn, no two alike. One kind in five is an infinite chain."""
+    rng = random.Random(0)
+    for k in range(count):
+        n, p = rng.randint(5, 30), round(rng.uniform(0.1, 0.28), 5)
+        rows = [[rng.randint(1, 9) for _ in range(n)] for _ in range(n)]
+        chains = [
+            {"kind": "birth-death", "states": [0, 3 * n], "up": p, "down": 0.3},
+            {"kind": "birth-death", "up": p, "down": 0.4},
+            {
+                "kind": "metropolis",
+                "integers": {"i": [0, 7], "j": [0, n // 3]},
+                "target": f"{3 * p:.5f}^(i + j)",
+            },
+            {"kind": "matrix", "rows": rows, "normalize": True},
+            ising_chain(4 + n % 3, p),
+        ]
+        spec(folder, f"{k:03}", chains[k % len(chains)])
+    return folder
