@@ -50,7 +50,10 @@ def report_distance(
     if rows.slowest is not None:
         report.worst_start = chain.states.show(rows.slowest)
 
-    spread = default_steps(_time_scales(report), chain.continuous_time)
+    scales = _time_scales(report)
+    if survey and len(scales) == 1 and report.mixing[0].truth == scales[0]:
+        scales.append(float(survey.onset / survey.flow.kernel.rate))
+    spread = default_steps(scales, chain.continuous_time)
     if spec.steps is None:
         report.distance = list(rows.distances(spread, asked=False).values())
         known = [row for row in report.distance if row.truth is not None]

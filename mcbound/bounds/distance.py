@@ -70,23 +70,23 @@ class DistanceBounds:
         """
         if (survey := self.survey) is None:
             return
-        level = float(epsilon) * (1 - TIE)
+        level, small = float(epsilon) * (1 - TIE), float(epsilon) / 1000
         for _ in range(3 if reachable else 0):
             if level <= survey.floor or (time := survey.first_below(level)) is None:
                 break
             reading = survey.read(time)
             slack = self._slack(reading) + (reading.ceiling - reading.distance)
-            if slack > epsilon / 2:
+            self._absorb()
+            proved = float(up(reading.distance + slack, 8 * EPS)) < epsilon
+            if proved and slack < small:
+                return
+            if proved or slack > epsilon / 2:
                 break
-            if reading.distance + slack * (1 + 1e-6) + 4 * EPS * level < epsilon:
-                if slack < epsilon / 1000:
-                    return
-                break
-            level = float(epsilon) - 1.25 * slack - 8 * EPS * level
+            level = float(epsilon) - min(4 * slack, 1.25 * slack + 10 * small)
         time = survey.reached
-        while time > 1 and survey.error(time) > max(float(epsilon) / 1000, 4 * survey.error(0)):
-            time = 1 << (time.bit_length() - 2)
-        while time > 1 and survey.read(time).exits > epsilon / 1000:
+        while time > 1 and (
+            survey.error(time) > max(small, 4 * survey.error(0)) or survey.read(time).exits > small
+        ):
             time = 1 << (time.bit_length() - 2)
         self._continue_from(survey.read(time))
 

@@ -67,6 +67,12 @@ class Survey:
         """How far the leader has been followed."""
         return self._track.times[-1]
 
+    @property
+    def onset(self) -> int:
+        """About when the leader began to mix: the last stride with 3/4 of its first distance left."""
+        track = self._track
+        return track.times[sum(distance >= 0.75 * track.distances[0] for distance in track.distances) - 1]
+
     def batches(self) -> Iterator[Slab]:
         """Every start's law at time 0."""
         if self.groups:
