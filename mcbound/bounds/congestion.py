@@ -97,9 +97,10 @@ def path_bounds(
         job.note("No path constants: some probabilities are so small that even their logarithms lack digits.")
         return result
     terms = _Terms(chain, system)
-    found: dict[str, _Supremum | None] = {"eta": terms.eta(), "K": terms.unit, "kappa": terms.kappa()}
+    kappa = terms.weighted(-terms.log_flow, terms.flow_error)
+    found: dict[str, _Supremum | None] = {"eta": terms.eta, "K": terms.unit, "kappa": kappa}
     if tuned:
-        found["tuned"] = _tuned(terms, job, min(best for name in ("K", "kappa") if (best := found[name])))
+        found["tuned"] = _tuned(terms, job, min(terms.unit, kappa))
     if log_lengths:
         found["lengths"] = _given(terms, job, log_lengths)
     for name, supremum in found.items():
@@ -126,14 +127,9 @@ class _Terms:
         self.input_error = 2 * chain.pi_error + self.flow_error
         zeros = np.zeros(len(self.log_flow))
         loads = system.loads(zeros)
-        self.plain, self.plain_error = loads.plain, loads.error
+        self.plain = loads.plain
+        self.eta = self._supremum(loads.plain, np.zeros(()), loads.error)
         self.unit = self._supremum(loads.weighted, zeros, loads.error)
-
-    def eta(self) -> _Supremum:
-        return self._supremum(self.plain, np.zeros(()), self.plain_error)
-
-    def kappa(self) -> _Supremum:
-        return self.weighted(-self.log_flow, self.flow_error)
 
     def weighted(self, log_lengths: Floats, radius: float = 0.0) -> _Supremum:
         """A(w), for true log lengths within `radius` of these."""
@@ -153,6 +149,9 @@ class _Terms:
 
 
 def _tuned(terms: _Terms, job: Job, untuned: _Supremum) -> _Supremum | None:
+    if untuned.log < terms.eta.log + 1e-6:
+        # No lengths beat eta, since a path is at least as long as its edge.
+        return untuned
     system, gigabytes = terms.system, terms.log_flow.nbytes / 1e9
     seconds = system.seconds + 1e-8 * len(terms.log_flow)
     if not job.affords("the tuning of path lengths", _USUAL_PASSES * seconds, _USUAL_PASSES * gigabytes):
