@@ -5,7 +5,7 @@ LONG ?= 100
 
 .PHONY: demo test test-long lint bench
 
-demo: .venv/.demo
+demo: .venv/.base
 	$(BIN)/mcbound bound specs/birth-death.yaml specs/star.yaml specs/metropolis-2d.yaml specs/truncated-normal.yaml
 
 test: .venv/.dev
@@ -20,16 +20,16 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench
-	$(BIN)/python benchmarks/run.py
+bench: .venv/.base
+	$(BIN)/python benchmarks/run.py $(ROWS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.demo: pyproject.toml | $(BIN)/python
+.venv/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
 	@touch $@
 
-.venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q --disable-pip-version-check -e ".[$*]"
+.venv/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e ".[dev]"
 	@touch $@

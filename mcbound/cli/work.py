@@ -68,7 +68,7 @@ def _specs_under(folder: str) -> list[str]:
 
 
 def streams(names: Iterable[str]) -> dict[str, bytes]:
-    """Reads standard input and pipes such as <(command) now: they read only once, and only in this process."""
+    """Standard input and pipes such as <(command), which read only once, and only in this process."""
     files = {}
     for name in set(names):
         if name in ("-", "/dev/stdin") or (
