@@ -48,6 +48,10 @@ class Table:
 Block: TypeAlias = Heading | Paragraph | Items | Table
 
 
+def items(title: str, lines: Sequence[str]) -> list[Block]:
+    return [Items(title, lines)] if lines else []
+
+
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], keys: int = 1) -> list[Block]:
     """A table without its blank columns; nothing, if only the first `keys` columns would be left."""
     kept = [k for k in range(len(header)) if k < keys or any(row[k] is not BLANK for row in rows)]

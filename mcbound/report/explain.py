@@ -2,40 +2,40 @@
 
 import math
 
-from mcbound.report.document import Block, Heading, Items, Paragraph
+from mcbound.report.document import Block, Heading, Paragraph, items
 from mcbound.report.rounding import DOWN, UP, show
 from mcbound.results import Bound, Fact, Report
 
 _DIGITS = 10
+_NAMES = {"mixing": "mixing time", "distance": "total variation", "tuned": "A(w)", "lengths": "A(w)"}
 _VERDICTS = {True: "Holds", False: "Fails", None: "Open"}
 
 
 def explanation(report: Report) -> list[Block]:
-    if not report.proofs:
-        return [Heading("Proofs"), Paragraph("No proof was attempted in this run.")]
     proofs = sorted(report.proofs, key=lambda bound: not bound.proved)
-    return [block for number, bound in enumerate(proofs, 1) for block in _argument(number, bound)]
-
-
-def _argument(number: int, bound: Bound) -> list[Block]:
-    claim = f"Proved: {_claim(bound)}" if bound.proved else f"Not proved: a bound on {bound.quantity}"
-    blocks: list[Block] = [
-        Heading(f"{number}. {claim}"),
-        Paragraph(f"Theorem ({bound.method}). {bound.theorem}"),
-        Items("Hypotheses", [_hypothesis(fact) for fact in bound.facts]),
-    ]
-    if bound.numbers:
-        blocks.append(Items("Numbers", [f"{name} = {value}" for name, value in bound.numbers]))
+    if not proofs:
+        return [Heading("Proofs"), Paragraph("No proof was attempted in this run.")]
+    shared = [fact for fact in proofs[0].facts if len(proofs) > 1 and all(fact in b.facts for b in proofs)]
+    blocks = items("Hypotheses of every argument below", list(map(_hypothesis, shared)))
+    for number, bound in enumerate(proofs, 1):
+        claim = f"Proved: {_claim(bound)}" if bound.proved else f"Not proved: a bound on {_name(bound)}"
+        blocks += [Heading(f"{number}. {claim}"), Paragraph(f"Theorem ({bound.method}). {bound.theorem}")]
+        blocks += items("Hypotheses", [_hypothesis(fact) for fact in bound.facts if fact not in shared])
+        blocks += items("Numbers", [f"{name} = {value}" for name, value in bound.numbers])
     return blocks
 
 
+def _name(bound: Bound) -> str:
+    return _NAMES.get(bound.quantity, bound.quantity)
+
+
 def _claim(bound: Bound) -> str:
-    lower, upper = show(bound.lower, DOWN, _DIGITS), show(bound.upper, UP, _DIGITS)
+    name, lower, upper = _name(bound), show(bound.lower, DOWN, _DIGITS), show(bound.upper, UP, _DIGITS)
     if lower == upper:
-        return f"{bound.quantity} = {lower}"
+        return f"{name} = {lower}"
     if bound.upper == math.inf:
-        return f"{bound.quantity} >= {lower}" if bound.lower else f"bounds on {bound.quantity}"
-    return f"{f'{lower} <= ' if bound.lower else ''}{bound.quantity} <= {upper}"
+        return f"{name} >= {lower}" if bound.lower else f"bounds on {name}"
+    return f"{lower} <= {name} <= {upper}" if bound.lower else f"{name} <= {upper}"
 
 
 def _hypothesis(fact: Fact) -> str:

@@ -4,7 +4,7 @@ import math
 
 from mcbound.report import cells
 from mcbound.report.cells import figure, state, truth
-from mcbound.report.document import BLANK, Block, Figure, Heading, Items, Paragraph, Symbol, table
+from mcbound.report.document import BLANK, Block, Figure, Heading, Paragraph, Symbol, items, table
 from mcbound.report.explain import explanation
 from mcbound.report.rounding import DOWN, UP, show
 from mcbound.results import PathBound, Report, Truncation
@@ -31,10 +31,6 @@ def page(report: Report, explain: bool = False) -> list[Block]:
         LEGEND,
         *(explanation(report) if explain else []),
     ]
-
-
-def items(title: str, lines: list[str]) -> list[Block]:
-    return [Items(title, lines)] if lines else []
 
 
 def mixing_label(report: Report, epsilon: float) -> str:

@@ -24,7 +24,8 @@ def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[Any]])
 
 def records_csv(records: Sequence[dict[str, Any]]) -> str:
     """A row for each record, and a column for each dotted path that any of them fills."""
-    rows = [flatten(record | {"notes": " ".join(record.get("notes", ()))}) for record in records]
+    records = [record | {"notes": " ".join(record.get("notes", ()))} for record in records]
+    rows = list(map(flatten, records))
     filled = {path for row in rows for path, value in row.items() if value is not None}
     parents = {path[:k] for path in filled for k, c in enumerate(path) if c == "."} - filled
     header = [path for path in dict.fromkeys(path for row in rows for path in row) if path not in parents]

@@ -5,9 +5,9 @@ from functools import partial
 
 from mcbound.report import cells
 from mcbound.report.cells import figure, truth
-from mcbound.report.document import Block, Heading, table
+from mcbound.report.document import Block, Heading, items, table
 from mcbound.report.explain import explanation
-from mcbound.report.layout import LEGEND, SYMBOLS, items, mixing_label, path_cells
+from mcbound.report.layout import LEGEND, SYMBOLS, mixing_label, path_cells
 from mcbound.report.rounding import UP
 from mcbound.results import Mixing, Observable, Report
 
