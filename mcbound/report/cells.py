@@ -9,9 +9,10 @@ from mcbound.report.rounding import DOWN, NEAREST, UP, Direction, show
 from mcbound.results import Gap, Report, State
 
 _RELATIONS = {DOWN: ">= ", NEAREST: "", UP: "<= "}
+_SHORT_VECTOR = 3
 _NEAR_ONE = 1e-4
-_NOISE = 1e-13
-"""A float closer than this to 1 says nothing of how close it is."""
+NOISE = 1e-13
+"""A computed rate closer than this to 0 or 1 says nothing of how close it is."""
 
 
 def figure(
@@ -50,7 +51,7 @@ def rate(
     value: float | None, margin: float | None, direction: Direction = NEAREST, rough: bool = False
 ) -> str:
     """A number in [0, 1], written as `1 - margin` where its own digits would all be nines."""
-    if margin is None and value is not None and (direction == UP or 1 - value > _NOISE):
+    if margin is None and value is not None and (direction == UP or 1 - value > NOISE):
         margin = 1 - value  # exact wherever it is used
     if margin is None or not 0 < margin < _NEAR_ONE:
         return figure(value, direction, rough=rough)
@@ -59,11 +60,24 @@ def rate(
 
 
 def state(value: State) -> str:
-    """A state or a param as users write it. Long lists are abridged."""
+    """A state or a param as users write it."""
     value = plain(value)
     if isinstance(value, list):
-        return "[" + listing([state(item) for item in value], 24) + "]"
+        return _vector([state(item) for item in value])
     return show(value) if isinstance(value, float) else str(value)
+
+
+def edge(tail: State, head: State) -> str:
+    """Between long vectors, the arrow goes where they differ: [0,0,0->1,0]."""
+    tail, head = plain(tail), plain(head)
+    if not isinstance(tail, list) or len(tail) <= _SHORT_VECTOR:
+        return f"{state(tail)} -> {state(head)}"
+    pairs = zip(map(state, tail), map(state, head), strict=True)
+    return _vector([old if old == new else f"{old}->{new}" for old, new in pairs])
+
+
+def _vector(entries: list[str]) -> str:
+    return "[" + (", " if len(entries) <= _SHORT_VECTOR else ",").join(entries) + "]"
 
 
 def listing(items: list[str], most: int, total: int = 0) -> str:

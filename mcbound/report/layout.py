@@ -56,7 +56,7 @@ def _description(report: Report) -> str:
         {True: "reversible", False: "not reversible", None: None}[chain.reversible],
         f"period {chain.period}" if chain.period not in (None, 1) else None,
         "ergodic" if chain.ergodic else None,
-        None if chain.holding is None else f"holding {show(chain.holding, digits=4)}",
+        None if chain.holding is None else f"holding {show(chain.holding)}",
     ]
     params = ", ".join(f"{name} = {cells.param(value)}" for name, value in report.params.items())
     return f"{chain.kind}{f' ({params})' if params else ''}: {', '.join(filter(None, words))}"
@@ -97,7 +97,7 @@ def _answer(report: Report) -> list[Block]:
         ("Acceptance rate", BLANK, truth(report.acceptance, report)),
     ]
     rows += [[*row, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]
-    title = f"Convergence {_start(report) if report.mixing else ''}".strip()
+    title = f"Convergence {_start(report) if report.mixing or report.distance else ''}".strip()
     if rows[0][1] is BLANK:
         proof = [Paragraph("Nothing is proved about the gap.")]
     else:
@@ -107,7 +107,7 @@ def _answer(report: Report) -> list[Block]:
 
 def _path_bounds(report: Report) -> list[Block]:
     bounds = {SYMBOLS.get(name, name): bound for name, bound in report.bounds.items() if bound}
-    edges = {name: " -> ".join(map(state, b.bottleneck)) for name, b in bounds.items() if b.bottleneck}
+    edges = {name: cells.edge(*b.bottleneck) for name, b in bounds.items() if b.bottleneck}
     in_table = all(len(edge) <= _LONGEST_EDGE for edge in edges.values())
     rows = []
     for name, bound in bounds.items():
@@ -151,7 +151,7 @@ def _distances(report: Report) -> list[Block]:
         for row in report.distance
     ]
     header = ["steps" if report.chain.time == "discrete" else "time", "proved", "truth", "by paths"]
-    return table(f"Total variation {_start(report)}".strip(), header, rows)
+    return table("Total variation distance to stationarity", header, rows)
 
 
 def _observables(report: Report) -> list[Block]:
@@ -163,9 +163,14 @@ def _observables(report: Report) -> list[Block]:
 
 
 def _eigenvalue(value: complex, report: Report) -> str:
+    discrete = report.chain.time == "discrete"
+    if discrete and abs(value - 1) <= cells.NOISE:
+        return "nearly 1"  # and a float cannot say how nearly
     if value.imag:
         return f"{show(value.real, digits=4)}{'+' * (value.imag > 0)}{show(value.imag, digits=4)}i"
-    return cells.rate(value.real, None) if report.chain.time == "discrete" else figure(value.real)
+    if discrete:
+        return cells.rate(value.real if abs(value.real) > cells.NOISE else 0, None)
+    return figure(value.real)
 
 
 def _structure(report: Report) -> list[str]:
@@ -181,7 +186,7 @@ def _structure(report: Report) -> list[str]:
         lines.append(f"Largest eigenvalue modulus besides the 1: {modulus}.")
     if cut:
         heaviest = [state(member) for member in cut.states]
-        members = cells.listing(heaviest, max(40 // (len(heaviest[0]) + 2), 1), cut.size)
+        members = cells.listing(heaviest, max(30 // (len(heaviest[0]) + 2), 1), cut.size)
         mass, conductance, low, high = (show(x, digits=3) for x in (cut.mass, cut.conductance, *cut.cheeger))
         lines.append(
             f"Bottleneck {{{members}}}: {cut.size} state{'s' * (cut.size != 1)}, mass {mass}, "
