@@ -89,7 +89,8 @@ class Geodesic(PathSystem):
             return None
         with np.errstate(divide="ignore"):
             np.log(total, out=total)
-        return total + np.array([[2 * heaviest], [2 * heaviest + longest]])
+        total += [[2 * heaviest], [2 * heaviest + longest]]
+        return total
 
     def _run(
         self, sources: range, mass: Floats, lengths: Floats, logs: bool, limit: float, work: float
