@@ -85,7 +85,7 @@ class Operator(Protocol):
     """A kernel P with too many entries to list. Its generator is P - I in either time."""
 
     def push(self, law: Floats) -> Floats:
-        """law P"""
+        """law P, for one law or for several as columns."""
 
     def pull(self, function: Floats) -> Floats:
         """P function"""
@@ -93,6 +93,10 @@ class Operator(Protocol):
     @property
     def cost(self) -> int:
         """Operations in one push or pull."""
+
+    @property
+    def error(self) -> float:
+        """A bound on the L1 error of pushing one law."""
 
 
 @dataclass(frozen=True, eq=False)

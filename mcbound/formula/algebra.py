@@ -71,6 +71,10 @@ def _exponential(base: Expr, exponent: Expr) -> Expr:
     for term in terms_of(exponent):
         multiple, monomial = split_coefficient(term)
         parts = monomial.args if monomial.op == "mul" else (monomial,)
+        if sums := [x for x in parts if x.op == "add"]:
+            others = mul(multiple, *(x for x in parts if x is not sums[0]))
+            factors += [_exponential(base, others * x) for x in sums[0].args]
+            continue
         logs = [x for x in parts if x.op in ("log", "ln") and (x.args[0].rational or 0) > 0]
         if base is _E and logs:
             rest = mul(multiple, *(x for x in parts if x is not logs[0]))
@@ -173,7 +177,8 @@ class _Field:
         return self.polynomial(top / scale, shift) / self.polynomial(bottom / scale, shift)
 
     def polynomial(self, p: Any, shift: list[int]) -> Expr:
-        terms = []
+        """Terms that differ only by constant factors, such as e and sqrt 2, are collected."""
+        collected = defaultdict(list)
         for degrees, coefficient in p.terms():
             factors, rates = [const(Fraction(int(coefficient.p), int(coefficient.q)))], defaultdict(list)
             for atom, degree, less in zip(self.atoms, degrees, shift, strict=False):
@@ -185,8 +190,10 @@ class _Field:
                 elif k:
                     log_base = ONE if atom.args[0] is _E else call("log", atom.args[0])
                     rates[atom.args[1]].append(log_base * atom.value * k)
-            terms.append(mul(*factors, call("exp", add(*(add(*rate) * m for m, rate in rates.items())))))
-        return add(*terms)
+            factors.append(call("exp", add(*(add(*rate) * m for m, rate in rates.items()))))
+            varying = mul(*(x for x in factors if x.variables))
+            collected[varying].append(mul(*(x for x in factors if not x.variables)))
+        return add(*(add(*constants) * varying for varying, constants in collected.items()))
 
 
 def _reduced(top: Any, bottom: Any) -> tuple[Any, Any]:

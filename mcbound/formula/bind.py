@@ -60,7 +60,7 @@ _OTHER_NAMES = {"ln": "log", "choose": "binomial", "comb": "binomial", "product"
 
 
 def bind(syntax: Syntax, scope: Scope) -> Value:
-    return _Binder().value(syntax, scope)
+    return Binder().value(syntax, scope)
 
 
 def _fail(message: str, tree: Syntax) -> NoReturn:
@@ -81,7 +81,9 @@ def _pick(items: tuple[Any, ...], index: Expr) -> Value:
     return call("lookup", index, *(item if isinstance(item, Expr) else ex.UNDEFINED for item in items))
 
 
-class _Binder:
+class Binder:
+    """Binds any number of formulas under one budget for their loops."""
+
     def __init__(self) -> None:
         self.terms = 0
 

@@ -195,3 +195,26 @@ def _term_step(e: Expr, shift: Mapping[str, int]) -> Expr:
     along = {name: var(name) + by * call("between", 0, 1) for name, by in shift.items()}
     slope = add(*(by * derivative(e, name) for name, by in shift.items()))
     return meet(cancel(shifted(e, shift) - e), substitute(call("given", e, slope), along))
+
+
+def separate(f: Expr, is_log: bool = False) -> dict[str, Expr] | None:
+    """log f as a sum of one term for each variable and a constant, if it is plainly one.
+
+    The terms are right wherever they are all defined.
+    """
+    parts: dict[str, Expr] = {}
+    pending = list(terms_of(_first_forms(stable(f, True) if is_log else log_of(f, True))))
+    while pending:
+        term = pending.pop()
+        multiple, body = split_coefficient(term)
+        if len(term.variables) == 1:
+            (name,) = term.variables
+            parts[name] = term + parts.get(name, ZERO)
+        elif term.variables and body.op == "add":
+            pending += [multiple * part for part in body.args]
+        elif term.variables:
+            expanded = terms_of(cancel(term))
+            if any(len(part.variables) > 1 for part in expanded):
+                return None
+            pending += expanded
+    return parts

@@ -1,0 +1,17 @@
+"""A chain on integers is finite, or becomes so once empty ranges are trimmed, or is countable."""
+
+import math
+
+from mcbound.analysis.finite import analyse_finite
+from mcbound.chains.assemble import lattice_of, tabulate
+from mcbound.chains.grid import count_states
+from mcbound.job import Job
+from mcbound.results import Report
+from mcbound.spec.model import Spec
+
+
+def analyse_discrete(spec: Spec, job: Job) -> Report:
+    job.stage("the transitions")
+    if count_states(lattice_of(spec)) < math.inf:
+        return analyse_finite(spec, tabulate(spec, None, job), job)
+    raise NotImplementedError

@@ -1,0 +1,141 @@
+"""The report on a finite chain."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mcbound.analysis import record
+from mcbound.analysis.distance import report_distance
+from mcbound.bounds.congestion import PathConstants, path_bounds
+from mcbound.bounds.decay import Decay
+from mcbound.bounds.finite_gap import finite_bounds
+from mcbound.bounds.independence import independence_bounds
+from mcbound.bounds.pivots import pivot_bound
+from mcbound.chains.assemble import assemble, irreducible_table, verify_stationary
+from mcbound.chains.finite import FiniteChain, Law
+from mcbound.chains.start import point_law, start_row, weighted_law
+from mcbound.chains.table import Table
+from mcbound.chains.values import Sites
+from mcbound.job import Job
+from mcbound.numerics.arrays import Floats, Ints
+from mcbound.numerics.interval import Interval
+from mcbound.paths.choose import path_system
+from mcbound.results import ChainSummary, Detail, Fact, Observable, Report
+from mcbound.spec.model import Spec
+from mcbound.truth.bottleneck import bottleneck
+from mcbound.truth.observe import observe
+from mcbound.truth.spectrum import Spectrum, spectrum
+
+_LONG_LINE = 2000
+"""Past this many states a birth-death chain is proved by its pivots alone."""
+
+
+def analyse_finite(spec: Spec, table: Table, job: Job, reversible: Fact | None = None) -> Report:
+    verify_stationary(spec, table)
+    table = irreducible_table(spec, table, job)
+    chain = assemble(spec, table, job, reversible)
+    report = record.new_report(spec, _summary(spec, chain))
+    start = _start(report, spec, chain)
+    report.acceptance = acceptance(table, chain)
+
+    found = spectrum(chain, job) if job.wants("spectrum") else Spectrum()
+    record.record_spectrum(report, found, "exact")
+    if found.slow is not None:
+        report.bottleneck = bottleneck(chain, found.slow, job)
+    constants = _paths(report, spec, chain, job)
+    if job.detail:
+        report.detail = detail(chain, found.slow, constants.congestion)
+    decay = Decay()
+    if job.wants("proof"):
+        decay = _prove(report, spec, table, chain, found, constants, job)
+        record.drop_contradicted(report, 1e-6 * (found.gap or 0), job)
+    report_distance(report, spec, job, chain, start, decay=decay, least_holding=chain.least_holding)
+    if job.wants("observe"):
+        report.observe = observables(spec, chain, job)
+    return report
+
+
+def _summary(spec: Spec, chain: FiniteChain) -> ChainSummary:
+    summary = ChainSummary(spec.kind, "finite", record.time_of(spec), chain.size, chain.reversible.verdict)
+    summary.ergodic = chain.period == 1
+    if chain.holding is not None:
+        summary.period, summary.holding = chain.period, float(chain.holding.min())
+    return summary
+
+
+def _start(report: Report, spec: Spec, chain: FiniteChain) -> Law | None:
+    if spec.start and spec.start.weight:
+        report.start = {"weight": spec.start.weight.text}
+        return weighted_law(spec.start.weight, chain.states)
+    if spec.start and spec.start.point:
+        row = start_row(spec, chain.states)
+        report.start = chain.states.show(row)
+        return point_law(chain.size, row)
+    report.start = "worst"
+    return None
+
+
+def log_lengths(spec: Spec, chain: FiniteChain) -> Callable[[Ints], Interval] | None:
+    def at(rows: Ints) -> Interval:
+        assert spec.lengths is not None
+        logs = Sites(chain.states, rows).logs(spec.lengths)
+        return Interval.around(logs.values, logs.error)
+
+    return at if spec.lengths else None
+
+
+def _paths(report: Report, spec: Spec, chain: FiniteChain, job: Job) -> PathConstants:
+    system = path_system(chain, spec.paths, job) if job.wants("paths") else None
+    if system is None:
+        return PathConstants()
+    constants = path_bounds(
+        chain, system, job, tuned=job.wants("proof"), log_lengths=log_lengths(spec, chain)
+    )
+    report.paths = system.name
+    report.bounds.update(constants.bounds)
+    report.proofs += [bound for bound in constants.proofs if bound.quantity != "gap"]
+    return constants
+
+
+def _prove(
+    report: Report,
+    spec: Spec,
+    table: Table,
+    chain: FiniteChain,
+    found: Spectrum,
+    paths: PathConstants,
+    job: Job,
+) -> Decay:
+    bounds, decays = list(paths.proofs), []
+    if table.log_least_ratio is not None:
+        more, decay = independence_bounds(
+            table.log_least_ratio, 1 - spec.lazy, spec.continuous_time, chain.facts
+        )
+        bounds, decays = bounds + more, [decay]
+    line = chain.edges is not None and chain.edges.line is not None
+    if line and job.affords("the pivots of the gap's proof", 6e-7 * chain.size):
+        bounds.append(pivot_bound(chain, found.gap))
+    if (
+        not (line and chain.size > _LONG_LINE and (chain.least_holding > 0 or chain.continuous_time))
+        and not decays
+    ):
+        bounds += finite_bounds(chain, found.gap, found.beta, found.slow, job)
+    record.record_bounds(report, bounds, job)
+    return record.record_decay(report, chain.least_holding, chain.reversible, job, *decays)
+
+
+def acceptance(table: Table, chain: FiniteChain) -> float | None:
+    return None if table.accepted is None else min(1.0, float(chain.pi @ table.accepted))
+
+
+def observables(spec: Spec, chain: FiniteChain, job: Job) -> dict[str, Observable]:
+    values = {name: Sites(chain.states).values(formula).mid for name, formula in spec.observe.items()}
+    return observe(chain, values, job) if values else {}
+
+
+def detail(chain: FiniteChain, slow: Floats | None, congestion: Floats | None) -> Detail:
+    states = chain.states
+    edges = None if congestion is None or chain.edges is None else (chain.edges.tails, chain.edges.heads)
+    return Detail(
+        states.names, np.asarray(states.points, float), states.labels, chain.log_pi, slow, edges, congestion
+    )

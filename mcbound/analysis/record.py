@@ -1,0 +1,107 @@
+"""Entering results in a report. Only proved bounds reach `lower`, `upper` and `bound`."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal
+
+from mcbound.bounds.decay import Decay, decay_from_beta, decay_from_gap
+from mcbound.errors import LimitError
+from mcbound.job import Job
+from mcbound.numerics.interval import Interval
+from mcbound.results import Bound, ChainSummary, Fact, Report
+from mcbound.spec.model import Spec
+from mcbound.truth.spectrum import Spectrum
+
+
+def new_report(spec: Spec, summary: ChainSummary) -> Report:
+    return Report(spec.source, spec.name, spec.params, summary)
+
+
+def time_of(spec: Spec) -> Literal["discrete", "continuous"]:
+    return "continuous" if spec.continuous_time else "discrete"
+
+
+def _sharpest(bounds: Iterable[Bound], quantity: str) -> tuple[Bound, Bound] | None:
+    """The proved bounds with the greatest lower end and the least upper end."""
+    proved = [bound for bound in bounds if bound.quantity == quantity and bound.proved]
+    if not proved:
+        return None
+    below, above = max(proved, key=lambda b: b.lower), min(proved, key=lambda b: b.upper)
+    if below.lower > above.upper:
+        raise LimitError(
+            f"two proofs about the {quantity} disagree ({below.method}; {above.method}), so neither is given; "
+            "this is a bug in mcbound: please report it with the spec"
+        )
+    return below, above
+
+
+def record_bounds(report: Report, bounds: Iterable[Bound], job: Job) -> None:
+    """Intersect the proved bounds with those already there. Keep the ones in use, and the ones left open."""
+    known = list(dict.fromkeys([*report.proofs, *bounds]))
+    used: set[Bound] = set()
+    if gap := _sharpest(known, "gap"):
+        report.gap.lower, report.gap.upper = gap[0].lower, gap[1].upper
+        useful = [
+            bound
+            for bound, says in zip(gap, (gap[0].lower > 0, gap[1].upper < math.inf), strict=True)
+            if says
+        ]
+        report.gap.method = "; ".join(dict.fromkeys(bound.method for bound in useful)) or None
+        used.update(useful)
+    if beta := _sharpest(known, "beta"):
+        report.beta.lower, report.beta.bound = beta[0].lower or None, min(beta[1].upper, 1.0)
+        used.update(beta if beta[0].lower else beta[1:])
+    report.proofs = [b for b in known if b in used or b.quantity not in ("gap", "beta") or not b.proved]
+    report.proofs.sort(key=lambda bound: (bound.quantity != "gap", not bound.proved))
+    if report.gap.lower == 0 and report.gap.upper > 0:
+        for bound in (bound for bound in known if bound.quantity == "gap"):
+            if fact := next((fact for fact in bound.facts if not fact.holds), None):
+                state = "is false" if fact.fails else "stayed open"
+                job.note(
+                    f"The gap is not proved, because the hypothesis that {fact.claim} {state}: {fact.reason}."
+                )
+
+
+def record_decay(report: Report, least_holding: float, reversible: Fact, job: Job, *others: Decay) -> Decay:
+    """The fastest decay that the report's proofs give, entered as its bound on beta."""
+    decays = [Decay(), *(decay for decay in others if decay.proved)]
+    continuous_time = report.chain.time == "continuous"
+    if (gap := _sharpest(report.proofs, "gap")) and gap[0].lower > 0:
+        facts = tuple(dict.fromkeys((*gap[0].facts, *[reversible] * reversible.holds)))
+        decays.append(decay_from_gap(gap[0].lower, least_holding, reversible.holds, continuous_time, facts))
+    if (beta := _sharpest(report.proofs, "beta")) and beta[1].upper < 1:
+        decays.append(decay_from_beta(beta[1].upper, beta[1].facts))
+    best = max(decays, key=lambda decay: decay.rate * (1.01 if decay.uniform else 1))
+    if best.rate > 0:
+        record_bounds(report, [best.bound()], job)
+        report.beta.margin_lower = max(0.0, float((-Interval(-min(best.rate, 1e3)).expm1()).lo))
+    return best
+
+
+def record_spectrum(report: Report, found: Spectrum, status: Literal["exact", "estimated"]) -> None:
+    if found.gap is not None:
+        report.gap.truth, report.gap.truth_status = found.gap, status
+    report.beta.truth, report.beta.margin = found.beta, found.beta_gap
+    if found.beta_gap is not None and report.chain.time == "continuous":
+        report.beta.margin = -math.expm1(-found.beta_gap)
+    report.spectrum.slem, report.spectrum.relaxation_time = found.slem, found.relaxation_time
+    report.spectrum.leading = found.leading
+
+
+def drop_contradicted(report: Report, error: float, job: Job) -> None:
+    """Move a true gap that is within `error` of the proved interval into it, and drop one that is not."""
+    gap, beta = report.gap, report.beta
+    if gap.truth is not None:
+        nearest = min(max(gap.truth, gap.lower), gap.upper)
+        if abs(nearest - gap.truth) <= error:
+            gap.truth = nearest
+        else:
+            job.note(f"The computed gap, {gap.truth:.4g}, is left out: the proved interval excludes it.")
+            gap.truth = gap.truth_status = beta.truth = beta.margin = None
+            report.spectrum.slem = report.spectrum.relaxation_time = report.spectrum.leading = None
+    if beta.truth is not None:
+        nearest = min(max(beta.truth, beta.lower or 0.0), beta.bound or 1.0)
+        if abs(nearest - beta.truth) > error + 1e-7:
+            job.note(f"The computed beta, {beta.truth:.6g}, is left out: the proved interval excludes it.")
+            beta.margin = None
+        beta.truth = nearest if abs(nearest - beta.truth) <= error + 1e-7 else None

@@ -1,0 +1,197 @@
+"""Spec -> Table -> FiniteChain. Classes, the stationary law, `lazy` and `time` are dealt with here, once."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcbound.chains import balance
+from mcbound.chains.finite import Edges, FiniteChain, Operator
+from mcbound.chains.gibbs import gibbs_table
+from mcbound.chains.grid import Ranges, make_grid, whole_ranges
+from mcbound.chains.independence import independence_table
+from mcbound.chains.matrix import matrix_table
+from mcbound.chains.metropolis import metropolis_table
+from mcbound.chains.moves import moves_table
+from mcbound.chains.star import star_table
+from mcbound.chains.start import start_row
+from mcbound.chains.stationary import stationary_law
+from mcbound.chains.structure import classes, period, reachable
+from mcbound.chains.table import Table
+from mcbound.chains.values import Sites, refusal
+from mcbound.errors import InputError, LimitError
+from mcbound.formula.expr import ONE, call
+from mcbound.formula.points import Logs
+from mcbound.job import Job
+from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats
+from mcbound.numerics.interval import Interval
+from mcbound.numerics.logspace import log_sum, magnitude
+from mcbound.results import Fact
+from mcbound.spec import model
+from mcbound.spec.model import Axis, Lattice, Spec
+
+VALID = "the transition probabilities are valid"
+IRREDUCIBLE = "the chain is irreducible"
+
+
+def lattice_of(spec: Spec) -> Lattice:
+    chain = spec.chain
+    if isinstance(chain, model.StarSpec):
+        return Lattice((Axis("i", 0, chain.leaves),))
+    if isinstance(chain, model.MatrixSpec):
+        return Lattice((Axis("x", 0, chain.weights.shape[0] - 1),))
+    assert isinstance(chain.space, Lattice)
+    return chain.space
+
+
+def tabulate(spec: Spec, ranges: Ranges | None, job: Job, log_proposals: Interval | None = None) -> Table:
+    """The chain on these ranges, or on all of a finite space. An infinite independence sampler needs its total."""
+    chain, space = spec.chain, lattice_of(spec)
+    ranges = ranges or whole_ranges(space)
+    if isinstance(chain, model.MatrixSpec):
+        return matrix_table(chain)
+    if isinstance(chain, model.StarSpec):
+        return star_table(chain, ranges[0][1], spec.continuous_time, job)
+    grid = make_grid(space, ranges, job)
+    if isinstance(chain, model.MovesSpec):
+        return replace(moves_table(grid, chain.moves, spec.continuous_time, job), accepted=None)
+    if isinstance(chain, model.GibbsSpec):
+        return gibbs_table(grid, chain, job)
+    if isinstance(chain.proposal, model.IndependentProposal):
+        return independence_table(grid, chain.target, chain.proposal.density, log_proposals)
+    assert isinstance(chain.proposal, model.NeighbourProposal | model.MovesProposal)
+    return metropolis_table(grid, chain.target, chain.proposal, spec.continuous_time, job)
+
+
+def chosen_class(spec: Spec, table: Table) -> Bools | None:
+    """The closed class that `restrict` picks, if the table holds it whole."""
+    found = classes(table)
+    candidates = np.flatnonzero(found.closed)
+    if spec.restrict == "start" and table.edges is not None:
+        reached = np.unique(found.labels[reachable(table.edges, start_row(spec, table.states))])
+        candidates = reached[found.closed[reached]]
+        if len(candidates) > 1 or (len(candidates) and len(reached) > 1):
+            raise InputError(
+                f"the start is transient: the chain's classes are {found.describe(table.states)}; "
+                "start in a closed class, or use `restrict: largest`",
+                spec.start.location if spec.start else spec.location,
+            )
+    return found.labels == candidates[found.sizes[candidates].argmax()] if len(candidates) else None
+
+
+def reducible(spec: Spec, table: Table, whole: bool = True) -> InputError:
+    found = classes(table)
+    count = f"its {len(found):,} classes are" if whole else "its classes include"
+    return InputError(
+        f"the chain is reducible: {count} {found.describe(table.states)}; connect them, "
+        "or keep one with `restrict: largest` or `restrict: start`",
+        spec.location,
+    )
+
+
+def irreducible_table(spec: Spec, table: Table, job: Job) -> Table:
+    """A finite chain's table, or the class of it that `restrict` picks."""
+    if len(classes(table)) > 1:
+        keep = chosen_class(spec, table) if spec.restrict else None
+        if keep is None:
+            raise reducible(spec, table)
+        job.note(f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states.")
+        table = table.restricted(keep)
+    if len(table.states) < 2:
+        raise InputError(
+            f"the chain has only the state {table.states.show(0)}, so there is nothing to converge; "
+            "give it two or more that communicate",
+            spec.location,
+        )
+    return table
+
+
+def verify_stationary(spec: Spec, table: Table, checked: Bools | None = None) -> None:
+    """Refuse a `stationary` that fails to balance at one of the checked states."""
+    if isinstance(spec.chain, model.MovesSpec) and (claimed := spec.chain.stationary):
+        sites = Sites(table.states)
+        weights = sites.logs(claimed)
+        excess = balance.imbalance(table, weights)
+        wrong = (excess != 0) | (weights.values == -np.inf)
+        if len(rows := np.flatnonzero(wrong if checked is None else wrong & checked)):
+            ratio = np.exp(min(excess[rows[0]], 700))
+            reason = f"is not stationary: flow in is {ratio:.9g} times flow out" if ratio != 1 else "is 0"
+            raise refusal(claimed.formula, sites.point(int(rows[0])), reason)
+
+
+def _known_law(spec: Spec, table: Table, job: Job) -> Logs | None:
+    """The user's stationary law or else the uniform one, if it balances exactly: that spares an elimination."""
+    if not isinstance(spec.chain, model.MovesSpec) or table.exits.any() or table.edges is None:
+        return None
+    claimed, sites = spec.chain.stationary or model.Density(model.Formula(ONE, "1")), Sites(table.states)
+    weights = sites.logs(claimed)
+    if balance.imbalance(table, weights).any() or job.effort_for(len(table.edges.heads) * 1e-5) > job.effort:
+        return None
+    exact = sites.exact(call("exp", claimed.formula.expr) if claimed.is_log else claimed.formula.expr)
+    return weights if balance.exactly_stationary(table, exact) else None
+
+
+@dataclass(frozen=True, eq=False)
+class _Lazy:
+    inner: Operator
+    stay: float
+
+    @property
+    def cost(self) -> int:
+        return self.inner.cost
+
+    @property
+    def error(self) -> float:
+        return self.inner.error + 4 * EPS
+
+    def push(self, law: Floats) -> Floats:
+        return self.stay * law + (1 - self.stay) * self.inner.push(law)
+
+    def pull(self, function: Floats) -> Floats:
+        return self.stay * function + (1 - self.stay) * self.inner.pull(function)
+
+
+def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> FiniteChain:
+    """From an irreducible table. `known` is what the formulas have shown about reversibility."""
+    edges, reversible, weights = table.edges, table.reversible, table.weights
+    if edges is not None and edges.log_rates.max() > 650:
+        raise LimitError("a rate passes 1e280; measure time in a smaller unit", spec.location)
+    if reversible is None or weights is None:
+        rounding = spec.chain.rounding if isinstance(spec.chain, model.MatrixSpec) else 0.0
+        reversible, weights = balance.detailed_balance(table, rounding, known, job)
+        weights = weights or _known_law(spec, table, job)
+    if weights is None:
+        assert edges is not None
+        weights = Logs(*stationary_law(edges, job))
+    log_pi = weights.values - log_sum(weights.values)
+    pi_error = 2 * weights.error + 2 * EPS * (magnitude(weights.values) + magnitude(log_pi)) + 64 * LIBM
+
+    stay, operator = float(spec.lazy), table.operator
+    if spec.lazy and edges is not None:
+        slowing = Interval.of(1 - spec.lazy).log()
+        logs = edges.log_rates + float(slowing.mid)
+        edges = Edges(
+            edges.indptr,
+            edges.heads,
+            logs,
+            edges.error + float(slowing.hi - slowing.lo) + EPS * magnitude(logs),
+        )
+    if spec.lazy and operator is not None:
+        operator = _Lazy(operator, stay)
+    holding = stay + (1 - stay) * np.minimum(table.holding + table.exits, 1.0)
+    facts = (
+        Fact(VALID, True, "every formula was evaluated at every state, exactly where rounding left doubt"),
+        Fact(IRREDUCIBLE, True, f"its {len(log_pi):,} states form one communicating class"),
+    )
+    return FiniteChain(
+        table.states,
+        edges,
+        log_pi,
+        pi_error if math.isfinite(pi_error) else math.inf,
+        None if spec.continuous_time else holding,
+        2 * table.holding_error + 4 * EPS,
+        reversible,
+        1 if spec.lazy or spec.continuous_time or table.exits.any() else period(table),
+        facts,
+        operator,
+    )

@@ -1,0 +1,91 @@
+"""Metropolis-Hastings on a lattice: x -> y is accepted with min(1, pi(y) q(y,x) / (pi(x) q(x,y)))."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from mcbound.chains.finite import Edges
+from mcbound.chains.grid import MAX_ENTRIES, Grid, require_room
+from mcbound.chains.moves import moves_table
+from mcbound.chains.table import Arcs, Table, by_construction, leftover, sorted_edges, summing_error
+from mcbound.errors import InputError
+from mcbound.formula.points import Logs
+from mcbound.job import Job
+from mcbound.numerics.arrays import EPS, LIBM, Floats
+from mcbound.numerics.logspace import magnitude
+from mcbound.spec.model import Density, MovesProposal, NeighbourProposal
+
+REVERSIBLE = by_construction("the Metropolis-Hastings rule gives detailed balance")
+
+
+def support(grid: Grid, target: Density) -> tuple[Grid, Logs]:
+    """The states of positive target, and its logarithm there."""
+    logs = grid.sites.logs(target)
+    positive = logs.values > -np.inf
+    if not positive.any():
+        raise InputError(
+            "the target is 0 at every state tried; correct it or the ranges", target.formula.location
+        )
+    return grid.keep(positive), Logs(logs.values[positive], logs.error)
+
+
+def _neighbours(grid: Grid, job: Job) -> Table:
+    require_room(len(grid) * sum(min(size - 1, 2) for size in grid.sizes), "transitions", MAX_ENTRIES, job)
+    chance = 1 / (2 * len(grid.sizes))
+    parts, exits = [], np.zeros(len(grid))
+    for k, stride in enumerate(grid.strides):
+        digits = grid.digits(k, grid.points[:, k])
+        for by, last in ((-1, 0), (1, grid.sizes[k] - 1)):
+            rows = np.flatnonzero(digits != last)
+            heads = grid.locate(grid.keys[rows] + by * stride)
+            rows, heads = rows[heads >= 0].astype(np.int32), heads[heads >= 0].astype(np.int32)
+            parts.append((rows, heads, np.broadcast_to(math.log(chance), len(rows))))
+            if grid.ranges[k] != (grid.space.axes[k].low, grid.space.axes[k].high):
+                rim = np.flatnonzero(digits == last)
+                exits[rim] += grid.beyond(rim, {k: grid.points[rim, k].astype(np.int64) + by})
+    edges = Arcs.join(len(grid), parts, LIBM * (1 - math.log(chance))).merged()
+    holding = (2 * len(grid.sizes) - np.diff(edges.indptr) - exits) * chance
+    return Table(grid.states, edges, holding, 2 * EPS, exits * chance * (1 + 2 * EPS))
+
+
+def _back(edges: Edges) -> Floats:
+    """The log rate of each edge's reverse, -inf where there is none."""
+    if edges.reverse is not None:
+        return edges.log_rates[edges.reverse]
+    keys = edges.tails.astype(np.int64) * edges.size + edges.heads
+    wanted = edges.heads.astype(np.int64) * edges.size + edges.tails
+    found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[found] == wanted, edges.log_rates[found], -np.inf)
+
+
+def metropolis_table(
+    grid: Grid, target: Density, proposal: NeighbourProposal | MovesProposal, continuous_time: bool, job: Job
+) -> Table:
+    grid, weights = support(grid, target)
+    symmetric = isinstance(proposal, NeighbourProposal)
+    if isinstance(proposal, MovesProposal):
+        proposed = moves_table(grid, proposal.moves, continuous_time, job)
+    else:
+        proposed = _neighbours(grid, job)
+    q = proposed.edges
+    assert q is not None
+    change = weights.values[q.heads] - weights.values[q.tails]
+    logs = np.minimum(q.log_rates, (q.log_rates if symmetric else _back(q)) + change)
+    error = q.error + 2 * weights.error + 2 * EPS * (magnitude(logs) + magnitude(q.log_rates))
+    if (made := logs > -np.inf).all():
+        edges = Edges(q.indptr, q.heads, logs, error)
+    else:
+        edges = sorted_edges(q.size, q.tails[made], q.heads[made], logs[made], error)
+    rejected = leftover(edges, 1 - q.leaving)[0] if not continuous_time else 0.0
+    accepted = edges.leaving + (0 if proposed.accepted is None else proposed.accepted)
+    return replace(
+        proposed,
+        edges=edges,
+        holding=proposed.holding + rejected,
+        holding_error=proposed.holding_error + 3 * summing_error(edges) + summing_error(q),
+        weights=weights,
+        reversible=REVERSIBLE,
+        exact_rates=None,
+        accepted=accepted if symmetric or not continuous_time else None,
+    )

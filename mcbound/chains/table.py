@@ -1,0 +1,126 @@
+"""What a kind of chain works out on a set of states, before its structure and stationary law are known."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mcbound.chains.finite import Edges, Operator, States
+from mcbound.formula.expr import Expr, add
+from mcbound.formula.points import Logs
+from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
+from mcbound.numerics.interval import Interval
+from mcbound.numerics.logspace import log_error, log_sum_by, magnitude
+from mcbound.results import Fact
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    states: States
+    edges: Edges | None
+    holding: Floats
+    """The probability of staying put in the whole chain. Exact zeros are 0. Unused where moves are rates."""
+    holding_error: float
+    exits: Floats
+    """Upper bounds on the rates out of a truncation; exactly 0 where there is no way out."""
+    weights: Logs | None = None
+    """The stationary law up to a constant, where the construction gives it."""
+    reversible: Fact | None = None
+    """Where the construction decides it."""
+    exact_rates: Callable[[], Sequence[Expr]] | None = None
+    """Each edge's rate as a constant expression. A matrix gives its weights, before rows are scaled."""
+    operator: Operator | None = None
+    accepted: Floats | None = None
+    """For a Metropolis chain, the chance at each state that the proposal is accepted."""
+    log_least_ratio: Interval | None = None
+    """For an independence sampler, the log of the least proposal/target, both normalised."""
+
+    def restricted(self, keep: Bools) -> "Table":
+        """The table on some of its states. Moves to the others become exits."""
+        assert self.edges is not None
+        edges, exact = self.edges, self.exact_rates
+        inner = keep[edges.tails] & keep[edges.heads]
+        lost = np.bincount(edges.tails[~inner], np.maximum(edges.rates.data[~inner], 1e-300), edges.size)
+        number = np.cumsum(keep) - 1
+        labels = self.states.labels and tuple(np.array(self.states.labels, dtype=object)[keep])
+        return replace(
+            self,
+            states=States(self.states.names, self.states.points[keep], labels),
+            edges=sorted_edges(
+                int(keep.sum()),
+                number[edges.tails[inner]],
+                number[edges.heads[inner]],
+                edges.log_rates[inner],
+                edges.error,
+            ),
+            holding=self.holding[keep],
+            exits=(self.exits + lost * (1 + summing_error(edges)))[keep],
+            weights=self.weights and Logs(self.weights.values[keep], self.weights.error),
+            exact_rates=exact and (lambda: list(np.array(exact(), dtype=object)[inner])),
+            accepted=None if self.accepted is None else self.accepted[keep],
+        )
+
+
+def sorted_edges(size: int, tails: Ints, heads: Ints, log_rates: Floats, error: float) -> Edges:
+    """From distinct edges that are already in order."""
+    index = np.int32 if max(size, len(heads)) < 2**31 - 1 else np.int64
+    indptr = np.concatenate([[0], np.cumsum(np.bincount(tails, minlength=size))]).astype(index)
+    return Edges(indptr, heads.astype(index), log_rates, error)
+
+
+@dataclass(frozen=True, eq=False)
+class Arcs:
+    """Moves in any order. Several may join the same two states."""
+
+    size: int
+    tails: Ints
+    heads: Ints
+    log_rates: Floats
+    error: float
+
+    @staticmethod
+    def join(size: int, parts: list[tuple[Ints, Ints, Floats]], error: float) -> "Arcs":
+        empty: tuple[Any, ...] = (np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))
+        tails, heads, logs = (
+            np.concatenate(column, dtype=column[0].dtype) for column in zip(empty, *parts, strict=True)
+        )
+        return Arcs(size, tails, heads, logs, error)
+
+    def _grouped(self) -> tuple[Ints, Bools]:
+        keys = self.tails.astype(np.int64) * self.size + self.heads
+        order = np.argsort(keys, kind="stable")
+        return order, np.diff(keys[order], prepend=-1) != 0
+
+    def merged(self) -> Edges:
+        order, first = self._grouped()
+        logs, error = self.log_rates[order], self.error
+        if not first.all():
+            groups = np.cumsum(first) - 1
+            error += log_error(np.bincount(groups).max() + 2, magnitude(logs) + 40)
+            logs, order = log_sum_by(groups, logs, int(first.sum())), order[first]
+        return sorted_edges(self.size, self.tails[order], self.heads[order], logs, error)
+
+    def merge_exact(self, rates: Sequence[Expr]) -> list[Expr]:
+        order, first = self._grouped()
+        found: list[Expr] = []
+        for k, new in zip(order.tolist(), first.tolist(), strict=True):
+            found.append(rates[k] if new else add(found.pop(), rates[k]))
+        return found
+
+
+def summing_error(edges: Edges) -> float:
+    """The relative error of a state's total rate."""
+    degree = int(np.diff(edges.indptr).max(initial=0))
+    return float(np.expm1(min(edges.error, 1.0))) + 2 * LIBM + (degree + 2) * EPS
+
+
+def leftover(edges: Edges, exits: Floats | float = 0.0) -> tuple[Floats, float]:
+    """1 less the chance of leaving each state, and its error. What is 0 within that error is 0."""
+    error = summing_error(edges)
+    rest = 1 - edges.leaving - exits
+    return np.where(rest > error, rest, 0.0), 2 * error
+
+
+def by_construction(why: str) -> Fact:
+    return Fact("the chain is reversible", True, why)
