@@ -145,7 +145,7 @@ def _fields(pairs: Iterable[tuple[Node, Node]], location: Location) -> Fields:
         if key in fields:
             raise InputError(f"the key {brief(key)} is given twice; keep one", key.location)
         if value == "":
-            remedy = "write `key: value`, with a space after the colon, and decimals with a point"
+            remedy = 'write a space after the colon, decimals with a point, and "s[k]" in quotes'
             raise InputError(f"the key {brief(key)} has no value; {remedy}", key.location)
         fields[key] = value
     return fields
@@ -178,6 +178,8 @@ def from_yaml(text: str, file: str) -> Node:
 
 def _syntax_error(error: Any, text: str, file: str) -> InputError:
     mark = error.problem_mark
+    if "nesting depth" in error.problem:
+        _check_size(0, MAX_DEPTH + 1, Location(file, mark.line + 1))
     if mark.index >= len(text.rstrip()) and error.context_mark:
         mark = error.context_mark
     line = "".join(text.split("\n")[mark.line : mark.line + 1])

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from mcbound.errors import InputError, Location
 from mcbound.spec import kinds, matrices, requests, schema
@@ -70,11 +69,9 @@ def spec_from_object(obj: Any, overrides: Mapping[str, object] = {}) -> Spec:
         return _bare(
             "matrix", overrides, lambda settings: read_entries(obj.to_csv().encode(), "matrix", settings)
         )
-    if issparse(obj) or isinstance(obj, np.ndarray):
-        if obj.dtype != object:
-            return _bare("matrix", overrides, lambda _: from_array(obj, Location("matrix")))
-        obj = obj.tolist()
-    if isinstance(obj, list | tuple):
+    if getattr(obj, "dtype", object) != np.dtype(object):
+        return _bare("matrix", overrides, lambda _: from_array(obj, Location("matrix")))
+    if isinstance(obj, list | tuple | np.ndarray):
         rows = from_python(obj, Location("matrix"))
         return _bare("matrix", overrides, lambda _: matrices.from_rows(rows, Scope({}), rows.location))
     if not isinstance(obj, Mapping):
@@ -92,13 +89,15 @@ def _bare(source: str, overrides: Mapping[str, object], read: Callable[[dict[str
         {key: value for key, value in overrides.items() if key in CHAIN_SETTINGS}, location
     )
     others = {key: value for key, value in overrides.items() if key not in CHAIN_SETTINGS}
+    if not {"normalize", "transpose"}.isdisjoint(chain):
+        chain = {"kind": "matrix", **chain}
+    elif "directed" in chain:
+        chain = {"kind": "graph", **chain}
     try:
         entries = read({**chain, "directed": chain.get("directed", "").lower() == "true"})
         if "kind" not in chain:
-            wants_matrix = not {"normalize", "transpose"}.isdisjoint(chain)
-            graph = "directed" in chain or (not wants_matrix and is_graph(entries))
-            chain = {"kind": "graph" if graph else "matrix", **chain}
-            if graph and "directed" not in chain:
+            chain["kind"] = "graph" if is_graph(entries) else "matrix"
+            if chain["kind"] == "graph":
                 entries = entries.noting(
                     f"Read {source} as an undirected graph, and the chain as its random walk."
                 )

@@ -27,6 +27,7 @@ def read_params(
             remedy = suggest(name, written) if written else "add it under `params`"
             raise InputError(f"the spec has no param {brief(name)} to set; {remedy}", Location(source))
     scope, shown, notes = Scope({}), {}, list[str]()
+    held = 0
     for name, node in written.items():
         scope.check_new(name, "a param")
         location = name.location
@@ -34,9 +35,10 @@ def read_params(
             node = override(name, overrides[name])
             location = node.location
         value = _column(node, files, notes) if isinstance(node, Column) else scope.value(node)
-        flatten(value, location)
+        if (held := held + len(flatten(value, location))) > 2 * MAX_NODES:
+            raise LimitError(f"the params hold more than {2 * MAX_NODES:,} values; use less data", location)
         shown[str(name)] = _shown(value, location)
-        scope = scope.with_names({str(name): value})
+        scope.names[str(name)] = value
     return scope, shown, notes
 
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from mcbound.errors import InputError, LimitError
+from mcbound.formula.exact import exact
 from mcbound.spec import schema
 from mcbound.spec.document import Text, brief, suggest
 from mcbound.spec.model import Expectation, Lattice, Paths, RealAxis, Reals, Start
@@ -118,18 +119,22 @@ def read_expectation(path: Text, written: schema.Expectation, states: StateReade
     params = states.params
     if written.equals is None and written.min is None and written.max is None:
         raise InputError(f"nothing is expected of {path}; add equals, min or max", path.location)
-    low, high = (
-        None if end is None else plain(params.constant(end).value) for end in (written.min, written.max)
-    )
-    if low is not None and high is not None and low > high:
-        raise InputError("min is above max, so nothing can pass; swap them", written.at("min"))
     rel = Expectation.rel
     if written.rel is not None:
         tolerance = params.constant(written.rel)
         if not 0 <= (rel := float(tolerance)) < math.inf:
             raise tolerance.refuse("rel", "finite and at least 0")
-    equals = None if written.equals is None else _expected(path, written.equals, states)
+    try:
+        low, high = (None if end is None else _figure(end, params) for end in (written.min, written.max))
+        equals = None if written.equals is None else _expected(path, written.equals, states)
+    except ArithmeticError:
+        # A formula with no value at these params fails its check, and leaves the chain to be judged.
+        return Expectation(str(path), "undefined", location=path.location)
     return Expectation(str(path), equals, low, high, rel, path.location)
+
+
+def _figure(text: Text, params: Scope) -> int | float:
+    return plain(exact(params.formula(text).expr))
 
 
 def _expected(path: str, text: Text, states: StateReader) -> float | int | str | bool:
@@ -140,7 +145,7 @@ def _expected(path: str, text: Text, states: StateReader) -> float | int | str |
     if text in ("null", "~"):
         raise InputError("a null figure always fails; remove this expectation", text.location)
     try:
-        return plain(states.params.constant(text).value)
+        return _figure(text, states.params)
     except InputError:
         if re.fullmatch(r"[^\W\d][\w-]*", text):
             return str(text)

@@ -263,7 +263,7 @@ def _explain(errors: list[Any], root: Fields) -> InputError:
 
 def _keys(error: Any, node: Any) -> list[str | int]:
     """The error's path through the document, without the names of union branches."""
-    keys = []
+    keys: list[str | int] = []
     for position, step in enumerate(error["loc"]):
         is_kind = position == 1 and keys == ["chain"]
         if not is_kind and (step in node if isinstance(node, Fields) else isinstance(step, int)):

@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
 from mcbound.errors import InputError, LimitError, Location, McboundError
-from mcbound.formula.bind import Value, bind
+from mcbound.formula.bind import Binder, Value
 from mcbound.formula.exact import Number, Undecided, Undefined, as_float, exact
 from mcbound.formula.expr import Expr
 from mcbound.formula.parser import parse
@@ -90,12 +90,14 @@ class Constant:
         return self.value if isinstance(self.value, Fraction) else Fraction(float(self))
 
 
+@dataclass(frozen=True)
 class Scope:
-    def __init__(self, names: dict[str, Value]) -> None:
-        self.names = names
+    names: dict[str, Value]
+    binder: Binder = field(default_factory=Binder)
+    """Shared by a spec's scopes, so that one budget covers all its loops."""
 
     def with_names(self, names: dict[str, Value]) -> "Scope":
-        return Scope(self.names | names)
+        return Scope(self.names | names, self.binder)
 
     def check_new(self, name: Text, role: str) -> None:
         if not re.fullmatch(r"[^\W\d]\w*", name) or name in RESERVED:
@@ -110,7 +112,7 @@ class Scope:
             raise InputError("a number or a list goes here, not a mapping; remove the {}", node.location)
         infinity = YAML_INFINITY.fullmatch(node)
         with placed(node.location):
-            return bind(parse(f"{infinity[1]}inf" if infinity else str(node)), self.names)
+            return self.binder.value(parse(f"{infinity[1]}inf" if infinity else str(node)), self.names)
 
     def formula(self, text: Text) -> Formula:
         value = self.value(text)
@@ -147,7 +149,7 @@ def as_constant(formula: Formula) -> Constant:
 
 
 def flatten(value: Value, location: Location) -> list[Expr]:
-    found, stack = [], [value]
+    found, stack = list[Expr](), [value]
     for _ in range(2 * MAX_NODES):
         if not stack:
             return found

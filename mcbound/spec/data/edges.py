@@ -1,6 +1,7 @@
 """Lists of edges: in a table, in a model checker's .tra file, or in a NetworkX graph."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -85,12 +86,12 @@ def read_edges(table: Table) -> Entries:
     ):
         message = "this line may count the nodes and edges; delete it, or move it down if it is an edge"
         raise InputError(message, table.at(0))
-    return replace(entries, notes=table.notes)
+    return replace(entries, notes=table.notes + entries.notes)
 
 
 def from_ends(ends: list[str], numbers: Numbers, location: Location, lines: Ints | None) -> Entries:
     """Nodes that are all integers are put in order; others stay in order of first appearance."""
-    nodes = list(dict.fromkeys(ends))
+    nodes, notes = list(dict.fromkeys(ends)), tuple[str, ...]()
     if None not in (integers := [whole(node) for node in nodes]):
         nodes = [nodes[k] for k in np.argsort(np.array(integers), kind="stable")]
         labels = list(map(tidy, nodes))
@@ -98,12 +99,24 @@ def from_ends(ends: list[str], numbers: Numbers, location: Location, lines: Ints
             node = next(node for node in nodes if tidy(node) != node)
             raise InputError(f"node numbers are spelled two ways, as in {brief(node)}; use one", location)
     else:
-        labels = nodes
+        labels, notes = nodes, _lookalikes(nodes)
     index = dict(zip(nodes, count()))
     rows, columns = np.fromiter(map(index.__getitem__, ends), np.int64, len(ends)).reshape(-1, 2).T
     return Entries(
-        len(nodes), rows, columns, numbers, location, "edges", lines, check_labels(labels, location)
+        len(nodes), rows, columns, numbers, location, "edges", lines, check_labels(labels, location), notes
     )
+
+
+def _lookalikes(nodes: list[str]) -> tuple[str, ...]:
+    """A name typed two ways splits a node in two, which no later check would notice."""
+    seen: dict[str, str] = {}
+    for node in nodes:
+        first = seen.setdefault(unicodedata.normalize("NFKC", node).casefold().rstrip("."), node)
+        if first != node:
+            return (
+                f"{brief(first)} and {brief(node)} are different nodes; if they are one, spell them alike.",
+            )
+    return ()
 
 
 def read_transitions(text: str, file: str) -> Entries:

@@ -134,7 +134,7 @@ def from_square(numbers: Numbers, size: int, location: Location, lines: Ints | N
 
 def from_array(array: Any, location: Location) -> Entries:
     """From a NumPy array or a SciPy sparse matrix."""
-    check_shape(array.shape, array.nnz if issparse(array) else 0, location)
+    check_shape(array.shape, getattr(array, "nnz", 0), location)
     if array.dtype.kind not in "biuf":
         raise InputError(f"the array holds {array.dtype.name} values; a chain needs real numbers", location)
     if issparse(array):

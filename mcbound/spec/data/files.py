@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, MutableMapping
@@ -16,8 +17,9 @@ from scipy.sparse import load_npz
 from mcbound.errors import InputError, LimitError, Location, McboundError
 from mcbound.spec.data import edges
 from mcbound.spec.data.entries import Entries, check_shape, from_array
+from mcbound.spec.data.numbers import is_number
 from mcbound.spec.data.square import read_square
-from mcbound.spec.data.table import Table, read_table
+from mcbound.spec.data.table import Table, read_table, without_brackets
 from mcbound.spec.document import Text, brief, decode, suggest
 
 MAX_FILE = 256 * 2**20
@@ -82,7 +84,7 @@ def _library(format_name: str, location: Location) -> Iterator[None]:
 def table_of(data: bytes, name: str) -> Table:
     if suffix(name) in UNREAD:
         raise InputError(f"{suffix(name)} files are not read; save the data as CSV", Location(name))
-    return read_table(edges.without_attributes(decode(data, name)), name)
+    return read_table(without_brackets(edges.without_attributes(decode(data, name))), name)
 
 
 def read_entries(data: bytes, name: str, options: Mapping[str, Any]) -> Entries:
@@ -111,23 +113,26 @@ def _read_text(table: Table, layout: str | None, kind: str | None, directed: boo
         return edges.read_edges(table)
     if layout == "matrix" or not edges.could_be_edges(table):
         return read_square(table)
+    if len(table.cells) > 4:
+        return edges.read_edges(table)
     try:
         entries = read_square(table)
     except InputError:
         return edges.read_edges(table)
     square = np.zeros((entries.size, entries.size))
     square[entries.rows, entries.columns] = entries.values
-    bare = table.cells.shape == square.shape
-    if kind == "matrix" or np.allclose(square.sum(axis=1), 1) or (bare and np.array_equal(square, square.T)):
+    top, side = table.cells[0, 1:].tolist(), table.cells[1:, 0].tolist()
+    unlabelled = table.cells.shape == square.shape
+    is_chain = entries.size > 1 and any(np.allclose(square.sum(axis=1), total, atol=0.02) for total in (0, 1))
+    is_adjacency = unlabelled and not square.diagonal().any()
+    if kind == "matrix" or is_chain or is_adjacency or (top == side and entries.size > 1 and not unlabelled):
         return entries
-    if (kind == "graph" and not directed and not np.array_equal(square, square.T)) or entries.size == 1:
-        return edges.read_edges(table)
-    if table.cells.shape == (3, 2) and table.cells[0, 0].isdigit():
-        return edges.read_edges(table)
-    raise InputError(
-        "this could be a matrix of counts or a list of edges; add `layout: matrix` or `layout: edges`",
-        table.at(0),
-    )
+    lopsided = kind == "graph" and not directed and not np.array_equal(square, square.T)
+    if lopsided or entries.size == 1 or (not unlabelled and is_number(table.cells[0, 0])):
+        return edges.read_edges(table).noting(f"Read {table.file} as a list of edges, not as a matrix.")
+    remedy = "`layout: matrix`" if kind else "`normalize: true`"
+    message = f"this could be a matrix of counts or a list of edges; add {remedy} or else `layout: edges`"
+    raise InputError(message, table.at(0))
 
 
 def _read_market(data: bytes, location: Location) -> Entries:
@@ -136,6 +141,17 @@ def _read_market(data: bytes, location: Location) -> Entries:
     data = data.removeprefix(b"\xef\xbb\xbf").rstrip() + b"\n"
     height, width, count, _, field, _ = mminfo(io.BytesIO(data))
     check_shape((height, width), count, location)
+    # SciPy reads a number up to its first odd character, and says nothing.
+    odd = (
+        rb"[^-+\d\s]"
+        if field == "integer"
+        else rb"[^-+\d\s.eE]|[eE]-0*(32[4-9]|3[3-9]\d|[4-9]\d\d|[1-9]\d{3})"
+    )
+    body = re.match(rb"(?:\s*%[^\n]*\n)*", data)
+    if found := re.compile(odd).search(data, body.end() if body else 0):
+        line = data.count(b"\n", 0, found.start()) + 1
+        message = f"this is not a plain {field} number that a float can hold; correct it"
+        raise InputError(message, Location(location.file, line))
     entries = from_array(mmread(io.BytesIO(data), spmatrix=False), location)
     return replace(entries, form="pattern") if field == "pattern" else entries
 
@@ -146,7 +162,7 @@ def _read_npz(data: bytes, variable: Text | None, location: Location) -> Entries
             raise LimitError(f"the arrays take more than {MAX_UNPACKED >> 20} MB; save one, sparse", location)
     with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
         if not {"format", "data", "shape"} <= set(arrays):
-            return _choose({variable: arrays[variable]} if variable in arrays else arrays, variable, location)
+            return _choose(arrays, variable, location)
     return from_array(load_npz(io.BytesIO(data)), location)
 
 
@@ -155,12 +171,13 @@ def _read_mat(data: bytes, variable: Text | None, location: Location) -> Entries
 
     if data.startswith(b"MATLAB 7.3"):
         raise InputError("MATLAB 7.3 files are not read; use save(..., '-v7')", location)
-    for name, shape, kind in whosmat(io.BytesIO(data)):
+    stream: Any = io.BytesIO(data)
+    for name, shape, kind in whosmat(stream):
         if kind != "sparse" and variable in (None, name) and 8 * np.prod(shape, dtype=float) > MAX_UNPACKED:
             raise LimitError(
                 f"{brief(name)} takes more than {MAX_UNPACKED >> 20} MB; save it sparse", location
             )
-    arrays = {name: array for name, array in loadmat(io.BytesIO(data)).items() if not name.startswith("__")}
+    arrays = {name: array for name, array in loadmat(stream).items() if not name.startswith("__")}
     return _choose(arrays, variable, location)
 
 

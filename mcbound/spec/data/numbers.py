@@ -133,9 +133,8 @@ def parse_numbers(cells: Cells, locate: Callable[[int], Location]) -> Numbers:
             written = np.array([distinct[text] for text in written.tolist()], dtype=object)
             values = written.astype(float)
     for index in np.flatnonzero(~np.isfinite(values))[:1]:
-        raise InputError(
-            f"{brief(cells[index])} is not a finite number; write one in its place", locate(index)
-        )
+        cell = brief(cells[index]) if cells[index] else "an empty cell"
+        raise InputError(f"{cell} is not a finite number; write one, such as 1200.5 or 1/3", locate(index))
     zeros = values == 0
     for text in sorted(text for text in set(written[zeros].tolist()) if isinstance(text, str)):
         if re.match(r"[^eE]*[1-9]", text):

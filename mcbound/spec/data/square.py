@@ -10,11 +10,10 @@ import numpy as np
 from mcbound.errors import InputError, Location
 from mcbound.spec.data.entries import Entries, from_square
 from mcbound.spec.data.numbers import is_number, parse_numbers
-from mcbound.spec.data.table import Table
+from mcbound.spec.data.table import TOTALS, Table
 from mcbound.spec.document import brief
 
 WHOLE = re.compile(r"[-+]?\d{1,15}(\.0*)?|[-+]?\d\.\d+[eE]\+\d\d")
-TOTALS = {"total", "totals", "grand total", "all", "sum"}
 
 
 def whole(label: str) -> int | None:
@@ -35,7 +34,8 @@ def check_labels(labels: list[str], location: Location) -> tuple[str, ...] | Non
 
 
 def _is_text(cells: list[str]) -> bool:
-    return 2 * sum(bool(cell) and not is_number(cell) for cell in cells) > len(cells)
+    sample = cells[:200]
+    return 2 * sum(bool(cell) and not is_number(cell) for cell in sample) > len(sample)
 
 
 def _are_labels(cells: list[str]) -> bool:
@@ -60,8 +60,16 @@ def _margins(table: Table) -> tuple[int, int]:
     elif width == height + 1 and _are_labels(side) and not _is_text(top[1:]):
         return 0, 1
     header, stub = _is_text(top[1:]), _is_text(side[1:])
-    if height == width and not header and not stub:
+    if height == width and (is_number(top[0]) or not (header or stub)):
         return 0, 0
+    above, beside = set(top[1:]), set(side[1:])
+    if header and stub and above & beside:
+        for row in (row for row in range(1, height) if side[row] not in above):
+            message = f"row {brief(side[row])} has no column; give every state a row and a column"
+            raise InputError(message, table.at(row))
+        for label in (label for label in top[1:] if label not in beside):
+            message = f"column {brief(label)} has no row; give every state a row and a column"
+            raise InputError(message, table.at(0))
     raise InputError(
         f"the table has {height - header} rows of {width - stub} numbers; a matrix must be square, "
         "and an edge list has two or three columns",
@@ -102,8 +110,8 @@ def read_square(table: Table) -> Entries:
 
 def _choose_labels(top: list[str], side: list[str], location: Location) -> list[str]:
     """Rows and columns with no label in common are matched by position, as in R's 1, 2 and V1, V2."""
-    if set(top) & set(side):
-        stray = next(label for label in side if label not in set(top))
+    if shared := set(top) & set(side):
+        stray = next(label for label in side if label not in shared)
         raise InputError(f"row {brief(stray)} has no column; label rows and columns alike", location)
     numbered = all(map(str.isdigit, side))
     return top if numbered and not all(re.fullmatch(r"[VX]\d+", label) for label in top) else side

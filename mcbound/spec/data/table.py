@@ -18,6 +18,8 @@ MAX_CELLS = 26_000_000
 MARGIN = 8
 """How many lines at each end may be titles or footnotes."""
 
+TOTALS = {"total", "totals", "grand total", "all", "sum"}
+SPACED_DECIMALS = re.compile(r"(?=.*,)(?:[^\s,]+ +)?-?\d+(?:,\d+)?(?: +-?\d+(?:,\d+)?)+")
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//")
 """A spreadsheet's #N/A or #DIV/0! is a bad cell, not a comment."""
 
@@ -37,6 +39,13 @@ class Table:
 
     def numbers(self, column: int) -> Numbers:
         return parse_numbers(self.cells[:, column], self.at)
+
+
+def without_brackets(text: str) -> str:
+    """A matrix as NumPy or R prints it."""
+    if text.lstrip().startswith("[["):
+        return re.sub(r"\] *,?|\[", " ", re.sub(r"\] *, *\[", "\n", text))
+    return re.sub(r"\[,(\d+)\]|\[(\d+),\]", r"\1\2", text) if "[,1]" in text or "[1,]" in text else text
 
 
 def content_lines(text: str, file: str) -> tuple[list[str], Ints]:
@@ -64,10 +73,10 @@ def _too_large(file: str) -> LimitError:
 def _delimiter(lines: list[str]) -> str:
     """The first of the usual delimiters that most of the last lines have, outside quotes."""
     sample = [re.sub(r'"[^"]*"', "q", line.strip(" ")) for line in lines[len(lines) // 3 :][-20:]]
-    for delimiter in "\t;|,":
+    decimal_commas = any(map(SPACED_DECIMALS.fullmatch, sample))
+    for delimiter in "\t;|" if decimal_commas else "\t;|,":
         if 2 * sum(delimiter in line.strip("\t") for line in sample) > len(sample):
-            spaced = delimiter == "," and all(re.fullmatch(r"[^,]*( +\d+(,\d+)?)+", line) for line in sample)
-            return " " if spaced and any(re.search(r"\d +\d", line) for line in sample) else delimiter
+            return delimiter
     return " "
 
 
@@ -152,6 +161,8 @@ def _rectangle(flat: Cells, widths: Ints, lines: Ints, file: str) -> Cells:
 def read_column(table: Table, name: Text | None) -> Numbers:
     """One column of data, by its name in the header."""
     header = table.cells[0].tolist()
+    if table.cells[-1, 0].lower() in TOTALS:
+        raise InputError("this line holds totals, not data; delete it", table.at(-1))
     if name is None:
         if len(header) > 1:
             raise InputError(f"the table has {len(header)} columns; add `column: NAME`", table.at(0))

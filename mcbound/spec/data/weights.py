@@ -104,7 +104,7 @@ def undirected(entries: Entries) -> Entries:
         )
     if np.any(paired & upward) and not paired.all():
         entries = entries.noting(
-            "Some edges are listed in both directions, and count once; if that is wrong, add `directed: true`."
+            "Edges listed in both directions count once; if direction matters, add `directed: true`."
         )
     once = np.flatnonzero(~(paired & downward))
     mirrored = once[(upward | downward)[once]]
