@@ -73,10 +73,9 @@ def _gap_bounds(
     network: Network, hint: float | None, above: Bound | None, facts: tuple[Fact, ...], job: Job
 ) -> list[Bound]:
     bounds = [above] if above else []
-    hint = hint or (above.upper if above else None)
+    sharp = above is not None and hint is not None and above.upper <= hint * (1 + _TIGHT / 2)
     estimate = math.exp(min(math.log(hint) - network.log_unit, 100.0)) if hint and hint > 0 else None
     if estimate is None or estimate > _TINY * network.leaving.max():
-        sharp = above is not None and hint is not None and above.upper <= hint * (1 + _TIGHT / 10)
         radius = network.radius()
         sides = (True, not sharp or network.edges.size <= 300)
         low, high = enclose_eigenvalue(network.matrix, 1, estimate, radius, job, sides)

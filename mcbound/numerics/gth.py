@@ -32,6 +32,13 @@ _HALVES = np.ldexp(1.0, -np.arange(_DEPTH + 1))
 _HALVES[_DEPTH] = 0.0
 
 
+class Inverse(NamedTuple):
+    """The inverse of -L on mean-zero functions f, acting on f sqrt(pi), over e^log_scale. NaN if it fails."""
+
+    apply: Callable[[Floats], Floats]
+    log_scale: float
+
+
 class Wide(NamedTuple):
     """The numbers mantissa * 2^exponent. Exponents are whole numbers, held as floats."""
 
@@ -219,8 +226,7 @@ class Elimination:
     def solve_seconds(self) -> float:
         return 1e-4 + 8e-9 * len(self._later) + 1e-7 * self.size
 
-    def inverse(self, log_pi: Floats) -> tuple[Callable[[Floats], Floats], float]:
-        """The inverse of -L on mean-zero functions f, acting on f sqrt(pi). It comes divided by 2^power."""
+    def inverse(self, log_pi: Floats) -> Inverse:
         wide_root, root = Wide.exp(log_pi / 2), np.exp(log_pi / 2)
         power = float(np.ceil(self.solve(Wide.of(np.ones(self.size))).logs().max() / _LOG2))
 
@@ -229,4 +235,4 @@ class Elimination:
             image = self.solve(source).times(wide_root).floats(power)
             return np.asarray(image - (root @ image) * root)
 
-        return apply, power
+        return Inverse(apply, power * _LOG2)

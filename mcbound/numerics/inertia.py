@@ -13,15 +13,18 @@ import numpy as np
 from scipy.linalg import eigvalsh, ldl
 from scipy.sparse import csr_array, diags_array, issparse
 
-from mcbound.numerics.arrays import EPS, Floats
+from mcbound.numerics.arrays import EPS, Floats, Ints
 from mcbound.numerics.budget import Budget
 from mcbound.numerics.eigen import DENSE, lowest, norm_bound, shifted
 from mcbound.numerics.interval import Interval, up
+from mcbound.numerics.jit import kernel
 from mcbound.numerics.ordering import Factors, Ordering, Price, Sparse
 
-_CHECKED_LU = Price(2e-6, 3e-7, 2.5e-9, 130)
+_CHECKED_LU = Price(2e-6, 2e-7, 8e-10, 70)
+_WORTH_A_KERNEL = 3e8
 _TRIES = 6
 
+_Arrays: TypeAlias = tuple[Ints, Ints, Floats]
 Inertia: TypeAlias = Callable[[float], tuple[int, float]]
 """From a shift to k and δ."""
 
@@ -39,17 +42,55 @@ def _norm(apply: Callable[[Floats], Floats], size: int) -> float:
     return best * (1 + 8 * (size + 2) * EPS) + 1e-290
 
 
-def _delta(matrix: Any, lower: Any, middle: Sparse, terms: Any) -> float:
-    """A bound on ||matrix - lower middle lower'||, where row i of `lower` has terms[i] entries.
+def _delta(matrix: Any, lower: Any, middle: Sparse, terms: Any, residual: float) -> float:
+    """A bound on ||matrix - lower middle lower'||, from its computed value. Row i of `lower` has terms[i].
 
-    Entry (i, j) of the product sums at most min(terms[i], 2 terms[j]) <= sqrt(2 terms[i] terms[j]) products.
+    Entry (i, j) sums at most min(terms[i], 2 terms[j]) <= sqrt(2 terms[i] terms[j]) products. The matrix's
+    diagonal was rounded once, in shifting it.
     """
     size = matrix.shape[0]
-    residual = abs(lower @ (middle @ lower.T) - matrix)
     lower, middle, scale = abs(lower), abs(middle), np.sqrt(terms + 3.0)
-    computed = _norm(lambda x: (residual @ x + residual.T @ x) / 2, size)
     rounding = _norm(lambda x: scale * (lower @ (middle @ (lower.T @ (scale * x)))), size)
-    return computed * (1 + 2 * EPS) + EPS * (0.75 * rounding + float(np.abs(matrix.diagonal()).max()))
+    shifting = float(np.abs(matrix.diagonal()).max())
+    return residual * (1 + EPS * (size + 4)) + EPS * (0.75 * rounding + shifting)
+
+
+def _residual(matrix: Any, lower: Any, middle: Sparse) -> float:
+    residual = abs(lower @ (middle @ lower.T) - matrix)
+    return _norm(lambda x: (residual @ x + residual.T @ x) / 2, matrix.shape[0])
+
+
+def _residual_sums(matrix: _Arrays, rows: _Arrays, columns: _Arrays, pivots: Floats) -> Floats:
+    """The row sums of |A - L D L'|, given L by rows and by sorted columns. It stores no product."""
+    size = len(pivots)
+    starts, heads, entries = columns
+    sums, row = np.zeros(size), np.zeros(size)
+    seen, touched = np.zeros(size, dtype=np.bool_), np.empty(size, dtype=np.int64)
+    ends = starts[:-1].copy()
+    for i in range(size):
+        count = 0
+        for p in range(rows[0][i], rows[0][i + 1]):
+            k = rows[1][p]
+            weight = rows[2][p] * pivots[k]
+            ends[k] += 1
+            for q in range(starts[k], ends[k]):
+                j = np.uint32(heads[q])
+                row[j] += weight * entries[q]
+                if not seen[j]:
+                    seen[j], touched[count] = True, j
+                    count += 1
+        for p in range(matrix[0][i], matrix[0][i + 1]):
+            k = matrix[1][p]
+            if k <= i:
+                row[k] -= matrix[2][p]
+                if not seen[k]:
+                    seen[k], touched[count] = True, k
+                    count += 1
+        for k in touched[:count]:
+            sums[i] += abs(row[k])
+            sums[k] += abs(row[k]) if k < i else 0.0
+            row[k], seen[k] = 0.0, False
+    return sums
 
 
 def _sparse_inertia(matrix: Sparse, ordering: Ordering, shift: float) -> tuple[int, float]:
@@ -57,11 +98,18 @@ def _sparse_inertia(matrix: Sparse, ordering: Ordering, shift: float) -> tuple[i
         factors = Factors(shifted(matrix, shift), ordering.order)
     except RuntimeError:
         return 0, math.inf
-    lower, pivots, permuted = csr_array(factors.lu.L), factors.lu.U.diagonal(), factors.matrix
+    # L is triangular with a unit diagonal. Beyond that, whatever the solver did, the residual decides.
+    lower, pivots, matrix = csr_array(factors.lu.L), factors.lu.U.diagonal(), factors.matrix
     del factors
-    # Whatever the solver did, the residual decides. L is triangular with a unit diagonal.
-    delta = _delta(permuted, lower, csr_array(diags_array(pivots)), np.diff(lower.indptr))
-    return int(np.count_nonzero(pivots < 0)), delta
+    middle = csr_array(diags_array(pivots))
+    if ordering.operations < _WORTH_A_KERNEL:
+        residual = _residual(matrix, lower, middle)
+    else:
+        arrays = [(part.indptr, part.indices, part.data) for part in (matrix, lower, lower.tocsc())]
+        residual = float(
+            kernel(_residual_sums, ordering.operations)(arrays[0], arrays[1], arrays[2], pivots).max()
+        )
+    return int(np.count_nonzero(pivots < 0)), _delta(matrix, lower, middle, np.diff(lower.indptr), residual)
 
 
 def _dense_inertia(matrix: Floats, shift: float) -> tuple[int, float]:
@@ -73,7 +121,8 @@ def _dense_inertia(matrix: Floats, shift: float) -> tuple[int, float]:
     if not np.all(np.abs(diagonal[pairs] / beside[pairs] * (diagonal[pairs + 1] / beside[pairs])) < 0.9):
         return 0, math.inf
     negative = len(pairs) + np.count_nonzero(np.delete(diagonal, np.append(pairs, pairs + 1)) < 0)
-    return int(negative), _delta(matrix, lower, csr_array(middle), np.count_nonzero(lower, axis=1))
+    blocks, terms = csr_array(middle), np.count_nonzero(lower, axis=1)
+    return int(negative), _delta(matrix, lower, blocks, terms, _residual(matrix, lower, blocks))
 
 
 def _choose(matrix: Any, job: Budget) -> Inertia | None:
@@ -113,7 +162,7 @@ def _end(inertia: Inertia, index: int, estimate: float, margin: float, side: int
         negative, delta = inertia(shift)
         if (negative > index) == (side > 0) and math.isfinite(delta):
             best = min(best, float(up(side * shift + delta)))
-            if delta <= max(10 * margin, 1e-6 * abs(estimate)):
+            if delta <= max(10 * margin, 3e-6 * abs(estimate)):
                 break
             margin = max(4 * margin, math.sqrt(margin * delta))
         else:
@@ -132,7 +181,7 @@ def enclose_eigenvalue(
     job: Budget,
     sides: tuple[bool, bool] = (True, True),
 ) -> tuple[float, float]:
-    """Bounds on the index-th lowest eigenvalue, from 0, of every symmetric matrix within `radius` of this one.
+    """Bound the index-th lowest eigenvalue, from 0, of every symmetric matrix within `radius` of this one.
 
     The matrix is sparse or dense, and the radius is in the 2-norm. `estimate` is only a hint. An end is
     infinite if it could not be proved, or if `sides` does not ask for it: each costs a factorisation.

@@ -1,6 +1,8 @@
 """The Lanczos recurrence for the lowest eigenvalue of a symmetric operator, in a few vectors of memory."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
@@ -15,6 +17,27 @@ Apply: TypeAlias = Callable[[Floats], Floats]
 _KEPT_ENTRIES = 4e7
 
 
+def _basis(apply: Apply, size: int, known: Sequence[Floats]) -> Iterator[tuple[Floats, float, float]]:
+    """Each basis vector, with its entries of the tridiagonal matrix."""
+
+    def deflate(vector: Floats) -> Floats:
+        for other in known:
+            vector = daxpy(other, vector, a=-float(other @ vector))
+        return vector
+
+    current = deflate(np.random.default_rng(len(known)).standard_normal(size))
+    previous, beside = np.zeros(size), float(np.linalg.norm(current))
+    while math.isfinite(beside):
+        current *= 1 / beside
+        following = daxpy(previous, apply(current), a=-beside)
+        diagonal = float(current @ following)
+        following = deflate(daxpy(current, following, a=-diagonal))
+        beside = float(np.linalg.norm(following))
+        if math.isfinite(beside):
+            yield current, diagonal, beside
+        previous, current = current, following
+
+
 class Lanczos:
     """Works orthogonally to the `known` orthonormal eigenvectors, and can be resumed.
 
@@ -23,36 +46,19 @@ class Lanczos:
     """
 
     def __init__(self, apply: Apply, size: int, known: Sequence[Floats], keep: bool = False) -> None:
-        self._apply, self._size, self._known = apply, size, known
+        self._size, self._basis = size, partial(_basis, apply, size, tuple(known))
         self._room = int(_KEPT_ENTRIES / size) if keep else 0
         self._kept: list[Floats] = []
         self._diagonal: list[float] = []
         self._beside: list[float] = []
         self._recurrence = self._basis()
-        self.value = self.residual = np.inf
+        self.value = math.inf
         self.norm = 0.0
         self.converged = False
 
     @property
     def steps(self) -> int:
         return len(self._diagonal)
-
-    def _deflate(self, vector: Floats) -> Floats:
-        for other in self._known:
-            vector = daxpy(other, vector, a=-float(other @ vector))
-        return vector
-
-    def _basis(self) -> Iterator[tuple[Floats, float, float]]:
-        current = self._deflate(np.random.default_rng(len(self._known)).standard_normal(self._size))
-        previous, beside = np.zeros(self._size), float(np.linalg.norm(current))
-        while True:
-            current *= 1 / beside
-            following = daxpy(previous, self._apply(current), a=-beside)
-            diagonal = float(current @ following)
-            following = self._deflate(daxpy(current, following, a=-diagonal))
-            beside = float(np.linalg.norm(following))
-            yield current, diagonal, beside
-            previous, current = current, following
 
     def ritz(self, steps: int) -> tuple[float, Floats]:
         """The lowest Ritz value after so many steps, which is at or above the eigenvalue, and its weights."""
@@ -64,10 +70,8 @@ class Lanczos:
     def run(self, steps: float, tolerance: float = 1e-9) -> bool:
         """Go on to this many steps in all, or until the residual is within the relative tolerance."""
         check = 0
-        while not self.converged and self.steps < steps:
-            vector, diagonal, beside = next(self._recurrence)
-            if not np.isfinite(beside):
-                break
+        while not self.converged and self.steps < steps and (found := next(self._recurrence, None)):
+            vector, diagonal, beside = found
             if self.steps < self._room:
                 self._kept.append(vector)
             self._diagonal.append(diagonal)
@@ -77,8 +81,8 @@ class Lanczos:
             if self.steps >= min(check, steps) or beside <= 1e6 * floor:
                 check = self.steps + 1 + self.steps // 12
                 self.value, weights = self.ritz(self.steps)
-                self.residual = beside * abs(float(weights[-1]))
-                self.converged = self.residual <= tolerance * abs(self.value) + floor
+                residual = beside * abs(float(weights[-1]))
+                self.converged = residual <= tolerance * abs(self.value) + floor
         return self.converged
 
     def vector(self) -> Floats:

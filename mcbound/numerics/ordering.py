@@ -45,7 +45,7 @@ LU = Price(1e-6, 5e-8, 3e-10, 50)
 def _climb(
     indptr: Ints, indices: Ints, limit: float, cursor: Ints, found: Ints, parent: Ints, seen: Ints
 ) -> bool:
-    """Meet each entry of the factor by climbing the elimination tree. Count it, and list it if there is room."""
+    """Meet each entry of the factor by climbing the elimination tree. Count it; list it if there is room."""
     total = 0
     for row in range(len(parent)):
         seen[row] = row
@@ -128,10 +128,12 @@ class Ordering:
         return price.of(self.size, self.graph.nnz / 2 + self.width**2 / 4, self.width**3 / 10)
 
     def cost(self, price: Price, job: Budget, patience: float = np.inf) -> tuple[float, float]:
-        """Seconds and gigabytes. Only a guess from below, once that is past the budget or `patience` seconds."""
+        """Seconds and gigabytes. A guess, if even the least is past the budget or `patience` seconds."""
         least = self.least_cost(price)
         if self.counts is None:
-            if least[0] > patience or not fits(job, *least):
+            if not fits(job, *least):
+                return price.of(self.size, self.graph.nnz / 2 + 3 * self.width**2, 3 * self.width**3)
+            if least[0] > patience:
                 return least
             limit = 1.05 * job.effort / job.effort_for(0.0, price.entry_bytes / 1e9)
             counts = np.zeros(self.size, dtype=np.int64)

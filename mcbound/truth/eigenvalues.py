@@ -118,12 +118,12 @@ def _smallest(chain: FiniteChain, job: Job) -> Complexes | None:
     if not fits(job, *ordering.cost(GTH, job)):
         return None
     elimination = eliminate(chain.edges, ordering)
-    inverse, power = elimination.inverse(chain.log_pi)
+    inverse, log_scale = elimination.inverse(chain.log_pi)
     runs = _dominant(inverse, chain.size, "LM", min(allowance(job) / elimination.solve_seconds, 2000))
-    if runs is None or abs(power) > 1000:
+    if runs is None or abs(log_scale) > 700:
         return None
     first, second = runs
     top = np.abs(first).max()
     if abs(top - np.abs(second).max()) > _AGREEMENT * top:
         return None
-    return np.asarray(-math.ldexp(1.0, -int(power)) / first[np.abs(first) > 1e-6 * top])
+    return np.asarray(-math.exp(-log_scale) / first[np.abs(first) > 1e-6 * top])

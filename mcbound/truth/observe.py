@@ -5,22 +5,23 @@ in discrete time.
 """
 
 import math
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from mcbound.chains.finite import FiniteChain
-from mcbound.chains.reversal import eliminate, ordering_of
+from mcbound.chains.reversal import additive, eliminate, ordering_of
 from mcbound.job import Job
-from mcbound.numerics.arrays import Floats
+from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits
-from mcbound.numerics.gth import GTH, QUICK, Elimination, Wide
+from mcbound.numerics.gth import GTH, QUICK, Inverse, Wide
 from mcbound.numerics.krylov import Krylov
 from mcbound.numerics.ordering import Ordering
 from mcbound.results import Observable
-from mcbound.truth.generator import Generator, generator_of, listed
+from mcbound.truth.generator import generator_of, listed
+from mcbound.truth.wells import inverse_by_wells
 
 
 def _total(terms: Wide) -> Wide:
@@ -29,68 +30,14 @@ def _total(terms: Wide) -> Wide:
     return Wide(mantissa, exponent + top)
 
 
-def _float(number: Wide) -> float:
-    return float(number.floats()[0])
-
-
-class _Poisson:
-    """Solves the Poisson equation: by elimination if that is quick, and otherwise first by iteration."""
-
-    def __init__(self, chain: FiniteChain, job: Job) -> None:
-        self.chain, self.job = chain, job
-
-    @cached_property
-    def ordering(self) -> Ordering | None:
-        return self.chain.edges and ordering_of(self.chain.edges, int(np.argmax(self.chain.log_pi)))
-
-    @cached_property
-    def elimination(self) -> Elimination | None:
-        if self.chain.edges is None or self.ordering is None:
-            whole = self.generator and listed(self.chain, self.job)
-            return whole and _Poisson(whole, self.job).elimination
-        if not self.job.affords("an autocorrelation time", *self.ordering.cost(GTH, self.job)):
-            return None
-        return eliminate(self.chain.edges, self.ordering)
-
-    @cached_property
-    def generator(self) -> Generator | None:
-        return generator_of(self.chain, self.job)
-
-    def correlation(self, centred: Floats, variance: Wide) -> float | None:
-        """<f, g> / <f, f>"""
-        root = Wide.exp(self.chain.log_pi / 2)
-        cost = self.ordering.cost(GTH, self.job, QUICK) if self.ordering else (math.inf, 0.0)
-        if not (cost[0] <= QUICK and fits(self.job, *cost)):
-            vector = Wide.of(centred).times(root)
-            found = self._iterate(vector.floats(float(vector.exponent.max())), cost[0])
-            if found is not None:
-                return found
-        if self.elimination is None:
-            return None
-        source = Wide.of(centred)
-        terms = self.elimination.solve(source).times(source).times(root).times(root)
-        return _float(_total(terms).over(variance))
-
-    def _iterate(self, source: Floats, seconds: float) -> float | None:
-        if (generator := self.generator) is None:
-            return None
-        self.job.stage("an autocorrelation time")
-        size, root = generator.size, generator.root
-        source = source / np.linalg.norm(source)
-        operator = LinearOperator(
-            (size, size), lambda v: (root @ v) * root - generator.forward(v), dtype=float
-        )
-        krylov = Krylov(size, generator.operations, min(seconds, allowance(self.job)))
-        solution = krylov.solve(operator, source, 1e-11)
-        # A solution this long has met eigenvalues that rounding hides.
-        if np.linalg.norm(operator @ solution - source) > 1e-8 or not np.linalg.norm(solution) < 1e8:
-            return None
-        return float(source @ solution) / generator.unit
+def _expectation(terms: Wide, pi: Wide) -> float:
+    return float(_total(terms.times(pi)).floats()[0])
 
 
 def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job) -> dict[str, Observable]:
-    poisson, pi = _Poisson(chain, job), Wide.exp(chain.log_pi)
+    pi, root = Wide.exp(chain.log_pi), Wide.exp(chain.log_pi / 2)
     pi = pi.over(_total(pi))
+    methods = cache(lambda: [cache(method) for method in _methods(chain, job)])
     found = {}
     for name, given in values.items():
         function = np.broadcast_to(np.asarray(given, dtype=np.float64), chain.size)
@@ -98,20 +45,84 @@ def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job) -> dict[
             job.note(f"The observable {name} is undefined or past the floats at some state.")
             found[name] = Observable()
             continue
-        mean = _float(_total(Wide.of(function).times(pi)))
         # Measured from the heaviest state, a function that is nearly always constant keeps its digits.
-        centred = function - function[np.argmax(chain.log_pi)]
-        if not centred.any():
+        offset = function - function[np.argmax(chain.log_pi)]
+        if not offset.any():
             job.note(f"The observable {name} is constant, so it has no autocorrelation time.")
             found[name] = Observable(float(function[0]), 0.0)
             continue
-        centred -= _float(_total(Wide.of(centred).times(pi)))
-        variance = _total(Wide.of(centred).times(Wide.of(centred)).times(pi))
-        time = poisson.correlation(centred, variance)
-        if time is not None and not math.isfinite(2 * time):
-            job.note(f"The autocorrelation time of {name} is past the floats.")
-            time = None
-        if time is not None:
-            time = max(2 * time - (not chain.continuous_time), 0.0)
-        found[name] = Observable(mean, _float(variance), time)
+        centred = Wide.of(offset - _expectation(Wide.of(offset), pi))
+        source = centred.times(root)
+        time = _time(chain, name, source.floats(float(source.exponent.max())), methods(), job)
+        mean, variance = _expectation(Wide.of(function), pi), _expectation(centred.times(centred), pi)
+        found[name] = Observable(mean, variance, time)
     return found
+
+
+def _time(
+    chain: FiniteChain, name: str, source: Floats, methods: list[Callable[[], Inverse | None]], job: Job
+) -> float | None:
+    job.stage(f"the autocorrelation time of {name}")
+    source = source / np.linalg.norm(source)
+    reason = "its equation could not be solved"
+    for inverse in filter(None, (method() for method in methods)):
+        if not math.isfinite(value := float(source @ inverse.apply(source))):
+            continue
+        # By symmetry a function may be blind to a very slow mode. Rounding is not, so see what it would add.
+        noise = source * np.random.default_rng(0).standard_normal(chain.size)
+        rounding = min(chain.pi_error, 1e-12) + 4 * EPS
+        if value <= 0 or (value < 1e-9 and not rounding**2 * (noise @ inverse.apply(noise)) < 1e-5 * value):
+            reason = "the chain is so slow that rounding in pi would change it"
+        elif (log_time := math.log(2 * value) + inverse.log_scale) > 709:
+            reason = "it is past the floats"
+        else:
+            return max(math.exp(log_time) - (not chain.continuous_time), 0.0)
+        break
+    job.note(f"The autocorrelation time of {name} is not given: {reason}.")
+    return None
+
+
+def _methods(chain: FiniteChain, job: Job) -> Iterator[Callable[[], Inverse | None]]:
+    """Ways to solve the Poisson equation, the most promising first."""
+    if chain.edges is None:
+        yield partial(_by_iteration, chain, math.inf, job)
+        yield partial(_by_listing, chain, job)
+        return
+    ordering = ordering_of(chain.edges, int(np.argmax(chain.log_pi)))
+    cost = ordering.cost(GTH, job, QUICK)
+    if not (cost[0] <= QUICK and fits(job, *cost)):
+        if chain.reversible.holds and chain.edges.line is None:
+            yield partial(inverse_by_wells, additive(chain), job)
+        elif not chain.reversible.holds:
+            yield partial(_by_iteration, chain, cost[0], job)
+    yield partial(_by_elimination, chain, ordering, job)
+
+
+def _by_elimination(chain: FiniteChain, ordering: Ordering, job: Job) -> Inverse | None:
+    assert chain.edges is not None
+    if not job.affords("an autocorrelation time by elimination", *ordering.cost(GTH, job)):
+        return None
+    return eliminate(chain.edges, ordering).inverse(chain.log_pi)
+
+
+def _by_listing(chain: FiniteChain, job: Job) -> Inverse | None:
+    whole = listed(chain, job)
+    if whole is None or whole.edges is None:
+        return None
+    return _by_elimination(whole, ordering_of(whole.edges, int(np.argmax(chain.log_pi))), job)
+
+
+def _by_iteration(chain: FiniteChain, seconds: float, job: Job) -> Inverse | None:
+    if (generator := generator_of(chain, job)) is None:
+        return None
+    size, root = generator.size, generator.root
+    operator = LinearOperator((size, size), lambda v: (root @ v) * root - generator.forward(v), dtype=float)
+
+    def apply(source: Floats) -> Floats:
+        krylov = Krylov(size, generator.operations, min(seconds, allowance(job)))
+        solution = krylov.solve(operator, source, 1e-11)
+        # A solution this long has met eigenvalues that rounding hides.
+        solved = np.linalg.norm(operator @ solution - source) < 1e-8 and np.linalg.norm(solution) < 1e8
+        return solution if solved else solution * np.nan
+
+    return Inverse(apply, -math.log(generator.unit))

@@ -1,38 +1,41 @@
 """The gap of a reversible chain, to relative accuracy, and its eigenfunction.
 
 A general eigensolver errs by a few roundings of the largest rate. A gap that is not well clear of that is
-found again without subtraction: by bisection on a line, and otherwise by inverting with the GTH factors.
+found again without subtraction: by bisection on a line, and otherwise through the inverse, which comes from
+the GTH factors or, where those would fill in, from the chain's wells.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, svdvals
+from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
 from scipy.sparse import csr_array, diags_array
 
 from mcbound.chains.reversal import Network, eliminate
 from mcbound.job import Job
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.budget import allowance, fits
-from mcbound.numerics.eigen import Pair, lowest
-from mcbound.numerics.gth import GTH, QUICK, Elimination, Wide
+from mcbound.numerics.eigen import Pair, lowest, step_seconds
+from mcbound.numerics.gth import GTH, QUICK, Elimination, Inverse, Wide
 from mcbound.numerics.lanczos import Lanczos
 from mcbound.numerics.ordering import LU, Factors, Ordering, permuted
+from mcbound.truth.wells import inverse_by_wells
 
 CLEAR = 1e-7
 """An eigenvalue above this share of the norm gets eight digits from any solver."""
 
 _LEAST_LOG = math.log(2.3e-308)
-_WELLS = 8
+_WELL_STEPS = 60
 
 
 @dataclass(frozen=True)
 class Mode:
     gap: float
     function: Callable[[], Floats | None]
-    """Works out the eigenfunction, with mean 0 and variance 1. None if it passes the floats or costs too much."""
+    """Works out the eigenfunction, with mean 0 and variance 1. None if it overflows or costs too much."""
 
 
 def slowest(network: Network, job: Job, hint: float | None = None, what: str = "the gap") -> Mode | None:
@@ -44,11 +47,27 @@ def slowest(network: Network, job: Job, hint: float | None = None, what: str = "
     pair = None
     if not (hint and math.log(hint) - network.log_unit < math.log(clear) - 5 and _quick(network, job)):
         pair = lowest(network.matrix, [network.root], job)
-    if pair is not None and pair.value < clear:
-        pair = None if _quick(network, job) else _among_wells(network, pair, job)
-    if pair is None:
-        return _by_elimination(network, job, what)
-    return _mode(math.log(pair.value) + network.log_unit, lambda: _extend(network, pair, job), job, what)
+    if pair is not None and pair.value > clear:
+        return _from_pair(network, pair, job, what)
+    if not _quick(network, job):
+        if pair is not None and pair.value > clear / 1000:
+            return _from_pair(network, pair, job, what)
+        inverse = inverse_by_wells(network, job)
+        if inverse and (found := _dominant(network, inverse, _WELL_STEPS)):
+            log_gap, vector = found
+            pair = Pair(math.exp(log_gap - network.log_unit), vector)
+            return _mode(log_gap, partial(_extend, network, pair, job), job, what)
+    return _by_elimination(network, job, what)
+
+
+def _from_pair(network: Network, pair: Pair, job: Job, what: str) -> Mode | None:
+    return _mode(math.log(pair.value) + network.log_unit, partial(_extend, network, pair, job), job, what)
+
+
+def _dominant(network: Network, inverse: Inverse, steps: float) -> tuple[float, Callable[[], Floats]] | None:
+    """The log of the gap, and its vector."""
+    lanczos = Lanczos(lambda x: -inverse.apply(x), network.edges.size, [network.root], keep=True)
+    return (-math.log(-lanczos.value) - inverse.log_scale, lanczos.vector) if lanczos.run(steps) else None
 
 
 def _quick(network: Network, job: Job) -> bool:
@@ -98,44 +117,18 @@ def _by_elimination(network: Network, job: Job, what: str) -> Mode | None:
     if not job.affords(f"{what}, which iteration alone did not resolve", *network.ordering.cost(GTH, job)):
         return None
     elimination = eliminate(network.edges, network.ordering)
-    inverse, power = elimination.inverse(network.log_pi)
-    lanczos = Lanczos(lambda x: -inverse(x), elimination.size, [network.root], keep=True)
-    if not lanczos.run(min(allowance(job) / elimination.solve_seconds, 20 * elimination.size)):
+    steps = min(allowance(job) / elimination.solve_seconds, 20 * elimination.size)
+    found = _dominant(network, elimination.inverse(network.log_pi), steps)
+    if found is None:
         job.note(f"No value is given for {what}: the iteration did not settle. A larger --effort may do it.")
         return None
-    log_gap = -math.log(-lanczos.value) - power * math.log(2)
-    return _mode(log_gap, lambda: _relax(network, elimination, log_gap, lanczos.vector(), job), job, what)
-
-
-def _among_wells(network: Network, pair: Pair, job: Job) -> Pair | None:
-    """Where elimination is dear, minimise the Dirichlet form over the slow vectors. Their errors come in squared."""
-    edges, norm = network.edges, float(network.leaving.max())
-    known = [network.root]
-    following: Pair | None = pair
-    share = Job(effort=job.effort / 4)
-    while following is not None and following.value < 1e3 * CLEAR * norm and len(known) <= _WELLS:
-        known.append(following.vector)
-        following = lowest(network.matrix, known, share)
-    if following is None or not fits(job, 0.0, 1.2e-8 * len(edges.heads) * len(known)):
-        return pair if pair.value > 1e-2 * CLEAR * norm else None
-    basis = np.column_stack(known[1:])
-    assert edges.reverse is not None
-    once = np.flatnonzero(edges.tails < edges.heads)
-    out, back = (np.exp((edges.log_rates[e] - network.log_unit) / 2) for e in (once, edges.reverse[once]))
-    slopes = out[:, None] * basis[edges.tails[once]] - back[:, None] * basis[edges.heads[once]]
-    triangle = np.linalg.qr(slopes, mode="r")
-    value = float(svdvals(triangle)[-1]) ** 2
-    vector = basis @ np.linalg.svd(triangle)[2][-1]
-    residual = float(np.linalg.norm(network.matrix @ vector - value * vector))
-    error = residual**2 / max(following.value - value, 1e-300) + 4 * edges.error * math.sqrt(value * norm)
-    if min(error, residual) < 1e-6 * value:
-        return Pair(value, lambda: vector)
-    return None
+    log_gap, vector = found
+    return _mode(log_gap, lambda: _relax(network, elimination, log_gap, vector(), job), job, what)
 
 
 @np.errstate(all="ignore")
 def _visible(network: Network, vector: Floats) -> tuple[Floats, Bools]:
-    """f = v / sqrt(pi), but 0 at the states where both are so small that it would be noise; and those states."""
+    """f = v / sqrt(pi), and the faint states: there both are so small that f would be noise, so it is 0."""
     faint = np.maximum(np.abs(vector), network.root) < 1e-4 / math.sqrt(len(vector))
     return np.where(faint, 0.0, vector / network.root), faint
 
@@ -158,12 +151,13 @@ def _extend(network: Network, pair: Pair, job: Job) -> Floats | None:
         source, among = (rates @ function)[inside], permuted(rates, inside)
         diagonal = network.leaving[inside] - pair.value
         values = np.zeros(len(inside))
-        for _ in range(100):
+        whole = Ordering(network.matrix)
+        seconds = min(whole.least_cost(LU)[0], allowance(job) / 6)
+        for _ in range(int(min(seconds / step_seconds(len(inside), 2 * among.nnz), 3000))):
             previous, values = values, (source + among @ values) / diagonal
             if np.all(np.abs(values - previous) <= 1e-9 * (1 + np.abs(values))):
                 break
         else:
-            whole = Ordering(network.matrix)
             if not fits(job, *whole.cost(LU, job)):
                 return None
             order = (np.cumsum(faint) - 1)[whole.order[faint[whole.order]]]
