@@ -1,5 +1,6 @@
 """Runs tasks, and hands on their outcomes in input order as soon as each is ready."""
 
+import signal
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -28,9 +29,12 @@ class Batch:
         self._worth_keeping = False
 
     def __enter__(self) -> Self:
+        if len(self._tasks) > 1:  # a lone task has nothing to keep, and should die at once
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
         return self
 
     def __exit__(self, *exception: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         self._progress.close()
         if self._output and self._results and (self._worth_keeping or not self._output.is_file()):
             with writing(self._output) as out:

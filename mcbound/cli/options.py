@@ -13,7 +13,8 @@ from mcbound.job import PARTS
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-SUFFIXES = {
+_STDOUT = ("-", "/dev/stdout")
+_SUFFIXES = {
     ".json": "json",
     ".jsonl": "json",
     ".csv": "csv",
@@ -44,9 +45,11 @@ class NewFile(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = Path(os.fsdecode(super().convert(value, param, ctx)))
+        if path.is_dir() or (str(path) in _STDOUT and not (param and param.name == "output")):
+            self.fail("name a file", param, ctx)
         if self.suffixes and path.suffix.lower() not in self.suffixes:
             self.fail(f"the name must end in one of {', '.join(self.suffixes)}", param, ctx)
-        if path.is_dir() or not (path.exists() or (path.parent.is_dir() and os.access(path.parent, os.W_OK))):
+        if not (path.exists() or (path.parent.is_dir() and os.access(path.parent, os.W_OK))):
             self.fail(f"{path.parent} is not a folder that you can write to", param, ctx)
         return path
 
@@ -82,7 +85,7 @@ def _plot(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path
 
 
 def _output(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
-    return None if str(path) == "-" else path
+    return None if str(path) in _STDOUT else path
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -99,7 +102,7 @@ def formats(*names: str) -> Callable[[_Command], _Command]:
 
     def choose(ctx: click.Context, param: click.Parameter, name: str | None) -> str:
         path = ctx.params.get("output")
-        implied = SUFFIXES.get(path.suffix.lower()) if isinstance(path, Path) else None
+        implied = _SUFFIXES.get(path.suffix.lower()) if isinstance(path, Path) else None
         return name or (implied if implied in names else None) or names[0]
 
     text = f"Default: what the name of --output implies, or {names[0]}."

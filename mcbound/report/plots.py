@@ -38,6 +38,7 @@ _STYLE: Any = {
 _PROVED, _PATHS = "#0072B2", "#D55E00"
 _SYMBOLS = {"eta": r"$\eta$", "K": "$K$", "kappa": r"$\kappa$"}
 _MOST_CURVES = 8
+_ABOVE = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "columnspacing": 1}
 
 
 def report_figure(reports: Sequence[Report]) -> Figure:
@@ -49,7 +50,7 @@ def sweep_figure(reports: Sequence[Report], names: Sequence[str]) -> Figure:
     panels: list[Panel] = [partial(_gap_over_param, reports, names)]
     if drawn := [report for report in reports if _curve(report)]:
         panels.append(partial(_cutoff, drawn, names))
-    return _figure([(reports[0].name, panels)])
+    return _figure([(reports[0].name, panels)], height=3.8)
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -59,9 +60,9 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(path, format=format, dpi=200, metadata=undated)
 
 
-def _figure(rows: Sequence[tuple[str, Sequence[Panel]]]) -> Figure:
+def _figure(rows: Sequence[tuple[str, Sequence[Panel]]], height: float = 3.1) -> Figure:
     with rc_context(_STYLE):
-        size = 3.5 * max(len(panels) for _, panels in rows), 3.1 * len(rows)
+        size = 3.5 * max(len(panels) for _, panels in rows), height * len(rows)
         figure = Figure(figsize=size, layout="constrained")
         grid = figure.add_gridspec(len(rows), 1)
         for k, (title, panels) in enumerate(rows):
@@ -103,9 +104,9 @@ def _spans(values: Floats, ratio: float) -> bool:
     return bool(values.size and values.min() > 0 and values.max() / ratio > values.min())
 
 
-def _legend(axes: Axes) -> None:
+def _legend(axes: Axes, **options: Any) -> None:
     if axes.get_legend_handles_labels()[0]:
-        axes.legend()
+        axes.legend(**options)
 
 
 def _truth_label(report: Report) -> str:
@@ -190,15 +191,18 @@ def _gap_over_param(reports: Sequence[Report], names: Sequence[str], axes: Axes)
         _line(
             axes, x, truth, "o-", color=colour if others else "black", label=label or _truth_label(group[0])
         )
-        proved = {"color": colour} if others else {"color": _PROVED, "label": "proved lower bound"}
-        _line(axes, x, lower, "^--", mfc="none", ms=7, **proved)
+        _line(axes, x, lower, "^--", mfc="none", ms=7, color=colour if others else _PROVED)
+    if any(report.gap.lower for report in reports):
+        axes.plot(
+            [], [], "^--", mfc="none", ms=7, color="grey" if others else _PROVED, label="proved lower bound"
+        )
     axes.set(xlabel=name, ylabel="spectral gap")
     if _spans(_series(report.gap.truth or report.gap.lower for report in reports), 30):
         axes.set_yscale("log")
     if numeric and _spans(_series(report.params[name] for report in reports), 30):
         axes.set_xscale("log")
     if len(groups) <= _MOST_CURVES:
-        _legend(axes)
+        _legend(axes, **_ABOVE)
 
 
 def _cutoff(reports: Sequence[Report], names: Sequence[str], axes: Axes) -> None:
@@ -214,4 +218,4 @@ def _cutoff(reports: Sequence[Report], names: Sequence[str], axes: Axes) -> None
                 axes, steps, _series(row.bound for row in curve), "--", color=colour, label=f"{label} (bound)"
             )
     axes.set(xscale="log", ylim=(0, 1.02), xlabel=_time_label(reports[0]), ylabel="total variation distance")
-    _legend(axes)
+    _legend(axes, **_ABOVE)

@@ -33,9 +33,7 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def mcbound():
     """Runs a command in this process."""
-    handler = signal.getsignal(signal.SIGTERM)
-    yield lambda line, **options: CliRunner().invoke(main, line, catch_exceptions=False, **options)
-    signal.signal(signal.SIGTERM, handler)
+    return lambda line, **options: CliRunner().invoke(main, line, catch_exceptions=False, **options)
 
 
 @pytest.fixture

@@ -52,12 +52,12 @@ def test_a_killed_worker_loses_one_spec(spawn):
     assert "Traceback" not in err
 
 
-@pytest.mark.parametrize("workers", ["", "--timeout 600"])
-def test_ctrl_c_keeps_the_finished_results(spawn, workers):
+@pytest.mark.parametrize(("workers", "stop"), [("", signal.SIGTERM), ("--timeout 600", signal.SIGINT)])
+def test_an_interruption_keeps_the_finished_results(spawn, workers, stop):
     process = spawn(f"mcbound bound coin.yaml missing.yaml stuck.yaml -o out.json -q -j 1 {workers}")
     assert "missing.yaml" in process.stderr.readline()
     with open("pipe.csv", "w"):
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, stop)
         assert process.stderr.read() == "Interrupted.\n"  # and so no worker is left, holding the pipe open
     assert process.wait() == 130
     assert [record["spec"] for record in parsed(Path("out.json").read_text())] == [

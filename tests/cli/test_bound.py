@@ -92,6 +92,7 @@ def test_a_crash_is_one_line_and_exit_3(mcbound, monkeypatch, error, words):
         "-o nowhere/out.json",
         "-o coin.yaml",
         "--plot plot.gif",
+        "--vectors -",
         "-o same.csv --vectors same.csv",
         "coin.yaml --vectors pi.csv",
     ],
