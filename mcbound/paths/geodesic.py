@@ -62,9 +62,12 @@ class Geodesic(PathSystem):
         kernel(_brandes, self.work_done)  # Before the threads start, so that they share one compilation.
         count = math.ceil(self.work / max(_BATCH_STEPS, 200 * m))
         batches = [range(n * k // count, n * (k + 1) // count) for k in range(count)]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+        try:
             parts = (pool.map if count > 1 else map)(lambda batch: self._batch(batch, log_lengths), batches)
             total, log_count = reduce(lambda a, b: (log_add(a[0], b[0]), max(a[1], b[1])), parts)
+        finally:
+            pool.shutdown(cancel_futures=True)  # An interrupt must not wait for the remaining batches.
         # Four passes over the edges, each term of which may feed the next, then a sum over the sources.
         steps = 12 * m + 2 * n
         in_floats = steps * EPS + self.rounding(count + 20, log_lengths, 2 * _RANGE)
