@@ -54,7 +54,7 @@ def load_spec(
     """Read a spec, or a matrix file. `text` stands for the file, and `files` caches every file's bytes."""
     name = str(source)
     reader = Files(Path(name).parent, {} if files is None else files)
-    data = reader.read(name, Location(name)) if text is None else text.encode(errors="surrogateescape")
+    data = reader.read(name, Location(name)) if text is None else text.encode(errors="surrogatepass")
     if suffix(name) in DATA or (suffix(name) not in YAML and data.strip() and b":" not in data):
         return _bare(name, overrides, lambda settings: read_entries(data, name, settings))
     return _build(from_yaml(decode(data, name), name), name, overrides, reader)

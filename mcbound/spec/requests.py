@@ -72,8 +72,8 @@ def _listed(document: schema.Document, key: str, params: Scope) -> list[Constant
 def read_lists(document: schema.Document, params: Scope, continuous_time: bool) -> dict[str, Any]:
     """Those of truncations, steps and epsilon that are given."""
     readers = {
-        "truncations": lambda size: size.integer("a truncation", 1),
-        "steps": _time if continuous_time else lambda step: step.integer("a step in discrete time", 0),
+        "truncations": lambda size: size.integer("a truncation", 1, 10**15),
+        "steps": _time if continuous_time else lambda step: step.integer("a step in discrete time", 0, 1e300),
         "epsilon": _epsilon,
     }
     return {

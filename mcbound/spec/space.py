@@ -140,7 +140,7 @@ class StateReader:
         if text in self.rows:
             return self.rows[text]
         try:
-            label = str(self.params.constant(text).integer("a row"))
+            label = str(self.params.constant(text).coordinate("a row"))
         except InputError:
             label = None
         if label in self.rows or (label is not None and not all(map(str.isdigit, self.rows))):

@@ -5,6 +5,7 @@ import io
 import os
 import pickle
 import random
+from decimal import Decimal
 from fractions import Fraction
 
 import networkx as nx
@@ -62,6 +63,10 @@ TABLES = {
     "NumPy print": ("[[0.7  0.25 0.05]\n [0.3  0.6  0.1 ]\n [0.   0.5  0.5 ]]", None),
     "pandas": (",0,1,2\n0,0.7,0.25,0.05\n1,0.3,0.6,0.1\n2,0.0,0.5,0.5\n", None),
     "pandas columns": (",a,b,c\n0,0.7,0.25,0.05\n1,0.3,0.6,0.1\n2,0.0,0.5,0.5\n", ABC),
+    "states named like edge columns": (
+        ",source,b,target\nsource,0.7,0.25,0.05\nb,0.3,0.6,0.1\ntarget,0,0.5,0.5\n",
+        ("source", "b", "target"),
+    ),
     "numeric header": ("1,2,3\n0.7,0.25,0.05\n0.3,0.6,0.1\n0,0.5,0.5\n", ("1", "2", "3")),
     "header": ("a\tb\tc\n0.7\t0.25\t0.05\n0.3\t0.6\t0.1\n0\t0.5\t0.5\n", ABC),
     "side": ("a,0.7,0.25,0.05\nb,0.3,0.6,0.1\nc,0,0.5,0.5\n", ABC),
@@ -153,6 +158,9 @@ def test_rounded_rows_are_rescaled_and_wrong_rows_refused(style):
         missed = max(abs(sum(row) - 1) for row in entries(spec))
         assert any("Rescaled" in note for note in spec.notes) == (missed > 1e-12)
         matrix[2, 1] += 0.05 if style == "%.2f" else 0.013
+        row = [Decimal(style % p) for p in matrix[2]]
+        if sum(row) - 1 <= min(sum(Decimal(10) ** p.as_tuple().exponent / 2 for p in row), 0.02):
+            continue  # Dropped trailing zeros leave digits that explain even this.
         with pytest.raises(InputError, match=r"P\.csv:3: row 2 sums to"):
             read(saved(lambda f, m=matrix: np.savetxt(f, m, style)))
 
@@ -171,6 +179,8 @@ GRAPHS = [
     ("1 2\n2 1\n3 2\n2 3\n", {}, PATH),
     ("u v\n10 9\n11 10\n", {"kind": "graph"}, PATH),
     ("a b\nb c\n", {}, PATH),
+    ("001 002\n002 010\n010 002\n002 001\n", {}, PATH),
+    ('"","V1","V2"\n"1",7,8\n"2",8,9\n"3",9,8\n"4",8,7\n', {}, PATH),
     ("0 1\n1 2\n2 0\n", {}, [[0, 1, 1], [1, 0, 1], [1, 1, 0]]),
     ("0,1,0\n1,0,1\n0,1,0\n", {"kind": "graph"}, PATH),
     ("0,1,0\n0,0,1\n0,0,0\n", {"kind": "graph", "layout": "matrix"}, PATH),
@@ -243,6 +253,7 @@ REFUSED = [
     ("0 1\n1 2", {"kind": "graph"}, "a matrix of counts or a list of edges"),
     ("a b 1\nb c 1\nc d 1\nb a 2", {}, ":1: .* its reverse 2.*directed=true"),
     ("0,1,1\n1,0,1\n0,1,0", {"kind": "graph"}, "directed=true"),
+    ("a b NA\nb c 1\nc d 1\nd e 1\ne a 1", {}, ":1: 'NA'"),
     ("4 5\n0 1\n1 2\n2 3\n3 0\n0 2", {}, "count the nodes and edges"),
     ("0.5,0.5\n0.5,0.5", {"normalise": "true"}, "did you mean 'normalize'"),
     ("0.5,0.5".encode("utf-16"), {}, "UTF-8"),

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import replace
-from itertools import count
+from itertools import count, filterfalse
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,13 @@ import numpy as np
 from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Ints
 from mcbound.spec.data.entries import Entries, check_shape
-from mcbound.spec.data.numbers import Numbers, is_number, parse_numbers
+from mcbound.spec.data.numbers import Cells, Numbers, is_number, parse_numbers
 from mcbound.spec.data.square import check_labels, tidy, whole
 from mcbound.spec.data.table import Table, content_lines
 from mcbound.spec.document import brief
 
-TAILS = {"source", "src", "from", "tail", "node1", "fromnodeid", "origin"}
-HEADS = {"target", "dst", "to", "head", "node2", "tonodeid", "destination", "dest"}
+TAILS = {"source", "src", "from", "node1", "fromnodeid", "origin"}
+HEADS = {"target", "dst", "to", "node2", "tonodeid", "destination", "dest"}
 WEIGHTS = {"weight", "prob", "probability", "rate", "count", "value", "freq", "w", "p", "n"}
 
 
@@ -39,6 +39,9 @@ def named_columns(table: Table) -> list[int] | None:
     )
     if len(tail) != 1 or len(head) != 1:
         return None
+    ends = table.cells[1:, tail + head]
+    if table.cells[0, tail[0]] in table.cells[1:, 0] or not _are_nodes(ends[(ends != "").all(axis=1)]):
+        return None  # These words label the states of a matrix.
     others = [k for k, name in enumerate(header) if name and name != "id" and k not in tail + head]
     if "weight" in header:
         weight = [header.index("weight")]
@@ -49,19 +52,32 @@ def named_columns(table: Table) -> list[int] | None:
     return tail + head + weight
 
 
+def _are_nodes(cells: Cells) -> bool:
+    return all(end and (whole(end) is not None or not is_number(end)) for end in cells[:1000].flat)
+
+
 def could_be_edges(table: Table) -> bool:
     """Two or three columns, of which the first two hold names or integers."""
-    ends = table.cells[:1000, :2].ravel().tolist()
-    is_node = all(end and (whole(end) is not None or not is_number(end)) for end in ends)
-    return table.cells.shape[1] in (2, 3) and is_node
+    return table.cells.shape[1] in (2, 3) and _are_nodes(table.cells[:, :2])
+
+
+def without_index(table: Table) -> Table:
+    """R and pandas number an edge list's lines, under an empty corner."""
+    height, width = table.cells.shape
+    rest = replace(table, cells=table.cells[:, 1:])
+    if table.cells[0, 0] or height <= width or not could_be_edges(rest):
+        return table
+    if not any(table.cells[1:, 0].tolist() == list(map(str, range(k, k + height - 1))) for k in (0, 1)):
+        return table
+    return rest if named_columns(rest) else rest.below(0)
 
 
 def _has_header(table: Table) -> bool:
-    """Words above numbers. A first line of two other names is an edge like the rest."""
-    first = table.cells[0].tolist()
-    if len(table.cells) == 1 or any(map(is_number, first)):
+    """Words that name no node, above numbers. A first line of two other names is an edge like the rest."""
+    first, rest = table.cells[0].tolist(), table.cells[1:]
+    if not len(rest) or not all(first) or any(map(is_number, first)) or np.any(rest[:, :2] == first[0]):
         return False
-    return len(first) == 3 or all(map(is_number, table.cells[1:].flat))
+    return len(first) == 3 or all(map(is_number, rest[:1000].flat))
 
 
 def read_edges(table: Table) -> Entries:
@@ -90,27 +106,40 @@ def read_edges(table: Table) -> Entries:
 
 
 def from_ends(ends: list[str], numbers: Numbers, location: Location, lines: Ints | None) -> Entries:
+    labels, states = _plain_integers(ends) or _names(ends, location)
+    rows, columns = states.reshape(-1, 2).T
+    entries = Entries(len(labels), rows, columns, numbers, location, "edges", lines)
+    return replace(entries, labels=check_labels(labels, location), notes=_lookalikes(labels))
+
+
+def _plain_integers(ends: list[str]) -> tuple[list[str], Ints] | None:
+    """What `_names` gives, several times faster, where no node is spelled like 007."""
+    try:
+        integers = np.fromiter(map(int, ends), np.int64, len(ends))
+    except (ValueError, OverflowError):
+        return None
+    nodes, states, counts = np.unique(integers, return_inverse=True, return_counts=True)
+    labels = list(map(str, nodes.tolist()))
+    return (labels, states) if counts @ list(map(len, labels)) == sum(map(len, ends)) else None
+
+
+def _names(ends: list[str], location: Location) -> tuple[list[str], Ints]:
     """Nodes that are all integers are put in order; others stay in order of first appearance."""
-    nodes, notes = list(dict.fromkeys(ends)), tuple[str, ...]()
-    if None not in (integers := [whole(node) for node in nodes]):
-        nodes = [nodes[k] for k in np.argsort(np.array(integers), kind="stable")]
+    labels = nodes = list(dict.fromkeys(ends))
+    if all(whole(node) is not None for node in nodes):
+        nodes.sort(key=float)
         labels = list(map(tidy, nodes))
         if len(set(labels)) < len(labels):
             node = next(node for node in nodes if tidy(node) != node)
             raise InputError(f"node numbers are spelled two ways, as in {brief(node)}; use one", location)
-    else:
-        labels, notes = nodes, _lookalikes(nodes)
     index = dict(zip(nodes, count()))
-    rows, columns = np.fromiter(map(index.__getitem__, ends), np.int64, len(ends)).reshape(-1, 2).T
-    return Entries(
-        len(nodes), rows, columns, numbers, location, "edges", lines, check_labels(labels, location), notes
-    )
+    return labels, np.fromiter(map(index.__getitem__, ends), np.int64, len(ends))
 
 
 def _lookalikes(nodes: list[str]) -> tuple[str, ...]:
     """A name typed two ways splits a node in two, which no later check would notice."""
     seen: dict[str, str] = {}
-    for node in nodes:
+    for node in filterfalse(str.isdigit, nodes):
         first = seen.setdefault(unicodedata.normalize("NFKC", node).casefold().rstrip("."), node)
         if first != node:
             return (

@@ -109,6 +109,8 @@ def read_entries(data: bytes, name: str, options: Mapping[str, Any]) -> Entries:
 
 def _read_text(table: Table, layout: str | None, kind: str | None, directed: bool) -> Entries:
     """A matrix or an edge list. Only a table of at most four lines can be both."""
+    if layout != "matrix":
+        table = edges.without_index(table)
     if layout == "edges" or (layout is None and edges.named_columns(table)):
         return edges.read_edges(table)
     if layout == "matrix" or not edges.could_be_edges(table):
