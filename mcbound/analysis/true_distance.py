@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeVar
@@ -25,6 +26,9 @@ SETTLED = 1e-3
 GAMBLE = 1 / 30
 """The share of the budget for work that looks out of reach but may end early, and for work not asked for."""
 
+MANY = 10**7
+"""With more starts times states than this, the cost is found from one start before any work on the others."""
+
 FEW_STATES = 256
 """With no more states than this, following every start costs less than looking for symmetries."""
 
@@ -41,16 +45,12 @@ def open_survey(
         return None
     kernel = Kernel(chain, exterior.exits if exterior else None)
     flow = Flow(kernel, job.effort * SECONDS, job.effort * GIGABYTES * 2 / 3)
-    starts: Law | Orbits = start or Orbits(np.arange(chain.size))
-    if start is None:
-        alone = flow.plan(_expected_ticks(report, kernel, worst=True), 1, 1)
-        if chain.size > FEW_STATES and flow.fits(alone) and search_seconds(chain) <= flow.seconds:
-            starts = find_orbits(chain)
-        if isinstance(starts, Orbits) and not flow.fits(flow.plan(1, len(starts.starts), 1)):
-            plan = flow.plan(_expected_ticks(report, kernel, worst=True), len(starts.starts), 1)
-            _refuse(job, what, TooCostly(plan.seconds, plan.gigabytes))
-            return None
-    return Survey(chain, starts, flow, report.chain.period or 1)
+    if start is not None:
+        return Survey(chain, start, flow, report.chain.period or 1)
+    alone = flow.plan(_expected_ticks(report, kernel, worst=True), 1, 1)
+    worthwhile = chain.size > FEW_STATES and flow.fits(alone) and search_seconds(chain) <= flow.seconds
+    orbits = find_orbits(chain) if worthwhile else Orbits(np.arange(chain.size))
+    return Survey(chain, orbits, flow, report.chain.period or 1)
 
 
 class Truths:
@@ -64,12 +64,19 @@ class Truths:
     ) -> None:
         self.report, self.job, self.survey = report, job, survey
         self.exterior, self.narrower = exterior, narrower
-        self.worst = bool(survey.groups)
+        self.worst = survey.worst
         self.exhausted: set[str] = set()
 
     def mixing_time(self, epsilon: Fraction) -> int | float | None:
         """Ask in order of falling epsilon."""
         what, ticks = "mixing times", _expected_ticks(self.report, self.survey.flow.kernel, self.worst)
+        if self.worst and self.survey.count * self.survey.chain.size > MANY and what not in self.exhausted:
+            ticks = max(ticks, self._scout(epsilon))
+            if not self.survey.flow.fits(
+                plan := self.survey.flow.plan(ticks, self.survey.count, self.survey.rows)
+            ):
+                self.exhausted.add(what)
+                _refuse(self.job, _subject(what, True), TooCostly(plan.seconds, plan.gigabytes))
         return self._checked(what, ticks, lambda truth: truth.mixing_time(epsilon), float(epsilon), True)
 
     def distance(self, time: int | Fraction, asked: bool) -> float | None:
@@ -80,11 +87,29 @@ class Truths:
     def attempt(self, work: Callable[[], T]) -> T | None:
         """Run extra work on the survey, if it costs no more than has gone into the survey already."""
         flow = self.survey.flow
+        if self.exhausted and self.survey.count * self.survey.chain.size > MANY:
+            return None
         try:
             with flow.allowing(2 * flow.spent + GAMBLE * flow.seconds):
                 return work()
         except TooCostly:
             return None
+
+    def _scout(self, epsilon: Fraction) -> int:
+        """The ticks that one likely start takes, or at least takes. They tell what all starts would cost."""
+        if self.survey.floor >= epsilon:
+            return 0
+        with suppress(TooCostly), self._alone.flow.allowing(GAMBLE * self._alone.flow.seconds):
+            return math.ceil(self._alone.first_below(float(epsilon)) or 0)
+        return self._alone.reached
+
+    @cached_property
+    def _alone(self) -> Survey:
+        chain, flow = self.survey.chain, self.survey.flow
+        point = Law(np.where(np.arange(chain.size) == self.survey.leader, 0.0, -np.inf))
+        return Survey(
+            chain, point, Flow(flow.kernel, flow.seconds, flow.gigabytes / 4), self.report.chain.period or 1
+        )
 
     def _checked(
         self, what: str, ticks: int, ask: Callable[[TrueDistance], T], size: float | None, asked: bool
@@ -110,6 +135,8 @@ class Truths:
             return None
         survey, flow = truth.survey, truth.survey.flow
         plan = flow.plan(ticks, survey.count, survey.rows)
+        if not asked and not flow.fits(plan):
+            return None
         allowance = flow.seconds if asked else 2 * flow.spent + GAMBLE * flow.seconds
         self.job.stage(_subject(what, self.worst))
         try:

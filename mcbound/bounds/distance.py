@@ -140,9 +140,10 @@ class DistanceBounds:
         return float(up(drift, 4 * EPS)) if rounding < 0.25 else math.inf
 
     def _slack(self, reading: Reading) -> float:
-        """A bound on the error of a computed distance."""
+        """A bound on the error of a computed distance. A forecast for the worst start rests on three laws."""
         pi = math.expm1(self.chain.pi_error) + LIBM + (self.chain.size + 2) * EPS
-        return float(up(self._drift(reading) + pi + (self.exterior.mass if self.exterior else 0.0), 4 * EPS))
+        slack = self._drift(reading) + pi + (self.exterior.mass if self.exterior else 0.0)
+        return float(up(slack if reading.start is None else 3 * slack, 4 * EPS))
 
     def _stepped(self, reading: Reading) -> Iterator[Envelope]:
         slack, since = self._slack(reading), self._since(reading)

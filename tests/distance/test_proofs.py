@@ -6,8 +6,8 @@ from fractions import Fraction as F
 import mpmath
 import numpy as np
 import pytest
-
 from distance.exact_chains import GIVEN, Exact
+
 from mcbound.bounds.decay import Decay, decay_from_beta, decay_from_gap
 from mcbound.chains.finite import Exterior, Law
 from mcbound.job import Job

@@ -4,9 +4,9 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
+from distance.exact_chains import GIVEN, Exact
 from scipy.stats import poisson
 
-from distance.exact_chains import GIVEN, Exact
 from mcbound.analysis.distance import default_steps
 from mcbound.chains.evolution.symmetry import find_orbits
 from mcbound.chains.finite import Exterior, Law

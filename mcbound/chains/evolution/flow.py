@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,10 +56,16 @@ class Flow:
     def error(self) -> float:
         """A bound on the L1 error that a tick adds to a law, by any route taken so far.
 
-        A stochastic matrix does not stretch errors, so they add. Level j of the squares rounds sums of up
-        to n terms once in 2^j ticks; rescaling at most doubles an error. The cutoff adds far less than EPS.
+        A stochastic matrix does not stretch errors, so they add, and rescaling at most doubles one. The
+        cutoff adds far less than EPS.
         """
-        return 4 * self.kernel.error + (16 * (self.kernel.size + 4) * EPS if self._widths else 0.0)
+        return 4 * self.kernel.error + (self._squares_error if self._widths else 0.0)
+
+    @cached_property
+    def _squares_error(self) -> float:
+        """Making, rescaling and applying square j rounds sums of its nonzero terms, once in 2^j ticks."""
+        size, reach = self.kernel.size, 2 * self.kernel.band * self.kernel.steps(1)
+        return sum(8 * (min(size, reach * 2**j) + 4) * EPS / 2**j for j in range(96))
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:
@@ -81,9 +88,10 @@ class Flow:
         if ticks > HORIZON:
             return Plan(math.inf)
         rows = min(self.kernel.size, rows + self._spread(ticks))
-        plans = [Plan(PASSES * self._stepping(ticks, columns, rows), 0.0, len(self.squares))]
+        reading = 20 * DENSE_ENTRY * columns * self.kernel.size
+        plans = [Plan(reading + PASSES * self._stepping(ticks, columns, rows), 0.0, len(self.squares))]
         size, built, levels = self.kernel.size, len(self.squares), int(ticks).bit_length()
-        seconds, entries = 0.0, size * sum(self._widths[:built])
+        seconds, entries = reading, size * sum(self._widths[:built])
         for level in range(max(0, min(built, levels) - 1), levels):
             width = self._width(level)
             if level >= built:
@@ -109,6 +117,7 @@ class Flow:
 
     def advance(self, slab: Slab, ticks: Ticks) -> Slab:
         columns, self.legs = len(slab.tally), self.legs + 1
+        self._spend(10 * CALL + 10 * DENSE_ENTRY * slab.values.size)
         while (level := min(len(self.squares), int(ticks).bit_length()) - 1) >= 0:
             seconds = self._product(self._widths[level], columns, len(slab.values))
             if seconds > self._stepping(1 << level, columns, max(len(slab.values), int(self._widths[level]))):

@@ -35,7 +35,7 @@ class Kernel:
         if (edges := chain.edges) is None:
             assert self.operator is not None
             self.matrix, self.entries, self.band = None, self.operator.cost, self.size
-            self.error = getattr(self.operator, "error", math.inf)
+            self.error = self.operator.error
         else:
             degree = int(np.diff(edges.indptr).max())
             misread = math.expm1(min(edges.error, 1.0)) + LIBM + degree * EPS

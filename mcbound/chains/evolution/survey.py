@@ -50,14 +50,13 @@ class Survey:
         self.leader: int | None = None
         self.slowest: int | None = None
         """The start that decided the last search."""
-        self.groups: list[Ints] = []
+        self.worst = isinstance(start, Orbits)
         if isinstance(start, Law):
             first = Slab(0, np.exp(start.log_mass)[:, None], np.zeros(1)).flushed(1e-300)
             self.count, self.rows = 1, len(first.values)
         else:
-            self.count, width = len(start.starts), max(1, min(WIDTH, BATCH // chain.size))
-            self.groups = np.split(start.starts, range(width, self.count, width))
-            self.rows = max(int(group[-1] - group[0]) + 1 for group in self.groups)
+            self.count = len(start.starts)
+            self.rows = min(chain.size, WIDTH * chain.size // self.count)
             self.leader = int(start.starts[chain.log_pi[start.starts].argmin()])
             first = Slab.units(np.array([self.leader]))
         self._tracks = {self.leader: _Track(self, first)}
@@ -75,7 +74,7 @@ class Survey:
 
     def batches(self) -> Iterator[Slab]:
         """Every start's law at time 0."""
-        if self.groups:
+        if self.worst:
             yield from map(Slab.units, self.groups)
         else:
             yield self._tracks[None].walk.checkpoints.first
@@ -91,7 +90,7 @@ class Survey:
     def error(self, time: Ticks) -> float:
         """A bound on the L1 error of any start's computed law. Symmetries are exact only to their error."""
         first = 2 * (math.expm1(min(self.start.error, 1.0)) + LIBM)
-        tick, legs = self.flow.error + (2 * first if self.groups else 0.0), self.flow.legs
+        tick, legs = self.flow.error + (2 * first if self.worst else 0.0), self.flow.legs
         return first + (float(time) + legs) * tick + (legs + 1) * 2 * (self.chain.size + 2) * EPS
 
     def read(self, time: Ticks) -> Reading:
@@ -120,9 +119,9 @@ class Survey:
             self.prepare(time)
             ceiling = self._track.distance(time)
             if self.count > 1:
-                ceiling = ceiling * (1 + TIE) + 4 * EPS
+                ceiling, guide = ceiling * (1 + TIE) + 4 * EPS, self._track.walk
                 for group, walk in zip(self.groups, self._walks, strict=True):
-                    if found := walk.farthest(time, ceiling):
+                    if found := walk.farthest(time, ceiling, guide):
                         ceiling, self.leader = found[0], int(group[found[1]])
             exits = float(self._track.walk.laws(time).tally[0])
             self.readings[time] = Reading(time, self._track.distance(time), self.leader, ceiling, exits)
@@ -134,6 +133,13 @@ class Survey:
         if self.leader not in self._tracks:
             self._tracks[self.leader] = _Track(self, Slab.units(np.array([self.leader])))
         return self._tracks[self.leader]
+
+    @cached_property
+    def groups(self) -> list[Ints]:
+        """The starts, in batches."""
+        assert isinstance(self.start, Orbits)
+        width = max(1, min(WIDTH, BATCH // self.chain.size))
+        return np.split(self.start.starts, range(width, self.count, width))
 
     @cached_property
     def _walks(self) -> list[Walk]:

@@ -57,15 +57,17 @@ class Walk:
             self.checkpoints.keep(time, laws)
         return laws
 
-    def farthest(self, time: Ticks, threshold: float) -> tuple[float, int] | None:
+    def farthest(self, time: Ticks, threshold: float, leader: "Walk") -> tuple[float, int] | None:
         """The largest distance and its column, if that is above the threshold.
 
-        A distance never rises, so a start that has passed the threshold is followed no further.
+        A start is followed only until its distance at that time is sure to be below the threshold.
         """
         now, laws = self._resume(time)
         columns = np.arange(count := len(laws.tally))
         while True:
             distances = self.distances(laws)
+            if 0 < now < time and distances.max() > threshold:
+                distances = np.minimum(distances, leader.forecast(laws, now, time))
             if not (far := distances > threshold).any():
                 return None
             if now == time:
@@ -76,6 +78,19 @@ class Walk:
             now, laws = now + span, self.flow.advance(laws, span).normalised()
             if len(columns) == count and (now == time or span >= time / 2):
                 self.checkpoints.keep(now, laws)
+
+    def forecast(self, laws: Slab, now: Ticks, time: Ticks) -> Floats:
+        """Bounds on other laws' distances at a later time, from this walk's single start.
+
+        If mu - pi = c (ours - pi) + rest, then mu's distance will be at most |c| times ours plus |rest|/2,
+        since no L1 norm ever rises. Once one slow mode is all that is left, the rest is next to nothing.
+        """
+        ours, theirs = (slab.padded(0, len(self.pi)) for slab in (self.laws(now), laws))
+        ours, theirs = ours[:, 0] - self.pi, np.subtract(theirs, self.pi[:, None], out=theirs)
+        shares = np.clip(np.sign(ours) @ theirs / max(np.abs(ours).sum(), 1e-300), -1, 1)
+        theirs -= ours[:, None] * shares
+        rest = np.abs(theirs, out=theirs).sum(axis=0)
+        return np.asarray(np.abs(shares) * self.distances(self.laws(time)) + rest / 2)
 
     def _resume(self, time: Ticks) -> tuple[Ticks, Slab]:
         """The latest checkpoint, unless one product with a square leads further from the start."""
