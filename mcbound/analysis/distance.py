@@ -50,6 +50,9 @@ def report_distance(
     if rows.slowest is not None:
         report.worst_start = chain.states.show(rows.slowest)
 
+    if paths and paths.decay.rate == 0 and report.chain.period == 1 and not report.chain.holding:
+        job.note("The paths give no mixing time: that needs every state to hold, as `lazy` would ensure.")
+
     scales = _time_scales(report)
     if survey and len(scales) == 1 and report.mixing[0].truth == scales[0]:
         scales.append(float(survey.onset / survey.flow.kernel.rate))

@@ -104,6 +104,11 @@ def decay_from_beta(beta_upper: float, facts: tuple[Fact, ...]) -> Decay:
     return Decay(_lowered(-math.log(beta_upper), LIBM) if beta_upper > 0 else math.inf, facts)
 
 
+def decay_from_margin(margin_lower: float, facts: tuple[Fact, ...]) -> Decay:
+    """From a lower bound on 1 - beta, which keeps the digits that beta loses."""
+    return Decay(_rate(margin_lower), facts, numbers=(("1 - beta, at least", margin_lower),))
+
+
 def _rate(loss: float) -> float:
     """-log(1 - loss), rounded down."""
     return _lowered(-math.log1p(-loss), LIBM) if loss < 1 else math.inf

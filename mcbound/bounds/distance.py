@@ -21,7 +21,13 @@ from mcbound.chains.evolution.survey import TIE, Reading, Survey
 from mcbound.chains.finite import Exterior, FiniteChain, Law
 from mcbound.numerics.arrays import EPS, LIBM
 from mcbound.numerics.interval import Interval, up
-from mcbound.results import Bound
+from mcbound.results import Bound, Fact
+
+ROUNDING = Fact(
+    "the computed law is within the stated error",
+    True,
+    "every product is a sum of positive terms, and a Markov kernel does not stretch earlier errors",
+)
 
 
 class DistanceBounds:
@@ -149,12 +155,13 @@ class DistanceBounds:
         slack, since = self._slack(reading), self._since(reading)
         distance = min(1.0, float(up(reading.ceiling + slack)))
         numbers = (("computed distance", reading.ceiling), ("error, at most", slack))
-        yield Envelope("stepping", self.facts, since, distance, numbers=numbers)
+        facts = (*self.facts, ROUNDING)
+        yield Envelope("stepping", facts, since, distance, numbers=numbers)
         if reading.start is not None and distance < 0.5 and since:
             # If k0 fits j times in k, then TV(k) <= (2d)^j / 2, and j > (k - k0)/k0.
             rate = -(Interval(2 * distance).log() / Interval.of(since)).hi
             decay, half = Decay(max(0.0, float(rate))), float(Interval(0.5).log().hi)
-            yield Envelope("submultiplicativity", self.facts, since, 0.0, half, decay, numbers)
+            yield Envelope("submultiplicativity", facts, since, 0.0, half, decay, numbers)
 
     def _continue_from(self, reading: Reading) -> None:
         """Proposition 1 from the laws at a reading. Their drift is added to the distance, or else to chi."""
@@ -170,9 +177,9 @@ class DistanceBounds:
             log_chi = max(log_chi, log_chi_bound(logs, chain.log_pi[laws.rows], error, self.exterior, mass))
         if (drift := self._drift(reading)) >= 1:
             return
-        method = "stepping, then Proposition 1"
-        self.envelopes.append(spectral_envelope(method, self.facts, since, drift, log_chi, self.decay))
+        method, facts = "stepping, then Proposition 1", (*self.facts, ROUNDING)
+        self.envelopes.append(spectral_envelope(method, facts, since, drift, log_chi, self.decay))
         if self.exterior is None:
             log_drift = Interval(drift).log() - Interval.around(chain.log_pi.min(), chain.pi_error) / 2.0
             log_chi = float(up(np.logaddexp(log_chi, log_drift.hi) + 2 * LIBM, 2 * EPS))
-            self.envelopes.append(spectral_envelope(method, self.facts, since, 0.0, log_chi, self.decay))
+            self.envelopes.append(spectral_envelope(method, facts, since, 0.0, log_chi, self.decay))
