@@ -1,4 +1,4 @@
-"""Enclose the norm of e^L on mean-zero functions, for a chain in continuous time that need not be reversible."""
+"""Enclose the norm of e^L on mean-zero functions, for a generator L that need not be reversible."""
 
 import math
 
@@ -15,7 +15,7 @@ from mcbound.results import Bound
 
 THEOREM = (
     "Let B be e^L acting on f sqrt(pi). It is a nonnegative matrix of norm 1, found here by a series of "
-    "nonnegative terms and repeated squaring. beta is the norm of B - sqrt(pi) sqrt(pi)', enclosed by inertia."
+    "nonnegative terms and repeated squaring. beta is ||B - sqrt(pi) sqrt(pi)'||, enclosed by inertia."
 )
 
 _TERMS = 16

@@ -15,10 +15,10 @@ from mcbound.numerics.logspace import magnitude
 
 THEOREM = (
     "Eliminate the states in turn. Let d_k be the rate of leaving k for the states after it, and w_k(x) the "
-    "chance to reach k before those. The Green's function is G = sum of w_k w_k' / (pi_k d_k), and 1/gap is its "
-    "norm on mean-zero functions. The largest terms give a small matrix with top eigenvalue t. The rest, R, is "
-    "nonnegative and positive semidefinite, so t <= 1/gap <= t + max R1. All of these are sums of positive "
-    "terms, whose rounding the matrix-forest theorem bounds."
+    "chance to reach k before those. The Green's function is G = sum of w_k w_k' / (pi_k d_k), and 1/gap is "
+    "its norm on mean-zero functions. The largest terms give a small matrix with top eigenvalue t. The rest, "
+    "R, is nonnegative and positive semidefinite, so t <= 1/gap <= t + max R1. All of these are sums of "
+    "positive terms, whose rounding the matrix-forest theorem bounds."
 )
 
 _NEGLIGIBLE = 35

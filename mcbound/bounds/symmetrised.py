@@ -11,9 +11,9 @@ from mcbound.numerics.ordering import Sparse
 
 
 def symmetrised(chain: FiniteChain) -> tuple[Sparse, float]:
-    """-(L + L*)/2 acting on f sqrt(pi), and a bound on the 2-norm of its error. The chain must list its edges.
+    """-(L + L*)/2 acting on f sqrt(pi), and a bound on the 2-norm of its error. The chain must have edges.
 
-    The diagonal is q(x). Where reversibility is proved the rest is -sqrt(r(x,y) r(y,x)), and pi never enters.
+    The diagonal is q(x). If reversibility is proved the rest is -sqrt(r(x,y) r(y,x)), and pi never enters.
     """
     network = additive(chain)
     if abs(network.log_unit) > 600:

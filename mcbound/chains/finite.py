@@ -1,6 +1,7 @@
 """The one finite chain in which every finite spec, truncation and refinement ends."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -99,6 +100,14 @@ class Operator(Protocol):
         """A bound on the L1 error of pushing one law."""
 
 
+@dataclass(frozen=True)
+class Scan:
+    """Says that P is lazy I + (1 - lazy) G, where G is pi's Gibbs sampler on the states' coordinates."""
+
+    systematic: bool
+    lazy: Fraction
+
+
 @dataclass(frozen=True, eq=False)
 class FiniteChain:
     """An irreducible chain on two or more states, with `lazy` applied. Its kernel is edges or an operator."""
@@ -118,6 +127,7 @@ class FiniteChain:
     facts: tuple[Fact, ...] = ()
     """What any proof about this chain rests on: valid rates, irreducibility, the stationary law."""
     operator: Operator | None = None
+    scan: Scan | None = None
 
     @property
     def size(self) -> int:

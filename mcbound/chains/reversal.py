@@ -114,7 +114,7 @@ def forgets(chain: FiniteChain, holding: Floats) -> bool:
     step.eliminate_zeros()
     indptr = np.append(step.indptr, np.full(size, step.nnz))
     before_and_after = csr_array((step.data, step.indices + size, indptr), shape=(2 * size, 2 * size))
-    return bool(connected_components(before_and_after, directed=False, return_labels=False) == 1)
+    return bool(connected_components(before_and_after, directed=False)[0] == 1)
 
 
 def multiplicative(chain: FiniteChain, holding: Floats, job: Job) -> Network | None:
@@ -135,7 +135,7 @@ def multiplicative(chain: FiniteChain, holding: Floats, job: Job) -> Network | N
     rank = np.argsort(np.argsort(chain.log_pi))
     kept = (rank[product.row] < rank[product.col]) & (product.data > LOST)
     half = csr_array((product.data[kept], (product.row[kept], product.col[kept])), shape=(size, size))
-    if connected_components(half, directed=False, return_labels=False) > 1:
+    if connected_components(half, directed=False)[0] > 1:
         return None
     terms = int(np.diff(edges.indptr).max()) + 1
     rounding = EPS * (terms + 2 * magnitude(edges.log_rates) + 2 * magnitude(tilt)) + 3 * LIBM

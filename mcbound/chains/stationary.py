@@ -44,7 +44,7 @@ def stationary_law(edges: Edges, job: Job) -> tuple[Floats, float]:
         return iterated
     raise LimitError(
         f"The stationary law of these {edges.size:,} states is out of reach: iteration did not settle, and "
-        f"elimination would take at least {cost[0]:.2g} s and {cost[1]:.2g} GB. Give the law as `stationary`, "
+        f"elimination would take about {cost[0]:.2g} s and {cost[1]:.2g} GB. Give the law as `stationary`, "
         f"make the chain smaller, or allow the work with --effort {math.ceil(2 * job.effort_for(*cost))}."
     )
 
@@ -56,7 +56,7 @@ def _normalise(logs: Floats, error: float) -> tuple[Floats, float]:
 
 @np.errstate(all="ignore")
 def _iterate(edges: Edges, seconds: float) -> tuple[Floats, float] | None:
-    """Solve for u, rescale the guess by it, and repeat: each round reaches some digits further down the tails."""
+    """Solve for u, rescale the guess by it, and repeat: each round reaches further down the tails."""
     size, tails, heads = edges.size, edges.tails, edges.heads
     log_leaving = log_sum_by(tails, edges.log_rates, size)
     krylov = Krylov(size, len(heads), seconds)

@@ -159,9 +159,9 @@ def _zeros(count: int) -> Wide:
 
 
 class Elimination:
-    """-L = (I - arrive) D (I - depart) for an irreducible generator L. Vectors keep the states' own numbering.
+    """-L = (I - arrive) D (I - depart) for an irreducible generator L. Vectors keep the states' numbering.
 
-    `log_rates` holds the logs of the off-diagonal rates, each within `error`. `ordering` has counted its fill.
+    `log_rates` holds the off-diagonal rates' logs, each within `error`. `ordering` has counted its fill.
     """
 
     def __init__(self, log_rates: Sparse, error: float, ordering: Ordering) -> None:
@@ -189,7 +189,7 @@ class Elimination:
         largest = np.maximum.reduceat(np.abs(log_rates.data), log_rates.indptr[:-1])
         reading = size * (error + LIBM + 2 * EPS) + 2 * EPS * float(largest.sum())
         self.error = 2 * reading + 1.01 * EPS * (ordering.operations + 7 * len(later) + 6 * size)
-        """A bound on the absolute error of the log of each pivot, and of each result below that has one sign."""
+        """A bound on the error in the log of each pivot, and of each pass over a nonnegative vector."""
 
     def _pass(self, weights: Wide, x: Wide, forward: bool) -> Wide:
         x = x.take(self._order)

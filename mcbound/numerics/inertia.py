@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.linalg import eigvalsh, ldl
-from scipy.sparse import csr_array, diags_array, issparse
+from scipy.sparse import csr_array, diags_array
 
 from mcbound.numerics.arrays import EPS, Floats, Ints
 from mcbound.numerics.budget import Budget
@@ -27,6 +27,10 @@ _TRIES = 6
 _Arrays: TypeAlias = tuple[Ints, Ints, Floats]
 Inertia: TypeAlias = Callable[[float], tuple[int, float]]
 """From a shift to k and δ."""
+
+
+def _is_sparse(matrix: Any) -> bool:
+    return not isinstance(matrix, np.ndarray)
 
 
 def _norm(apply: Callable[[Floats], Floats], size: int) -> float:
@@ -48,7 +52,7 @@ def _delta(matrix: Any, lower: Any, middle: Sparse, terms: Any, residual: float)
     Entry (i, j) sums at most min(terms[i], 2 terms[j]) <= sqrt(2 terms[i] terms[j]) products. The matrix's
     diagonal was rounded once, in shifting it.
     """
-    size = matrix.shape[0]
+    size: int = matrix.shape[0]
     lower, middle, scale = abs(lower), abs(middle), np.sqrt(terms + 3.0)
     rounding = _norm(lambda x: scale * (lower @ (middle @ (lower.T @ (scale * x)))), size)
     shifting = float(np.abs(matrix.diagonal()).max())
@@ -129,7 +133,7 @@ def _choose(matrix: Any, job: Budget) -> Inertia | None:
     size = matrix.shape[0]
     what = f"the proof of an eigenvalue bound on {size:,} states"
     dense = (8e-11 * size**3 + 6e-8 * size**2, 6e-8 * size**2)
-    if issparse(matrix) and size > DENSE:
+    if _is_sparse(matrix) and size > DENSE:
         ordering = Ordering(matrix)
         if job.effort_for(*ordering.least_cost(_CHECKED_LU)) < job.effort_for(*dense):
             cost = ordering.cost(_CHECKED_LU, job)
@@ -138,13 +142,13 @@ def _choose(matrix: Any, job: Budget) -> Inertia | None:
                 return (lambda shift: _sparse_inertia(matrix, ordering, shift)) if affordable else None
     if not job.affords(what, *dense):
         return None
-    array = matrix.toarray() if issparse(matrix) else matrix
+    array = matrix.toarray() if _is_sparse(matrix) else matrix
     return lambda shift: _dense_inertia(array, shift)
 
 
 def _estimate(matrix: Any, index: int, job: Budget) -> float | None:
-    if not issparse(matrix) or matrix.shape[0] <= DENSE:
-        return float(eigvalsh(matrix.toarray() if issparse(matrix) else matrix)[index])
+    if not _is_sparse(matrix) or matrix.shape[0] <= DENSE:
+        return float(eigvalsh(matrix.toarray() if _is_sparse(matrix) else matrix)[index])
     known: list[Floats] = []
     while (pair := lowest(matrix, known, job)) is not None and len(known) < index:
         known.append(pair.vector)
@@ -162,7 +166,7 @@ def _end(inertia: Inertia, index: int, estimate: float, margin: float, side: int
         negative, delta = inertia(shift)
         if (negative > index) == (side > 0) and math.isfinite(delta):
             best = min(best, float(up(side * shift + delta)))
-            if delta <= max(10 * margin, 3e-6 * abs(estimate)):
+            if delta <= max(10 * margin, 1e-6 * abs(estimate)):
                 break
             margin = max(4 * margin, math.sqrt(margin * delta))
         else:
@@ -186,7 +190,7 @@ def enclose_eigenvalue(
     The matrix is sparse or dense, and the radius is in the 2-norm. `estimate` is only a hint. An end is
     infinite if it could not be proved, or if `sides` does not ask for it: each costs a factorisation.
     """
-    sparse = issparse(matrix)
+    sparse = _is_sparse(matrix)
     matrix = csr_array(matrix, dtype=float) if sparse else np.asarray(matrix, dtype=float)
     largest = float(np.max(np.abs(matrix.data if sparse else matrix), initial=0.0))
     if not (math.isfinite(largest) and math.isfinite(radius) and index < matrix.shape[0]):
@@ -203,11 +207,13 @@ def enclose_eigenvalue(
     if inertia is None:
         return -math.inf, math.inf
     ends = {side: math.inf for side, wanted in zip((-1, 1), sides, strict=True) if wanted}
+    # The dearer a factorisation, the further off the first try stands, so that one is enough.
+    closeness = 1e-10 if matrix.shape[0] <= DENSE else 1e-7 if matrix.shape[0] <= 10_000 else 2e-6
     hinted = estimate is not None and math.isfinite(estimate / unit)
     for hint in [estimate, None] if hinted else [None]:
         centre = _estimate(matrix, index, job) if hint is None else hint / unit
         if centre is not None:
-            margin = max(abs(centre) * (1e-10 if matrix.shape[0] <= DENSE else 1e-7), 16 * EPS * norm, 1e-200)
+            margin = max(abs(centre) * closeness, 16 * EPS * norm, 1e-200)
             ends |= {
                 side: _end(inertia, index, centre, margin, side) for side in ends if ends[side] == math.inf
             }

@@ -65,7 +65,7 @@ class Lanczos:
         values, vectors = eigh_tridiagonal(
             self._diagonal[:steps], self._beside[: steps - 1], select="i", select_range=(0, 0)
         )
-        return float(values[0]), vectors[:, 0]
+        return float(values[0]), np.asarray(vectors[:, 0])
 
     def run(self, steps: float, tolerance: float = 1e-9) -> bool:
         """Go on to this many steps in all, or until the residual is within the relative tolerance."""

@@ -73,8 +73,8 @@ class Ordering:
     """The elimination of a matrix with a symmetric pattern. The row `last`, if given, goes last."""
 
     def __init__(self, matrix: Sparse, last: int | None = None) -> None:
-        ones = np.ones(matrix.nnz, dtype=np.float32)
-        self.graph = csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
+        ones = np.ones(matrix.nnz)
+        self.graph: Sparse = csr_array((ones, matrix.indices, matrix.indptr), shape=matrix.shape)
         self.size = matrix.shape[0]
         self.last = last
         self.counts: Ints | None = None
@@ -99,9 +99,9 @@ class Ordering:
         near = np.ones(self.size, dtype=bool)
         near[beyond] = False
         crossing = csr_array(rows[:, near])
-        members = csr_array((np.ones(len(beyond), np.float32), (piece, np.arange(len(beyond)))))
+        members = csr_array((np.ones(len(beyond)), (piece, np.arange(len(beyond)))))
         inner = np.bincount(piece, np.diff(crossing.indptr) > 0, count)
-        return int(np.minimum(inner, np.diff((members @ crossing).indptr)).max())
+        return int(np.minimum(inner, np.diff(csr_array(members @ crossing).indptr)).max())
 
     @cached_property
     def _banded(self) -> bool:

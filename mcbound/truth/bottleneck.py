@@ -1,7 +1,7 @@
 """The level set of the slow eigenfunction that is hardest to leave.
 
 A set S of at most half the mass has conductance φ = Q(S, not S) / pi(S). The gap is at most 2φ. For the best
-level set of the eigenfunction it is at least φ^2 / (2 max q), where q is the rate of leaving a state (Cheeger).
+level set of the eigenfunction it is at least φ^2 / (2 max q), with q the rate of leaving a state (Cheeger).
 """
 
 import math

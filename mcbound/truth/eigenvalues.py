@@ -23,7 +23,7 @@ from mcbound.truth.generator import Generator, extra
 from mcbound.truth.norm import Modulus
 from mcbound.truth.slowest import CLEAR
 
-Complexes: TypeAlias = NDArray[np.complex128]
+Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
 LEADING = 5
 _AGREEMENT = 1e-6
@@ -86,7 +86,7 @@ def _dominant(apply: Apply, size: int, which: Any, products: float) -> list[Comp
     if size <= _BASIS:
         return [eigvals(np.column_stack([apply(column) for column in np.eye(size)]))] * 2
     operator = LinearOperator((size, size), apply, dtype=np.float64)
-    options = {"ncv": _BASIS, "maxiter": max(1, int(products / 2 / _BASIS)), "tol": 1e-11}
+    options: dict[str, Any] = {"ncv": _BASIS, "maxiter": max(1, int(products / 2 / _BASIS)), "tol": 1e-11}
     try:
         starts = np.random.default_rng(0).standard_normal((2, size))
         return [eigs(operator, 3, which=which, v0=v, return_eigenvectors=False, **options) for v in starts]

@@ -14,6 +14,8 @@ from mcbound.numerics.lanczos import Apply
 from mcbound.numerics.ordering import Sparse
 from mcbound.results import Fact
 
+VISIBLE = -600 * math.log(10)
+
 
 @dataclass(frozen=True, eq=False)
 class Generator:
@@ -40,7 +42,8 @@ class Generator:
         return np.column_stack([self.forward(column) for column in np.eye(self.size)])
 
 
-def generator_of(chain: FiniteChain, job: Job) -> Generator | None:
+def generator_of(chain: FiniteChain) -> Generator:
+    """An operator is applied through floats, so it loses the states where pi is below 1e-600."""
     root = np.exp(chain.log_pi / 2)
     root /= np.linalg.norm(root)
     if (edges := chain.edges) is not None:
@@ -51,15 +54,11 @@ def generator_of(chain: FiniteChain, job: Job) -> Generator | None:
         return Generator(matrix.__matmul__, matrix.T.__matmul__, root, unit, matrix.nnz, matrix)
     operator = chain.operator
     assert operator is not None
-    if root.min() < 1e-300:
-        job.note(
-            "No spectrum or autocorrelation time is given: the kernel is too large to list, "
-            "and pi falls below 1e-600. Narrow the ranges to where the mass is."
-        )
-        return None
+    seen = chain.log_pi > VISIBLE
+    over_root = seen / np.maximum(root, 1e-305)
     return Generator(
-        lambda vector: root * operator.pull(vector / root) - vector,
-        lambda vector: operator.push(vector * root) / root - vector,
+        lambda vector: root * seen * operator.pull(vector * over_root) - vector,
+        lambda vector: over_root * operator.push(vector * root * seen) - vector,
         *(root, 1.0, 3 * operator.cost),
     )
 
@@ -78,7 +77,7 @@ def listed(chain: FiniteChain, job: Job) -> FiniteChain | None:
     assert chain.operator is not None
     size = chain.size
     if chain.log_pi.min() < -600:
-        job.note("The spectrum is not resolved: the chain mixes very slowly, and its kernel underflows.")
+        job.note("The chain mixes too slowly to resolve: its kernel is too wide in range to list.")
         return None
     seconds = size * step_seconds(size, 3 * chain.operator.cost) + 2e-9 * size**3 / 3
     if not job.affords("the spectrum of a kernel that mixes very slowly", seconds, 1.5e-7 * size**2):

@@ -5,7 +5,7 @@ in discrete time.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -60,7 +60,7 @@ def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job) -> dict[
 
 
 def _time(
-    chain: FiniteChain, name: str, source: Floats, methods: list[Callable[[], Inverse | None]], job: Job
+    chain: FiniteChain, name: str, source: Floats, methods: Sequence[Callable[[], Inverse | None]], job: Job
 ) -> float | None:
     job.stage(f"the autocorrelation time of {name}")
     source = source / np.linalg.norm(source)
@@ -112,9 +112,8 @@ def _by_listing(chain: FiniteChain, job: Job) -> Inverse | None:
     return _by_elimination(whole, ordering_of(whole.edges, int(np.argmax(chain.log_pi))), job)
 
 
-def _by_iteration(chain: FiniteChain, seconds: float, job: Job) -> Inverse | None:
-    if (generator := generator_of(chain, job)) is None:
-        return None
+def _by_iteration(chain: FiniteChain, seconds: float, job: Job) -> Inverse:
+    generator = generator_of(chain)
     size, root = generator.size, generator.root
     operator = LinearOperator((size, size), lambda v: (root @ v) * root - generator.forward(v), dtype=float)
 

@@ -108,7 +108,7 @@ def _on_a_line(network: Network, job: Job, what: str) -> Mode | None:
             return mode.function() if mode else None
         beside = network.matrix.diagonal(1)
         vectors = eigh_tridiagonal(network.leaving, beside, select="i", select_range=(1, 1))[1]
-        return _extend(network, Pair(value, lambda: vectors[:, 0]), job)
+        return _extend(network, Pair(value, lambda: np.asarray(vectors[:, 0])), job)
 
     return _mode(math.log(value) + network.log_unit, function, job, what)
 
@@ -126,11 +126,9 @@ def _by_elimination(network: Network, job: Job, what: str) -> Mode | None:
     return _mode(log_gap, lambda: _relax(network, elimination, log_gap, vector(), job), job, what)
 
 
-@np.errstate(all="ignore")
-def _visible(network: Network, vector: Floats) -> tuple[Floats, Bools]:
-    """f = v / sqrt(pi), and the faint states: there both are so small that f would be noise, so it is 0."""
-    faint = np.maximum(np.abs(vector), network.root) < 1e-4 / math.sqrt(len(vector))
-    return np.where(faint, 0.0, vector / network.root), faint
+def faint_states(vector: Floats, root: Floats) -> Bools:
+    """Where a unit vector v and sqrt(pi) are both so small that f = v / sqrt(pi) would be noise."""
+    return np.asarray(np.maximum(np.abs(vector), root) < 1e-4 / math.sqrt(len(vector)))
 
 
 @np.errstate(all="ignore")
@@ -144,7 +142,8 @@ def standardised(function: Floats, root: Floats) -> Floats | None:
 @np.errstate(all="ignore")
 def _extend(network: Network, pair: Pair, job: Job) -> Floats | None:
     """Fill in the faint states by solving -L f = gap f there."""
-    function, faint = _visible(network, pair.vector)
+    faint = faint_states(pair.vector, network.root)
+    function = np.where(faint, 0.0, pair.vector / network.root)
     if faint.any():
         edges, inside = network.edges, np.flatnonzero(faint)
         rates = edges.matrix(np.exp(edges.log_rates - network.log_unit))
@@ -174,7 +173,7 @@ def _relax(
     network: Network, elimination: Elimination, log_gap: float, vector: Floats, job: Job
 ) -> Floats | None:
     """Fill in the faint states by inverse iteration on f itself, which errs there only in proportion to f."""
-    function: Floats | None = _visible(network, vector)[0]
+    function: Floats | None = np.where(faint_states(vector, network.root), 0.0, vector / network.root)
     gap = Wide.exp(np.array([log_gap]))
     for _ in range(int(min(100, allowance(job) / elimination.solve_seconds / 4))):
         if function is None:

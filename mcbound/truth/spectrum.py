@@ -11,11 +11,12 @@ from mcbound.chains.finite import FiniteChain
 from mcbound.chains.reversal import Network, additive
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.eigen import lowest, lowest_of_operator, shifted
+from mcbound.numerics.eigen import lowest, shifted
 from mcbound.truth.eigenvalues import LEADING, decay, true_slem
-from mcbound.truth.generator import Generator, extra, generator_of, listed
+from mcbound.truth.generator import VISIBLE, extra, generator_of
 from mcbound.truth.norm import Modulus, beta_by_product, true_beta
-from mcbound.truth.slowest import CLEAR, Mode, line_eigenvalues, slowest, standardised
+from mcbound.truth.operators import slowest_of_operator
+from mcbound.truth.slowest import CLEAR, Mode, line_eigenvalues, slowest
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,37 +42,37 @@ class Spectrum:
 
 def poincare_gap(chain: FiniteChain, job: Job, hint: float | None = None) -> float | None:
     """`hint` is a guess, such as a smaller truncation's gap. It affects only the choice of method."""
-    mode = _slowest_of_operator(chain, job) if chain.edges is None else slowest(additive(chain), job, hint)
+    mode = slowest(additive(chain), job, hint) if chain.edges else slowest_of_operator(chain, job).mode
     return mode.gap if mode else None
 
 
 def spectrum(chain: FiniteChain, job: Job, hint: float | None = None) -> Spectrum:
-    network = None if chain.edges is None else additive(chain)
-    mode = _slowest_of_operator(chain, job) if network is None else slowest(network, job, hint)
+    network = additive(chain) if chain.edges else None
+    if network:
+        mode, beta, slem = slowest(network, job, hint), None, None
+    else:
+        mode, beta, slem = slowest_of_operator(chain, job)
     gap = mode.gap if mode else None
     leading = None
-    beta = slem = Modulus()
-    if network is not None and chain.reversible.holds:
+    if chain.period > 1:
+        beta = slem = Modulus(1.0, 0.0)
+    if network and chain.reversible.holds:
         if gap is not None:
             values = _ends(network, gap, job)
-            beta = slem = _reversible_beta(chain, network, gap, values, job)
+            beta = slem = beta or _reversible_beta(chain, network, gap, values, job)
             leading = None if values is None else _leading(values, chain.continuous_time)
-    elif (generator := generator_of(chain, job)) is not None:
+    elif network or chain.log_pi.min() > VISIBLE:
+        generator = generator_of(chain)
         if chain.reversible.holds and chain.continuous_time:
             beta = Modulus.of(gap, True)
-        elif chain.period == 1:
-            beta = true_beta(chain, generator, gap, job)
-        slem, leading = true_slem(chain, generator, Job(effort=job.effort) if _known(chain) else job)
+        beta = beta or true_beta(chain, generator, gap, job)
         slem = beta if chain.reversible.holds else slem
-    if chain.period > 1 and not chain.continuous_time:
-        beta = slem = Modulus(1.0, 0.0)
+        if slem is None:
+            slem, leading = true_slem(chain, generator, job)
+        elif extra(job, "the leading eigenvalues", 1.2e-9 * chain.size**3):
+            leading = true_slem(chain, generator, Job(effort=job.effort))[1]
     slow = _slow(chain, mode, job) if mode else None
-    return Spectrum(gap, beta.value, beta.gap, slem.value, slem.gap, leading, slow)
-
-
-def _known(chain: FiniteChain) -> bool:
-    """Whether the eigenvalue modulus needs no eigenvalues."""
-    return chain.reversible.holds or chain.period > 1
+    return Spectrum(gap, *(beta or Modulus()), *(slem or Modulus()), leading, slow)
 
 
 def _slow(chain: FiniteChain, mode: Mode, job: Job) -> Floats | None:
@@ -87,39 +88,6 @@ def _slow(chain: FiniteChain, mode: Mode, job: Job) -> Floats | None:
     return slow
 
 
-def _slowest_of_operator(chain: FiniteChain, job: Job) -> Mode | None:
-    generator: Generator | None = generator_of(chain, job)
-    if generator is None:
-        return None
-    job.stage("the gap")
-    forward, adjoint, root = generator.forward, generator.adjoint, generator.root
-    pair = lowest_of_operator(
-        lambda vector: -(forward(vector) + adjoint(vector)) / 2,
-        chain.size,
-        2 * generator.operations,
-        [root],
-        job,
-    )
-    if pair is None or pair.value < CLEAR:
-        whole = listed(chain, job)
-        return whole and slowest(additive(whole), job)
-
-    def function() -> Floats | None:
-        # Where pi is tiny, v / sqrt(pi) is noise. There, f = (P + P*) f / (2 - 2 gap) fills it in.
-        faint = np.maximum(np.abs(pair.vector), root) < 1e-4 / math.sqrt(chain.size)
-        vector = np.where(faint, 0.0, pair.vector)
-        for _ in range(200 if faint.any() and pair.value < 1 else 0):
-            change = (
-                faint * ((forward(vector) + adjoint(vector)) / 2 + pair.value * vector) / (1 - pair.value)
-            )
-            vector += change
-            if np.all(np.abs(change) <= 1e-6 * (root + np.abs(vector))):
-                return standardised(vector / root, root)
-        return None if faint.any() else standardised(vector / root, root)
-
-    return Mode(pair.value, function)
-
-
 def _ends(network: Network, gap: float, job: Job) -> Floats | None:
     """A reversible chain's lowest and highest few eigenvalues of -L, past the 0. NaN marks the unresolved."""
     size, line = network.edges.size, network.edges.line is not None
@@ -131,7 +99,7 @@ def _ends(network: Network, gap: float, job: Job) -> Floats | None:
         if size - 1 > count:
             values = np.append(values, line_eigenvalues(network, max(size - LEADING, count + 1), size - 1))
     else:
-        values = eigvalsh(network.matrix.toarray())[1:]
+        values = np.asarray(eigvalsh(network.matrix.toarray())[1:])
         values[values < CLEAR / 100 * network.leaving.max()] = np.nan
     return np.append(gap, values[1:] * math.exp(min(network.log_unit, 700.0)))
 
@@ -148,7 +116,7 @@ def _reversible_beta(
     chain: FiniteChain, network: Network, gap: float, values: Floats | None, job: Job
 ) -> Modulus:
     """The lesser of the gap and the distance from -1 to the spectrum."""
-    if chain.holding is None or chain.period > 1 or gap <= 2 * chain.holding.min():
+    if chain.holding is None or gap <= 2 * chain.holding.min():
         return Modulus.of(gap, chain.continuous_time)
     unit, size = math.exp(network.log_unit), chain.size
     if values is not None:

@@ -109,7 +109,7 @@ def inverse_by_wells(network: Network, job: Job) -> Inverse | None:
     for k, (inside, energy) in enumerate(zip(wells.values(), energies, strict=True)):
         jump = (1.0 * inside[tails] - inside[heads]) * np.exp(np.minimum(conductances - energy, 0.0) / 2)
         source = np.bincount(heads, back * jump, edges.size) - np.bincount(tails, out * jump, edges.size)
-        correction = pinned.solve(source)
+        correction = pinned.solve(source.astype(float))
         slopes[k] = jump + out * correction[tails] - back * correction[heads]
         functions[k] = np.exp(np.where(inside, log_pi - energy - top, -np.inf) / 2)
         functions[k] += correction * math.exp(-top / 2)

@@ -1,0 +1,85 @@
+"""Enclosed eigenvalues of matrices whose spectra are known exactly."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.linalg import hadamard
+from scipy.sparse import csr_array, diags_array, kronsum
+from spectrum.makers import LONG, mp
+
+from mcbound.job import Job
+from mcbound.numerics import inertia
+from mcbound.numerics.inertia import enclose_eigenvalue
+from mcbound.numerics.ordering import LU, Factors, Ordering
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def laplacian(*sides):
+    matrix = csr_array((1, 1))
+    for side in sides:
+        matrix = kronsum(matrix, diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side)))
+    return csr_array(matrix)
+
+
+@pytest.mark.parametrize("seed", range(40 * LONG))
+def test_a_full_matrix_with_whole_eigenvalues(seed):
+    rng = np.random.default_rng(seed)
+    size, scale = 2 ** int(rng.integers(0, 6)), 2.0 ** int(rng.integers(-300, 300))
+    values = np.sort(rng.integers(-3, 4, size) * 10 ** rng.integers(0, 7, size)) * scale
+    matrix = hadamard(size) * values @ hadamard(size) / size
+    index, radius = int(rng.integers(size)), rng.choice([0, 0.5]) * scale
+    estimate = rng.choice([None, values[index], values[index] * (1 + 1e-9), rng.normal() * scale])
+    lower, upper = enclose_eigenvalue(
+        matrix if seed % 2 else csr_array(matrix), index, estimate, radius, Job()
+    )
+    assert -math.inf < lower <= values[index] - radius and values[index] + radius <= upper < math.inf
+    if estimate is None:
+        assert upper - lower <= 2 * radius + 1e-8 * np.abs(values).max() + 1e-100 * scale
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize(("index", "waves"), [(0, (1, 1)), (1, (1, 2)), (2, (2, 1)), (3, (2, 2))])
+def test_a_lattice_with_a_double_eigenvalue(index, waves, compiled, monkeypatch):
+    if compiled:
+        monkeypatch.setattr(inertia, "_WORTH_A_KERNEL", 0)
+    truth = sum(2 - 2 * mp.cos(mp.pi * wave / 51) for wave in waves)
+    lower, upper = enclose_eigenvalue(laplacian(50, 50), index, None, 0.0, Job())
+    assert lower <= truth <= upper <= lower * (1 + 1e-5)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_wrong_factorisation_proves_nothing_false(compiled, monkeypatch):
+    class Wrong(Factors):
+        def __init__(self, matrix, order):
+            super().__init__(csr_array(matrix + 0.1 * diags_array(np.ones(len(order)))), order)
+            self.matrix = csr_array(matrix[order][:, order])
+
+    monkeypatch.setattr(inertia, "Factors", Wrong)
+    monkeypatch.setattr(inertia, "_WORTH_A_KERNEL", 0 if compiled else math.inf)
+    truth = 4 - 4 * math.cos(math.pi / 31)
+    assert enclose_eigenvalue(laplacian(30, 30), 0, truth + 0.1, 0.0, Job(), (True, False))[0] <= truth
+
+
+def test_what_cannot_be_proved_is_infinite():
+    job = Job(effort=1e-6)
+    assert enclose_eigenvalue(laplacian(30, 30), 1, 0.05, 0.0, job) == (-math.inf, math.inf) and job.notes
+    assert enclose_eigenvalue(np.array([[np.nan]]), 0, None, 0.0, Job()) == (-math.inf, math.inf)
+
+
+def test_the_fill_is_counted_exactly():
+    matrix = laplacian(9, 8, 7)
+    ordering = Ordering(matrix)
+    ordering.cost(LU, Job())
+    assert np.array_equal(ordering.counts + 1, np.diff(Factors(matrix, ordering.order).lu.L.indptr))
+
+
+def test_trees_are_cheap_and_hypercubes_are_not():
+    children = np.arange(1, 20_000)
+    for parents in (children // 2, 0 * children):
+        tree = csr_array((np.ones(len(children)), (children, parents)), shape=(20_000, 20_000))
+        ordering = Ordering(csr_array(tree + tree.T))
+        assert ordering.cost(LU, Job())[0] < 0.1 and ordering.entries == len(children)
+    ordering = Ordering(laplacian(*[2] * 16))
+    assert ordering.cost(LU, Job())[0] > 30 and ordering.counts is None

@@ -1,0 +1,223 @@
+"""Chains past the dense methods, against closed forms and plain NumPy."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.special import gammaln, logsumexp
+from spectrum.makers import (
+    Exact,
+    chain_of,
+    edges_of,
+    glauber,
+    ising_ring,
+    lattice_edges,
+    metropolis,
+    torus_edges,
+)
+
+from mcbound.bounds.finite_gap import finite_bounds
+from mcbound.chains.stationary import stationary_law
+from mcbound.errors import LimitError
+from mcbound.job import Job
+from mcbound.truth.bottleneck import bottleneck
+from mcbound.truth.observe import observe
+from mcbound.truth.spectrum import poincare_gap, spectrum
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def close(value, rel=1e-7):
+    return pytest.approx(float(value), rel=rel, abs=0)
+
+
+def enclosure(chain, found, quantity):
+    bounds = [
+        b for b in finite_bounds(chain, found.gap, found.beta, found.slow, Job()) if b.quantity == quantity
+    ]
+    return max(bound.lower for bound in bounds), min(bound.upper for bound in bounds)
+
+
+def assert_encloses(chain, found, quantity, truth):
+    lower, upper = enclosure(chain, found, quantity)
+    assert lower <= truth <= upper <= lower * (1 + 1e-4)
+
+
+def line_gap(log_target, scale=1.0):
+    """In high precision."""
+    return Exact(metropolis(log_target, scale).edges.rates.toarray()).gap
+
+
+def double_well(size, height):
+    return -height * (np.linspace(-1.3, 1.3, size) ** 2 - 1) ** 2
+
+
+def test_a_gap_at_the_edge_of_a_cluster():
+    size, ratio = 150, 0.5
+    chain = metropolis(np.log(ratio) * np.indices((size, size)).sum(axis=0))
+    truth = (1 + ratio - 2 * np.sqrt(ratio) * np.cos(np.pi / size)) / 4
+    found = spectrum(chain, Job())
+    assert found.gap == close(truth, 1e-10)
+    assert found.relaxation_time == close(1 / truth)
+    assert_encloses(chain, found, "gap", truth)
+    # The eigenfunction holds even where pi is 1e-90.
+    moved = chain.edges.rates @ found.slow + (truth - chain.edges.leaving) * found.slow
+    assert np.all(np.abs(moved) <= 1e-4 * (1 + chain.edges.rates @ np.abs(found.slow)))
+
+
+def test_a_long_line():
+    size = 30_000
+    chain = metropolis(-0.4 * np.arange(size))
+    assert poincare_gap(chain, Job()) == close(
+        (1 + np.exp(-0.4)) / 2 - np.exp(-0.2) * np.cos(np.pi / size), 1e-10
+    )
+
+
+def test_the_ising_ring():
+    assert poincare_gap(ising_ring(13, 0.3), Job()) == close((1 - np.tanh(0.6)) / 13, 1e-10)
+
+
+@pytest.mark.parametrize("hint", [None, 1e-40, 0.3])
+def test_a_tiny_gap_on_a_lattice(hint):
+    well = double_well(15, 90)
+    chain, truth = metropolis(well[:, None] - np.arange(30) / 9), line_gap(well, 0.5)
+    found = spectrum(chain, Job(), hint)
+    assert truth < 1e-38 and found.gap == close(truth) == found.beta_gap
+    assert_encloses(chain, found, "gap", truth)
+    assert_encloses(chain, found, "margin", truth)
+
+
+def test_a_tiny_gap_on_a_hypercube():
+    spins = 14
+    up = np.arange(spins + 1)
+    log_weight = 7.5 * (2 * up - spins) ** 2 / spins + 0.1 * up
+    # The count of up spins is a birth-death chain that holds the gap.
+    rates = np.diag((spins - up[:-1]) / spins / (1 + np.exp(-np.diff(log_weight))), 1)
+    rates += np.diag(up[1:] / spins / (1 + np.exp(np.diff(log_weight))), -1)
+    lumped, counts = Exact(rates), np.bitwise_count(np.arange(2**spins))
+    chain = glauber(log_weight[counts])
+    assert lumped.gap < 1e-40 and poincare_gap(chain, Job()) == close(lumped.gap)
+    time = observe(chain, {"up": 1.0 * counts}, Job())["up"].autocorrelation_time
+    assert time == close(lumped.autocorrelation_time(1.0 * up))
+
+
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_gap_below_the_floats_is_withheld_but_bounded(width):
+    chain, job = metropolis(np.squeeze(double_well(41, 900)[:, None] + np.zeros(width))), Job()
+    found = spectrum(chain, job)
+    assert found.gap is None and found.beta_gap is None
+    assert "past the floats" in job.notes[0]
+    assert enclosure(chain, found, "gap") == (0.0, 5e-324)
+
+
+def test_a_mode_that_symmetry_hides_gives_no_noise():
+    chain, job = metropolis(double_well(41, 120)), Job()
+    found = observe(chain, {"even": np.abs(np.arange(41) - 20.0), "one": np.ones(41)}, job)
+    assert found["even"].variance > 0 and found["even"].autocorrelation_time is None
+    assert (found["one"].mean, found["one"].variance, found["one"].autocorrelation_time) == (1, 0, None)
+    assert "rounding" in job.notes[0]
+
+
+def test_beta_from_the_lowest_eigenvalue():
+    size, stay = 401, 1e-3
+    chain = chain_of(torus_edges((size,), (1 - stay) / 2, (1 - stay) / 2), np.zeros(size), reversible=True)
+    assert spectrum(chain, Job()).beta_gap == close((1 - stay) * (1 - np.cos(2 * np.pi / size)))
+    chain = chain_of(torus_edges((41, 41), 0.25, 0.25), np.zeros(41 * 41), reversible=True)
+    found = spectrum(chain, Job())
+    assert found.beta == close(np.cos(np.pi / 41), 1e-12)
+    assert_encloses(chain, found, "beta", np.cos(np.pi / 41))
+
+
+def test_a_nearly_periodic_chain():
+    exact = Exact(np.array([[0, 1, 0], [0.5, 0, 0.5], [0, 1 - 2.0**-36, 0]]), reversible=True)
+    found = spectrum(exact.chain, Job())
+    assert found.beta_gap == close(1 - exact.beta)
+    assert enclosure(exact.chain, found, "beta")[1] < 1
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize("side", [6, 33])
+def test_a_drift_round_a_torus(side, continuous):
+    chain = chain_of(torus_edges((side, side), 0.3, 0.1), continuous=continuous)
+    turn = np.exp(2j * np.pi / side)
+    slowest = 0.3 * turn + 0.1 / turn - 0.4
+    modulus = np.exp(slowest.real) if continuous else abs(1 + slowest)
+    found = spectrum(chain, Job())
+    assert (found.gap, found.beta, found.slem) == (close(-slowest.real), close(modulus), close(modulus))
+    assert found.leading[0] == pytest.approx(slowest + (not continuous))
+    assert_encloses(chain, found, "gap", -slowest.real)
+    assert_encloses(chain, found, "beta", modulus)
+
+
+def test_ill_conditioned_eigenvalues_are_dropped():
+    """The winning streak: besides the 1, its only eigenvalue is 0."""
+    rates = np.eye(40, k=1) / 2
+    rates[1:, 0] = 0.5
+    job = Job()
+    found = spectrum(Exact(rates).chain, job)
+    assert found.slem is None and found.leading is None and "ill-conditioned" in job.notes[0]
+    assert 0.7 < found.beta < 1
+
+
+def test_a_law_that_spans_more_than_the_floats():
+    log_speed = np.random.default_rng(0).uniform(-3000, 0, 30 * 30)
+    log_pi, error = stationary_law(torus_edges((30, 30), 0.3, 0.1, log_speed), Job())
+    assert np.abs(log_pi + log_speed + logsumexp(-log_speed)).max() <= error < 1e-7
+
+
+def stirred(side):
+    """A product of three Poisson laws, with a circulation round one square that keeps it."""
+    counts = np.indices((side,) * 3).reshape(3, -1)
+    log_pi = (counts * np.log(2.0) - gammaln(counts + 1)).sum(axis=0)
+    tails, heads = lattice_edges((side,) * 3)
+    flows = np.minimum(log_pi[tails], log_pi[heads])
+    for tail, head in pairwise([0, 1, side + 1, side, 0]):
+        edge = (tails == tail) & (heads == head)
+        flows[edge] = np.logaddexp(flows[edge], 0.0)
+    return edges_of(side**3, tails, heads, flows - log_pi[tails]), log_pi - logsumexp(log_pi)
+
+
+def test_the_law_by_iteration_where_elimination_is_too_dear():
+    edges, truth = stirred(24)
+    log_pi, error = stationary_law(edges, Job(effort=0.05))
+    assert truth.min() < -100 and np.abs(log_pi - truth).max() <= error < 1e-7
+    with pytest.raises(LimitError, match="--effort"):
+        stationary_law(edges, Job(effort=1e-4))
+
+
+def test_an_autocorrelation_time_by_iteration():
+    side = 25
+    chain = chain_of(torus_edges((side,) * 3, 0.2, 0.1), np.zeros(side**3))
+    turn = np.exp(2j * np.pi / side)
+    time = observe(chain, {"wave": np.cos(2 * np.pi * np.arange(side**3) / side)}, Job(effort=0.05))["wave"]
+    assert time.autocorrelation_time == close(2 * (1 / (0.3 - 0.2 * turn - 0.1 / turn)).real - 1)
+
+
+def test_what_is_too_dear_is_skipped_with_a_note():
+    chain, job = ising_ring(14, 0.3), Job()
+    found = spectrum(chain, job)
+    bounds = [b for b in finite_bounds(chain, found.gap, found.beta, found.slow, job) if b.quantity == "gap"]
+    assert [(bound.lower, bound.upper) for bound in bounds] == [(0.0, close(found.gap))]
+    assert any("Skipped the proof" in note for note in job.notes)
+
+
+def test_the_bottleneck_at_a_tiny_mass():
+    i, j = np.indices((41, 41))
+    chain = metropolis(np.log(0.1) * (i + j + 6 * (i == 30)))
+    found = spectrum(chain, Job())
+    cut = bottleneck(chain, found.slow, Job())
+    assert (cut.size, cut.mass, cut.states[0]) == (410, close(1e-31), 31 * 41)
+    assert cut.conductance == close(0.9 * 1e-5 / 4)
+    assert cut.cheeger[0] <= found.gap <= cut.cheeger[1]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_sweep_finds_the_best_level_set(seed):
+    rng = np.random.default_rng(seed)
+    size = int(rng.integers(2, 70))
+    rates = rng.random((size, size)) ** 20 * (1 - np.eye(size))
+    chain, function = Exact(rates, continuous=True).chain, rng.normal(size=size)
+    sets = [function <= level for level in np.sort(function)[:-1]]
+    pi = chain.pi
+    ratios = [pi[s] @ rates[s][:, ~s].sum(axis=1) / min(pi[s].sum(), pi[~s].sum()) for s in sets]
+    assert bottleneck(chain, function, Job()).conductance == close(min(ratios))
