@@ -1,4 +1,4 @@
-"""A chain on integers is finite, or becomes so once empty ranges are trimmed, or is countable."""
+"""A chain on integers is finite, or becomes so once it is trimmed or restricted, or is countable."""
 
 import math
 
@@ -14,4 +14,11 @@ def analyse_discrete(spec: Spec, job: Job) -> Report:
     job.stage("the transitions")
     if count_states(lattice_of(spec)) < math.inf:
         return analyse_finite(spec, tabulate(spec, None, job), job)
-    raise NotImplementedError
+
+    from mcbound.analysis.countable import analyse_countable
+    from mcbound.chains.countable.chain import Countable
+    from mcbound.chains.countable.windows import finite_table
+
+    chain = Countable(spec, job)
+    table = finite_table(chain)
+    return analyse_countable(chain, job) if table is None else analyse_finite(chain.spec, table, job)

@@ -20,7 +20,7 @@ from mcbound.job import Job
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.interval import Interval
 from mcbound.paths.choose import path_system
-from mcbound.results import ChainSummary, Detail, Fact, Observable, Report
+from mcbound.results import ChainSummary, Detail, Observable, Report
 from mcbound.spec.model import Spec
 from mcbound.truth.bottleneck import bottleneck
 from mcbound.truth.observe import observe
@@ -30,10 +30,10 @@ _LONG_LINE = 2000
 """Past this many states a birth-death chain is proved by its pivots alone."""
 
 
-def analyse_finite(spec: Spec, table: Table, job: Job, reversible: Fact | None = None) -> Report:
+def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
     verify_stationary(spec, table)
     table = irreducible_table(spec, table, job)
-    chain = assemble(spec, table, job, reversible)
+    chain = assemble(spec, table, job)
     report = record.new_report(spec, _summary(spec, chain))
     start = _start(report, spec, chain)
     report.acceptance = acceptance(table, chain)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Literal
 
-from mcbound.bounds.decay import Decay, decay_from_beta, decay_from_gap
+from mcbound.bounds.decay import Decay, decay_from_beta, decay_from_gap, decay_from_margin
 from mcbound.errors import LimitError
 from mcbound.job import Job
 from mcbound.numerics.interval import Interval
@@ -55,7 +55,7 @@ def record_bounds(report: Report, bounds: Iterable[Bound], job: Job) -> None:
     report.proofs.sort(key=lambda bound: (bound.quantity != "gap", not bound.proved))
     if report.gap.lower == 0 and report.gap.upper > 0:
         for bound in (bound for bound in known if bound.quantity == "gap"):
-            if fact := next((fact for fact in bound.facts if not fact.holds), None):
+            for fact in [fact for fact in bound.facts if not fact.holds][:1]:
                 state = "is false" if fact.fails else "stayed open"
                 job.note(
                     f"The gap is not proved, because the hypothesis that {fact.claim} {state}: {fact.reason}."
@@ -71,6 +71,8 @@ def record_decay(report: Report, least_holding: float, reversible: Fact, job: Jo
         decays.append(decay_from_gap(gap[0].lower, least_holding, reversible.holds, continuous_time, facts))
     if (beta := _sharpest(report.proofs, "beta")) and beta[1].upper < 1:
         decays.append(decay_from_beta(beta[1].upper, beta[1].facts))
+    if (margin := _sharpest(report.proofs, "margin")) and margin[0].lower > 0:
+        decays.append(decay_from_margin(margin[0].lower, margin[0].facts))
     best = max(decays, key=lambda decay: decay.rate * (1.01 if decay.uniform else 1))
     if best.rate > 0:
         record_bounds(report, [best.bound()], job)

@@ -84,7 +84,7 @@ def reducible(spec: Spec, table: Table, whole: bool = True) -> InputError:
     count = f"its {len(found):,} classes are" if whole else "its classes include"
     return InputError(
         f"the chain is reducible: {count} {found.describe(table.states)}; connect them, "
-        "or keep one with `restrict: largest` or `restrict: start`",
+        "or keep one with `restrict: largest` or `restrict: start` (for a bare data file, --set restrict=largest)",
         spec.location,
     )
 

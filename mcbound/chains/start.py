@@ -18,8 +18,8 @@ def start_point(spec: Spec) -> list[int] | None:
     return [whole_number(coordinate) or 0 for coordinate in spec.start.point]
 
 
-def start_row(spec: Spec, states: States) -> int:
-    point = start_point(spec)
+def start_row(spec: Spec, states: States, point: list[int] | None = None) -> int:
+    point = point or start_point(spec)
     rows = np.flatnonzero((states.points == np.array(point)).all(axis=1)) if point else []
     if not len(rows):
         raise InputError(

@@ -70,10 +70,10 @@ def sum_from_root(edges: Edges, entering: Ints, steps: Ints) -> Ints:
     return sums
 
 
-def period(table: Table) -> int:
-    """Of an irreducible table: the gcd of the lengths of its cycles."""
+def period(table: Table, held: bool = True) -> int:
+    """Of an irreducible table: the gcd of the lengths of its cycles, counting holds unless told not to."""
     edges = table.edges
-    if edges is None or table.holding.any() or not len(edges.heads):
+    if edges is None or (held and table.holding.any()) or not len(edges.heads):
         return 1
     if edges.line is not None:
         return 2

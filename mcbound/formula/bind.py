@@ -148,9 +148,7 @@ class Binder:
             return _pick(items, index)
         position = whole_number(index)
         if position is None or not 0 <= position < len(items):
-            _fail(
-                f"index {index} is not among 0 to {len(items) - 1}; to wrap around, write (k + 1) % n", tree
-            )
+            _fail(f"this index is not among 0 to {len(items) - 1}; to wrap around, write (k + 1) % n", tree)
         value: Value = items[position]
         return value
 

@@ -165,16 +165,17 @@ def given_cancelled(e: Expr) -> Expr:
     return e if short is e else call("given", e, short)
 
 
+@lru_cache(maxsize=256)
 def log_quotient(top: Expr, bottom: Expr) -> Expr:
     """log(top / bottom), where both are positive, in forms that survive their overflow and near-equality."""
     ratio = cancel(top / bottom)
-    spread = cancel(_first_forms(log_of(top, True) - log_of(bottom, True)))
-    defined = _first_forms(log_of(top, True)) + _first_forms(log_of(bottom, True))
+    spread = cancel(first_forms(log_of(top, True) - log_of(bottom, True)))
+    defined = first_forms(log_of(top, True)) + first_forms(log_of(bottom, True))
     return meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)), call("given", defined, spread))
 
 
-def _first_forms(e: Expr) -> Expr:
-    return rewrite(e, lambda node: _first_forms(node.args[0]) if node.op == "meet" else None)
+def first_forms(e: Expr) -> Expr:
+    return rewrite(e, lambda node: first_forms(node.args[0]) if node.op == "meet" else None)
 
 
 def step(log_f: Expr, shift: Mapping[str, int]) -> Expr:
@@ -182,7 +183,7 @@ def step(log_f: Expr, shift: Mapping[str, int]) -> Expr:
     forms = log_f.args[:1] if log_f.op == "meet" else ()
     whole = [call("given", form + shifted(form, shift), step(form, shift)) for form in forms]
     parts = [_term_step(term, shift) for term in terms_of(log_f)]
-    plain = _first_forms(log_f)
+    plain = first_forms(log_f)
     ratio = cancel(call("exp", shifted(plain, shift) - plain))
     exact = meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)))
     return meet(*whole, add(*parts), call("given", plain + shifted(plain, shift), exact))
@@ -203,7 +204,7 @@ def separate(f: Expr, is_log: bool = False) -> dict[str, Expr] | None:
     The terms are right wherever they are all defined.
     """
     parts: dict[str, Expr] = {}
-    pending = list(terms_of(_first_forms(stable(f, True) if is_log else log_of(f, True))))
+    pending = list(terms_of(first_forms(stable(f, True) if is_log else log_of(f, True))))
     while pending:
         term = pending.pop()
         multiple, body = split_coefficient(term)

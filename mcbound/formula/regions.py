@@ -71,7 +71,7 @@ def enclose_boxes(e: Expr, names: Sequence[str], lo: Floats, hi: Floats, integer
     return _enclose_all([e], names, lo, hi, integer)[0]
 
 
-def _tests(node: Expr) -> list[Expr]:
+def branch_tests(node: Expr) -> list[Expr]:
     """The comparisons that decide which piece of a piecewise node applies."""
     if node.op in ("min", "max") and len(node.args) <= 4:
         return [compare("le", a, b) for a in node.args for b in node.args if a is not b]
@@ -102,18 +102,18 @@ def _resolve(e: Expr, decided: dict[Expr, float]) -> Expr:
 def pieces(
     e: Expr, names: Sequence[str], lo: Floats, hi: Floats, integer: bool
 ) -> Iterator[tuple[Bools, Expr]]:
-    """The boxes in groups, each with what e comes to there once its branches are taken and it is cancelled."""
-    tests = [t for node in nodes(e) for t in _tests(node) if t.variables <= set(names) and t.definite]
+    """The boxes in groups, each with what e comes to there once its branches are taken."""
+    tests = [t for node in nodes(e) for t in branch_tests(node) if t.variables <= set(names) and t.definite]
     found = _enclose_all(tests, names, lo, hi, integer)
     signatures = np.where((found.lo == found.hi) & np.isfinite(found.lo), found.lo, np.inf).T
     kinds, which = np.unique(signatures, axis=0, return_inverse=True)
     for k, kind in enumerate(kinds[:12]):
         decided = {test: value for test, value in zip(tests, kind.tolist(), strict=True) if value < math.inf}
-        yield which.ravel() == k, cancel(_resolve(e, decided))
+        yield which.ravel() == k, _resolve(e, decided)
 
 
-def simplified(e: Expr, box: Box) -> Expr:
-    """What e comes to on a box where it is defined."""
+def on_box(e: Expr, box: Box) -> Expr:
+    """e, with the branches taken that are decided throughout a box."""
     return next(pieces(e, box.names, np.array([box.lo], float), np.array([box.hi], float), box.integer))[1]
 
 
@@ -185,7 +185,7 @@ class _Search:
         if len(low) and self.e.definite:
             for group, piece in pieces(self.e, names, lo[low], hi[low], integer):
                 rows = low[group]
-                if piece is not self.e:
+                if (piece := cancel(piece)) is not self.e:
                     ends[rows] = iv.meet(
                         found[rows], enclose_boxes(piece, names, lo[rows], hi[rows], integer)
                     ).lo
@@ -196,11 +196,18 @@ class _Search:
 
 @np.errstate(all="ignore")
 def infimum(
-    e: Expr, box: Box, goal: float | None = None, rel: float = 1e-4, slack: float = 0.0, boxes: int = 4000
+    e: Expr,
+    box: Box,
+    goal: float | None = None,
+    rel: float = 1e-4,
+    slack: float = 0.0,
+    boxes: int = 4000,
+    cap: float = math.inf,
 ) -> Infimum:
     """Enclose the infimum of e, to within `rel` of its size plus `slack`, or until `boxes` have been tried.
 
     With a `goal`, stop as soon as e is known to be at least that everywhere, or below it somewhere.
+    With a `cap`, a lower end past it is not refined.
     """
     search = _Search(e, box)
     lo, hi = np.array([box.lo], dtype=float), np.array([box.hi], dtype=float)
@@ -210,11 +217,8 @@ def infimum(
     settled, turn = math.inf, 0
     while True:
         search.sample(lo, hi)
-        enough = (
-            goal
-            if goal is not None
-            else np.nan_to_num(search.upper - rel * abs(search.upper) - slack, nan=np.inf)
-        )
+        aim = min(search.upper, cap, iv.HUGE)
+        enough = aim - rel * abs(aim) - slack if goal is None else goal
         ends = search.lower_ends(lo, hi, enough)
         done = ends >= enough
         settled = min(settled, float(ends[done].min(initial=math.inf)))

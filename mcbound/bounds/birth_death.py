@@ -1,0 +1,228 @@
+"""The gap of a birth-death chain on an infinite range, with up rates b and down rates a.
+
+Above. Extending a function on a window by constants keeps its Dirichlet form and cannot lower its variance,
+so the gap is at most any window's.
+
+Below. For v > 0, 2 sqrt(a(x) b(x)) g g' <= b(x) v g^2 + a(x)/v g'^2. Applied to every edge past a window's
+end N, this splits the Jacobi form into the window's, with b(N) v(N-1) taken off its corner, and the terms
+
+    b(x) + a(x+1) - a(x)/v(x-1) - b(x+1) v(x),    x >= N.
+
+The least of these bounds every truncation's gap, and so the chain's.
+
+Zero. If D = log pi(x+1)/pi(x) is bounded above, a D^2 -> 0 and a/x^2 -> 0, then bumps on [n, 2n] divided by
+sqrt(pi) have Rayleigh quotients that tend to 0, and the gap is 0.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from mcbound.bounds import pivots
+from mcbound.chains.countable.line import Line
+from mcbound.chains.countable.profile import LONGEST
+from mcbound.errors import McboundError
+from mcbound.formula.enclose import enclose
+from mcbound.formula.expr import ONE, Expr, choose, compare, const, var
+from mcbound.formula.regions import infimum
+from mcbound.formula.series import bounded, dies_out, ray
+from mcbound.job import Job
+from mcbound.numerics.interval import Interval, exp_up
+from mcbound.numerics.logspace import log_cumsum, log_cumsum_error
+from mcbound.results import Bound, Fact
+
+THEOREM = (
+    f"{pivots.THEOREM} On an infinite range the gap is at most that of any window. It is at least t if, for some "
+    "v > 0 beyond each end N of the window, b(x) + a(x+1) - a(x)/v(x-1) - b(x+1) v(x) >= t for all x >= N, and the "
+    "window's pivots stay positive when b(N) v(N-1) is taken off that corner of J. A lower end is read in the mirror."
+)
+ZERO_GAP = (
+    "Let a birth-death chain have down rates a, and let D(x) = log pi(x+1)/pi(x) be bounded above. If a D^2 and "
+    "a/x^2 tend to 0 along a tail, then bumps on [n, 2n] divided by sqrt(pi) have Rayleigh quotients that tend "
+    "to 0, so the gap is 0."
+)
+CUT = (
+    "The indicator of a set S has Rayleigh quotient Q(S, not S)/(pi(S) pi(not S)), which is at least the gap."
+)
+
+_TIGHT = 3e-4
+_FAIR = 4e-3
+"""Good enough once the windows are long."""
+_SHORT = 3000
+_PROBE = 400
+
+
+@dataclass(frozen=True)
+class _End:
+    """What one tail contributes."""
+
+    least: float = math.inf
+    corner: float = 0.0
+    weights: str = "none: the window reaches this end"
+
+
+def _at(e: Expr, name: str, x: int) -> Interval:
+    return enclose(e, {name: Interval(float(x))}, [name])
+
+
+def _end(line: Line, last: int, goal: float) -> _End:
+    """The best of a few choices of v for the edges from `last` up."""
+    if last >= line.high:
+        return _End()
+    tail, x = line.tail(last - 1), var(line.name)
+    up, down = (
+        float(rate.mid[0]) for rate in line.log_rates(last, last + 1)[:1] + line.log_rates(last - 1, last)[1:]
+    )
+    half = (down - up) / 2
+    choices = [(const(Fraction(f"{math.exp(min(max(half, -50), 50)):.15g}")), None), (ONE, None)]
+    if last > 1 and 0 < half < 0.5:
+        slope = Fraction(f"{math.expm1(half) * last:.6g}")
+        choices.append((1 + slope / x, f"1 + {float(slope):g}/x"))
+    onward = tail.at(tail.up, 1)
+    if line.high < math.inf:
+        onward = choose(compare("lt", x + 1, int(line.high)), onward, 0)
+    best = _End(-math.inf)
+    for v, text in choices:
+        terms = tail.up + tail.down - tail.at(tail.down / v, -1) - onward * v
+        box = ray(line.name, last, line.high - 1)
+        least = infimum(terms, box, rel=_TIGHT / 4, boxes=400, cap=goal).lower
+        if least > best.least + _TIGHT / 4 * goal:
+            corner = line.log_rates(last, last + 1)[0].exp()[0] * _at(v, line.name, last - 1)
+            best = _End(least, float(corner.hi), text or f"{float(v.value):.15g}")
+        if best.least >= goal * (1 - _TIGHT):
+            break
+    return best
+
+
+def _jacobi(line: Line, first: int, last: int) -> pivots.Jacobi:
+    return pivots.Jacobi(*(logs.exp() for logs in line.log_rates(first, last)))
+
+
+def _cut_bound(line: Line, first: int, last: int) -> float:
+    """The best cut of a window. It works in logarithms, so it sees gaps far below the floats."""
+    logs = line.logs(first, last)
+    below, above = log_cumsum(logs.values)[:-1], log_cumsum(logs.values[::-1])[::-1][1:]
+    flow = logs.values[:-1] + line.log_rates(first, last)[0].hi
+    error = 2 * logs.error + 8 * log_cumsum_error(logs.values) + 1e-12
+    return exp_up(float(np.min(flow + np.logaddexp(-below, -above))) + error)
+
+
+def _far_windows(line: Line, first: int, last: int) -> list[tuple[int, int]]:
+    """Stretches outside the window that could be slower than it: around thresholds, and far along each tail."""
+    centres = [*line.landmarks, *line.modes, *(side * 2**k for side in (-1, 1) for k in (20, 35, 50))]
+    found = [line.window((x, x), (_PROBE, _PROBE)) for x in centres if not first <= x <= last]
+    return [(a, b) for a, b in found[:20] if a < b]
+
+
+def _zero_gap(line: Line) -> bool:
+    x = var(line.name)
+    return any(
+        dies_out(tail.down * tail.log_odds**2, tail.box)
+        and bounded(tail.log_odds, tail.box)
+        and dies_out(tail.down / x**2, tail.box)
+        for side in (line, line.mirrored)
+        for tail in side.far_tails()[1:2]
+    )
+
+
+def line_bounds(
+    line: Line, core: tuple[int, int], margins: tuple[int, int], facts: tuple[Fact, ...], job: Job
+) -> list[Bound]:
+    """Grow a window until the two ends meet, or stop improving."""
+    if _zero_gap(line):
+        tails = Fact("a D^2 and a/x^2 tend to 0", True, "times log x they are bounded, by order arithmetic")
+        return [Bound("gap", "a tail too flat for a gap", ZERO_GAP, (*facts, tails), 0.0, 0.0)]
+    best = Bound("gap", pivots.METHOD, THEOREM, facts)
+    factor, width, stalls = 2, math.inf, 0
+    while True:
+        first, last = line.window(core, (factor * margins[0], factor * margins[1]))
+        first, last = _to_near_ends(line, first, last)
+        job.stage(f"the gap's proof on {line.name} = {first}..{last}")
+        best = _improved(best, line, first, last, facts)
+        before, width = width, best.upper / best.lower - 1 if best.lower else math.inf
+        stalls = 0 if width < 0.7 * before else stalls + 1
+        size, whole = last - first, (first, last) == (line.low, line.high)
+        grown = size + 3 * factor * sum(margins)
+        if whole or width <= (_TIGHT if size < _SHORT else _FAIR) or grown > LONGEST * job.effort:
+            break
+        if stalls >= (6 if size < 8 * _SHORT else 1) or best.upper < 1e-290:
+            break
+        factor *= 4
+    return [best] if width <= _FAIR else [best, *_other_upper_bounds(line, first, last, facts)]
+
+
+def _to_near_ends(line: Line, first: int, last: int) -> tuple[int, int]:
+    near = max(last - first, _SHORT)
+    return int(line.low) if first - line.low <= near else first, int(
+        line.high
+    ) if line.high - last <= near else last
+
+
+def _improved(best: Bound, line: Line, first: int, last: int, facts: tuple[Fact, ...]) -> Bound:
+    jacobi = _jacobi(line, first, last)
+    upper = min(best.upper, jacobi.upper(best.upper if best.upper < math.inf else None))
+    ends = _end(line.mirrored, -first, upper), _end(line, last, upper)
+    least = min(upper, *(end.least for end in ends))
+    lower = jacobi.lower(least, ends[0].corner, ends[1].corner) if 0 < least < math.inf else 0.0
+    if lower < best.lower:
+        return replace(best, upper=upper)
+    numbers: list[tuple[str, float | str]] = [("window", f"{line.name} = {first} to {last}")]
+    for end, where in zip(ends, ("below", "above"), strict=True):
+        if end.least < math.inf:
+            numbers += [(f"v {where} it", end.weights), (f"the terms {where} it, at least", end.least)]
+    tails = Fact(
+        "the terms beyond the window are at least t", True, "by branch and bound in order arithmetic"
+    )
+    return Bound(
+        "gap", pivots.METHOD, THEOREM, (*facts, *[tails] * (lower > 0)), lower, upper, tuple(numbers)
+    )
+
+
+def _other_upper_bounds(line: Line, first: int, last: int, facts: tuple[Fact, ...]) -> list[Bound]:
+    found = []
+    for a, b in [(first, last), *_far_windows(line, first, last)]:
+        numbers = (("window", f"{line.name} = {a} to {b}"),)
+        try:
+            found.append(Bound("gap", "a bottleneck", CUT, facts, 0.0, _cut_bound(line, a, b), numbers))
+            if a != first:
+                found.append(
+                    Bound("gap", "a far window", THEOREM, facts, 0.0, _jacobi(line, a, b).upper(), numbers)
+                )
+        except McboundError:
+            continue  # The formulas are past evaluating that far out.
+    return found
+
+
+def product_bound(parts: list[list[Bound]], names: list[str], facts: tuple[Fact, ...]) -> Bound:
+    """A sum of one-coordinate generators has the least of their gaps."""
+    ends = [(max(b.lower for b in part), min(b.upper for b in part)) for part in parts]
+    numbers = [
+        (f"the gap of {name} alone", f"in [{lo!r}, {hi!r}]")
+        for name, (lo, hi) in zip(names, ends, strict=True)
+    ]
+    numbers += [
+        (f"{name}: {key}", str(value))
+        for name, part in zip(names, parts, strict=True)
+        for key, value in part[0].numbers
+    ]
+    theorems = dict.fromkeys(bound.theorem for part in parts for bound in part)
+    theorem = " ".join(
+        [
+            "If L is a sum of generators that each move one coordinate, the gap is the least of theirs.",
+            *theorems,
+        ]
+    )
+    product = Fact(
+        "the coordinates move independently",
+        True,
+        "each move changes one, at a rate that depends on it alone",
+    )
+    used = tuple(
+        dict.fromkeys((*facts, product, *(fact for part in parts for bound in part for fact in bound.facts)))
+    )
+    lower, upper = min(lo for lo, _ in ends), min(hi for _, hi in ends)
+    return Bound(
+        "gap", f"a product of chains; {parts[0][0].method}", theorem, used, lower, upper, tuple(numbers)
+    )

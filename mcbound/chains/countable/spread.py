@@ -1,0 +1,122 @@
+"""A density on an infinite lattice, such as a start or an independent proposal: a window that holds its mass."""
+
+import math
+from dataclasses import dataclass, replace
+
+from mcbound.chains.countable.attractors import attractors
+from mcbound.chains.countable.profile import DensityProfile, Profile
+from mcbound.chains.countable.region import box_of, is_box, trimmed
+from mcbound.chains.countable.validity import strictly_positive, valid_density
+from mcbound.chains.grid import Ranges, make_grid
+from mcbound.errors import InputError
+from mcbound.formula.calculus import first_forms, given_cancelled, log_of, separate, stable
+from mcbound.formula.expr import ONE, ZERO, meet, substitute
+from mcbound.formula.regions import Box, infimum, on_box
+from mcbound.job import Job
+from mcbound.numerics.interval import Interval
+from mcbound.spec.model import Density, Lattice
+
+_NATS = 30.0
+_GUESS = 48
+_MOST_STATES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Spread:
+    ranges: Ranges
+    outside: float
+    """A proved bound on the mass outside the ranges, over the mass inside; inf if there is none."""
+
+
+def profiles_of(density: Density, space: Lattice) -> list[Profile]:
+    """One for each axis, if the density is a product of positive factors."""
+    box = box_of(space)
+    if not is_box(space) or not strictly_positive(density, ONE, box).holds:
+        return []
+    if len(box.names) == 1:
+        return [DensityProfile(density, box)]
+    parts = separate(on_box(density.formula.expr, box), density.is_log)
+    found: list[Profile] = []
+    for name, lo, hi in zip(box.names, box.lo, box.hi, strict=True) if parts is not None else ():
+        factor = Density(replace(density.formula, expr=(parts or {}).get(name, ZERO)), True)
+        found.append(DensityProfile(factor, Box([name], [lo], [hi])))
+        if not strictly_positive(factor, ONE, found[-1].box).holds:
+            return []
+    return found
+
+
+def outside(profiles: list[Profile], ranges: Ranges) -> float:
+    """For a product of profiles, the mass outside the ranges over the mass inside."""
+    whole = Interval(1.0)
+    for profile, ends in zip(profiles, ranges, strict=True):
+        whole = whole * (1 + Interval(0.0, profile.outside(*ends)))
+    return float((whole - 1).hi) if profiles and whole.defined else math.inf
+
+
+def summable(profiles: list[Profile]) -> bool | None:
+    verdicts = {side.upper_tail_converges for profile in profiles for side in (profile, profile.mirrored)}
+    return False if False in verdicts else None if None in verdicts or not profiles else True
+
+
+def diverges_on_an_axis(density: Density, space: Lattice) -> bool:
+    """Whether the density has an infinite sum even along one line through the origin's nearest state."""
+    origin = {axis.name: int(min(max(0, axis.low), axis.high)) for axis in space.axes}
+    for axis in space.axes if is_box(space) else ():
+        others = {name: value for name, value in origin.items() if name != axis.name}
+        line = replace(
+            density, formula=replace(density.formula, expr=substitute(density.formula.expr, others))
+        )
+        if summable(profiles_of(line, Lattice((axis,)))) is False:
+            return True
+    return False
+
+
+def spread_of(density: Density, space: Lattice) -> Spread:
+    valid = valid_density(density, space)[0]
+    space = trimmed(space, density)
+    if all(math.isfinite(axis.high - axis.low) for axis in space.axes):
+        return Spread(
+            [(int(axis.low), int(axis.high)) for axis in space.axes], 0.0 if valid.holds else math.inf
+        )
+    profiles = profiles_of(density, space)
+    if summable(profiles) is False or (not profiles and diverges_on_an_axis(density, space)):
+        raise InputError(
+            f"`{density.formula.text}` has an infinite sum over the states, so it is no distribution; make it decay",
+            density.formula.location,
+        )
+    if profiles:
+        ranges = [
+            profile.window(profile.modes, profile.margins(profile.modes, _NATS)) for profile in profiles
+        ]
+        while math.prod(last - first + 1 for first, last in ranges) > _MOST_STATES:
+            ranges = [_halved(ends, profile.modes[0]) for ends, profile in zip(ranges, profiles, strict=True)]
+        return Spread(ranges, outside(profiles, ranges))
+    peaks = attractors(space, density, ())
+    ranges = [
+        (int(max(axis.low, column.min() - _GUESS)), int(min(axis.high, column.max() + _GUESS)))
+        for axis, column in zip(space.axes, peaks.T, strict=True)
+    ]
+    return Spread(ranges, math.inf)
+
+
+def _halved(ends: tuple[int, int], centre: int) -> tuple[int, int]:
+    return centre - (centre - ends[0]) // 2, centre + (ends[1] - centre) // 2
+
+
+def log_total(density: Density, space: Lattice, job: Job) -> tuple[Interval, bool]:
+    """The log of a density's sum, and whether the enclosure is proved."""
+    spread = spread_of(density, space)
+    logs = make_grid(space, spread.ranges, job).sites.logs(density)
+    inside = Interval.around(logs.values[logs.values > -math.inf], logs.error).log_sum_exp()
+    proved = spread.outside < math.inf
+    return inside + Interval(0.0, spread.outside if proved else 0.0).log1p(), proved
+
+
+def least_log_ratio(proposal: Density, target: Density, space: Lattice, job: Job) -> Interval:
+    """The log of inf proposal/pi, where pi is the target normalised. Both are positive on the whole box."""
+    box = box_of(space)
+    q, f = (on_box(density.formula.expr, box) for density in (proposal, target))
+    q, f = (stable(e, True) if d.is_log else log_of(e, True) for e, d in ((q, proposal), (f, target)))
+    found = infimum(meet(q - f, given_cancelled(first_forms(q - f))), box, rel=0.0, slack=1e-4)
+    total, proved = log_total(target, space, job)
+    return Interval(found.lower, found.upper) + (total if proved else Interval(total.lo, math.inf))

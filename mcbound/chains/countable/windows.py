@@ -1,0 +1,208 @@
+"""Where to truncate a countable chain: around every mode and threshold, with margins that hold the mass."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcbound.chains.assemble import chosen_class, lattice_of
+from mcbound.chains.countable.attractors import attractors
+from mcbound.chains.countable.chain import Countable, Truncated
+from mcbound.chains.countable.profile import LONGEST
+from mcbound.chains.countable.region import box_of
+from mcbound.chains.grid import Ranges, axis_size, count_states
+from mcbound.chains.start import start_point
+from mcbound.chains.table import Table
+from mcbound.errors import LimitError
+from mcbound.formula.extent import thresholds
+from mcbound.numerics.logspace import log_sum
+from mcbound.spec.model import Lattice
+
+NATS = 20.0
+"""How far pi falls within a margin."""
+
+_SMALL_AXIS = 12
+_MOST_STATES = {1: LONGEST // 2, 2: 300_000}
+_MOST_STATES_ABOVE = 60_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    space: Lattice
+    core: Ranges
+    margins: tuple[tuple[int, int], ...]
+    unseen: tuple[str, ...] = ()
+    """What lies too far off to include, so that truncations may mislead."""
+
+    def ranges(self, factor: float = 1.0) -> Ranges:
+        found = []
+        for axis, (first, last), (below, above) in zip(self.space.axes, self.core, self.margins, strict=True):
+            whole = axis.values is not None or axis_size(axis) <= _SMALL_AXIS
+            ends = (
+                (-math.inf, math.inf)
+                if whole
+                else (first - math.ceil(factor * below), last + math.ceil(factor * above))
+            )
+            found.append((int(max(axis.low, ends[0])), int(min(axis.high, ends[1]))))
+        return found
+
+    def size(self, factor: float = 1.0) -> int:
+        pairs = zip(self.space.axes, self.ranges(factor), strict=True)
+        return math.prod(
+            len(axis.values) if axis.values else last - first + 1 for axis, (first, last) in pairs
+        )
+
+    def including(self, ranges: Ranges) -> "Layout":
+        core = [(min(a, c), max(b, d)) for (a, b), (c, d) in zip(self.core, ranges, strict=True)]
+        return replace(self, core=core)
+
+    def including_on(self, axis: int, x: int) -> "Layout":
+        return self.including([(x, x) if k == axis else ends for k, ends in enumerate(self.core)])
+
+
+def most_states(chain: Countable) -> float:
+    wide = sum(axis_size(axis) > _SMALL_AXIS for axis in chain.space.axes)
+    dense = chain.spec.kind == "gibbs" or chain.proposal is not None
+    return chain.job.effort * (_MOST_STATES_ABOVE if dense else _MOST_STATES.get(wide, _MOST_STATES_ABOVE))
+
+
+def user_ranges(chain: Countable, size: int) -> Ranges:
+    """Unbounded coordinates within `size` of their finite end, or of 0."""
+    found = []
+    for written, axis in zip(lattice_of(chain.written).axes, chain.space.axes, strict=True):
+        centre = next((end for end in (written.low, written.high) if math.isfinite(end)), 0)
+        reach = math.inf if math.isfinite(written.high - written.low) else size
+        low = int(min(max(axis.low, centre - reach), axis.high))
+        found.append((low, int(max(low, min(axis.high, centre + reach)))))
+    return found
+
+
+def _widen(layout: Layout, wider: Layout, what: str, most: float) -> Layout:
+    return (
+        wider if wider.size() <= max(most, layout.size()) else replace(layout, unseen=(*layout.unseen, what))
+    )
+
+
+def _with_thresholds(chain: Countable, layout: Layout, most: float) -> Layout:
+    formulas = [move.rate for move in chain.moves] + [d.formula for d in (chain.target, chain.proposal) if d]
+    formulas += [chain.star.spec.weight, chain.star.spec.back] if chain.star else []
+    box = box_of(chain.space)
+    for k, name in enumerate(box.names):
+        marks = {x for formula in formulas for x in thresholds(formula.expr, box, k)}
+        for x in sorted(marks, key=lambda x: abs(x - layout.core[k][0])):
+            layout = _widen(
+                layout, layout.including_on(k, x), f"a formula changes branch at {name} = {x}", most
+            )
+    return layout
+
+
+def _even(margin: int) -> int:
+    """So that half of it is whole: extrapolation needs the windows in exact proportion."""
+    return margin + margin % 2
+
+
+def _from_profiles(chain: Countable, most: float) -> Layout:
+    def around(layout: Layout) -> Layout:
+        found = (
+            profile.margins(core, NATS) for profile, core in zip(chain.profiles, layout.core, strict=True)
+        )
+        return replace(layout, margins=tuple((_even(below), _even(above)) for below, above in found))
+
+    nearest = [(x, x) for profile in chain.profiles for x in [min(profile.modes, key=abs)]]
+    layout = Layout(chain.space, nearest, ((8, 8),) * len(nearest))
+    for k, profile in enumerate(chain.profiles):
+        far = max(profile.modes, key=abs)
+        layout = _widen(
+            layout,
+            layout.including_on(k, far),
+            f"pi may have another mode at {profile.name} = {far}",
+            most / 2,
+        )
+        if max(profile.last_mode, profile.mirrored.last_mode) == math.inf:
+            layout = replace(
+                layout, unseen=(*layout.unseen, f"the modes along {profile.name} could not be listed")
+            )
+    layout = around(_with_thresholds(chain, layout, most))
+    while layout.size(0.5) > most and max(map(max, layout.margins)) > 2:
+        halved = tuple((_even(below // 2), _even(above // 2)) for below, above in layout.margins)
+        layout = replace(layout, margins=halved, unseen=("its mass is spread over too many states",))
+    return layout.including_on(0, 0) if chain.star else layout
+
+
+def _heavy_faces(chain: Countable, truncated: Truncated) -> np.ndarray:
+    """The log mass on each cut face, one row an axis."""
+    found, finite = np.full((len(truncated.ranges), 2), -np.inf), truncated.chain
+    for k, (axis, ends) in enumerate(zip(chain.space.axes, truncated.ranges, strict=True)):
+        for side, limit in enumerate((axis.low, axis.high)):
+            if ends[side] != limit:
+                found[k, side] = log_sum(
+                    finite.log_pi[np.abs(finite.states.points[:, k].astype(int) - ends[side]) <= 1]
+                )
+    return found
+
+
+def _by_growth(chain: Countable, most: float) -> Layout:
+    """Widen each face that still carries mass."""
+    axes, start = chain.space.axes, start_point(chain.spec)
+    peaks = (
+        [start]
+        if start and chain.spec.restrict == "start"
+        else attractors(chain.space, chain.target, chain.moves).tolist()
+    )
+    many = len(axes) > 2
+    layout = Layout(chain.space, [(x, x) for x in peaks[0]], ((4, 4) if many else (8, 8),) * len(axes))
+    for peak in peaks[1:]:
+        layout = _widen(
+            layout, layout.including([(x, x) for x in peak]), f"it may also settle near {peak}", most / 8
+        )
+    layout = _with_thresholds(chain, layout, most / 4)
+    while True:
+        faces = _heavy_faces(chain, chain.truncate(layout.ranges()))
+        heavy = faces > -NATS * (0.5 if many else 0.8)
+        grown = np.where(
+            heavy,
+            np.array(layout.margins) * np.where((faces > -NATS / 3) & (not many), 2, 1.5),
+            layout.margins,
+        )
+        wider = replace(layout, margins=tuple((_even(int(a)), _even(int(b))) for a, b in grown))
+        if not heavy.any():
+            return layout
+        if wider.size() > most / (1 if many else 4):
+            break
+        layout = wider
+    if faces.max() > math.log(0.01 / max(map(max, layout.margins))) and not chain.law.holds:
+        raise LimitError(
+            f"no stationary law was found: a truncation of {layout.size():,} states still has mass at its edge, "
+            "so the chain may be transient or null recurrent; check its drift, bound the ranges, or raise --effort",
+            chain.spec.location,
+        )
+    return replace(layout, unseen=(*layout.unseen, "its mass is spread over too many states"))
+
+
+def find_layout(chain: Countable) -> Layout:
+    chain.job.stage("finding the mass")
+    return (_from_profiles if chain.profiles else _by_growth)(chain, most_states(chain))
+
+
+def finite_table(chain: Countable) -> Table | None:
+    """The chain's table, if trimming has left it finite or `restrict` picks a finite class."""
+    if count_states(chain.space) < math.inf:
+        return chain.tabulate(None)
+    start = start_point(chain.spec)
+    if (
+        not chain.spec.restrict
+        or chain.irreducible.holds
+        or not (chain.spec.restrict == "start" or (chain.walk and chain.walk.is_line))
+    ):
+        return None
+    centre = start or [int(min(max(0, axis.low), axis.high)) for axis in chain.space.axes]
+    layout, factor = Layout(chain.space, [(x, x) for x in centre], ((2, 2),) * len(centre)), 1
+    while layout.size(factor) <= 4 * most_states(chain):
+        table = chain.tabulate(layout.ranges(factor))
+        if (keep := chosen_class(chain.spec, table)) is not None:
+            chain.job.note(
+                f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states."
+            )
+            return table.restricted(keep)
+        factor *= 2
+    return None
