@@ -34,12 +34,16 @@ class _Commands(click.Group):
             click.echo("Interrupted.", err=True)
             sys.exit(INTERRUPTED)
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for Python's flush at exit
             sys.exit(CLOSED_PIPE)
         except Exception as error:
             refusal = as_refusal(error)
             click.echo(error_line(refusal), err=True)
             sys.exit(refusal.exit_status)
+        finally:
+            try:
+                sys.stdout.flush()
+            except OSError:  # or Python would try again at exit, and change the status
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(

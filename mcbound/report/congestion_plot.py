@@ -13,8 +13,10 @@ _MOST_POINTS = 2000
 _MOST_EDGES = 40_000
 
 
-def congestion_panel(detail: Detail, axes: Axes) -> None:
+def congestion_panel(detail: Detail, truncated: bool, axes: Axes) -> None:
     assert detail.edges is not None and detail.congestion is not None
+    if truncated:
+        axes.set_title("on a truncation")
     finite = np.isfinite(detail.congestion)
     load = detail.congestion[finite]
     if detail.labels or len(detail.names) > 2:
@@ -22,7 +24,7 @@ def congestion_panel(detail: Detail, axes: Axes) -> None:
         return
     tails, heads = (detail.points[ends[finite]] for ends in detail.edges)
     if len(detail.names) == 1:
-        _along(axes, (tails + heads)[:, 0] / 2, load, f"{detail.names[0]} (the edge's midpoint)")
+        _along(axes, np.maximum(tails, heads)[:, 0], load, f"{detail.names[0]} (the edge's upper end)")
     else:
         _across(axes, tails, heads, load)
         axes.set(xlabel=detail.names[0], ylabel=detail.names[1])

@@ -26,7 +26,9 @@ def page(report: Report, explain: bool = False) -> list[Block]:
         *_truncations(report),
         *_distances(report),
         *_observables(report),
-        *items("Structure", _structure(report)),
+        *items(
+            "Structure" if report.chain.space == "finite" else "Structure (estimated)", _structure(report)
+        ),
         *items("Notes", report.notes),
         LEGEND,
         *(explanation(report) if explain else []),
@@ -49,7 +51,7 @@ def path_cells(bound: PathBound | None) -> tuple[str, str]:
 
 def _description(report: Report) -> str:
     chain = report.chain
-    size = {"countable": "infinitely many states", "continuous": "real-valued states"}
+    size = {"countable": "infinite", "continuous": "on the reals"}
     words = [
         size.get(chain.space) or f"{show(chain.states)} state{'s' * (chain.states != 1)}",
         "continuous time" if chain.time == "continuous" else None,
@@ -178,11 +180,9 @@ def _structure(report: Report) -> list[str]:
     spectrum, cut = report.spectrum, report.bottleneck
     if spectrum.leading:
         values = ", ".join(_eigenvalue(complex(value), report) for value in spectrum.leading[:5])
-        lines.append(
-            f"Leading eigenvalues{'' if report.chain.space == 'finite' else ' (estimated)'}: {values}."
-        )
+        lines.append(f"Leading eigenvalues: {values}.")
     if spectrum.slem is not None and report.chain.reversible is False:
-        modulus = cells.rate(spectrum.slem, None, rough=report.chain.space != "finite")
+        modulus = cells.rate(spectrum.slem, None)
         lines.append(f"Largest eigenvalue modulus besides the 1: {modulus}.")
     if cut:
         heaviest = [state(member) for member in cut.states]

@@ -78,7 +78,7 @@ def _panels(report: Report) -> list[Panel]:
     settling = any(row.gap for row in report.truncations)
     panels.append(partial(_truncations if settling else _bounds, report))
     if report.detail and report.detail.congestion is not None and np.isfinite(report.detail.congestion).any():
-        panels.append(partial(congestion_panel, report.detail))
+        panels.append(partial(congestion_panel, report.detail, report.chain.space != "finite"))
     return panels
 
 
@@ -148,8 +148,13 @@ def _truncations(report: Report, axes: Axes) -> None:
     elif lower:
         axes.axhline(lower, color=_PROVED, ls="--", label="proved lower bound")
     axes.set(xscale="log", xlabel="cells" if real else "states", ylabel="spectral gap")
-    if _spans(np.append(gaps, _series([lower or None])), 30):
+    axes.set_xticks(states, [str(row.states) for row in report.truncations])
+    axes.set_xticks([], minor=True)
+    top = float(np.nanmax(gaps))
+    if upper > 0 and _spans(np.append(gaps, _series([lower or None])), 30):
         axes.set_yscale("log")
+    elif np.ptp(axes.get_ylim()) < 1e-3 * top:  # or rounding noise would fill the panel
+        axes.set_ylim(0.99 * top, 1.01 * top)
     _legend(axes)
 
 

@@ -26,7 +26,8 @@ def project(tmp_path, monkeypatch):
     """An empty working folder but for coin.yaml, whose gap is 2p, with the installed command on the PATH."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.delenv("MCBOUND_TRACEBACK", raising=False)
+    for name in ("MCBOUND_TRACEBACK", "PYTHONUNBUFFERED"):
+        monkeypatch.delenv(name, raising=False)
     Path("coin.yaml").write_text(COIN)
 
 

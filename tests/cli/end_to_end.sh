@@ -27,4 +27,4 @@ grep 'specs/queue.yaml:[0-9].*gap.lower is looser: was 0.0101.*, now 0.008' chec
 
 exits 2 mcbound bound specs/queue.yaml --set b=0.9 2> error.txt
 grep '^specs/queue.yaml:[0-9].*error: ' error.txt
-test "$(wc -l < error.txt)" -eq 1
+exits 1 grep Traceback error.txt

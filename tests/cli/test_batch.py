@@ -30,11 +30,11 @@ def test_results_stream_in_input_order_and_do_not_depend_on_jobs(mcbound, spawn)
 
 
 def test_the_time_limit_stops_one_spec(mcbound):
-    result = mcbound("bound stuck.yaml coin.yaml -f json -j 1 --timeout 2 --only spectrum")
-    stopped, done = parsed(result.stdout)
+    result = mcbound("bound stuck.yaml missing.yaml -f json -j 1 --timeout 1")
+    stopped, following = parsed(result.stdout)
     assert result.exit_code == 3
-    assert "time limit of 2 s" in stopped["error"]["message"]
-    assert done["gap"]["truth"] == pytest.approx(0.2)
+    assert "time limit of 1 s" in stopped["error"]["message"]
+    assert "cannot read" in following["error"]["message"]
 
 
 def test_a_killed_worker_loses_one_spec(spawn):
@@ -66,7 +66,9 @@ def test_an_interruption_keeps_the_finished_results(spawn, workers, stop):
     ]
 
 
-@pytest.mark.parametrize("command", ["bound coin.yaml coin.yaml -q", "sample coin.yaml --steps 100000"])
+@pytest.mark.parametrize(
+    "command", ["bound missing.yaml coin.yaml -f json -q", "sample coin.yaml --steps 100000"]
+)
 def test_a_closed_pipe_ends_quietly(spawn, command):
     process = spawn(f"mcbound {command}")
     process.stdout.close()

@@ -30,7 +30,7 @@ def table(report, **options):
 def test_the_answer_comes_first_and_fits_a_screen():
     lines = table(queue()).splitlines()
     assert len(lines) < 40
-    assert lines[6].split() == [
+    assert lines[5].split() == [
         "Spectral",
         "gap",
         "[0.010102,",
@@ -39,7 +39,7 @@ def test_the_answer_comes_first_and_fits_a_screen():
         ">=",
         "0.00124999",
     ]
-    assert lines[7].split()[-5:] == ["<=", "8", "~8", "<=", "832"]
+    assert lines[6].split()[-5:] == ["<=", "8", "~8", "<=", "832"]
 
 
 @pytest.mark.parametrize("report", [queue, double_well, awkward])
