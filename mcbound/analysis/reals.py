@@ -1,0 +1,196 @@
+"""The report on a chain with real coordinates."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcbound.analysis.reals_distance import report_distance
+from mcbound.analysis.reals_paths import report_paths
+from mcbound.analysis.record import (
+    drop_contradicted,
+    new_report,
+    record_bounds,
+    record_decay,
+    record_spectrum,
+    time_of,
+)
+from mcbound.bounds.decay import Decay
+from mcbound.bounds.independence import independence_bounds
+from mcbound.bounds.reals import REVERSIBLE, cell_bounds
+from mcbound.bounds.reals_ends import end_bounds
+from mcbound.bounds.reals_ratio import least_ratio
+from mcbound.bounds.reals_step import OneStep
+from mcbound.chains.reals.grid import Grid
+from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain, real_chain, start_of
+from mcbound.chains.reals.mesh import Ruler, cut_to, rulers
+from mcbound.chains.reals.steps import NormalSteps
+from mcbound.errors import InputError
+from mcbound.formula.calculus import log_of
+from mcbound.formula.expr import Expr
+from mcbound.formula.floats import evaluate
+from mcbound.job import Job
+from mcbound.numerics.arrays import Floats
+from mcbound.results import ChainSummary, Detail, Observable, Report, Truncation
+from mcbound.spec.model import Spec
+from mcbound.truth.reals import ACCEPTANCE, GAP, MARGIN, SETTLED, SLEM, Key, Refiner, grid_of, ladder
+from mcbound.truth.reals_essential import essential_edge, extreme_leaving
+from mcbound.truth.spectrum import Spectrum, spectrum
+
+
+@np.errstate(all="ignore")
+def analyse_reals(spec: Spec, job: Job) -> Report:
+    job.stage("the target's mass")
+    chain = real_chain(spec)
+    start, pace = start_of(spec, chain), float(chain.pace)
+    report = new_report(spec, _summary(spec, chain))
+    observed = spec.observe if job.wants("observe") else {}
+    measures = rulers(chain, [formula.expr for formula in observed.values()])
+    pilot = grid_of(chain, measures, ladder(chain, measures, 0.5)[1])
+    sound = _holds_the_mass(pilot, job)
+    ceiling, hardest = math.inf, chain.survey.mode
+    if not isinstance(chain.moves, Gibbs) and len(pilot):
+        edges = [ruler.edges(2000) for ruler in measures] if len(measures) == 1 else pilot.edges
+        ceiling, hardest = essential_edge(pilot, edges)
+        if sound and not chain.continuous_time:
+            report.chain.holding = round(1 - pace * extreme_leaving(pilot, edges, 1)[0], 6)
+    spectral = job.wants("spectrum", "proof")
+    refiner = Refiner(chain, measures, observed, pace * ceiling, report.chain.holding or 0.0, job, spectral)
+    if sound and (spectral or job.wants("observe")):
+        _record_truth(report, refiner, refiner.settle(), job)
+    report.observe |= {name: Observable() for name in observed if name not in report.observe}
+    grids = _record_refinements(report, spec, refiner, sound, job)
+    if job.wants("paths") and sound:
+        report_paths(report, spec, chain, grids, pilot, job)
+    decay = Decay()
+    if job.wants("proof"):
+        guess = refiner.levels[-1][1].get(GAP, math.nan) / pace if refiner.levels else math.nan
+        decay = _prove(report, spec, chain, guess if guess > 0 else ceiling, hardest, job)
+        drop_contradicted(report, SETTLED[len(measures)] * (report.gap.truth or 0.0) + 1e-14, job)
+    if job.detail and sound:
+        report.detail = _detail(pilot, job)
+    if job.wants("distance"):
+        report_distance(report, spec, chain, start, decay, sound, job)
+    return report
+
+
+def _summary(spec: Spec, chain: RealChain) -> ChainSummary:
+    moves, discrete = chain.moves, not chain.continuous_time
+    summary = ChainSummary(spec.kind, "continuous", time_of(spec), math.inf, True, 1 if discrete else None)
+    if isinstance(moves, Gibbs):
+        summary.reversible = True if moves.scan == "random" else None
+        summary.holding = float(spec.lazy) if discrete else None
+    elif chain.survey.valid.holds and isinstance(moves, NormalSteps | Independent):
+        summary.ergodic = True
+    return summary
+
+
+def _holds_the_mass(grid: Grid, job: Job) -> bool:
+    """Whether a grid's mass is what intervals allow. If not, no estimate is given."""
+    survey = grid.chain.survey
+    if not survey.contained:
+        job.note(
+            f"No estimates are given: the target's mass reaches past {survey.radius:.2g}, and may be infinite."
+        )
+        return False
+    cells = survey.finer(500)
+    seen = cells[cells.mass.hi < cells.total.lo + 3].total
+    if len(grid) < 2 or not cells.total.lo - 0.1 <= grid.log_total <= seen.hi + 0.1:
+        job.note(
+            "No estimates are given: intervals show mass that the grids miss. The target is too narrow or rough."
+        )
+        return False
+    return True
+
+
+def _record_truth(report: Report, refiner: Refiner, found: dict[Key, float | None], job: Job) -> None:
+    report.acceptance = found.get(ACCEPTANCE) and min(found[ACCEPTANCE] or 0.0, 1.0)
+    for name in refiner.observables:
+        report.observe[name] = Observable(
+            *(found.get((part, name)) for part in ("mean", "variance", "autocorrelation time"))
+        )
+    if not job.wants("spectrum") or (gap := found.get(GAP) if refiner.ceiling > 0 else 0.0) is None:
+        return
+    gap = min(gap, refiner.ceiling)
+    if gap == 0:
+        job.note(
+            "The gap is 0: the chain is slow far out or at an end, so it does not converge at a geometric rate."
+        )
+    margin = found.get(MARGIN, -math.expm1(-gap) if refiner.chain.continuous_time else min(gap, 1.0))
+    modulus = found.get(SLEM, margin)
+    rates = [m and -math.log1p(-m) if refiner.chain.continuous_time else m for m in (margin, modulus)]
+    beta, slem = (None if m is None else 1 - m for m in (margin, modulus))
+    record_spectrum(report, Spectrum(gap, beta, rates[0], slem, rates[1]), "estimated")
+
+
+def _record_refinements(report: Report, spec: Spec, refiner: Refiner, sound: bool, job: Job) -> list[Grid]:
+    """The grids that the truth came from, or those that the spec asks for."""
+    chain, levels = refiner.chain, refiner.levels
+    if not (sound and job.wants("spectrum", "paths")):
+        return []
+    if spec.truncations or spec.window or not levels:
+        measures: Sequence[Ruler] = cut_to(refiner.rulers, chain.space.names, spec.window)
+        asked = [[count] * len(measures) for count in spec.truncations or ()] or ladder(chain, measures, 0.5)[
+            :3
+        ]
+        alone = Refiner(chain, measures, {}, math.inf, 1.0, job, True)
+        levels = []
+        for counts in asked:
+            cells = math.prod(counts)
+            pairs = 30 * cells if isinstance(chain.moves, Gibbs) else cells**2
+            if job.affords(f"the refinement with {counts[0]:,} cells an axis", 3e-7 * pairs, 8e-8 * pairs):
+                grid = grid_of(chain, measures, counts, math.inf if spec.truncations else None)
+                figures = alone.figures(grid) if job.wants("spectrum") and len(grid) > 1 else {}
+                levels.append((Grid(chain, grid.edges, grid.depth), figures))
+    for grid, figures in levels:
+        ranges = {
+            name: (float(axis[0]), float(axis[-1]))
+            for name, axis in zip(chain.space.names, grid.edges, strict=True)
+        }
+        gap = figures.get(GAP, math.nan) if job.wants("spectrum") else math.nan
+        report.truncations.append(
+            Truncation(max(grid.shape), len(grid), ranges, None if math.isnan(gap) else gap)
+        )
+    return [grid for grid, _ in levels]
+
+
+def _prove(report: Report, spec: Spec, chain: RealChain, guess: float, hardest: Floats, job: Job) -> Decay:
+    moves, decay = chain.moves, Decay()
+    if isinstance(moves, Gibbs):
+        job.note(
+            "The gap is not proved: a Gibbs step on two reals moves along a line, so it has no density to bound."
+        )
+    elif isinstance(moves, Independent):
+        ratio, facts = least_ratio(chain.survey, moves.survey)
+        bounds, decay = independence_bounds(ratio, chain.pace, chain.continuous_time, facts)
+        record_bounds(report, bounds, job)
+        if report.gap.lower == 0 < report.gap.upper and bounds[0].proved:
+            job.note("The gap is not proved to be positive: intervals found no bound on target/proposal.")
+    else:
+        step = OneStep(chain.target, moves, _log_lyapunov(spec, chain))
+        bounds = end_bounds(chain, step, hardest)
+        ceiling = min((bound.upper for bound in bounds if bound.proved), default=math.inf) / float(chain.pace)
+        if ceiling > 1e-16:
+            more, decay = cell_bounds(chain, step, min(guess, ceiling), ceiling, job)
+            bounds = [*more, *(bound for bound in bounds if bound.proved)]
+        record_bounds(report, bounds, job)
+    if report.gap.lower > 0:
+        report.chain.ergodic = True
+    return record_decay(report, 0.0, REVERSIBLE, job, decay)
+
+
+def _log_lyapunov(spec: Spec, chain: RealChain) -> Expr | None:
+    if spec.lyapunov is None:
+        return None
+    points = chain.survey.heavy.boxes.centres
+    log = log_of(spec.lyapunov.expr, True)
+    if (bad := ~(evaluate(log, chain.space.columns(points)) + np.zeros(len(points)) > -math.inf)).any():
+        message = f"`lyapunov` is not positive at {chain.space.spell(points[bad][0])}; it must be, everywhere"
+        raise InputError(message, spec.lyapunov.location)
+    return log
+
+
+def _detail(grid: Grid, job: Job) -> Detail:
+    finite = grid.finite()
+    slow = finite and spectrum(finite, Job(frozenset({"spectrum"}), job.effort, True)).slow
+    return Detail(grid.chain.space.names, grid.boxes.centres, None, grid.log_pi, slow)

@@ -1,0 +1,161 @@
+"""The ends of the space. Each is sent to r = infinity, where order arithmetic encloses formulas."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+
+from mcbound.chains.reals.boxes import Boxes, Space
+from mcbound.formula.algebra import cancel
+from mcbound.formula.expr import Expr, call, const, meet, rebuild, rewrite, substitute, var
+from mcbound.formula.orders import FAR, OrderEncloser
+from mcbound.numerics import interval as iv
+from mcbound.numerics.arrays import Bools, Floats
+from mcbound.numerics.interval import Interval
+
+RADIUS = "|r|"
+"""No coordinate can have this name."""
+
+_TERMS = 48
+
+
+def enclose_far(e: Expr, radius: Floats | float, others: dict[str, Interval]) -> Interval:
+    """Enclose a formula for all r from `radius` on."""
+    radius = np.asarray(radius, dtype=float)
+    values = others | {RADIUS: Interval(np.maximum(radius, FAR), np.full_like(radius, math.inf))}
+    shape = np.broadcast_shapes(*(value.lo.shape for value in values.values()))
+    return OrderEncloser(values, (), RADIUS)(_nested(e)).broadcast(shape).only(radius >= FAR)
+
+
+def _nested(e: Expr) -> Expr:
+    """Order arithmetic passes over long sums, so make sums of sums."""
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op != "add" or len(node.args) <= _TERMS:
+            return None
+        groups = (Expr("add", node.args[k : k + _TERMS]) for k in range(0, len(node.args), _TERMS))
+        return _nested(Expr("add", tuple(groups)))
+
+    return rewrite(e, rule)
+
+
+@dataclass(frozen=True)
+class End:
+    """One end of one axis. There r is the coordinate's size, or at a finite end 1 / its distance from it."""
+
+    space: Space
+    axis: int
+    side: int
+
+    @property
+    def name(self) -> str:
+        return self.space.names[self.axis]
+
+    @property
+    def value(self) -> Expr | None:
+        axis = self.space.axes[self.axis]
+        return axis.high if self.side > 0 else axis.low
+
+    @property
+    def finite(self) -> bool:
+        return self.value is not None
+
+    @property
+    def outermost(self) -> float:
+        return float(self.space.high.hi[self.axis] if self.side > 0 else self.space.low.lo[self.axis])
+
+    def __str__(self) -> str:
+        return f"{self.name} goes to {self.outermost:.8g}"
+
+    def touches(self, boxes: Boxes) -> Bools:
+        return np.asarray((boxes.hi if self.side > 0 else boxes.lo)[:, self.axis] == self.outermost)
+
+    def beyond(self, boxes: Boxes, radius: float) -> Boxes:
+        """The boxes, with this axis's range replaced by that of r >= radius."""
+        lo, hi = boxes.lo.copy(), boxes.hi.copy()
+        inner = self.side * radius
+        if self.finite:
+            inner = self.outermost - self.side * max(1 / radius, 1e-12 * abs(self.outermost))
+        lo[:, self.axis], hi[:, self.axis] = sorted((inner, self.outermost))
+        return Boxes(lo, hi)
+
+    @np.errstate(all="ignore")
+    def enclose(self, e: Expr, boxes: Boxes, power: Fraction | int = 0) -> Interval:
+        """Enclose e + power * log r, on boxes that reach this end."""
+        near = (boxes.lo if self.side > 0 else boxes.hi)[:, self.axis]
+        radius = (1.0 / abs(Interval(near) - self.outermost)).lo if self.finite else self.side * near
+        e, others, r = _towards(e, self), self.space.ranges(boxes.lo, boxes.hi), var(RADIUS)
+        found = enclose_far(e + power * call("log", r), radius, others)
+        if power and e.depth < 8:
+            # Logarithms hide that (1 + r)^-1 r stays away from 0.
+            product = enclose_far(cancel(call("exp", plain(e)) * r**power), radius, others)
+            found = iv.meet(found, product.log().only(found.defined))
+        return found
+
+
+def ends_of(space: Space) -> list[End]:
+    return [End(space, axis, side) for axis in range(len(space)) for side in (-1, 1)]
+
+
+@lru_cache(maxsize=256)
+def _towards(e: Expr, end: End) -> Expr:
+    r = var(RADIUS)
+    if end.value is None:
+        return substitute(e, {end.name: end.side * r})
+
+    def rule(node: Expr) -> Expr | None:
+        # 1 - x^2 at x = 1 - 1/r is positive only once its ones have cancelled.
+        if node.op in ("log", "ln", "pow") and RADIUS in node.variables:
+            inner = rewrite(node.args[0], rule)
+            return rebuild(node, (meet(inner, cancel(inner)), *node.args[1:]))
+        return None
+
+    return rewrite(substitute(e, {end.name: end.value - end.side / r}), rule)
+
+
+def plain(e: Expr) -> Expr:
+    return rewrite(e, lambda node: plain(node.args[0]) if node.op == "meet" else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Horizon:
+    """All that lies far out. An unbounded coordinate is origin + r w, and the largest |w| is 1.
+
+    Boxes of directions keep each w, and each bounded coordinate itself, under the coordinate's name.
+    """
+
+    space: Space
+
+    @property
+    def origin(self) -> Floats:
+        low, high = self.space.low.lo, self.space.high.hi
+        return np.where(np.isfinite(low), low, np.where(np.isfinite(high), high, 0.0))
+
+    def chart(self, e: Expr) -> Expr:
+        far = zip(self.space.names, self.origin.tolist(), self.space.unbounded, strict=True)
+        return substitute(
+            e, {name: const(Fraction(c)) + var(RADIUS) * var(name) for name, c, on in far if on}
+        )
+
+    def directions(self, pieces: int) -> Boxes:
+        space, sides = self.space, []
+        lo = np.where(space.unbounded, -1.0 * np.isinf(space.low.lo), space.low.lo)
+        hi = np.where(space.unbounded, 1.0 * np.isinf(space.high.hi), space.high.hi)
+        for end in ends_of(space):
+            if not end.finite:
+                edges = [np.linspace(a, b, pieces + 1) for a, b in zip(lo, hi, strict=True)]
+                edges[end.axis] = np.full(2, float(end.side))
+                sides.append(Boxes.grid(edges))
+        return Boxes.join(*sides)
+
+    def shell(self, inner: float, outer: float) -> Boxes:
+        """The points with r between two radii. With `inner` 0, the bounded part of the space."""
+        space = self.space
+        marks = self.origin[:, None] + np.array([-outer, -inner, 0.0, inner, outer])
+        marks = np.where(space.unbounded[:, None], marks, [-math.inf] * 3 + [math.inf] * 2)
+        boxes = Boxes.grid([np.unique(row) for row in np.clip(marks.T, space.low.lo, space.high.hi).T])
+        return boxes[
+            (np.abs(boxes.centres - self.origin) >= inner)[:, space.unbounded].any(axis=1) | (inner == 0)
+        ]

@@ -1,0 +1,152 @@
+"""A Metropolis-Hastings or Gibbs chain on real coordinates.
+
+With target h and proposal density q, Metropolis-Hastings moves from x to y with density
+f_x(y) = min(q(x, y), h(y) q(y, x) / h(x)), and otherwise holds.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from mcbound.chains.reals.boxes import Space
+from mcbound.chains.reals.density import LogDensity
+from mcbound.chains.reals.steps import NormalSteps, Steps, UniformSteps
+from mcbound.chains.reals.survey import Survey, survey
+from mcbound.errors import InputError
+from mcbound.formula.exact import to_float
+from mcbound.numerics.arrays import Floats
+from mcbound.spec.model import (
+    Density,
+    Formula,
+    GibbsSpec,
+    IndependentProposal,
+    MetropolisSpec,
+    NormalProposal,
+    Reals,
+    Spec,
+    UniformProposal,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Independent:
+    """Proposals from one density, whatever the state."""
+
+    survey: Survey
+
+    @cached_property
+    def log_total(self) -> float:
+        return float(self.survey.finer(4000).total.mid)
+
+    def log_density(self, x: Floats, y: Floats) -> Floats:
+        return self.survey.density.at(y) - self.log_total + np.zeros(x.shape[:-1])
+
+
+@dataclass(frozen=True)
+class Gibbs:
+    scan: Literal["random", "systematic"]
+
+
+@dataclass(frozen=True, eq=False)
+class RealChain:
+    survey: Survey
+    """Of the target."""
+    moves: Steps | Independent | Gibbs
+    pace: Fraction
+    """1 - lazy."""
+    continuous_time: bool
+
+    @property
+    def target(self) -> LogDensity:
+        return self.survey.density
+
+    @property
+    def space(self) -> Space:
+        return self.target.space
+
+    @property
+    def positive(self) -> bool:
+        """Whether P has no negative spectrum.
+
+        For a normal walk h(x) f_x(y) is a product of two positive definite kernels, q and min(h(x), h(y)).
+        """
+        walk = isinstance(self.moves, NormalSteps) and not self.moves.means
+        return walk or isinstance(self.moves, Independent) or self.pace <= Fraction(1, 2)
+
+
+def real_chain(spec: Spec) -> RealChain:
+    written = spec.chain
+    assert isinstance(written, MetropolisSpec | GibbsSpec) and isinstance(written.space, Reals)
+    space = Space(written.space.axes)
+    target = survey(LogDensity(space, written.target, "the target", written.space.where))
+    moves: Steps | Independent | Gibbs
+    match written.scan if isinstance(written, GibbsSpec) else written.proposal:
+        case NormalProposal(scales, means):
+            moves = NormalSteps(space, scales, means)
+        case UniformProposal(half_widths):
+            moves = UniformSteps(space, half_widths)
+            _refuse_if_parted(target, moves)
+        case IndependentProposal(density):
+            moves = Independent(survey(LogDensity(space, density, "the proposal")))
+            _refuse_if_unreached(target, moves.survey)
+        case scan:
+            assert isinstance(scan, str)
+            # On one coordinate a Gibbs step is a draw from the target.
+            moves = Gibbs(scan) if len(space) > 1 else Independent(target)
+    return RealChain(target, moves, 1 - spec.lazy, spec.continuous_time)
+
+
+def start_of(spec: Spec, chain: RealChain) -> Floats | Survey:
+    """The start: a point or a density. It is the mode, unless the spec names one."""
+    start, target = spec.start, chain.target
+    if start and start.weight:
+        within = Formula(target.support, "", start.location)
+        return survey(LogDensity(chain.space, Density(start.weight), "the start", within))
+    if not (start and start.point):
+        return chain.survey.mode
+    point = np.array([to_float(coordinate) for coordinate in start.point])
+    if target.at(point) == -math.inf:
+        message = f"the target is 0 or has no value at the start, {chain.space.spell(point)}; start where it is positive"
+        raise InputError(message, start.location)
+    return point
+
+
+def _refuse_if_parted(target: Survey, steps: Steps) -> None:
+    """Look along each axis for a stretch without mass that no step can cross."""
+    cells = target.cells[~target.cells.empty]
+    solid = cells.boxes[cells.mass.lo > -math.inf]
+    for k, name in enumerate(steps.space.names):
+        order = np.argsort(cells.boxes.lo[:, k])
+        left, right = np.maximum.accumulate(cells.boxes.hi[order, k])[:-1], cells.boxes.lo[order, k][1:]
+        parted = (
+            (right - left > steps.scales.hi[k])
+            & (solid.lo[:, k].min() < left)
+            & (right < solid.hi[:, k].max())
+        )
+        if parted.any() and (len(steps.space) == 1 or not steps.space.unbounded.any()):
+            raise InputError(
+                f"the chain is reducible: the target is 0 for {name} from {left[parted][0]:.6g} to "
+                f"{right[parted][0]:.6g}, and no proposal crosses that; widen the proposal",
+                steps.written[k].location,
+            )
+
+
+def _refuse_if_unreached(target: Survey, proposal: Survey) -> None:
+    boxes = target.cells.boxes[target.cells.mass.lo > -math.inf]
+    empty = proposal.cells.boxes[proposal.cells.empty]
+    missed = np.concatenate(
+        [
+            boxes.centres[proposal.density.on(boxes).empty],
+            empty.centres[target.density.on(empty).mass.lo > -math.inf],
+        ]
+    )
+    if len(missed):
+        raise InputError(
+            f"the chain is reducible: the proposal is 0 around {target.density.space.spell(missed[0])}, where the "
+            "target is positive; propose from a density that covers the target",
+            proposal.density.written.formula.location,
+        )
