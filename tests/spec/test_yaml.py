@@ -194,7 +194,7 @@ REFUSED = [
     (moves("{to: {s[0]: 1}, prob: 1}"), 5, "quotes"),
     (moves("{to: {j: 1}, prob: 1}"), 5, "not a coordinate"),
     (moves("{to: {s: 1}, prob: 1}"), 5, "takes 3 values"),
-    (moves('{to: {"s[3]": 1}, prob: 1}'), 5, "index 3"),
+    (moves('{to: {"s[3]": 1}, prob: 1}'), 5, "not among 0 to 2"),
     (moves('{to: {"s[0] + 1": 1}, prob: 1}'), 5, "cannot be assigned"),
     (moves("{to: {i: 1}, prob: 1}", "{to: {i: 1}}"), 6, "'prob' or 'rate'"),
     (moves('{for: {k: [0, 1]}, to: {"s[0]": 1, "s[k]": 2}, prob: 1}'), 5, "two different values"),
