@@ -6,7 +6,7 @@ rates. Nothing is subtracted. Each number carries its own exponent, so nothing u
 Error. By the matrix-forest theorem, a stationary ratio, a hitting probability or a censored rate is a ratio
 of polynomials with positive coefficients, of degree at most one in each state's rates. Changing the rates out
 of c states by factors within e^±δ therefore changes it by a factor within e^±2cδ. A step with c neighbours
-is exact but for such a change, with δ at most c + 4 roundings.
+is exact but for such a change, with δ at most 6 roundings, since the pivot's sum is compensated.
 """
 
 import math
@@ -114,11 +114,14 @@ def _eliminate(
             cursor[k] += 1
             mantissa[k], exponent[k] = 0.0, _ZERO
         mantissa[i], exponent[i] = 0.0, _ZERO
-        top, total = _ZERO, 0.0
+        top, total, lost = _ZERO, 0.0, 0.0
         for j in later[indptr[i] : indptr[i + 1]]:
             top = max(top, exponent[j])
         for j in later[indptr[i] : indptr[i + 1]]:
-            total += mantissa[j] * _HALVES[int(min(top - exponent[j], _DEPTH))]
+            term = mantissa[j] * _HALVES[int(min(top - exponent[j], _DEPTH))]
+            lost += min(total, term) - ((total + term) - max(total, term))
+            total += term
+        total += lost
         if total:
             pivots.mantissa[i], shift = math.frexp(total)
             pivots.exponent[i] = top + shift
@@ -188,7 +191,7 @@ class Elimination:
         self._work = 0.0
         largest = np.maximum.reduceat(np.abs(log_rates.data), log_rates.indptr[:-1])
         reading = size * (error + LIBM + 2 * EPS) + 2 * EPS * float(largest.sum())
-        self.error = 2 * reading + 1.01 * EPS * (ordering.operations + 7 * len(later) + 6 * size)
+        self.error = 2 * reading + EPS * (8 * len(later) + 8 * size)
         """A bound on the error in the log of each pivot, and of each pass over a nonnegative vector."""
 
     def _pass(self, weights: Wide, x: Wide, forward: bool) -> Wide:

@@ -125,7 +125,9 @@ class Ordering:
 
     def least_cost(self, price: Price) -> tuple[float, float]:
         """A guess from below that needs no ordering."""
-        return price.of(self.size, self.graph.nnz / 2 + self.width**2 / 4, self.width**3 / 10)
+        # Where degrees are low, cheap eliminations may first remove most of the cut.
+        share = 1.0 if self.graph.nnz > 9 * self.size else 0.1
+        return price.of(self.size, self.graph.nnz / 2 + self.width**2 / 4, share * self.width**3)
 
     def cost(self, price: Price, job: Budget, patience: float = np.inf) -> tuple[float, float]:
         """Seconds and gigabytes. A guess, if even the least is past the budget or `patience` seconds."""

@@ -31,7 +31,9 @@ def bottleneck(chain: FiniteChain, slow: Floats, job: Job) -> Cut | None:
     above = log_cumsum(chain.log_pi[order[::-1]])[-2::-1]
     flows = _operator_flows(chain, order, below <= above) if edges is None else _edge_flows(chain, order)
     ratios = flows - np.minimum(below, above)
-    best = int(np.argmin(ratios))
+    # Light states can join a set unnoticed. Among such ties, cut where the function jumps most.
+    ties = np.flatnonzero(ratios <= ratios.min() + 1e-12)
+    best = int(ties[np.argmax(np.diff(slow[order] / 2)[ties])])
     inside = order[: best + 1] if below[best] <= above[best] + 1e-12 else order[best + 1 :]
     heaviest = inside[np.lexsort((inside, -chain.log_pi[inside]))[:_SHOWN]]
     conductance = math.exp(min(ratios[best], 700.0))

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigvals
+from scipy.linalg import eig, eigvals
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 
 from mcbound.chains.finite import FiniteChain
@@ -19,7 +19,7 @@ from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.gth import GTH
 from mcbound.numerics.lanczos import Apply
-from mcbound.truth.generator import Generator, extra
+from mcbound.truth.generator import Generator, extra, flow_terms, listed
 from mcbound.truth.norm import Modulus
 from mcbound.truth.slowest import CLEAR
 
@@ -38,12 +38,14 @@ def decay(values: Any, continuous_time: bool) -> Floats:
     return np.asarray(-(2 * values.real + np.abs(values) ** 2) / (1 + np.abs(1 + values)))
 
 
-def true_slem(chain: FiniteChain, generator: Generator, job: Job) -> tuple[Modulus, list[complex] | None]:
+def true_slem(
+    chain: FiniteChain, generator: Generator, gap: float | None, job: Job
+) -> tuple[Modulus, list[complex] | None]:
     """The second largest modulus, and the leading eigenvalues."""
     job.stage("the eigenvalues")
     continuous, unit = chain.continuous_time, generator.unit
     dense = 1.2e-9 * chain.size**3 + chain.size * generator.step_seconds * (generator.matrix is None)
-    runs = _by_arnoldi(generator, continuous, job) if dense > 1 else None
+    runs = _by_arnoldi(generator, continuous, gap, job) if dense > 1 and gap else None
     whole = runs is None
     if runs is None:
         if not extra(job, "the eigenvalue modulus", dense, _SHARE):
@@ -81,48 +83,66 @@ def _by_schur(generator: Generator) -> list[Complexes]:
     return [generator.unit * np.delete(run, np.argmin(run.real)) for run in runs]
 
 
-def _dominant(apply: Apply, size: int, which: Any, products: float) -> list[Complexes] | None:
-    """Two runs of ARPACK, from different starts."""
+def _dominant(apply: Apply, size: int, products: float) -> list[tuple[Complexes, Complexes]] | None:
+    """A few eigenvalues of largest modulus, and their vectors: two runs of ARPACK, from different starts."""
     if size <= _BASIS:
-        return [eigvals(np.column_stack([apply(column) for column in np.eye(size)]))] * 2
+        return [eig(np.column_stack([apply(column) for column in np.eye(size)]))] * 2
     operator = LinearOperator((size, size), apply, dtype=np.float64)
     options: dict[str, Any] = {"ncv": _BASIS, "maxiter": max(1, int(products / 2 / _BASIS)), "tol": 1e-11}
     try:
-        starts = np.random.default_rng(0).standard_normal((2, size))
-        return [eigs(operator, 3, which=which, v0=v, return_eigenvectors=False, **options) for v in starts]
+        return [
+            eigs(operator, 3, v0=v, **options) for v in np.random.default_rng(0).standard_normal((2, size))
+        ]
     except ArpackError:
         return None
 
 
-def _by_arnoldi(generator: Generator, continuous_time: bool, job: Job) -> list[Complexes] | None:
-    """Of I + L / unit. Where steps are rare, modulus falls with the real part, as in continuous time."""
-    root, size = generator.root, generator.size
-    unit = generator.unit if continuous_time or generator.unit < 1e-3 else 1.0
-    products = _SHARE * allowance(job) / (generator.step_seconds + 2e-9 * _BASIS * size)
+def _by_arnoldi(generator: Generator, continuous_time: bool, gap: float, job: Job) -> list[Complexes] | None:
+    """On many steps at once, which spreads the moduli apart. Rare steps are as good as continuous time."""
+    root, size, unit = generator.root, generator.size, generator.unit
+    flowing = continuous_time or unit < 1e-7
+    steps = int(min((unit if flowing else 1.0) / gap, 100)) | 1
+    seconds = (flow_terms(steps) if flowing else steps) * generator.step_seconds + 1e-9 * _BASIS * size
+    products = _SHARE * allowance(job) / seconds
     if products < 4 * _BASIS or not fits(job, 0.0, 2e-8 * _BASIS * size):
         return None
 
-    def apply(vector: Floats) -> Floats:
-        image = vector + generator.forward(vector) * (generator.unit / unit)
-        return np.asarray(image - (1 + continuous_time) * (root @ vector) * root)
+    def advance(vector: Floats) -> Floats:
+        vector = vector - (root @ vector) * root
+        if flowing:
+            return generator.flow(vector, steps)
+        for _ in range(steps):
+            vector = vector + unit * generator.forward(vector)
+        return vector
 
-    runs = _dominant(apply, size, "LR" if continuous_time or unit < 1 else "LM", products)
-    return runs and [(run - 1) * unit for run in runs]
+    runs = []
+    for powers, vectors in _dominant(advance, size, products) or []:
+        values = np.array(
+            [v.conj() @ (generator.forward(v.real) + 1j * generator.forward(v.imag)) for v in vectors.T]
+        )
+        implied = np.exp(steps * values) if flowing else (1 + unit * values) ** steps
+        # Eigenvalues with equal powers mix their vectors. The largest must not be one of those.
+        sound = np.abs(implied - powers) < 1e-7 * np.abs(powers)
+        if not sound[np.argmax(np.abs(powers))]:
+            return None
+        runs.append(unit * values[sound])
+    return runs or None
 
 
 def _smallest(chain: FiniteChain, job: Job) -> Complexes | None:
     """The eigenvalues of L nearest 0, to relative accuracy, from its inverse."""
-    if chain.edges is None:
+    whole = listed(chain, job)
+    if whole is None or whole.edges is None:
         return None
-    ordering = ordering_of(chain.edges, int(np.argmax(chain.log_pi)))
+    ordering = ordering_of(whole.edges, int(np.argmax(chain.log_pi)))
     if not fits(job, *ordering.cost(GTH, job)):
         return None
-    elimination = eliminate(chain.edges, ordering)
+    elimination = eliminate(whole.edges, ordering)
     inverse, log_scale = elimination.inverse(chain.log_pi)
-    runs = _dominant(inverse, chain.size, "LM", min(allowance(job) / elimination.solve_seconds, 2000))
+    runs = _dominant(inverse, chain.size, min(allowance(job) / elimination.solve_seconds, 2000))
     if runs is None or abs(log_scale) > 700:
         return None
-    first, second = runs
+    (first, _), (second, _) = runs
     top = np.abs(first).max()
     if abs(top - np.abs(second).max()) > _AGREEMENT * top:
         return None

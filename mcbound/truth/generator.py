@@ -36,10 +36,22 @@ class Generator:
     def step_seconds(self) -> float:
         return step_seconds(self.size, self.operations)
 
+    def flow(self, vector: Floats, time: float, adjoint: bool = False) -> Floats:
+        """e^(time L / unit) vector, as a Poisson mixture of powers of I + L / unit."""
+        apply, total = self.adjoint if adjoint else self.forward, math.exp(-time) * vector
+        for k in range(1, flow_terms(time)):
+            vector = vector + apply(vector)
+            total += math.exp(k * math.log(time) - time - math.lgamma(k + 1)) * vector
+        return total
+
     def dense(self) -> Floats:
         if self.matrix is not None:
             return np.asarray(self.matrix.toarray())
         return np.column_stack([self.forward(column) for column in np.eye(self.size)])
+
+
+def flow_terms(time: float) -> int:
+    return int(time + 9 * math.sqrt(time) + 12)
 
 
 def generator_of(chain: FiniteChain) -> Generator:
@@ -73,8 +85,9 @@ def with_kernel(chain: FiniteChain, kernel: Floats, continuous_time: bool) -> Fi
 
 
 def listed(chain: FiniteChain, job: Job) -> FiniteChain | None:
-    """An operator's entries written out, for the methods that avoid subtraction."""
-    assert chain.operator is not None
+    """The chain with its edges written out, for the methods that avoid subtraction."""
+    if chain.operator is None:
+        return chain
     size = chain.size
     if chain.log_pi.min() < -600:
         job.note("The chain mixes too slowly to resolve: its kernel is too wide in range to list.")

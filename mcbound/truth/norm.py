@@ -11,8 +11,8 @@ from mcbound.chains.reversal import forgets, multiplicative
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.budget import allowance, fits
-from mcbound.numerics.lanczos import Apply, Lanczos
-from mcbound.truth.generator import Generator, listed, with_kernel
+from mcbound.numerics.lanczos import Lanczos
+from mcbound.truth.generator import Generator, flow_terms, listed, with_kernel
 from mcbound.truth.slowest import CLEAR, slowest
 
 
@@ -82,10 +82,8 @@ def _decay_rate(chain: FiniteChain, generator: Generator, gap: float | None, job
     size, unit, root = chain.size, generator.unit, generator.root
     dense = (5e-11 * size**3 * (20 + max(math.log2(unit), 0.0)), 8e-8 * size**2)
     if dense[0] > 1 and gap < 5:
-        terms = int(unit + 9 * math.sqrt(unit) + 12)
-        forward, adjoint = (_flow(apply, unit, terms) for apply in (generator.forward, generator.adjoint))
-        lanczos = Lanczos(lambda vector: vector - adjoint(forward(vector)), size, [root])
-        steps = min(dense[0], allowance(job) / 3) / (2 * terms * generator.step_seconds)
+        lanczos = Lanczos(lambda v: v - generator.flow(generator.flow(v, unit), unit, True), size, [root])
+        steps = min(dense[0], allowance(job) / 3) / (2 * flow_terms(unit) * generator.step_seconds)
         if steps > 10 and lanczos.run(steps, 1e-7) and CLEAR * max(unit, 1.0) < lanczos.value < 1 - 1e-5:
             return -math.log1p(-lanczos.value) / 2
     if not job.affords("the true beta", *dense):
@@ -98,25 +96,12 @@ def _decay_rate(chain: FiniteChain, generator: Generator, gap: float | None, job
             return gap - math.log(norm)
     elif unit < 1e-9:
         return gap  # Over so short a time, the two differ only by a share `unit` of the gap.
-    elif chain.edges is not None and fits(job, 3 * dense[0]):
-        found = beta_by_product(with_kernel(chain, _unit_time(chain), False), job)
+    elif fits(job, 3 * dense[0]) and (whole := listed(chain, job)):
+        found = beta_by_product(with_kernel(whole, _unit_time(whole), False), job)
         if found.gap is not None and 0 < found.gap < 1 - 1e-3:
             return -math.log1p(-found.gap)
     job.note("The true beta is not given: the rates span too wide a range to resolve it.")
     return None
-
-
-def _flow(apply: Apply, unit: float, terms: int) -> Apply:
-    """e^L as a Poisson mixture of powers of I + L / unit."""
-
-    def flow(vector: Floats) -> Floats:
-        total = math.exp(-unit) * vector
-        for k in range(1, terms):
-            vector = vector + apply(vector)
-            total += math.exp(k * math.log(unit) - unit - math.lgamma(k + 1)) * vector
-        return total
-
-    return flow
 
 
 def _unit_time(chain: FiniteChain) -> Floats:

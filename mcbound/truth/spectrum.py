@@ -68,9 +68,9 @@ def spectrum(chain: FiniteChain, job: Job, hint: float | None = None) -> Spectru
         beta = beta or true_beta(chain, generator, gap, job)
         slem = beta if chain.reversible.holds else slem
         if slem is None:
-            slem, leading = true_slem(chain, generator, job)
+            slem, leading = true_slem(chain, generator, gap, job)
         elif extra(job, "the leading eigenvalues", 1.2e-9 * chain.size**3):
-            leading = true_slem(chain, generator, Job(effort=job.effort))[1]
+            leading = true_slem(chain, generator, gap, Job(effort=job.effort))[1]
     slow = _slow(chain, mode, job) if mode else None
     return Spectrum(gap, *(beta or Modulus()), *(slem or Modulus()), leading, slow)
 

@@ -124,7 +124,11 @@ class Exact:
         values = sorted(mp.eig(self.L, right=False), key=abs)[1:]
         return max(mp.exp(mp.re(value)) if self.continuous else abs(1 + value) for value in values)
 
-    def margin(self, modulus):
+    @property
+    def margin(self):
+        return 1 - self.beta
+
+    def rate(self, modulus):
         return float(-mp.log(modulus) if self.continuous else 1 - modulus)
 
     def autocorrelation_time(self, function):
@@ -148,4 +152,10 @@ def random_exact(seed):
     if reversible:
         rates = np.ldexp(np.triu(rates) + np.triu(rates).T, rng.integers(0, bits, (size, 1)))
     power = np.frexp(rates.sum(axis=1).max() * (1 + 1e-9))[1] - continuous * int(rng.integers(-3, 6))
-    return Exact(np.ldexp(rates, -power), continuous, reversible)
+    rates = np.ldexp(rates, -power - int(rng.choice([0, 0, 0, 26, 60])))
+    if not (continuous or reversible) and rng.random() < 0.4:
+        # No holding but at state 0.
+        rates = np.floor(rates / rates.sum(axis=1, keepdims=True) * (2.0**40 - 2)) / 2.0**40
+        rates[np.arange(size), (np.arange(size) + 1) % size] += 1 - rates.sum(axis=1)
+        rates[0] /= 2
+    return Exact(rates, continuous, reversible)

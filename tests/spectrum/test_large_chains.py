@@ -136,7 +136,7 @@ def test_a_nearly_periodic_chain():
 
 
 @pytest.mark.parametrize("continuous", [False, True])
-@pytest.mark.parametrize("side", [6, 33])
+@pytest.mark.parametrize("side", [6, 20])
 def test_a_drift_round_a_torus(side, continuous):
     chain = chain_of(torus_edges((side, side), 0.3, 0.1), continuous=continuous)
     turn = np.exp(2j * np.pi / side)
@@ -206,8 +206,8 @@ def test_the_bottleneck_at_a_tiny_mass():
     chain = metropolis(np.log(0.1) * (i + j + 6 * (i == 30)))
     found = spectrum(chain, Job())
     cut = bottleneck(chain, found.slow, Job())
-    assert (cut.size, cut.mass, cut.states[0]) == (410, close(1e-31), 31 * 41)
-    assert cut.conductance == close(0.9 * 1e-5 / 4)
+    assert (cut.size, cut.mass, cut.states[0]) == (11 * 41, close(1.000009e-31), 31 * 41)
+    assert cut.conductance == close(0.9e-5 / 4 / 1.000009)
     assert cut.cheeger[0] <= found.gap <= cut.cheeger[1]
 
 

@@ -27,12 +27,12 @@ def test_true_values_and_proofs(seed):
     found = spectrum(chain, job)
     assert found.gap == close(exact.gap)
     assert found.beta == pytest.approx(float(exact.beta), rel=1e-6, abs=1e-12)
-    if exact.margin(exact.beta) > 1e-250:
-        assert found.beta_gap == close(exact.margin(exact.beta))
+    if exact.rate(exact.beta) > 1e-250:
+        assert found.beta_gap == close(exact.rate(exact.beta))
     if found.slem_gap is None:
         assert job.notes and not exact.reversible
     else:
-        assert found.slem_gap == close(exact.margin(exact.slem), 1e-5)
+        assert found.slem_gap == close(exact.rate(exact.slem), 1e-5)
 
     function = np.random.default_rng(seed).integers(3, size=chain.size) + 3.0 * (np.arange(chain.size) == 1)
     time = observe(chain, {"f": function}, job)["f"].autocorrelation_time
