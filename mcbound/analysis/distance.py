@@ -14,6 +14,7 @@ from mcbound.chains.finite import Exterior, FiniteChain, Law
 from mcbound.job import Job
 from mcbound.results import Distance, Mixing, Report
 from mcbound.spec.model import Spec
+from mcbound.truth.deviation import UNDERFLOW
 
 CURVE_POINTS = 30
 """Times on the plotted curve, evenly spaced; as many again are spaced by ratio."""
@@ -42,7 +43,7 @@ def report_distance(
     survey = open_survey(report, job, chain, start, exterior)
     truths = Truths(report, job, survey, exterior, narrower) if survey else None
     bounds = DistanceBounds(chain, start, survey, decay, exterior, whole) if job.wants("proof") else None
-    paths = _paths_envelope(report, chain, start, least_holding, exterior, whole)
+    paths = _paths_envelope(report, job, chain, start, least_holding, exterior, whole)
     rows = _Rows(job, chain.continuous_time, paths, bounds, truths)
 
     mixing = {epsilon: rows.mixing(epsilon) for epsilon in sorted(set(spec.epsilon), reverse=True)}
@@ -50,13 +51,7 @@ def report_distance(
     if rows.slowest is not None:
         report.worst_start = chain.states.show(rows.slowest)
 
-    if paths and paths.decay.rate == 0 and report.chain.period == 1 and not report.chain.holding:
-        job.note("The paths give no mixing time: that needs every state to hold, as `lazy` would ensure.")
-
-    scales = _time_scales(report)
-    if survey and len(scales) == 1 and report.mixing[0].truth == scales[0]:
-        scales.append(float(survey.onset / survey.flow.kernel.rate))
-    spread = default_steps(scales, chain.continuous_time)
+    spread = _spread(report, truths)
     if spec.steps is None:
         report.distance = list(rows.distances(spread, asked=False).values())
         known = [row for row in report.distance if row.truth is not None]
@@ -115,7 +110,8 @@ class _Rows:
             if self.slowest is None and row.truth is not None:
                 self.slowest = self.truths.survey.slowest
             if bounds and row.truth != math.inf:
-                self.truths.attempt(lambda: bounds.tighten(epsilon, row.truth is not None))
+                reached = row.truth is not None
+                self.truths.attempt(lambda: bounds.tighten(epsilon, reached), reached)
         if bounds:
             row.bound = bounds.mixing_time(epsilon)
             row.truth = self._consistent(row.truth, row.bound, "mixing time")
@@ -125,6 +121,9 @@ class _Rows:
         rows = {time: Distance(float(time) if self.continuous_time else int(time)) for time in sorted(times)}
         for time, row in rows.items():
             row.paths = self.paths.distance(time) if self.paths else None
+            if self.bounds and (bound := self.bounds.distance(time)) is not None and bound < UNDERFLOW:
+                row.bound, row.truth = bound, 0.0
+                continue
             row.truth = self.truths.distance(time, asked) if self.truths else None
             if self.bounds:
                 row.bound = self.bounds.distance(time)
@@ -144,6 +143,7 @@ class _Rows:
 
 def _paths_envelope(
     report: Report,
+    job: Job,
     chain: FiniteChain,
     start: Law | None,
     least_holding: float,
@@ -159,10 +159,22 @@ def _paths_envelope(
     holding = least_holding if holding_proved else report.chain.holding or 0.0
     reversible = report.chain.reversible is True
     decay = decay_from_gap(best.gap, holding, reversible, chain.continuous_time, ())
+    if best.gap > 0 and holding == 0 and report.chain.period == 1:
+        job.note("The paths give no mixing time: that needs every state to hold, as `lazy` would ensure.")
     envelope = start_envelope(chain, start, decay, exterior)
     sound = whole and envelope.bound().proved and (chain.reversible.holds or not reversible)
     report.paths_status = best.status if sound and holding_proved else "estimated"
     return envelope
+
+
+def _spread(report: Report, truths: Truths | None) -> list[int | Fraction]:
+    scales, continuous_time = _time_scales(report), report.chain.time == "continuous"
+    if truths and scales and scales[0] in [row.truth for row in report.mixing]:
+        if truths.dear and not continuous_time:  # The distances at the mixing times are known already.
+            return sorted({int(min(scales)) // 2, *map(int, scales)})
+        if len(scales) == 1:
+            scales.append(float(truths.survey.onset / truths.survey.flow.kernel.rate))
+    return default_steps(scales, continuous_time)
 
 
 def _time_scales(report: Report) -> list[int | float]:

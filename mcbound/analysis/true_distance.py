@@ -66,6 +66,8 @@ class Truths:
         self.exterior, self.narrower = exterior, narrower
         self.worst = survey.worst
         self.exhausted: set[str] = set()
+        self._invested = 0.0
+        """Twice what the mixing times cost: the most that a distance not asked for may."""
 
     def mixing_time(self, epsilon: Fraction) -> int | float | None:
         """Ask in order of falling epsilon."""
@@ -77,39 +79,54 @@ class Truths:
             ):
                 self.exhausted.add(what)
                 _refuse(self.job, _subject(what, True), TooCostly(plan.seconds, plan.gigabytes))
-        return self._checked(what, ticks, lambda truth: truth.mixing_time(epsilon), float(epsilon), True)
+        time = self._checked(what, ticks, lambda truth: truth.mixing_time(epsilon), float(epsilon), True)
+        self._invested = 2 * self.survey.flow.spent
+        return time
 
     def distance(self, time: int | Fraction, asked: bool) -> float | None:
         """Ask in order of time. A distance that the user did not ask for is left out without a note."""
         ticks = math.ceil(time * self.survey.flow.kernel.rate)
         return self._checked("distances", ticks, lambda truth: truth.at(time), None, asked)
 
-    def attempt(self, work: Callable[[], T]) -> T | None:
-        """Run extra work on the survey, if it costs no more than has gone into the survey already."""
+    def attempt(self, work: Callable[[], None], promising: bool) -> None:
+        """Do further work on the survey, as far as the budget goes."""
         flow = self.survey.flow
-        if self.exhausted and self.survey.count * self.survey.chain.size > MANY:
-            return None
-        try:
-            with flow.allowing(2 * flow.spent + GAMBLE * flow.seconds):
-                return work()
-        except TooCostly:
-            return None
+        if promising or self.survey.count * self.survey.chain.size <= MANY:
+            with suppress(TooCostly), flow.allowing(flow.seconds * (1 if promising else GAMBLE)):
+                work()
+
+    @property
+    def dear(self) -> bool:
+        """Whether each further time costs enough to be missed."""
+        return self.survey.count * self.survey.chain.size > MANY and self.survey.flow.spent > GAMBLE * SECONDS
 
     def _scout(self, epsilon: Fraction) -> int:
-        """The ticks that one likely start takes, or at least takes. They tell what all starts would cost."""
+        """The ticks that the slower of two likely starts takes, or at least takes. It becomes the leader."""
         if self.survey.floor >= epsilon:
             return 0
-        with suppress(TooCostly), self._alone.flow.allowing(GAMBLE * self._alone.flow.seconds):
-            return math.ceil(self._alone.first_below(float(epsilon)) or 0)
-        return self._alone.reached
+        ticks = {}
+        for state, scout in self._scouts.items():
+            try:
+                with scout.flow.allowing(GAMBLE * scout.flow.seconds):
+                    ticks[state] = math.ceil(scout.first_below(float(epsilon)) or 0)
+            except TooCostly:
+                ticks[state] = scout.reached
+        if not self.survey.readings:
+            self.survey.leader = max(ticks, key=ticks.__getitem__)
+        return max(ticks.values())
 
     @cached_property
-    def _alone(self) -> Survey:
-        chain, flow = self.survey.chain, self.survey.flow
-        point = Law(np.where(np.arange(chain.size) == self.survey.leader, 0.0, -np.inf))
-        return Survey(
-            chain, point, Flow(flow.kernel, flow.seconds, flow.gigabytes / 4), self.report.chain.period or 1
-        )
+    def _scouts(self) -> dict[int, Survey]:
+        """From the rarest state, and from the stickiest."""
+        chain, starts, main = self.survey.chain, self.survey.start, self.survey.flow
+        assert isinstance(starts, Orbits)
+        holding = -chain.edges.leaving if chain.edges else chain.holding
+        scores = [-chain.log_pi] if holding is None else [-chain.log_pi, holding]
+        flow, period = Flow(main.kernel, main.seconds, main.gigabytes / 4), self.report.chain.period or 1
+        return {
+            state: Survey(chain, Law(np.where(np.arange(chain.size) == state, 0.0, -np.inf)), flow, period)
+            for state in (int(starts.starts[score[starts.starts].argmax()]) for score in scores)
+        }
 
     def _checked(
         self, what: str, ticks: int, ask: Callable[[TrueDistance], T], size: float | None, asked: bool
@@ -137,7 +154,7 @@ class Truths:
         plan = flow.plan(ticks, survey.count, survey.rows)
         if not asked and not flow.fits(plan):
             return None
-        allowance = flow.seconds if asked else 2 * flow.spent + GAMBLE * flow.seconds
+        allowance = flow.seconds if asked else max(self._invested, GAMBLE * flow.seconds)
         self.job.stage(_subject(what, self.worst))
         try:
             with flow.allowing(allowance if flow.fits(plan) else GAMBLE * flow.seconds):

@@ -173,7 +173,7 @@ class DistanceBounds:
         for laws in survey.laws(reading.time):
             mass = float(laws.values.sum(axis=0).min()) * (1 - (chain.size + 2) * EPS)
             with np.errstate(divide="ignore"):
-                logs = np.log(laws.values)
+                logs = np.log(np.maximum(laws.values, 0.0))
             log_chi = max(log_chi, log_chi_bound(logs, chain.log_pi[laws.rows], error, self.exterior, mass))
         if (drift := self._drift(reading)) >= 1:
             return

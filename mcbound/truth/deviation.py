@@ -7,6 +7,7 @@ given only while the two agree.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,15 +27,23 @@ COLLAPSE = 1e-13
 """A step that shrinks the difference this much has reached pi, as far as floats can tell."""
 
 UNDERFLOW = 1e-280
+"""Smaller distances are given as 0."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Point:
     twins: Floats
     """The differences from pi, then their twins, as columns."""
-    distance: float | None
     span: int
     """The leg to try next."""
+
+    @cached_property
+    def distance(self) -> float:
+        return _distance(np.hsplit(self.twins, 2)[0])
+
+    @cached_property
+    def doubt(self) -> float:
+        return _distance(np.subtract(*np.hsplit(self.twins, 2)))
 
 
 class Deviation:
@@ -42,50 +51,47 @@ class Deviation:
         self.flow, self.count, self.pi = survey.flow, survey.count, survey.chain.pi[:, None]
         self.random = np.random.default_rng(0)
         laws = start.padded(0, len(self.pi))
-        doubt = min(max(survey.chain.pi_error, 1e-14), 1e-11)
-        # Where a start has most of pi's mass, the other entries hold the digits of its own difference.
-        difference, top = laws - self.pi, (laws.argmax(axis=0), np.arange(laws.shape[1]))
-        difference[top] -= difference.sum(axis=0)
-        noise = doubt * self._noise(laws + self.pi)
-        noise[top] -= noise.sum(axis=0)
-        first = self._point(np.hstack([difference, difference + noise]), 1)
+        noise = min(max(survey.chain.pi_error, 1e-14), 1e-11) * self._noise(laws + self.pi)
+        twins = np.hstack([laws - self.pi, laws - self.pi + noise])
+        # Where a start sits on most of pi's mass, the other entries hold the digits of its own difference.
+        twins[np.tile(laws.argmax(axis=0), 2), np.arange(twins.shape[1])] -= twins.sum(axis=0)
+        first = _Point(twins, 1)
+        if first.distance < COLLAPSE and first.doubt > AGREEMENT * first.distance:
+            first = _Point(0 * twins, 1)
         self.checkpoints = Checkpoints(first, 2 * self.count * len(self.pi))
 
-    def at(self, time: Ticks) -> float | None:
-        """The largest distance in this batch; None if it is lost in rounding."""
+    def at(self, time: Ticks, negligible: float) -> tuple[float, float]:
+        """The largest distance in this batch and the doubt about it, or earlier ones once negligible."""
         now, point = self.checkpoints.latest(time)
-        while now < time and point.distance:
+        while now < time and point.distance + point.doubt > max(negligible, UNDERFLOW):
             span = min(point.span, time - now)
             later = self._leg(point, now, span)
-            fall = _norm(later.twins) / _norm(point.twins)
-            if fall < FALL and span > 1:
-                point = _Point(point.twins, point.distance, 1 << max(0, int(span).bit_length() - 2))
+            if later.distance + later.doubt < FALL * point.distance and span > 1:
+                point = _Point(point.twins, 1 << max(0, int(span).bit_length() - 2))
                 continue
-            distance = 0.0 if fall < COLLAPSE else later.distance
-            grow = span == point.span and fall > math.sqrt(FALL)
-            now, point = now + span, _Point(later.twins, distance, point.span << grow)
+            if span == 1 and max(later.distance / COLLAPSE, point.doubt / AGREEMENT) < point.distance:
+                later = _Point(0 * later.twins, 1)
+            elif span == point.span and later.distance + later.doubt > math.sqrt(FALL) * point.distance:
+                later = _Point(later.twins, 2 * point.span)
+            now, point = now + span, later
             self.checkpoints.keep(now, point)
-        return point.distance
+        return (point.distance, point.doubt) if point.distance + point.doubt > UNDERFLOW else (0.0, 0.0)
 
     def _leg(self, point: _Point, now: Ticks, span: Ticks) -> _Point:
         size, columns = point.twins.shape
         self.flow.deepen(0.0)
         self.flow.prepare(min(now + span, 32 * span), 2 * self.count, size)
-        twins = self.flow.advance(Slab(0, point.twins, np.zeros(columns)), span).padded(0, size)
-        twins[:, columns // 2 :] += 1e-15 * self._noise(point.twins[:, columns // 2 :])
-        return self._point(twins - self.pi * twins.sum(axis=0), point.span)
+        noise = self._noise(point.twins)
+        noise[:, : columns // 2] = 0.0
+        later = self.flow.advance(Slab(0, point.twins + 1e-14 * noise, np.zeros(columns)), span)
+        twins = later.padded(0, size)
+        if span <= 1:  # One tick can shrink the difference so far that the kernel's own rounding counts.
+            twins += 1e-15 * noise
+        return _Point(twins - self.pi * twins.sum(axis=0), point.span)
 
     def _noise(self, scale: Floats) -> Floats:
         return scale * self.random.uniform(-1, 1, scale.shape)
 
-    @staticmethod
-    def _point(twins: Floats, span: int) -> _Point:
-        ours, theirs = np.hsplit(twins, 2)
-        norm = _norm(ours)
-        if _norm(twins) < UNDERFLOW:
-            return _Point(twins, 0.0, span)
-        return _Point(twins, norm / 2 if _norm(ours - theirs) <= AGREEMENT * norm else None, span)
 
-
-def _norm(columns: Floats) -> float:
-    return float(np.abs(columns).sum(axis=0).max())
+def _distance(differences: Floats) -> float:
+    return float(np.abs(differences).sum(axis=0).max()) / 2

@@ -8,7 +8,7 @@ from mcbound.chains.evolution.flow import Plan
 from mcbound.chains.evolution.kernel import Ticks
 from mcbound.chains.evolution.survey import FAINT, TIE, Survey
 from mcbound.chains.evolution.walk import crossing, stride
-from mcbound.truth.deviation import Deviation
+from mcbound.truth.deviation import AGREEMENT, UNDERFLOW, Deviation
 
 DIGITS = 11
 """The digits of a long mixing time that rounding leaves alone."""
@@ -38,7 +38,7 @@ class TrueDistance:
         if self.survey.floor >= level:
             return math.inf
         ticks = self.survey.first_below(level if self.survey.floor else max(level, FAINT))
-        if ticks is None:
+        if ticks is None or level < 1e6 * UNDERFLOW:
             raise LostInRounding
         if level < FAINT and not self.survey.floor:
             self._require_faint(ticks, 10 + math.log(level) / math.log(FAINT))
@@ -62,13 +62,17 @@ class TrueDistance:
         return crossing(self._faint, level, time, time + stride(time), self.survey.chain.continuous_time)
 
     def _faint(self, ticks: Ticks) -> float:
-        largest = 0.0
+        largest, ceiling = 0.0, 0.0
         for batch in self._deviations:
-            if (distance := batch.at(ticks)) is None:
-                raise LostInRounding
-            largest = max(largest, distance)
+            distance, doubt = batch.at(ticks, largest)
+            largest, ceiling = max(largest, distance), max(ceiling, distance + doubt)
+        if ceiling > largest * (1 + AGREEMENT):
+            raise LostInRounding
         return largest
 
     @cached_property
     def _deviations(self) -> list[Deviation]:
-        return [Deviation(self.survey, start) for start in self.survey.batches()]
+        """The leader's batch comes first, so that the others can stop early."""
+        leader = self.survey.leader or 0
+        batches = sorted(self.survey.batches(), key=lambda batch: not batch.low <= leader < batch.high)
+        return [Deviation(self.survey, batch) for batch in batches]

@@ -112,8 +112,8 @@ def test_a_queue_with_large_rates_matches_its_poisson_law():
 @pytest.mark.parametrize("down", [F(3, 10), F(1, 5)])
 def test_the_worst_start_of_many_states_matches_numpy(down):
     random = np.random.default_rng(1)
-    up = [F(int(k), 50) for k in random.integers(8, 13, 599)]
-    exact = Exact.line(up, [down] * 599)
+    up = [F(int(k), 50) for k in random.integers(8, 13, 399)]
+    exact = Exact.line(up, [down] * 399)
     report = exact.report()
     for row in report.distance:
         assert row.truth == pytest.approx(worst_by_numpy(exact, row.steps).max(), rel=1e-6)

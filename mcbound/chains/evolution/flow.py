@@ -19,6 +19,9 @@ from mcbound.numerics.banded import WIDTH, Banded, Slab
 CALL, SPARSE_ENTRY, DENSE_ENTRY, MULTIPLY_ADD = 6e-6, 1e-9, 4e-10, 4e-11
 """Seconds for a call into NumPy, an entry of a sparse product, reading a dense entry, and BLAS."""
 
+OPERATION = 2e-9
+"""Seconds for one operation of a structured kernel."""
+
 CUTOFFS = (1e-30, 1e-150, 1e-300)
 """Entries below the cutoff are dropped. It serves for 1e-18/cutoff ticks; then the next takes over."""
 
@@ -69,9 +72,12 @@ class Flow:
 
     @contextmanager
     def allowing(self, seconds: float) -> Iterator[None]:
-        """Refuse, inside this block, a plan of more than so many seconds, or to spend twice as many."""
+        """Refuse, inside this block, a plan of more than so many seconds, or to spend twice as many.
+
+        Once twice the whole budget has gone, only small pieces of work are still done.
+        """
         budget, self.seconds = self.seconds, min(seconds, self.seconds)
-        self._limit = self.spent + 2 * self.seconds
+        self._limit = self.spent + min(2 * self.seconds, max(2 * budget - self.spent, budget / 10))
         try:
             yield
         finally:
@@ -165,9 +171,10 @@ class Flow:
 
     def _stepping(self, ticks: Ticks, columns: int, rows: int) -> float:
         kernel = self.kernel
-        calls = 8 if kernel.matrix is None else 1
-        entries = (kernel.entries / kernel.size + 1) * rows * (1 + 0.5 * (columns - 1))
-        return kernel.steps(ticks) * (calls * CALL + entries * SPARSE_ENTRY)
+        if kernel.matrix is None:
+            return kernel.steps(ticks) * (8 * CALL + kernel.entries * columns * OPERATION)
+        entries = (kernel.entries / kernel.size + 1) * rows * (1 + columns) / 2
+        return kernel.steps(ticks) * (CALL + entries * SPARSE_ENTRY)
 
     def _product(self, width: float, columns: int, rows: float) -> float:
         return 2 * CALL * (1 + rows / WIDTH) + width * rows * (DENSE_ENTRY + columns * MULTIPLY_ADD)
