@@ -8,6 +8,7 @@ from mcbound.results import Bound, Fact, Report
 
 _DIGITS = 10
 _NAMES = {"mixing": "mixing time", "distance": "total variation", "tuned": "A(w)", "lengths": "A(w)"}
+_ARGUMENTS = {"distance": "k", "mixing": "epsilon"}
 _VERDICTS = {True: "Holds", False: "Fails", None: "Open"}
 
 
@@ -26,7 +27,11 @@ def explanation(report: Report) -> list[Block]:
 
 
 def _name(bound: Bound) -> str:
-    return _NAMES.get(bound.quantity, bound.quantity)
+    """A distance is named with its step, and a mixing time with its epsilon."""
+    given = _ARGUMENTS.get(bound.quantity)
+    at = "".join(f" at {name} = {value}" for name, value in bound.numbers if name == given)
+    name = _NAMES.get(bound.quantity, bound.quantity)
+    return f"({name}{at})" if at else name
 
 
 def _claim(bound: Bound) -> str:

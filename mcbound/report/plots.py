@@ -75,11 +75,18 @@ def _figure(rows: Sequence[tuple[str, Sequence[Panel]]], height: float = 3.1) ->
 
 def _panels(report: Report) -> list[Panel]:
     panels: list[Panel] = [partial(_distance, report)] if _curve(report) else []
-    settling = any(row.gap for row in report.truncations)
-    panels.append(partial(_truncations if settling else _bounds, report))
+    if any(row.gap for row in report.truncations):
+        panels.append(partial(_truncations, report))
+    elif report.gap.lower or report.gap.truth or any(b and b.gap for b in report.bounds.values()):
+        panels.append(partial(_bounds, report))
     if report.detail and report.detail.congestion is not None and np.isfinite(report.detail.congestion).any():
         panels.append(partial(congestion_panel, report.detail, report.chain.space != "finite"))
-    return panels
+    return panels or [_empty]
+
+
+def _empty(axes: Axes) -> None:
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, "no positive gap or distance to draw", ha="center")
 
 
 def _curve(report: Report) -> list[Distance]:
@@ -150,6 +157,7 @@ def _truncations(report: Report, axes: Axes) -> None:
     axes.set(xscale="log", xlabel="cells" if real else "states", ylabel="spectral gap")
     axes.set_xticks(states, [str(row.states) for row in report.truncations])
     axes.set_xticks([], minor=True)
+    axes.margins(y=0.3 if real else 0.05)
     top = float(np.nanmax(gaps))
     if upper > 0 and _spans(np.append(gaps, _series([lower or None])), 30):
         axes.set_yscale("log")

@@ -5,6 +5,7 @@ import math
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from html import unescape
 from pathlib import Path
 from xml.etree import ElementTree
@@ -85,6 +86,12 @@ def test_explain_gives_theorem_hypotheses_and_numbers():
         "Open: the tail is bounded (no enclosure).",
     ):
         assert piece in text
+
+
+def test_a_proved_distance_names_its_step():
+    report = queue()
+    report.proofs = [replace(report.proofs[0], quantity="distance", lower=0, upper=0.5, numbers=(("k", 7),))]
+    assert "Proved: (total variation at k = 7) <= 0.5" in render(page(report, explain=True), "table")
 
 
 def test_text_stays_text_in_the_terminal():
