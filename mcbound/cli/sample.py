@@ -24,12 +24,12 @@ def sample(spec: str, steps: int, seed: int, overrides: dict[str, str], output: 
     Example:
       mcbound sample queue.yaml --steps 10000 --seed 1 -o run.csv
     """
-    from mcbound.chains import sampling
+    from mcbound.chains.sampling import sample as run_chain
     from mcbound.report.spreadsheet import write_csv
 
     protect([spec], output)
     try:
-        header, rows = sampling.sample(load(Task(spec, overrides), streams([spec])), steps, seed)
+        header, rows = run_chain(load(Task(spec, overrides), streams([spec])), steps, seed)
         with writing(output) as out:
             write_csv(out, header, rows)
     except McboundError as error:
