@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eig, eigvals
+from scipy.linalg import eigvals
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 
 from mcbound.chains.finite import FiniteChain
@@ -86,7 +86,8 @@ def _by_schur(generator: Generator) -> list[Complexes]:
 def _dominant(apply: Apply, size: int, products: float) -> list[tuple[Complexes, Complexes]] | None:
     """A few eigenvalues of largest modulus, and their vectors: two runs of ARPACK, from different starts."""
     if size <= _BASIS:
-        return [eig(np.column_stack([apply(column) for column in np.eye(size)]))] * 2
+        values, vectors = np.linalg.eig(np.column_stack([apply(column) for column in np.eye(size)]))
+        return [(values.astype(complex), vectors.astype(complex))] * 2
     operator = LinearOperator((size, size), apply, dtype=np.float64)
     options: dict[str, Any] = {"ncv": _BASIS, "maxiter": max(1, int(products / 2 / _BASIS)), "tol": 1e-11}
     try:

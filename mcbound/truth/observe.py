@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse.linalg import LinearOperator
 
 from mcbound.chains.finite import FiniteChain
@@ -20,8 +21,10 @@ from mcbound.numerics.gth import GTH, QUICK, Inverse, Wide
 from mcbound.numerics.krylov import Krylov
 from mcbound.numerics.ordering import Ordering
 from mcbound.results import Observable
-from mcbound.truth.generator import generator_of, listed
+from mcbound.truth.generator import Generator, generator_of, listed
 from mcbound.truth.wells import inverse_by_wells
+
+_DENSE = 1000
 
 
 def _total(terms: Wide) -> Wide:
@@ -84,6 +87,8 @@ def _time(
 
 def _methods(chain: FiniteChain, job: Job) -> Iterator[Callable[[], Inverse | None]]:
     """Ways to solve the Poisson equation, the most promising first."""
+    if chain.size <= _DENSE and chain.edges is not None and chain.edges.log_rates.max() > -600:
+        yield partial(_by_lapack, chain)
     if chain.edges is None:
         yield partial(_by_iteration, chain, math.inf, job)
         yield partial(_by_listing, chain, job)
@@ -112,16 +117,28 @@ def _by_listing(chain: FiniteChain, job: Job) -> Inverse | None:
     return _by_elimination(whole, ordering_of(whole.edges, int(np.argmax(chain.log_pi))), job)
 
 
-def _by_iteration(chain: FiniteChain, seconds: float, job: Job) -> Inverse:
+def _by_lapack(chain: FiniteChain) -> Inverse | None:
+    generator = generator_of(chain)
+    # The shift, of a few roundings, keeps the matrix from being exactly singular.
+    matrix = np.outer(generator.root, generator.root) - generator.dense() + 1e-15 * np.eye(chain.size)
+    return _if_well_conditioned(generator, partial(lu_solve, lu_factor(matrix)))
+
+
+def _by_iteration(chain: FiniteChain, seconds: float, job: Job) -> Inverse | None:
     generator = generator_of(chain)
     size, root = generator.size, generator.root
     operator = LinearOperator((size, size), lambda v: (root @ v) * root - generator.forward(v), dtype=float)
 
-    def apply(source: Floats) -> Floats:
-        krylov = Krylov(size, generator.operations, min(seconds, allowance(job)))
-        solution = krylov.solve(operator, source, 1e-11)
-        # A solution this long has met eigenvalues that rounding hides.
-        solved = np.linalg.norm(operator @ solution - source) < 1e-8 and np.linalg.norm(solution) < 1e8
-        return solution if solved else solution * np.nan
+    def solve(source: Floats) -> Floats:
+        krylov = Krylov(size, generator.operations, min(seconds, allowance(job)) / 2)
+        solution = krylov.solve(operator, source, 1e-10)
+        return solution if np.linalg.norm(operator @ solution - source) < 1e-7 else solution * np.nan
 
-    return Inverse(apply, -math.log(generator.unit))
+    return _if_well_conditioned(generator, solve)
+
+
+def _if_well_conditioned(generator: Generator, solve: Callable[[Floats], Floats]) -> Inverse | None:
+    """A random source meets every mode, so it shows any that is too slow for a plain solver."""
+    probe = np.random.default_rng(0).standard_normal(generator.size)
+    longest = np.linalg.norm(solve(probe / np.linalg.norm(probe))) * math.sqrt(generator.size)
+    return Inverse(solve, -math.log(generator.unit)) if longest < 1e8 else None
