@@ -1,8 +1,8 @@
 """Proved distances and mixing times: the least of all the envelopes that hold.
 
 On a truncation, the whole chain and the truncated one can run together until the first suppressed exit,
-and pi is the truncation's but for its mass outside. So a computed law is within a known L1 distance, its
-drift, of the whole chain's law.
+and pi is the truncation's but for its mass outside. So a computed law is within a known total variation,
+its drift, of the whole chain's law.
 """
 
 import math
@@ -139,10 +139,11 @@ class DistanceBounds:
         return Fraction(reading.time) / self.survey.flow.kernel.rate
 
     def _drift(self, reading: Reading) -> float:
+        """The rounding in L1, plus the chance that the whole chain has parted from the truncated one."""
         assert self.survey is not None
-        # The tally of exits is a sum of positive terms, so its rounding is relative, and less than double.
         rounding = self.survey.error(reading.time)
-        drift = rounding + 2 * (2 * reading.exits + self.outside)
+        # The tally of exits is a sum of positive terms, so its rounding is relative.
+        drift = rounding + reading.exits * (1 + 4 * rounding) + self.outside
         return float(up(drift, 4 * EPS)) if rounding < 0.25 else math.inf
 
     def _slack(self, reading: Reading) -> float:
