@@ -180,7 +180,7 @@ class DistanceBounds:
             return
         method, facts = "stepping, then Proposition 1", (*self.facts, ROUNDING)
         self.envelopes.append(spectral_envelope(method, facts, since, drift, log_chi, self.decay))
-        if self.exterior is None:
+        if self.exterior is None and not self.outside:
             log_drift = Interval(drift).log() - Interval.around(chain.log_pi.min(), chain.pi_error) / 2.0
             log_chi = float(up(np.logaddexp(log_chi, log_drift.hi) + 2 * LIBM, 2 * EPS))
             self.envelopes.append(spectral_envelope(method, facts, since, 0.0, log_chi, self.decay))
