@@ -13,6 +13,7 @@ from mcbound.job import Job
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.numerics.logspace import log_add, log_cumsum, log_sum, log_sum_by
 from mcbound.results import Cut
+from mcbound.truth.generator import extra
 
 _SHOWN = 20
 
@@ -20,11 +21,10 @@ _SHOWN = 20
 def bottleneck(chain: FiniteChain, slow: Floats, job: Job) -> Cut | None:
     size, edges = chain.size, chain.edges
     if edges is not None:
-        cost = (1e-7 * len(edges.heads) + 6e-8 * size * size.bit_length(), 3e-8 * len(edges.heads))
-    else:
-        assert chain.operator is not None
-        cost = (size * (2e-5 + 3e-9 * chain.operator.cost), 0.0)
-    if not job.affords("the bottleneck", *cost):
+        seconds = 1e-7 * len(edges.heads) + 6e-8 * size * size.bit_length()
+        if not job.affords("the bottleneck", seconds, 3e-8 * len(edges.heads)):
+            return None
+    elif chain.operator and not extra(job, "the bottleneck", size * (2e-5 + 3e-9 * chain.operator.cost), 0.1):
         return None
     order = np.argsort(slow, kind="stable")
     below = log_cumsum(chain.log_pi[order])[:-1]
