@@ -84,7 +84,9 @@ def _summarise(summary: ChainSummary, chain: Countable, widest: Truncated, holdi
         all(fact.holds for fact in chain.facts) and (not holding or holding.period)
     ):
         summary.ergodic = (summary.period or 1) == 1
-    for doubt in [fact for fact in chain.facts if not fact.holds][:1]:
+    for doubt in [
+        fact for fact in chain.facts if not fact.holds and fact.reason not in " ".join(chain.job.notes)
+    ][:1]:
         chain.job.note(f"The estimates assume that {doubt.claim}, which was not proved: {doubt.reason}.")
 
 

@@ -38,7 +38,7 @@ def prove_gap(chain: Countable, layout: Layout, job: Job) -> GapProofs:
     elif (
         chain.proposal and chain.target and chain.log_proposals and chain.log_proposals[1] and chain.law.holds
     ):
-        ratio = least_log_ratio(chain.proposal, chain.target, chain.space, job) - chain.log_proposals[0]
+        ratio = least_log_ratio(chain.proposal, chain.target, chain.space, chain.log_proposals[0], job)
         found.bounds, decay = independence_bounds(ratio, scale, chain.spec.continuous_time, facts)
         found.decays.append(decay)
     elif chain.lines and chain.law.holds:
@@ -48,7 +48,7 @@ def prove_gap(chain: Countable, layout: Layout, job: Job) -> GapProofs:
         found.bounds = parts[0] if len(chain.lines) == 1 else [product_bound(parts, names, facts)]
     elif not walk:
         return _open(Fact(_REACHED, None, _SCOPE) if chain.law.holds else chain.law)
-    closed = any(bound.upper <= 1.05 * bound.lower for bound in found.bounds)
+    closed = any(bound.upper <= max(1.05 * bound.lower, 1e-15) for bound in found.bounds)
     if walk and (chain.spec.lyapunov or not closed):
         found.drift = drift_bounds(chain, walk, layout, job)
         found.bounds += found.drift.bounds

@@ -48,6 +48,8 @@ class Enlargements:
         count = len(self.windows)
         if count and (size > most_states(self.chain) or count >= _MOST):
             return True
+        edges = self.windows[-1].chain.edges if count else None
+        size = max(size, len(edges.heads) // 2) if edges else size
         if count < 2 or (count < 3 and size <= _CHEAP):
             return False
         if not self.job.wants("spectrum"):

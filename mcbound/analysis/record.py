@@ -12,6 +12,8 @@ from mcbound.results import Bound, ChainSummary, Fact, Report
 from mcbound.spec.model import Spec
 from mcbound.truth.spectrum import Spectrum
 
+_UNPROVED = "The gap is not proved, because "
+
 
 def new_report(spec: Spec, summary: ChainSummary) -> Report:
     return Report(spec.source, spec.name, spec.params, summary)
@@ -53,13 +55,14 @@ def record_bounds(report: Report, bounds: Iterable[Bound], job: Job) -> None:
         used.update(beta if beta[0].lower else beta[1:])
     report.proofs = [b for b in known if b in used or b.quantity not in ("gap", "beta") or not b.proved]
     report.proofs.sort(key=lambda bound: (bound.quantity != "gap", not bound.proved))
-    if report.gap.lower == 0 and report.gap.upper > 0:
+    job.notes[:] = [note for note in job.notes if not note.startswith(_UNPROVED)]
+    if report.gap.lower == 0 and 0 < report.gap.upper < 1e-280:
+        job.note("The gap has no lower bound: it is below the range of floats.")
+    elif report.gap.lower == 0 and report.gap.upper > 0:
         for bound in (bound for bound in known if bound.quantity == "gap"):
             for fact in [fact for fact in bound.facts if not fact.holds][:1]:
                 state = "is false" if fact.fails else "stayed open"
-                job.note(
-                    f"The gap is not proved, because the hypothesis that {fact.claim} {state}: {fact.reason}."
-                )
+                job.note(f"{_UNPROVED}the hypothesis that {fact.claim} {state}: {fact.reason}.")
 
 
 def record_decay(report: Report, least_holding: float, reversible: Fact, job: Job, *others: Decay) -> Decay:

@@ -15,21 +15,24 @@ sqrt(pi) have Rayleigh quotients that tend to 0, and the gap is 0.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from mcbound.bounds import pivots
-from mcbound.chains.countable.line import Line
+from mcbound.chains.countable.line import Line, Tail
 from mcbound.chains.countable.profile import LONGEST
 from mcbound.errors import McboundError
+from mcbound.formula.calculus import log_of
 from mcbound.formula.enclose import enclose
-from mcbound.formula.expr import ONE, Expr, choose, compare, const, var
+from mcbound.formula.expr import Expr, choose, compare, const, var
 from mcbound.formula.regions import infimum
 from mcbound.formula.series import bounded, dies_out, ray
 from mcbound.job import Job
-from mcbound.numerics.interval import Interval, exp_up
+from mcbound.numerics.arrays import EPS
+from mcbound.numerics.interval import Interval, exp_up, up
 from mcbound.numerics.logspace import log_cumsum, log_cumsum_error
 from mcbound.results import Bound, Fact
 
@@ -67,30 +70,36 @@ def _at(e: Expr, name: str, x: int) -> Interval:
     return enclose(e, {name: Interval(float(x))}, [name])
 
 
+def _weights(line: Line, tail: Tail, last: int) -> Iterator[tuple[Expr, str]]:
+    """Choices of v. sqrt(a/b) is the best constant where the rates are a and b."""
+    half_log = (log_of(tail.down) - log_of(tail.at(tail.up, 1))) / 2
+    places = [last - 1, *(x for x in (2**20, 2**40) if last < x < line.high - 1)]
+    near, *far = (float(np.nan_to_num(_at(half_log, line.name, x).mid).clip(-50, 50)) for x in places)
+    for text in dict.fromkeys(
+        f"{math.exp(half):.12g}" for half in (near, 0.0, *(h for h in far[::-1] if h < near))
+    ):
+        yield const(Fraction(text)), text
+    if last > 1 and 0 < near < 0.5:
+        text = f"{math.expm1(near) * last:.6g}"
+        yield 1 + Fraction(text) / var(line.name), f"1 + {text}/x"
+
+
 def _end(line: Line, last: int, goal: float) -> _End:
     """The best of a few choices of v for the edges from `last` up."""
     if last >= line.high:
         return _End()
     tail, x = line.tail(last - 1), var(line.name)
-    up, down = (
-        float(rate.mid[0]) for rate in line.log_rates(last, last + 1)[:1] + line.log_rates(last - 1, last)[1:]
-    )
-    half = (down - up) / 2
-    choices = [(const(Fraction(f"{math.exp(min(max(half, -50), 50)):.15g}")), None), (ONE, None)]
-    if last > 1 and 0 < half < 0.5:
-        slope = Fraction(f"{math.expm1(half) * last:.6g}")
-        choices.append((1 + slope / x, f"1 + {float(slope):g}/x"))
     onward = tail.at(tail.up, 1)
     if line.high < math.inf:
         onward = choose(compare("lt", x + 1, int(line.high)), onward, 0)
     best = _End(-math.inf)
-    for v, text in choices:
+    for v, text in _weights(line, tail, last):
         terms = tail.up + tail.down - tail.at(tail.down / v, -1) - onward * v
         box = ray(line.name, last, line.high - 1)
         least = infimum(terms, box, rel=_TIGHT / 4, boxes=400, cap=goal).lower
         if least > best.least + _TIGHT / 4 * goal:
             corner = line.log_rates(last, last + 1)[0].exp()[0] * _at(v, line.name, last - 1)
-            best = _End(least, float(corner.hi), text or f"{float(v.value):.15g}")
+            best = _End(least, float(corner.hi), text)
         if best.least >= goal * (1 - _TIGHT):
             break
     return best
@@ -100,20 +109,14 @@ def _jacobi(line: Line, first: int, last: int) -> pivots.Jacobi:
     return pivots.Jacobi(*(logs.exp() for logs in line.log_rates(first, last)))
 
 
-def _cut_bound(line: Line, first: int, last: int) -> float:
+def _cut_bound(line: Line, first: int, last: int, facts: tuple[Fact, ...]) -> Bound:
     """The best cut of a window. It works in logarithms, so it sees gaps far below the floats."""
     logs = line.logs(first, last)
     below, above = log_cumsum(logs.values)[:-1], log_cumsum(logs.values[::-1])[::-1][1:]
     flow = logs.values[:-1] + line.log_rates(first, last)[0].hi
     error = 2 * logs.error + 8 * log_cumsum_error(logs.values) + 1e-12
-    return exp_up(float(np.min(flow + np.logaddexp(-below, -above))) + error)
-
-
-def _far_windows(line: Line, first: int, last: int) -> list[tuple[int, int]]:
-    """Stretches outside the window that could be slower than it: around thresholds, and far along each tail."""
-    centres = [*line.landmarks, *line.modes, *(side * 2**k for side in (-1, 1) for k in (20, 35, 50))]
-    found = [line.window((x, x), (_PROBE, _PROBE)) for x in centres if not first <= x <= last]
-    return [(a, b) for a, b in found[:20] if a < b]
+    upper = exp_up(float(up(np.min(flow + np.logaddexp(-below, -above)) + error, 8 * EPS)))
+    return Bound("gap", "a bottleneck", CUT, facts, 0.0, upper, (_window(line, first, last),))
 
 
 def _zero_gap(line: Line) -> bool:
@@ -134,30 +137,27 @@ def line_bounds(
     if _zero_gap(line):
         tails = Fact("a D^2 and a/x^2 tend to 0", True, "times log x they are bounded, by order arithmetic")
         return [Bound("gap", "a tail too flat for a gap", ZERO_GAP, (*facts, tails), 0.0, 0.0)]
-    best = Bound("gap", pivots.METHOD, THEOREM, facts)
+    best, far = Bound("gap", pivots.METHOD, THEOREM, facts), None
     factor, width, stalls = 2, math.inf, 0
     while True:
-        first, last = line.window(core, (factor * margins[0], factor * margins[1]))
-        first, last = _to_near_ends(line, first, last)
+        first, last = line.near_ends(*line.window(core, (factor * margins[0], factor * margins[1])))
         job.stage(f"the gap's proof on {line.name} = {first}..{last}")
         best = _improved(best, line, first, last, facts)
-        before, width = width, best.upper / best.lower - 1 if best.lower else math.inf
+        size = last - first
+        if far is None and size > _SHORT / 4 and best.upper > max(best.lower * (1 + 10 * _FAIR), 1e-290):
+            far = _far_window(line, first, last, best, facts)
+        upper = min(best.upper, far.upper if far else math.inf)
+        before, width = width, upper / best.lower - 1 if best.lower else math.inf
         stalls = 0 if width < 0.7 * before else stalls + 1
-        size, whole = last - first, (first, last) == (line.low, line.high)
-        grown = size + 3 * factor * sum(margins)
-        if whole or width <= (_TIGHT if size < _SHORT else _FAIR) or grown > LONGEST * job.effort:
+        if (first, last) == (line.low, line.high) or width <= (_TIGHT if size < _SHORT else _FAIR):
             break
         if stalls >= (6 if size < 8 * _SHORT else 1) or best.upper < 1e-290:
             break
+        if size + 3 * factor * sum(margins) > LONGEST * job.effort:
+            break
         factor *= 4
-    return [best] if width <= _FAIR else [best, *_other_upper_bounds(line, first, last, facts)]
-
-
-def _to_near_ends(line: Line, first: int, last: int) -> tuple[int, int]:
-    near = max(last - first, _SHORT)
-    return int(line.low) if first - line.low <= near else first, int(
-        line.high
-    ) if line.high - last <= near else last
+    found = [best, *filter(None, [far])]
+    return found if best.lower else [*found, _cut_bound(line, first, last, facts)]
 
 
 def _improved(best: Bound, line: Line, first: int, last: int, facts: tuple[Fact, ...]) -> Bound:
@@ -168,7 +168,7 @@ def _improved(best: Bound, line: Line, first: int, last: int, facts: tuple[Fact,
     lower = jacobi.lower(least, ends[0].corner, ends[1].corner) if 0 < least < math.inf else 0.0
     if lower < best.lower:
         return replace(best, upper=upper)
-    numbers: list[tuple[str, float | str]] = [("window", f"{line.name} = {first} to {last}")]
+    numbers: list[tuple[str, float | str]] = [_window(line, first, last)]
     for end, where in zip(ends, ("below", "above"), strict=True):
         if end.least < math.inf:
             numbers += [(f"v {where} it", end.weights), (f"the terms {where} it, at least", end.least)]
@@ -180,19 +180,32 @@ def _improved(best: Bound, line: Line, first: int, last: int, facts: tuple[Fact,
     )
 
 
-def _other_upper_bounds(line: Line, first: int, last: int, facts: tuple[Fact, ...]) -> list[Bound]:
-    found = []
-    for a, b in [(first, last), *_far_windows(line, first, last)]:
-        numbers = (("window", f"{line.name} = {a} to {b}"),)
+def _far_window(line: Line, first: int, last: int, known: Bound, facts: tuple[Fact, ...]) -> Bound:
+    """The slowest of some stretches beyond a window: around thresholds, and far along each tail."""
+
+    def gap_around(x: int, reach: int) -> tuple[float, tuple[int, int], int]:
+        ends = line.window((x, x), (reach, reach))
         try:
-            found.append(Bound("gap", "a bottleneck", CUT, facts, 0.0, _cut_bound(line, a, b), numbers))
-            if a != first:
-                found.append(
-                    Bound("gap", "a far window", THEOREM, facts, 0.0, _jacobi(line, a, b).upper(), numbers)
-                )
+            return _jacobi(line, *ends).upper() if ends[0] < ends[1] else math.inf, ends, x
         except McboundError:
-            continue  # The formulas are past evaluating that far out.
-    return found
+            return math.inf, ends, x  # The formulas are past evaluating that far out.
+
+    centres = [
+        *sorted(line.landmarks)[:20],
+        *line.modes,
+        *(side * 2**k for side in (-1, 1) for k in (20, 40)),
+    ]
+    probes = [gap_around(x, _PROBE) for x in centres if line.low <= x <= line.high and not first <= x <= last]
+    best, reach = min(probes, default=(math.inf, (first, last), first)), _PROBE
+    while known.lower * (1 + _FAIR) < best[0] < 2 * known.upper and reach < 1e5:
+        before, best = best[0], min(best, gap_around(best[2], reach := 4 * reach))
+        if best[0] > before * (1 - _FAIR):
+            break
+    return Bound("gap", "a far window", THEOREM, facts, 0.0, best[0], (_window(line, *best[1]),))
+
+
+def _window(line: Line, first: int, last: int) -> tuple[str, str]:
+    return "window", f"{line.name} = {first} to {last}"
 
 
 def product_bound(parts: list[list[Bound]], names: list[str], facts: tuple[Fact, ...]) -> Bound:

@@ -23,7 +23,7 @@ def independence_bounds(
     log_ratio: Interval, scale: Fraction, continuous_time: bool, facts: tuple[Fact, ...]
 ) -> tuple[list[Bound], Decay]:
     """`log_ratio` runs from below log inf q/pi to above log ess inf q/pi. `scale` is 1 - lazy."""
-    logs = log_ratio.clip(-math.inf, 0.0) + Interval.of(scale).log()
+    logs = log_ratio.clip(-1e300, 0.0) + Interval.of(scale).log()
     lower = exp_down(float(logs.lo)) if logs.lo > -math.inf else 0.0
     upper = 0.0 if log_ratio.hi == -math.inf else exp_up(float(logs.hi)) if logs.defined else math.inf
     rate = lower if continuous_time else max(0.0, float((-Interval(-lower).log1p()).lo))

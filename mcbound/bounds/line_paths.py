@@ -10,6 +10,7 @@ On a tail, with a(z) the rate down the edge and b(z) the rate up it:
 - The first part is at most sup T/(1 - s), where s bounds the growth of w Q.
 - S(z+1) <= (S(z) + 1)/r(z), where r(z) = w(z+1)/w(z). So S stays below the larger of its first value and
   1/(inf r - 1), and S/a below the larger of its first value and 1/inf (r(z) a(z+1) - a(z)).
+  Where d(z) = a(z) - b(z+1) never falls, T <= 1/d, and S/d is bounded in the same way.
 """
 
 import math
@@ -22,7 +23,8 @@ import numpy as np
 from mcbound.chains.countable.line import Line
 from mcbound.chains.countable.profile import sites_on
 from mcbound.formula.expr import ONE, ZERO, Expr, call, substitute, var
-from mcbound.formula.series import Series, bounded, dies_out, greatest, least, series_by_ratio, series_of
+from mcbound.formula.regions import infimum
+from mcbound.formula.series import Series, bounded, dies_out, greatest, least, ray, series_by_ratio, series_of
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval, exp_up, up
 from mcbound.numerics.logspace import log_cumsum, log_cumsum_error
@@ -103,12 +105,18 @@ class _Side:
 
     def behind(self, first: float) -> float:
         """A bound on T S, from a bound on S at the first edge."""
-        down, growth = self._parts[0], self._growth
+        (down, onward), growth = self._parts, self._growth
         steady = _over(1.0, Interval(self._least(growth.log_ratio)).expm1())
         gain = _over(1.0, self._least(growth.ratio * self.line.tail(self.start).at(down, 1) - down))
         rate = self.line.log_rates(self.start, self.start + 1)[1].exp()[0]
         products = ((self.time, max(first, steady)), (self.ratio_sum, max(_over(first, rate), gain)))
-        return min(float(up(a * b)) for a, b in products)
+        best = min(float(up(a * b)) for a, b in products)
+        pull = down - onward
+        later = self.line.tail(self.start).at(pull, 1)
+        if self.time < math.inf and infimum(later - pull, growth.box, goal=0.0, boxes=200).lower >= 0:
+            start = least(pull, ray(self.line.name, self.start, self.start))
+            best = min(best, max(_over(first, start), _over(1.0, self._least(growth.ratio * later - pull))))
+        return best
 
 
 def _running(logs: Floats, backward: bool = False) -> Floats:
@@ -167,7 +175,7 @@ def line_constant(
     """`window` gives ever wider ones. They grow until the tails no longer set the bound."""
     best, factor = Constant(math.inf), 1
     while True:
-        first, last = window(factor)
+        first, last = line.near_ends(*window(factor))
         terms, beyond = _on_window(line, first, last, name, lengths)
         worst = int(np.argmax(np.nan_to_num(terms, nan=np.inf)))
         inside = exp_up(float(terms[worst])) if terms[worst] < 700 else math.inf
@@ -176,7 +184,11 @@ def line_constant(
         )
         settled = found.upper > best.upper * (1 - _TIGHT) and found.upper < math.inf
         best = min(best, found, key=lambda constant: constant.upper)
-        if settled or last - first > _LONGEST or (first, last) == (line.low, line.high):
+        if (
+            settled
+            or last - first > _LONGEST * (1 if factor >= 16 else 20)
+            or (first, last) == (line.low, line.high)
+        ):
             return best
         factor *= 4
 
@@ -190,6 +202,8 @@ def divergence(line: Line, name: str) -> str | None:
             return "q(x)/|x| tends to 0 along a tail"
         if name == "kappa" and bounded(rate / x, tail.box):
             return "q(x)/|x| is bounded along a tail"
+        if name == "eta" and dies_out(tail.down, tail.box):
+            return "the down rates tend to 0 along a tail, so G/Q is unbounded"
         if name != "kappa" and bounded(tail.down, tail.box) and dies_out(-tail.log_odds, tail.box):
             return "along a tail the rates are bounded and pi(x+1)/pi(x) tends to 1, so G/Q is unbounded"
     return None

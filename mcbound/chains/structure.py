@@ -13,6 +13,8 @@ from mcbound.numerics.arrays import Bools, Ints
 @dataclass(frozen=True, eq=False)
 class Classes:
     labels: Ints
+    transient: Bools
+    """For each class, whether a listed move leaves it."""
     closed: Bools
     """For each class, whether nothing leaves it, not even by an exit from the truncation."""
 
@@ -31,7 +33,8 @@ class Classes:
             rows = np.flatnonzero(self.labels == label)
             names = [str(states.show(row)) for row in (rows if len(rows) <= 4 else rows[[0, 1, -1]])]
             listed = ", ".join(names if len(rows) <= 4 else [*names[:2], "...", names[2]])
-            role = "transient" if not self.closed[label] else "absorbing" if len(rows) == 1 else "closed"
+            closed = "absorbing" if len(rows) == 1 else "closed"
+            role = "transient" if self.transient[label] else closed if self.closed[label] else "and beyond"
             found.append(f"{{{listed}}} ({role})")
         return ", ".join(found) + (f" and {len(self) - 4:,} more" if len(self) > 4 else "")
 
@@ -39,13 +42,14 @@ class Classes:
 def classes(table: Table) -> Classes:
     edges = table.edges
     if edges is None or edges.line is not None:
-        return Classes(np.zeros(len(table.states), dtype=np.int32), np.array([not table.exits.any()]))
-    count, labels = connected_components(edges.matrix(edges.log_rates), connection="strong")
-    closed = np.ones(count, dtype=bool)
-    closed[labels[table.exits > 0]] = False
-    if count > 1:
-        closed[labels[edges.tails[labels[edges.tails] != labels[edges.heads]]]] = False
-    return Classes(labels, closed)
+        count, labels = 1, np.zeros(len(table.states), dtype=np.int32)
+    else:
+        count, labels = connected_components(edges.matrix(edges.log_rates), connection="strong")
+    transient, cut = np.zeros((2, count), dtype=bool)
+    cut[labels[table.exits > 0]] = True
+    if edges is not None and count > 1:
+        transient[labels[edges.tails[labels[edges.tails] != labels[edges.heads]]]] = True
+    return Classes(labels, transient, ~transient & ~cut)
 
 
 def reachable(edges: Edges, row: int) -> Ints:

@@ -40,6 +40,8 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
             return choose(e.args[0], *(log_of(arg, strict) for arg in e.args[1:]))
         case "min" | "max":
             spread = call(e.op, *(log_of(arg, strict) for arg in e.args))
+        case "fold" if e.value[0] == "mul":
+            spread = Expr("fold", (*e.args[:2], log_of(e.args[2], strict)), ("add", e.value[1]))
         case "gamma":
             spread = call("lgamma", *e.args)
         case "div":

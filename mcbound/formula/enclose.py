@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcbound.formula.exact import exact, interval
-from mcbound.formula.expr import COMPARISONS, Expr, unroll
+from mcbound.formula.expr import COMPARISONS, Expr, call, unroll
 from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.special import log_gamma, real_power, wave
@@ -60,7 +60,11 @@ class Encloser:
             return _constant(e)
         if e.op == "fold":
             start, stop = self(e.args[0]), self(e.args[1])
+            if np.any(start.lo != start.hi) or np.any(stop.lo != stop.hi):
+                return _NOWHERE
             return self(unroll(e, np.min(start.lo), np.max(stop.hi))).only(start.defined & stop.defined)
+        if e.op == "eq" and e.args[0] is call("floor", e.args[1]) and self.is_whole(e.args[1]):
+            return Interval(1.0).only(self(e.args[1]).defined)
         if e.op == "if" and np.all(self(e.args[0]).lo == 1):
             return self(e.args[1])
         if e.op == "if" and np.all(self(e.args[0]).hi == 0):

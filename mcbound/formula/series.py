@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import log_of, log_quotient, stable, step
-from mcbound.formula.expr import Expr, call, shifted, var
+from mcbound.formula.expr import ZERO, Expr, call, shifted, substitute, var
 from mcbound.formula.regions import Box, infimum, on_box, supremum
 from mcbound.numerics.interval import Interval
 
@@ -56,10 +56,21 @@ class Series:
             return False
         return None
 
+    def telescoped(self) -> Expr | None:
+        """The exact sum of a convergent series over its first term, if f(x) = T(x) - T(x+1), T = (a + b x) f."""
+        name, start = self.box.names[0], int(self.box.lo[0])
+        r, s = (substitute(self.ratio, {name: start + k}) for k in (0, 1))
+        determinant = cancel((1 - r) * (1 - 2 * s) + r * (1 - s))
+        a, b = cancel((1 - 2 * s + r) / determinant), cancel((s - r) / determinant)
+        x = var(name) - start
+        return a if cancel(a + b * x - (a + b * (x + 1)) * self.ratio - 1) is ZERO else None
+
     def total(self) -> float:
         """An upper bound on the sum over the first term."""
         start, name = self.box.lo[0], self.box.names[0]
-        rate = greatest(self.log_ratio, self.box, 1e-6)
+        rate = greatest(self.log_ratio, self.box)
+        if rate > 0:  # A far threshold takes many splits to isolate.
+            rate = supremum(self.log_ratio, self.box, rel=0.1, boxes=6 * _BOXES)
         best = float((-1.0 / Interval(rate).expm1()).hi) if rate < 0 else math.inf
         if (
             start >= 1

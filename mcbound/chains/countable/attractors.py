@@ -11,7 +11,7 @@ from mcbound.chains.countable.validity import arrival
 from mcbound.formula.calculus import log_of, stable
 from mcbound.formula.expr import ZERO, Expr, add, choose, var
 from mcbound.formula.floats import evaluate
-from mcbound.numerics.arrays import Floats, Ints
+from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.spec.model import Density, Lattice, Move
 
 _PROBES = 600
@@ -54,8 +54,18 @@ def _settle(field: Callable[[Floats], Floats], lo: Floats, hi: Floats) -> Floats
         points, previous = np.clip(points + pull * np.rint(steps), lo, hi), pull
         if steps.max() < 1:
             break
-    rested = (steps < 2).all(axis=1) & (np.abs(points) < _REACH).all(axis=1)
-    return points[rested] if rested.any() else np.clip(0.0, lo, hi)[None]
+    return points
+
+
+def _rests(field: Callable[[Floats], Floats], points: Floats, lo: Floats, hi: Floats) -> Bools:
+    """Whether the field points back from two steps away, along every axis."""
+    found = np.ones(len(points), dtype=bool)
+    for k, way in itertools.product(range(len(lo)), (-2, 2)):
+        moved = points + way * (np.arange(len(lo)) == k)
+        found &= (
+            (moved[:, k] < lo[k]) | (moved[:, k] > hi[k]) | (way * field(np.clip(moved, lo, hi))[:, k] < 0)
+        )
+    return found
 
 
 @np.errstate(all="ignore")
@@ -69,21 +79,34 @@ def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) ->
 
     if target is None:
         drifts = [mean_drift(space, moves, name) for name in box.names]
-        points = _settle(lambda x: np.column_stack([at(drift, x) for drift in drifts]), lo, hi)
-        rank = np.abs(points).sum(axis=1)
+
+        def field(x: Floats) -> Floats:
+            return np.column_stack([at(drift, x) for drift in drifts])
+
+        points = _settle(field, lo, hi)
+        rank, rests = np.abs(points).sum(axis=1), _rests(field, points, lo, hi)
     else:
         log_f = stable(target.formula.expr) if target.is_log else log_of(target.formula.expr)
+
+        def around(x: Floats, offsets: Floats) -> Floats:
+            moved = np.clip(x + offsets[:, None], lo, hi).reshape(-1, len(lo))
+            return np.nan_to_num(at(log_f, moved), nan=-np.inf).reshape(len(offsets), len(x))
+
         units = np.eye(len(lo))
-
-        def slope(x: Floats) -> Floats:
-            around = np.clip(x + np.concatenate([units, -units])[:, None], lo, hi).reshape(-1, len(lo))
-            values = at(log_f, around).reshape(2, len(lo), len(x))
-            return np.asarray((values[0] - values[1]).T)
-
-        points = _settle(slope, lo, hi)
-        rank = -np.nan_to_num(at(log_f, points), nan=-np.inf)
-    allowed = at(constraints(space), points) == 1
-    points = points[np.lexsort((rank, ~allowed))[: max(1, allowed.sum())]]
+        points = _settle(lambda x: (around(x, units) - around(x, -units)).T, lo, hi)
+        # A point on a narrow ridge is a peak along each axis, but not among these.
+        near = (
+            np.array(list(itertools.product(range(-3, 4), repeat=len(lo))))
+            if len(lo) <= 3
+            else np.vstack([units, -units])
+        )
+        rank = -around(points, 0 * units[:1])[0]
+        rests = (around(points, near).max(axis=0) <= 1e-9 - rank) & (rank < 1e300)
+        rests[rank.argmin()] = True
+    kept = rests & (at(constraints(space), points) == 1) & (np.abs(points) < _REACH).all(axis=1)
+    if not kept.any():
+        return np.clip(0, lo, hi).astype(np.int64)[None]
+    points = points[kept][np.argsort(rank[kept], kind="stable")]
     found = []
     while len(points) and len(found) < 50:
         found.append(points[0])

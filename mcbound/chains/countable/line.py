@@ -9,7 +9,8 @@ import numpy as np
 from mcbound.chains.balance import potential
 from mcbound.chains.countable.profile import Profile, mirror_box, mirror_density, sites_on
 from mcbound.chains.countable.walk import Walk
-from mcbound.formula.expr import UNDEFINED, Expr, add, shifted, substitute, var
+from mcbound.formula.algebra import cancel
+from mcbound.formula.expr import UNDEFINED, Expr, add, nodes, shifted, substitute, var
 from mcbound.formula.extent import thresholds
 from mcbound.formula.points import Logs
 from mcbound.formula.regions import Box, on_box
@@ -18,6 +19,13 @@ from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
 
 UP, DOWN = (1,), (-1,)
+
+
+def _tamed(rate: Expr, box: Box) -> Expr:
+    """Intervals see e^x/(1 + e^x) as inf/inf far out, so exponentials are cancelled first."""
+    rate = on_box(rate, box)
+    grows = any(node.op == "exp" or (node.op == "pow" and node.args[1].variables) for node in nodes(rate))
+    return cancel(rate) if grows else rate
 
 
 @dataclass(frozen=True)
@@ -90,7 +98,7 @@ class Line(Profile):
     def tail(self, start: float) -> Tail:
         box, odds = self.edges_from(start), self.series(start).log_ratio
         up, down = self.walk.rates(UP, odds)
-        return Tail(box, *((up, down) if self.walk.target else (on_box(up, box), on_box(down, box))), odds)
+        return Tail(box, *((up, down) if self.walk.target else (_tamed(up, box), _tamed(down, box))), odds)
 
     def far_tails(self) -> list[Tail]:
         return [self.tail(start) for start in FAR_STARTS if self.low < start and self.high == math.inf]

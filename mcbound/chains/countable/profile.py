@@ -120,6 +120,13 @@ class Profile(ABC):
             min(self.high, core[1] + math.ceil(margins[1]))
         )
 
+    def near_ends(self, first: int, last: int) -> tuple[int, int]:
+        """A window taken on to a finite end that is not far off, which spares bounding a tail."""
+        near = max(last - first, 3000)
+        return int(self.low) if first - self.low <= near else first, int(
+            self.high
+        ) if self.high - last <= near else last
+
     def above(self, last: int) -> float:
         """An upper bound on the weight above a state, over that state's own."""
         if last >= self.high:

@@ -15,6 +15,11 @@ def box_of(space: Lattice) -> Box:
     )  # type: ignore[arg-type]
 
 
+def origin_of(space: Lattice) -> dict[str, int]:
+    """The point of the box nearest 0."""
+    return {axis.name: int(min(max(0, axis.low), axis.high)) for axis in space.axes}
+
+
 def is_box(space: Lattice) -> bool:
     return not space.where and not space.permutations and all(axis.values is None for axis in space.axes)
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from mcbound.chains.countable.attractors import attractors
 from mcbound.chains.countable.profile import DensityProfile, Profile
-from mcbound.chains.countable.region import box_of, is_box, trimmed
+from mcbound.chains.countable.region import box_of, is_box, origin_of, trimmed
 from mcbound.chains.countable.validity import strictly_positive, valid_density
 from mcbound.chains.grid import Ranges, make_grid
 from mcbound.errors import InputError
 from mcbound.formula.calculus import first_forms, given_cancelled, log_of, separate, stable
-from mcbound.formula.expr import ONE, ZERO, meet, substitute
+from mcbound.formula.expr import ONE, ZERO, call, meet, substitute, var
 from mcbound.formula.regions import Box, infimum, on_box
+from mcbound.formula.series import FAR_STARTS, bounded, ray
 from mcbound.job import Job
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density, Lattice
@@ -60,9 +61,8 @@ def summable(profiles: list[Profile]) -> bool | None:
 
 def diverges_on_an_axis(density: Density, space: Lattice) -> bool:
     """Whether the density has an infinite sum even along one line through the origin's nearest state."""
-    origin = {axis.name: int(min(max(0, axis.low), axis.high)) for axis in space.axes}
     for axis in space.axes if is_box(space) else ():
-        others = {name: value for name, value in origin.items() if name != axis.name}
+        others = {name: value for name, value in origin_of(space).items() if name != axis.name}
         line = replace(
             density, formula=replace(density.formula, expr=substitute(density.formula.expr, others))
         )
@@ -112,11 +112,22 @@ def log_total(density: Density, space: Lattice, job: Job) -> tuple[Interval, boo
     return inside + Interval(0.0, spread.outside if proved else 0.0).log1p(), proved
 
 
-def least_log_ratio(proposal: Density, target: Density, space: Lattice, job: Job) -> Interval:
+def least_log_ratio(
+    proposal: Density, target: Density, space: Lattice, log_proposals: Interval, job: Job
+) -> Interval:
     """The log of inf proposal/pi, where pi is the target normalised. Both are positive on the whole box."""
     box = box_of(space)
     q, f = (on_box(density.formula.expr, box) for density in (proposal, target))
     q, f = (stable(e, True) if d.is_log else log_of(e, True) for e, d in ((q, proposal), (f, target)))
-    found = infimum(meet(q - f, given_cancelled(first_forms(q - f))), box, rel=0.0, slack=1e-4)
+    ratio = meet(q - f, given_cancelled(first_forms(q - f)))
+    for name, end in zip([*box.names] * 2, (*box.lo, *box.hi), strict=True):
+        along = substitute(ratio, origin_of(space) | {name: var(name) * (1 if end > 0 else -1)})
+        if math.isinf(end) and bounded(along + call("log", call("log", var(name))), ray(name, FAR_STARTS[1])):
+            return Interval(-math.inf)
+    found = infimum(ratio, box, rel=0.0, slack=1e-4)
     total, proved = log_total(target, space, job)
-    return Interval(found.lower, found.upper) + (total if proved else Interval(total.lo, math.inf))
+    return (
+        Interval(found.lower, found.upper)
+        + (total if proved else Interval(total.lo, math.inf))
+        - log_proposals
+    )

@@ -1,6 +1,7 @@
 """A star with infinitely many leaves: its weights and its stationary law as series."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +11,8 @@ from mcbound.chains.countable.stability import LAW
 from mcbound.chains.countable.validity import conjunction, nonnegative, search, strictly_positive
 from mcbound.chains.moves import too_likely
 from mcbound.errors import InputError
-from mcbound.formula.exact import Undecided, as_float, exact, interval
+from mcbound.formula.algebra import cancel
+from mcbound.formula.exact import as_float, exact, interval
 from mcbound.formula.expr import ONE, add
 from mcbound.formula.series import ray
 from mcbound.numerics.interval import Interval
@@ -45,15 +47,12 @@ class Star:
 
     @cached_property
     def unused(self) -> Interval:
-        """1 less the sum of the weights. A geometric tail is summed exactly, since the sum is often just 1."""
+        """1 less the sum of the weights. A tail that telescopes is summed exactly, since the sum is often 1."""
         last = min(max(self.weights.landmarks, default=0) + 2, _SUMMED_EXACTLY)
-        ratio = self.weights.series(last).ratio
-        if not ratio.variables:
-            terms = sites_on("i", 1, last).exact(self.spec.weight.expr)
-            try:
-                return interval(exact(1 - add(*terms, terms[-1] * ratio / (1 - ratio))))
-            except Undecided:
-                pass
+        with suppress(ArithmeticError):
+            if (factor := self.weights.series(last).telescoped()) is not None:
+                terms = sites_on("i", 1, last).exact(self.spec.weight.expr)
+                return interval(exact(cancel(1 - add(*terms[:-1], terms[-1] * factor))))
         core = (1, min(self.weights.modes[1], 1 << 20))
         last = self.weights.window(core, (0, 4 * self.weights.reach(core[1], 40)))[1]
         return 1 - self.weights.masses(1, last)[0].log_sum_exp().exp() - Interval(0.0, self.weight_past(last))

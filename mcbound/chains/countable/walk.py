@@ -196,18 +196,22 @@ def _shifts(move: Move, box: Box) -> list[tuple[Shift, Expr]] | None:
     return [(tuple(k for k, _ in way), every(c for _, c in way)) for way in itertools.product(*options)]
 
 
-def _by_shift(moves: Sequence[Move], box: Box) -> dict[Shift, Formula] | None:
+def _with_moves(walk: Walk, moves: Sequence[Move]) -> Walk | None:
     grouped = defaultdict(list)
     for move in moves:
-        if (shifts := _shifts(move, box)) is None:
+        if (shifts := _shifts(move, walk.box)) is None:
             return None
         for shift, condition in shifts:
-            grouped[shift].append(replace(move.rate, expr=choose(condition, move.rate.expr, 0)))
-    return {
+            box = walk.sources(shift)
+            if any(shift) and all(lo <= hi for lo, hi in zip(box.lo, box.hi, strict=True)):
+                rate = on_box(choose(on_box(condition, box), move.rate.expr, 0), box)
+                if rate is not ZERO or len(shifts) == 1:
+                    grouped[shift].append(replace(move.rate, expr=rate))
+    summed = {
         shift: Formula(add(*(r.expr for r in rates)), " + ".join(r.text for r in rates), rates[0].location)
         for shift, rates in grouped.items()
-        if any(shift)
     }
+    return replace(walk, moves=summed) if summed else None
 
 
 def walk_of(spec: Spec, space: Lattice) -> Walk | None:
@@ -215,8 +219,7 @@ def walk_of(spec: Spec, space: Lattice) -> Walk | None:
     if not is_box(space) or len(space.axes) > 12:
         return None
     if isinstance(chain, model.MovesSpec):
-        moves = _by_shift(chain.moves, box)
-        return Walk(box, moves, None, 1 - spec.lazy) if moves else None
+        return _with_moves(Walk(box, {}, None, 1 - spec.lazy), chain.moves)
     if not isinstance(chain, model.MetropolisSpec):
         return None
     walk = Walk(box, {}, chain.target, 1 - spec.lazy)
@@ -225,5 +228,6 @@ def walk_of(spec: Spec, space: Lattice) -> Walk | None:
         return replace(
             walk, moves={walk.unit(k, by): chance for k in range(len(box.names)) for by in (1, -1)}
         )
-    moves = _by_shift(chain.proposal.moves, box) if isinstance(chain.proposal, model.MovesProposal) else None
-    return replace(walk, moves=moves) if moves else None
+    return (
+        _with_moves(walk, chain.proposal.moves) if isinstance(chain.proposal, model.MovesProposal) else None
+    )

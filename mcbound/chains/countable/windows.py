@@ -9,7 +9,7 @@ from mcbound.chains.assemble import chosen_class, lattice_of
 from mcbound.chains.countable.attractors import attractors
 from mcbound.chains.countable.chain import Countable, Truncated
 from mcbound.chains.countable.profile import LONGEST
-from mcbound.chains.countable.region import box_of
+from mcbound.chains.countable.region import box_of, origin_of
 from mcbound.chains.grid import Ranges, axis_size, count_states
 from mcbound.chains.start import start_point
 from mcbound.chains.table import Table
@@ -195,7 +195,7 @@ def finite_table(chain: Countable) -> Table | None:
         or not (chain.spec.restrict == "start" or (chain.walk and chain.walk.is_line))
     ):
         return None
-    centre = start or [int(min(max(0, axis.low), axis.high)) for axis in chain.space.axes]
+    centre = start or list(origin_of(chain.space).values())
     layout, factor = Layout(chain.space, [(x, x) for x in centre], ((2, 2),) * len(centre)), 1
     while layout.size(factor) <= 4 * most_states(chain):
         table = chain.tabulate(layout.ranges(factor))
