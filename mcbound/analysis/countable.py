@@ -15,7 +15,7 @@ from mcbound.bounds.infinite_paths import InfinitePaths
 from mcbound.chains.countable.chain import Countable, Truncated
 from mcbound.chains.countable.holding import Holding, holding_of
 from mcbound.chains.countable.spread import spread_of
-from mcbound.chains.countable.windows import find_layout, most_states
+from mcbound.chains.countable.windows import Layout, find_layout, most_states
 from mcbound.chains.finite import FiniteChain, Law
 from mcbound.chains.start import point_law, start_point, start_row, weighted_law
 from mcbound.errors import InputError
@@ -23,7 +23,7 @@ from mcbound.job import Job
 from mcbound.results import ChainSummary, Observable, PathBound, Report
 from mcbound.spec.model import Density
 from mcbound.truth.bottleneck import bottleneck
-from mcbound.truth.limits import SETTLED, Estimate, limit_or_divergence
+from mcbound.truth.limits import SETTLED, Estimate
 from mcbound.truth.spectrum import Spectrum, spectrum
 
 _ROUGH = 0.06
@@ -51,7 +51,7 @@ def analyse_countable(chain: Countable, job: Job) -> Report:
     record.record_bounds(report, proofs.bounds, job)
     report.paths = series.path_name() if job.wants("paths") else None
     if report.paths:
-        _constants(report, series, report.paths)
+        _constants(report, series, report.paths, proofs.drift is None)
     least_holding = holding.lower if holding else 0.0
     decay = (
         record.record_decay(report, least_holding, chain.reversible, job, *proofs.decays)
@@ -102,34 +102,26 @@ def _settled(estimate: Estimate | None) -> float | None:
     return estimate.value if estimate and estimate.settled else None
 
 
-def _constants(report: Report, series: Enlargements, paths: str) -> None:
+def _constants(report: Report, series: Enlargements, paths: str, pivots: bool) -> None:
     chain, job = series.chain, series.job
     job.stage("the path constants of the whole chain")
     proved = InfinitePaths(chain, series.layout, paths)
-    proved.prove(
-        next(
-            (
-                bound
-                for bound in report.proofs
-                if bound.proved and "pivots" in bound.method or bound.upper == 0
-            ),
-            None,
-        )
-    )
+    proved.prove(report.gap.lower if pivots else 0.0, report.gap.upper)
     report.bounds.update(proved.bounds)
     record.record_bounds(report, [b for b in proved.proofs if b.quantity != "gap" or job.wants("proof")], job)
+    unsettled = []
     for name in ("eta", "K", "kappa", *["lengths"] * bool(chain.spec.lengths)):
-        if name in proved.bounds or series.layout.unseen:
-            continue
-        values = series.values(lambda window, name=name: series.constants(window, paths).values.get(name))  # type: ignore[misc]
-        if values and (constant := _settled(limit_or_divergence(values))) is not None:
-            report.bounds[name] = PathBound(
-                constant, implied_gap(name, constant, chain.largest_rate), "estimated"
-            )
-        else:
-            job.note(
-                f"{name} is not given: it is not proved, and has not settled on the truncations within reach."
-            )
+        if name not in proved.bounds and not series.layout.unseen:
+            if (constant := _settled(series.constant(paths, name))) is None:
+                unsettled.append(name)
+            else:
+                report.bounds[name] = PathBound(
+                    constant, implied_gap(name, constant, chain.largest_rate), "estimated"
+                )
+    if unsettled:
+        job.note(
+            f"No value for {', '.join(unsettled)}: not proved, and not settled on the truncations within reach."
+        )
 
 
 def _spectrum(report: Report, series: Enlargements, holding: Holding | None) -> None:
@@ -179,18 +171,32 @@ def _shape(report: Report, series: Enlargements) -> None:
 def _observe(report: Report, series: Enlargements, trusted: bool) -> None:
     spec, job = series.chain.spec, series.job
     found = cache(lambda window: observables(spec, window.chain, job))
+
+    def estimate(name: str, figure: str) -> Estimate | None:
+        return series.limit(lambda window: getattr(found(window)[name], figure)) if trusted else None
+
     for name in spec.observe:
         mean, variance, time = (
-            series.limit(lambda window, name=name, key=key: getattr(found(window)[name], key))
-            if trusted
-            else None  # type: ignore[misc]
-            for key in ("mean", "variance", "autocorrelation_time")
+            estimate(name, figure) for figure in ("mean", "variance", "autocorrelation_time")
         )
         spread = math.sqrt(max(_settled(variance) or 0.0, 0.0))
         centre = mean.value if mean and (mean.settled or mean.error <= 1e-6 * spread) else None
         report.observe[name] = result = Observable(centre, _settled(variance), _settled(time))
         if trusted and (None in (result.mean, result.variance) or (time and not time.settled)):
             job.note(f"Some figures for `{name}` are not given: they have not settled, and may be infinite.")
+
+
+def _margin_factors(layout: Layout, most: float, nats: float) -> list[float]:
+    """Falling multiples of the margins that fit. A distance of e^-nats needs margins in proportion."""
+    deep = 3 + min(nats, 700) / 5
+    wanted = (
+        (deep, 0.7 * deep, 3, 2)
+        if nats > 20 and layout.size(deep) < 20_000
+        else (3, 2)
+        if layout.size(3) < 4000
+        else ()
+    )
+    return [factor for factor in (*wanted, 1.5, 1, 0.75, 0.5) if layout.size(factor) <= most]
 
 
 def _distance(
@@ -210,11 +216,9 @@ def _distance(
         # The bound on the mass outside needs the box of the drift proof, which has its own margins.
         narrow = tuple((below // 4 + 1, above // 4 + 1) for below, above in layout.margins)
         layout = replace(layout.including(layout.ranges()).including(proofs.drift.witness[2]), margins=narrow)
-    factors = [
-        f
-        for f in ((3, 2, 1.5, 1) if layout.size(3) < 4000 else (1.5, 1, 0.75, 0.5))
-        if layout.size(f) <= most_states(chain)
-    ]
+    factors = _margin_factors(
+        layout, most_states(chain), (report.gap.truth or 0.0) * float(min(max(spec.steps or [0]), 10**300))
+    )
     if len(factors) < 2:
         job.note("Distances are not given: a truncation that holds both the start and the mass is too large.")
         return
@@ -244,6 +248,8 @@ def _distance(
         exterior=exterior,
         narrower=started(factors[1])[1:],
     )
-    if not trusted:
-        for figure in (*report.distance, *report.mixing, *(report.detail.curve if report.detail else ())):
-            figure.truth = figure.truth if exterior and exterior.mass < 1e-9 else None
+    if not (trusted or (exterior and exterior.mass < 1e-9)):
+        for distance in (*report.distance, *(report.detail.curve if report.detail else ())):
+            distance.truth = None
+        for mixing in report.mixing:
+            mixing.truth = None

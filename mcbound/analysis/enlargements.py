@@ -13,7 +13,7 @@ from mcbound.job import Job
 from mcbound.paths.choose import path_system
 from mcbound.results import Truncation
 from mcbound.spec.model import Paths
-from mcbound.truth.limits import Estimate, limit
+from mcbound.truth.limits import Estimate, limit, limit_or_divergence
 from mcbound.truth.spectrum import poincare_gap
 
 _PRECISE = 1e-6
@@ -93,6 +93,10 @@ class Enlargements:
             found = system and path_bounds(window.chain, system, job, tuned=False, log_lengths=lengths)
             self._constants[window] = found or PathConstants()
         return self._constants[window]
+
+    def constant(self, paths: str, name: str) -> Estimate | None:
+        values = self.values(lambda window: self.constants(window, paths).values.get(name))
+        return limit_or_divergence(values) if values else None
 
     def rows(self, paths: str | None) -> list[Truncation]:
         sizes = self.chain.spec.truncations

@@ -27,7 +27,11 @@ from mcbound.truth.observe import observe
 from mcbound.truth.spectrum import Spectrum, spectrum
 
 _LONG_LINE = 2000
-"""Past this many states a birth-death chain is proved by its pivots alone."""
+_VERY_LONG_LINE = 100_000
+
+
+def _is_line(chain: FiniteChain) -> bool:
+    return chain.edges is not None and chain.edges.line is not None
 
 
 def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
@@ -42,6 +46,8 @@ def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
     record.record_spectrum(report, found, "exact")
     if found.slow is not None:
         report.bottleneck = bottleneck(chain, found.slow, job)
+    elif job.wants("spectrum") and _is_line(chain) and chain.size <= _VERY_LONG_LINE:
+        report.bottleneck = bottleneck(chain, np.arange(chain.size, dtype=float), job)
     constants = _paths(report, spec, chain, job)
     if job.detail:
         report.detail = detail(chain, found.slow, constants.congestion)
@@ -112,13 +118,11 @@ def _prove(
             table.log_least_ratio, 1 - spec.lazy, spec.continuous_time, chain.facts
         )
         bounds, decays = bounds + more, [decay]
-    line = chain.edges is not None and chain.edges.line is not None
-    if line and job.affords("the pivots of the gap's proof", 6e-7 * chain.size):
+    if _is_line(chain) and job.affords("the pivots of the gap's proof", 6e-7 * chain.size):
         bounds.append(pivot_bound(chain, found.gap))
-    if (
-        not (line and chain.size > _LONG_LINE and (chain.least_holding > 0 or chain.continuous_time))
-        and not decays
-    ):
+    # On a long line the pivots have the gap, and beta follows from it unless some state never holds.
+    longest = _LONG_LINE if chain.least_holding > 0 or chain.continuous_time else _VERY_LONG_LINE
+    if not decays and not (_is_line(chain) and chain.size > longest):
         bounds += finite_bounds(chain, found.gap, found.beta, found.slow, job)
     record.record_bounds(report, bounds, job)
     return record.record_decay(report, chain.least_holding, chain.reversible, job, *decays)

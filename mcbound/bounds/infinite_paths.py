@@ -41,8 +41,8 @@ class InfinitePaths:
     bounds: dict[str, PathBound] = field(default_factory=dict)
     proofs: list[Bound] = field(default_factory=list)
 
-    def prove(self, gap: Bound | None) -> None:
-        """`gap` is the proved lower bound on the gap, if there is one."""
+    def prove(self, lower: float, upper: float) -> None:
+        """The gap is at most `upper`, and on a line its pivots have shown that it is at least `lower`."""
         chain = self.chain
         if not all(fact.holds for fact in chain.facts) or self.paths == "explicit":
             return
@@ -52,7 +52,7 @@ class InfinitePaths:
             if reason := self._any_paths(name):
                 self._diverges(name, reason)
         if len(chain.lines) == 1 and self.paths in _ON_A_LINE:
-            self._line(chain.lines[0], gap)
+            self._line(chain.lines[0], lower, upper)
         elif chain.lines and self.paths.startswith("coordinate"):
             self._product()
 
@@ -104,7 +104,7 @@ class InfinitePaths:
         found = line_constant(line, window, name, lengths)
         return found.upper, found.edge
 
-    def _line(self, line: Line, gap: Bound | None) -> None:
+    def _line(self, line: Line, lower: float, upper: float) -> None:
         lengths = self.chain.spec.lengths
         given = lengths and strictly_positive(Density(lengths), ONE, line.edges_from(line.low)).holds
         for name in ("eta", "K", "kappa", *["lengths"] * bool(given)):
@@ -113,11 +113,11 @@ class InfinitePaths:
             if name not in self.bounds:
                 constant, x = self._constant(0, name)
                 self._add(name, constant, None if x is None else (x, x + 1), _TAILS)
-        if gap and gap.upper == 0:
+        if upper == 0:
             self._diverges("tuned", "the gap is 0")
-        elif gap and gap.lower > 0:
+        elif lower > 0:
             how = "the lengths are the increments of the positive solution that the pivots and v define"
-            self._add("tuned", float(up(1 / gap.lower)), None, how)
+            self._add("tuned", float(up(1 / lower)), None, how)
 
     def _product(self) -> None:
         worst, top = 0.0, Interval(1.0)

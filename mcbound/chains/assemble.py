@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcbound.chains import balance
-from mcbound.chains.finite import Edges, FiniteChain, Operator
+from mcbound.chains.finite import Edges, FiniteChain, Operator, Scan
 from mcbound.chains.gibbs import gibbs_table
 from mcbound.chains.grid import Ranges, make_grid, whole_ranges
 from mcbound.chains.independence import independence_table
@@ -23,7 +23,7 @@ from mcbound.errors import InputError, LimitError
 from mcbound.formula.expr import ONE, call
 from mcbound.formula.points import Logs
 from mcbound.job import Job
-from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats
+from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.logspace import log_sum, magnitude
 from mcbound.results import Fact
@@ -66,7 +66,7 @@ def tabulate(spec: Spec, ranges: Ranges | None, job: Job, log_proposals: Interva
 def chosen_class(spec: Spec, table: Table) -> Bools | None:
     """The closed class that `restrict` picks, if the table holds it whole."""
     found = classes(table)
-    candidates = np.flatnonzero(found.closed)
+    candidates: Ints = np.flatnonzero(found.closed)
     if spec.restrict == "start" and table.edges is not None:
         reached = np.unique(found.labels[reachable(table.edges, start_row(spec, table.states))])
         candidates = reached[found.closed[reached]]
@@ -194,4 +194,5 @@ def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> F
         1 if spec.lazy or spec.continuous_time or table.exits.any() else period(table),
         facts,
         operator,
+        Scan(spec.chain.scan == "systematic", spec.lazy) if isinstance(spec.chain, model.GibbsSpec) else None,
     )

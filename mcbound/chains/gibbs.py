@@ -104,10 +104,12 @@ def _sweep_arcs(updates: list[_Update], size: int, error: float) -> Arcs:
 
 
 def _connected(updates: list[_Update]) -> bool:
-    from scipy.sparse import block_array
-
-    links = block_array([[update.factors[0] for update in updates]])
-    return bool(connected_components(block_array([[None, links], [links.T, None]]), directed=False)[0] == 1)
+    """Whether fibres link all the states: each state is joined to the first of each of its fibres."""
+    size = len(updates[0].fibres)
+    firsts = [np.unique(update.fibres, return_index=True)[1][update.fibres] for update in updates]
+    links = np.column_stack(firsts).ravel()
+    graph = csr_array((np.ones(len(links)), links, np.arange(size + 1) * len(updates)), shape=(size, size))
+    return bool(connected_components(graph, directed=False)[0] == 1)
 
 
 def _sweep_reversible(chain: GibbsSpec, grid: Grid, scan: _Scan, log_weights: Floats) -> Fact:

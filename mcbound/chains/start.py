@@ -20,7 +20,7 @@ def start_point(spec: Spec) -> list[int] | None:
 
 def start_row(spec: Spec, states: States, point: list[int] | None = None) -> int:
     point = point or start_point(spec)
-    rows = np.flatnonzero((states.points == np.array(point)).all(axis=1)) if point else []
+    rows = np.flatnonzero((states.points == np.array(point or np.nan)).all(axis=1))
     if not len(rows):
         raise InputError(
             "the start is not a state of this chain: `where`, `restrict` or a target of 0 rules it out; "

@@ -64,7 +64,7 @@ class Table:
 
 def sorted_edges(size: int, tails: Ints, heads: Ints, log_rates: Floats, error: float) -> Edges:
     """From distinct edges that are already in order."""
-    index = np.int32 if max(size, len(heads)) < 2**31 - 1 else np.int64
+    index: Any = np.int32 if max(size, len(heads)) < 2**31 - 1 else np.int64
     indptr = np.concatenate([[0], np.cumsum(np.bincount(tails, minlength=size))]).astype(index)
     return Edges(indptr, heads.astype(index), log_rates, error)
 
@@ -80,7 +80,7 @@ class Arcs:
     error: float
 
     @staticmethod
-    def join(size: int, parts: list[tuple[Ints, Ints, Floats]], error: float) -> "Arcs":
+    def join(size: int, parts: Sequence[tuple[Ints, Ints, Floats]], error: float) -> "Arcs":
         empty: tuple[Any, ...] = (np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))
         tails, heads, logs = (
             np.concatenate(column, dtype=column[0].dtype) for column in zip(empty, *parts, strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -62,7 +63,7 @@ class Sites:
 
     def logs(self, density: Formula | Density) -> Logs:
         given = density if isinstance(density, Density) else Density(density)
-        return self._evaluate(given.formula, lambda *args: logs_at(*args, is_log=given.is_log))
+        return self._evaluate(given.formula, partial(logs_at, is_log=given.is_log))
 
     def exact(self, e: Expr) -> list[Expr]:
         """The formula at each state, as a constant expression."""

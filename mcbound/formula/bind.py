@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NoReturn, TypeAlias
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 from mcbound.formula import expr as ex
 from mcbound.formula.exact import whole_number
 from mcbound.formula.expr import Expr, call, choose, compare, const, every, negate, some
@@ -91,7 +91,7 @@ class Binder:
         self.terms += terms
         if self.terms > MAX_TERMS:
             message = f"the loops of a formula run over {MAX_TERMS:,} times; use a closed form or less data"
-            raise LimitError(message, Location(column=tree.column))
+            raise InputError(message, Location(column=tree.column))
 
     def number(self, tree: Syntax, scope: Scope) -> Expr:
         value = self.value(tree, scope)

@@ -66,7 +66,7 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
 
 @lru_cache(maxsize=1 << 14)
 def _overflows(e: Expr) -> bool:
-    power = e.op == "pow" and abs(e.args[1].rational or 99) > 8
+    power = e.op == "pow" and not -8 <= (e.args[1].rational or 99) <= 8
     return power or e.op in ("exp", "gamma") or any(map(_overflows, e.args))
 
 
@@ -182,13 +182,25 @@ def first_forms(e: Expr) -> Expr:
 
 def step(log_f: Expr, shift: Mapping[str, int]) -> Expr:
     """log f(x + shift) - log f(x), wherever f is positive at both points."""
-    forms = log_f.args[:1] if log_f.op == "meet" else ()
-    whole = [call("given", form + shifted(form, shift), step(form, shift)) for form in forms]
-    parts = [_term_step(term, shift) for term in terms_of(log_f)]
     plain = first_forms(log_f)
     ratio = cancel(call("exp", shifted(plain, shift) - plain))
     exact = meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)))
+    if all(
+        _is_rational(x.args[0] if x.op == "exp" else x)
+        for x in (ratio.args if ratio.op == "mul" else [ratio])
+    ):
+        return exact if _is_rational(ratio) else log_of(ratio, True)
+    forms = log_f.args[:1] if log_f.op == "meet" else ()
+    whole = [call("given", form + shifted(form, shift), step(form, shift)) for form in forms]
+    parts = [_term_step(term, shift) for term in terms_of(log_f)]
     return meet(*whole, add(*parts), call("given", plain + shifted(plain, shift), exact))
+
+
+def _is_rational(e: Expr) -> bool:
+    """Whether e is a rational function. A ratio made of such needs no other form."""
+    whole_power = e.op == "pow" and e.args[1].integer is not None
+    plain = e.op in ("var", "add", "mul", "div") or whole_power
+    return not e.variables or (plain and all(map(_is_rational, e.args)))
 
 
 def _term_step(e: Expr, shift: Mapping[str, int]) -> Expr:

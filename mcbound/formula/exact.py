@@ -137,9 +137,9 @@ def _power(base: Number, exponent: Number) -> Number:
     if sign(base) < 0 and not whole:
         raise Undefined("it takes a root of a negative number")
     if isinstance(base, Fraction) and isinstance(exponent, Fraction) and exponent.denominator <= 64:
-        ends = [n if whole else _root(n, exponent.denominator) for n in base.as_integer_ratio()]
-        if None not in ends and (abs(base) == 1 or bits(base) * abs(exponent) <= EXACT_BITS):
-            return Fraction(*ends) ** exponent.numerator
+        top, bottom = (n if whole else _root(n, exponent.denominator) for n in base.as_integer_ratio())
+        if top and bottom and (abs(base) == 1 or bits(base) * abs(exponent) <= EXACT_BITS):
+            return Fraction(top, bottom) ** exponent.numerator
     return ball(base) ** ball(exponent)
 
 

@@ -17,7 +17,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
-from mcbound.errors import LimitError
+from mcbound.errors import InputError
 
 EXACT_BITS = 20_000
 """Longer rationals stay symbolic, and are evaluated to finite precision."""
@@ -54,7 +54,7 @@ class Expr:
             node.definite = op != "between" and all(arg.definite for arg in args)
             node.depth = 1 + max((arg.depth for arg in args), default=0)
             if node.depth > MAX_DEPTH:
-                raise LimitError(f"a formula nests more than {MAX_DEPTH} deep; simplify it")
+                raise InputError(f"a formula nests more than {MAX_DEPTH} deep; simplify it")
             _interned[op, args, value] = node
         return node
 
@@ -187,7 +187,7 @@ def power(base: Term, exponent: Term) -> Expr:
     if b and p is not None:
         digits = abs(math.log10(abs(b.numerator)) - math.log10(b.denominator))
         if Fraction(digits) * abs(p) > MAX_DIGITS:
-            raise LimitError(f"a power is too large: it has over {MAX_DIGITS:,} digits; use a smaller number")
+            raise InputError(f"a power is too large: it has over {MAX_DIGITS:,} digits; use a smaller number")
         if p.denominator == 1 and bits(b) * abs(p) <= EXACT_BITS:
             return const(b**p.numerator)
     return ZERO if b == 0 and p is not None and p > 0 else Expr("pow", (base, exponent))

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 40
@@ -48,7 +48,7 @@ class Syntax:
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Syntax:
     if len(text) > MAX_LENGTH:
-        raise LimitError(f"a formula is longer than {MAX_LENGTH:,} characters; move its data to a list param")
+        raise InputError(f"a formula is longer than {MAX_LENGTH:,} characters; move its data to a list param")
     parser = _Parser(text)
     tree = parser.expression()
     parser.expect("")
@@ -97,7 +97,7 @@ class _Parser:
         self.depth += by
         if self.depth > MAX_NESTING:
             message = f"a formula nests more than {MAX_NESTING} deep; move parts of it to params"
-            raise LimitError(message, Location(column=self.column))
+            raise InputError(message, Location(column=self.column))
 
     def expression(self) -> Syntax:
         self.nest(1)
@@ -204,5 +204,5 @@ def _number(text: str, column: int) -> Fraction:
     exponent = text.lower().partition("e")[2]
     if len(text) > MAX_LITERAL or abs(int(exponent or 0)) > MAX_LITERAL:
         message = f"a number is too large: digits and exponent stop at {MAX_LITERAL}; write it as a power"
-        raise LimitError(message, Location(column=column))
+        raise InputError(message, Location(column=column))
     return Fraction(text)

@@ -188,7 +188,8 @@ class Interval:
     @np.errstate(all="ignore")
     def log_sum_exp(self, axis: int | None = None) -> "Interval":
         top = np.nan_to_num(np.max(self.hi, axis, keepdims=True), posinf=0.0, neginf=0.0)
-        return (self - top).exp().sum(axis).clip(0.0, np.inf).log() + np.squeeze(top, axis)
+        shifted = (self - Interval(top)).exp().sum(axis).clip(0.0, np.inf).log()
+        return shifted + Interval(np.squeeze(top, axis))
 
 
 def minimum(a: Interval, b: Interval) -> Interval:

@@ -79,4 +79,4 @@ def log_sum_by(groups: Ints, logs: Floats, count: int) -> Floats:
     np.maximum.at(top, groups, logs)
     top[~np.isfinite(top)] = 0.0
     with np.errstate(divide="ignore"):
-        return np.log(np.bincount(groups, np.exp(logs - top[groups]), count)) + top
+        return np.asarray(np.log(np.bincount(groups, np.exp(logs - top[groups]), count)) + top)

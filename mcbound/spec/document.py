@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 
 import yaml
 
-from mcbound.errors import NOWHERE, InputError, LimitError, Location
+from mcbound.errors import NOWHERE, InputError, Location
 
 MAX_BYTES = 8 * 2**20
 MAX_NODES = 500_000
@@ -65,12 +65,12 @@ def decode(data: bytes, file: str) -> str:
 
 def _check_size(nodes: int, depth: int, location: Location) -> None:
     if nodes > MAX_NODES:
-        raise LimitError(
+        raise InputError(
             f"the spec holds more than {MAX_NODES:,} values, aliases expanded; move its data to a file",
             location,
         )
     if depth > MAX_DEPTH:
-        raise LimitError(f"the spec is nested more than {MAX_DEPTH} deep; flatten it", location)
+        raise InputError(f"the spec is nested more than {MAX_DEPTH} deep; flatten it", location)
 
 
 @dataclass
@@ -153,7 +153,7 @@ def _fields(pairs: Iterable[tuple[Node, Node]], location: Location) -> Fields:
 
 def from_yaml(text: str, file: str) -> Node:
     if len(text) > MAX_BYTES:
-        raise LimitError(
+        raise InputError(
             f"the spec is larger than {MAX_BYTES >> 20} MB; move its data to a file", Location(file)
         )
     try:

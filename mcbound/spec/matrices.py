@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 from mcbound.formula.expr import Expr
 from mcbound.spec import schema
 from mcbound.spec.data import weights
@@ -112,7 +112,7 @@ def _number(cell: Any, params: Scope) -> tuple[float, str | Fraction | None]:
         raise InputError("an entry is a number or a formula; remove the brackets", cell.location)
     entry = as_constant(cell)
     if entry.value != 0 and not sys.float_info.min <= abs(float(entry)) < math.inf:
-        raise LimitError(
+        raise InputError(
             "a matrix entry must lie within a float's range; write the chain by its moves", cell.location
         )
     return float(entry), entry.value if isinstance(entry.value, Fraction) else None

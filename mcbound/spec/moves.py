@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 from mcbound.formula.bind import Value
 from mcbound.formula.expr import ONE, UNDEFINED, ZERO, Expr, call, choose, compare, const, some
 from mcbound.spec import schema
@@ -45,10 +45,10 @@ def _repeats(loops: list[tuple[Text, Any]], scope: Scope, turns: Iterator[int]) 
     (name, node), rest = loops[0], loops[1:]
     scope.check_new(name, "a loop")
     if len(rest) >= MAX_LOOPS:
-        raise LimitError(f"a move repeats over at most {MAX_LOOPS} names; use fewer", name.location)
+        raise InputError(f"a move repeats over at most {MAX_LOOPS} names; use fewer", name.location)
     for value in _loop_values(name, node, scope):
         if next(turns, None) is None:
-            raise LimitError(
+            raise InputError(
                 f"the moves repeat more than {MAX_TURNS:,} times; use a smaller chain", name.location
             )
         yield from _repeats(rest, scope.with_names({str(name): value}), turns)

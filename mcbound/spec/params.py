@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 from mcbound.formula.bind import Value
 from mcbound.formula.expr import Expr, const
 from mcbound.spec.data.files import Files, table_of
@@ -36,7 +36,7 @@ def read_params(
             location = node.location
         value = _column(node, files, notes) if isinstance(node, Column) else scope.value(node)
         if (held := held + len(flatten(value, location))) > 2 * MAX_NODES:
-            raise LimitError(f"the params hold more than {2 * MAX_NODES:,} values; use less data", location)
+            raise InputError(f"the params hold more than {2 * MAX_NODES:,} values; use less data", location)
         shown[str(name)] = _shown(value, location)
         scope.names[str(name)] = value
     return scope, shown, notes
@@ -48,14 +48,14 @@ def _column(column: Column, files: Files, notes: list[str]) -> Value:
     if not len(numbers.values):
         raise InputError("the column has no values; check that the file was saved", table.at(0))
     if len(numbers.values) > MAX_NODES:
-        raise LimitError(f"the column has more than {MAX_NODES:,} values; summarise the data", column.at())
+        raise InputError(f"the column has more than {MAX_NODES:,} values; summarise the data", column.at())
     notes += table.notes
     return tuple(const(numbers.exact(k) or 0) for k in range(len(numbers.values)))
 
 
 def _shown(value: Value, location: Location, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
-        raise LimitError(f"a list is nested more than {MAX_DEPTH} deep; flatten it", location)
+        raise InputError(f"a list is nested more than {MAX_DEPTH} deep; flatten it", location)
     if isinstance(value, Expr):
         return plain(evaluate(value, location))
     return [_shown(item, location, depth + 1) for item in value]

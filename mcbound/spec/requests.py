@@ -5,7 +5,7 @@ import re
 from fractions import Fraction
 from typing import Any
 
-from mcbound.errors import InputError, LimitError
+from mcbound.errors import InputError
 from mcbound.formula.exact import exact
 from mcbound.spec import schema
 from mcbound.spec.document import Text, brief, suggest
@@ -65,7 +65,7 @@ def _listed(document: schema.Document, key: str, params: Scope) -> list[Constant
     if not values:
         raise InputError(f"{key} is empty; list a value, or leave the key out", document.at(key))
     if len(values) > MAX_LISTED[key]:
-        raise LimitError(f"{key} takes at most {MAX_LISTED[key]:,} values; list fewer", document.at(key))
+        raise InputError(f"{key} takes at most {MAX_LISTED[key]:,} values; list fewer", document.at(key))
     return values
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
-from mcbound.errors import InputError, LimitError, Location, McboundError
+from mcbound.errors import InputError, Location, McboundError
 from mcbound.formula.bind import Binder, Value
 from mcbound.formula.exact import Number, Undecided, Undefined, as_float, exact
 from mcbound.formula.expr import Expr
@@ -45,7 +45,7 @@ def evaluate(e: Expr, location: Location) -> Number:
     except Undefined as error:
         raise InputError(f"this formula has no value: {error}; correct it", location) from None
     except Undecided as error:
-        raise LimitError(f"this formula cannot be evaluated: {error}; simplify it", location) from None
+        raise InputError(f"this formula cannot be evaluated: {error}; simplify it", location) from None
 
 
 def plain(value: Number) -> int | float:
@@ -77,7 +77,7 @@ class Constant:
 
     def coordinate(self, what: str) -> int:
         if abs(value := self.integer(what)) > MAX_COORDINATE:
-            raise LimitError(
+            raise InputError(
                 f"{what} is beyond 2^53; write inf for no bound, or shift the range", self.location
             )
         return value
@@ -158,4 +158,4 @@ def flatten(value: Value, location: Location) -> list[Expr]:
             found.append(item)
         else:
             stack.extend(reversed(item))
-    raise LimitError(f"a list holds more than {MAX_NODES:,} values; use less data", location)
+    raise InputError(f"a list holds more than {MAX_NODES:,} values; use less data", location)

@@ -30,7 +30,7 @@ def _names(name: Text, size: Text | None, params: Scope) -> tuple[list[str], Val
         return [str(name)], var(str(name))
     count = params.constant(size).integer(f"the size of {name}", 1)
     if count > MAX_AXES:
-        raise LimitError(f"a vector has at most {MAX_AXES:,} entries; make {name} shorter", size.location)
+        raise InputError(f"a vector has at most {MAX_AXES:,} entries; make {name} shorter", size.location)
     names = [f"{name}[{k}]" for k in range(count)]
     return names, tuple(map(var, names))
 
@@ -64,7 +64,7 @@ def read_lattice(
             permutations.append(range(len(axes), len(axes) + len(added)))
         axes += added
         if len(axes) > MAX_AXES:
-            raise LimitError(f"a chain has at most {MAX_AXES:,} coordinates; use fewer", name.location)
+            raise InputError(f"a chain has at most {MAX_AXES:,} coordinates; use fewer", name.location)
     if not axes:
         raise InputError("there are no coordinates; name one, as in {x: [0, 10]}", location)
     scope = params.with_names(meanings)

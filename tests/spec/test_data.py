@@ -14,7 +14,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from mcbound.errors import InputError, LimitError, McboundError
+from mcbound.errors import InputError, McboundError
 from mcbound.spec.load import load_spec, spec_from_object
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
@@ -283,7 +283,7 @@ def test_binary_refusals():
 
 @pytest.mark.parametrize("text", ["1e-400,1\n0.5,0.5", MARKET + "1000000000 1000000000 1\n1 1 1\n"])
 def test_limits(text):
-    with pytest.raises(LimitError):
+    with pytest.raises(InputError, match=r"too small|rows|states"):
         read(text)
 
 

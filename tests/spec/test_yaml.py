@@ -231,7 +231,7 @@ LIMITS = {
 
 @pytest.mark.parametrize("message", LIMITS)
 def test_limits(message):
-    with pytest.raises(LimitError, match=message):
+    with pytest.raises(LimitError if "dimensions" in message else InputError, match=message):
         load(LIMITS[message])
 
 

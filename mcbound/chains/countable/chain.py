@@ -186,7 +186,7 @@ class Countable:
     @cached_property
     def log_proposals(self) -> tuple[Interval, bool] | None:
         """The log of an independent proposal's sum over the space as written, and whether that is proved."""
-        return self.proposal and log_total(self.proposal, lattice_of(self.written), self.job)
+        return log_total(self.proposal, lattice_of(self.written), self.job) if self.proposal else None
 
     def tabulate(self, ranges: Ranges | None) -> Table:
         return tabulate(self.spec, ranges, self.job, self.log_proposals and self.log_proposals[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcbound.chains.balance import potential
 from mcbound.chains.countable.profile import Profile, mirror_box, mirror_density, sites_on
-from mcbound.chains.countable.walk import Walk
+from mcbound.chains.countable.walk import Shift, Walk
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import UNDEFINED, Expr, add, nodes, shifted, substitute, var
 from mcbound.formula.extent import thresholds
@@ -17,6 +17,7 @@ from mcbound.formula.regions import Box, on_box
 from mcbound.formula.series import FAR_STARTS, Series, bounded, series_by_ratio, series_of
 from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
+from mcbound.spec.model import Formula
 
 UP, DOWN = (1,), (-1,)
 
@@ -56,7 +57,7 @@ class Line(Profile):
     @cached_property
     def mirrored(self) -> "Line":
         walk, flip = self.walk, {self.name: -var(self.name)}
-        moves = {
+        moves: dict[Shift, Formula] = {
             (-by,): replace(rate, expr=substitute(rate.expr, flip)) for (by,), rate in walk.moves.items()
         }
         target = walk.target and mirror_density(walk.target, self.name)

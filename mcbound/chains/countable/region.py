@@ -10,9 +10,8 @@ from mcbound.spec.model import Axis, Density, Lattice
 
 
 def box_of(space: Lattice) -> Box:
-    return Box(
-        *(tuple(column) for column in zip(*((a.name, a.low, a.high) for a in space.axes), strict=True))
-    )  # type: ignore[arg-type]
+    axes = space.axes
+    return Box([axis.name for axis in axes], [axis.low for axis in axes], [axis.high for axis in axes])
 
 
 def origin_of(space: Lattice) -> dict[str, int]:

@@ -122,7 +122,7 @@ def least_log_ratio(
     ratio = meet(q - f, given_cancelled(first_forms(q - f)))
     for name, end in zip([*box.names] * 2, (*box.lo, *box.hi), strict=True):
         along = substitute(ratio, origin_of(space) | {name: var(name) * (1 if end > 0 else -1)})
-        if math.isinf(end) and bounded(along + call("log", call("log", var(name))), ray(name, FAR_STARTS[1])):
+        if math.isinf(end) and bounded(along + call("log", var(name)) / 1000, ray(name, FAR_STARTS[1])):
             return Interval(-math.inf)
     found = infimum(ratio, box, rel=0.0, slack=1e-4)
     total, proved = log_total(target, space, job)

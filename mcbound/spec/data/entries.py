@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.spec.data.numbers import Numbers
 from mcbound.spec.data.table import MAX_CELLS
@@ -95,7 +95,7 @@ def _add(numbers: Numbers, starts: Ints, location: Location) -> Numbers:
     if numbers.are_whole():
         return Numbers(values)
     if np.abs(values).max() > 1e308:
-        raise LimitError("repeated entries add up to more than a float holds; rescale them", location)
+        raise InputError("repeated entries add up to more than a float holds; rescale them", location)
     written = (
         np.array([numbers.exact(k) for k in starts]) if numbers.written is None else numbers.written[starts]
     )
@@ -114,7 +114,7 @@ def check_shape(shape: tuple[int, ...], count: int, location: Location) -> None:
         size = " x ".join(map(str, shape)) or "a single value"
         raise InputError(f"the array is {size}; a chain needs a square matrix", location)
     if shape[0] > MAX_STATES or count > MAX_CELLS:
-        raise LimitError(
+        raise InputError(
             f"the matrix has {shape[0]:,} rows and {count:,} entries, and the limits are "
             f"{MAX_STATES:,} and {MAX_CELLS:,}; write the chain by its moves",
             location,

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import load_npz
 
-from mcbound.errors import InputError, LimitError, Location, McboundError
+from mcbound.errors import InputError, Location, McboundError
 from mcbound.spec.data import edges
 from mcbound.spec.data.entries import Entries, check_shape, from_array
 from mcbound.spec.data.numbers import is_number
@@ -62,7 +62,7 @@ class Files:
 def _limited(data: bytes, name: str) -> bytes:
     if len(data) > MAX_FILE:
         message = f"the file is larger than {MAX_FILE >> 20} MB; save a matrix as a sparse .npz file"
-        raise LimitError(message, Location(name))
+        raise InputError(message, Location(name))
     return data
 
 
@@ -161,7 +161,7 @@ def _read_market(data: bytes, location: Location) -> Entries:
 def _read_npz(data: bytes, variable: Text | None, location: Location) -> Entries:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-            raise LimitError(f"the arrays take more than {MAX_UNPACKED >> 20} MB; save one, sparse", location)
+            raise InputError(f"the arrays take more than {MAX_UNPACKED >> 20} MB; save one, sparse", location)
     with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
         if not {"format", "data", "shape"} <= set(arrays):
             return _choose(arrays, variable, location)
@@ -176,7 +176,7 @@ def _read_mat(data: bytes, variable: Text | None, location: Location) -> Entries
     stream: Any = io.BytesIO(data)
     for name, shape, kind in whosmat(stream):
         if kind != "sparse" and variable in (None, name) and 8 * np.prod(shape, dtype=float) > MAX_UNPACKED:
-            raise LimitError(
+            raise InputError(
                 f"{brief(name)} takes more than {MAX_UNPACKED >> 20} MB; save it sparse", location
             )
     arrays = {name: array for name, array in loadmat(stream).items() if not name.startswith("__")}

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.spec.document import brief
 
@@ -139,7 +139,7 @@ def parse_numbers(cells: Cells, locate: Callable[[int], Location]) -> Numbers:
     for text in sorted(text for text in set(written[zeros].tolist()) if isinstance(text, str)):
         if re.match(r"[^eE]*[1-9]", text):
             index = int(np.argmax(written == text))
-            raise LimitError(f"{brief(text)} is too small for a float; rescale, or write 0", locate(index))
+            raise InputError(f"{brief(text)} is too small for a float; rescale, or write 0", locate(index))
     return Numbers(values, written)
 
 

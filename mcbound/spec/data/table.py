@@ -9,7 +9,7 @@ from statistics import median_low
 
 import numpy as np
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Ints
 from mcbound.spec.data.numbers import Cells, Numbers, is_number, parse_numbers
 from mcbound.spec.document import Text, brief, suggest
@@ -65,9 +65,9 @@ def content_lines(text: str, file: str) -> tuple[list[str], Ints]:
     return list(compress(lines, kept)), np.flatnonzero(kept) + 1
 
 
-def _too_large(file: str) -> LimitError:
+def _too_large(file: str) -> InputError:
     message = f"the table has more than {MAX_CELLS:,} cells; save it as a sparse .npz or .mtx file"
-    return LimitError(message, Location(file))
+    return InputError(message, Location(file))
 
 
 def _delimiter(lines: list[str]) -> str:

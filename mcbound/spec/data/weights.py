@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from mcbound.errors import InputError, LimitError
+from mcbound.errors import InputError
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.spec.data.entries import Entries
 from mcbound.spec.data.numbers import hidden_by_rounding, relative_rounding
@@ -146,7 +146,7 @@ def _remedy(entries: Entries) -> str:
 
 def _check_signs(entries: Entries, negative: Bools, remedy: str = "correct it") -> None:
     if np.abs(entries.values).max(initial=0) > 1e300:
-        raise LimitError("entries above 1e300 are too large to add; rescale them", entries.location)
+        raise InputError("entries above 1e300 are too large to add; rescale them", entries.location)
     for k in np.flatnonzero(negative)[:1]:
         on_diagonal = np.all(entries.rows[negative] == entries.columns[negative])
         if on_diagonal and (_is_generator(entries) or _is_generator(entries.transposed())):
