@@ -1,20 +1,31 @@
 """Metropolis-Hastings on a lattice: x -> y is accepted with min(1, pi(y) q(y,x) / (pi(x) q(x,y)))."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from mcbound.chains.finite import Edges
 from mcbound.chains.grid import MAX_ENTRIES, Grid, require_room
 from mcbound.chains.moves import moves_table
-from mcbound.chains.table import Arcs, Table, by_construction, leftover, sorted_edges, summing_error
+from mcbound.chains.table import (
+    FAINT_HOLDING,
+    Arcs,
+    Table,
+    by_construction,
+    sorted_edges,
+    summing_error,
+)
 from mcbound.errors import InputError
+from mcbound.formula.algebra import cancel
+from mcbound.formula.expr import ZERO, Expr, call
 from mcbound.formula.points import Logs
 from mcbound.job import Job
-from mcbound.numerics.arrays import EPS, LIBM, Floats
+from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
 from mcbound.numerics.logspace import magnitude
-from mcbound.spec.model import Density, MovesProposal, NeighbourProposal
+from mcbound.spec.model import Density, Move, MovesProposal, NeighbourProposal
 
 REVERSIBLE = by_construction("the Metropolis-Hastings rule gives detailed balance")
 
@@ -32,7 +43,7 @@ def support(grid: Grid, target: Density) -> tuple[Grid, Logs]:
 
 def _neighbours(grid: Grid, job: Job) -> Table:
     require_room(len(grid) * sum(min(size - 1, 2) for size in grid.sizes), "transitions", MAX_ENTRIES, job)
-    chance = 1 / (2 * len(grid.sizes))
+    share = 1 / (2 * len(grid.sizes))
     parts, exits = [], np.zeros(len(grid))
     for k, stride in enumerate(grid.strides):
         digits = grid.digits(k, grid.points[:, k])
@@ -40,23 +51,48 @@ def _neighbours(grid: Grid, job: Job) -> Table:
             rows = np.flatnonzero(digits != last)
             heads = grid.locate(grid.keys[rows] + by * stride)
             rows, heads = rows[heads >= 0].astype(np.int32), heads[heads >= 0].astype(np.int32)
-            parts.append((rows, heads, np.broadcast_to(math.log(chance), len(rows))))
+            parts.append((rows, heads, np.broadcast_to(math.log(share), len(rows))))
             if grid.ranges[k] != (grid.space.axes[k].low, grid.space.axes[k].high):
                 rim = np.flatnonzero(digits == last)
                 exits[rim] += grid.beyond(rim, {k: grid.points[rim, k].astype(np.int64) + by})
-    edges = Arcs.join(len(grid), parts, LIBM * (1 - math.log(chance))).merged()
-    holding = (2 * len(grid.sizes) - np.diff(edges.indptr) - exits) * chance
-    return Table(grid.states, edges, holding, 2 * EPS, exits * chance * (1 + 2 * EPS))
+    edges = Arcs.join(len(grid), parts, LIBM * (1 - math.log(share))).merged()
+    holding = (2 * len(grid.sizes) - np.diff(edges.indptr) - exits) * share
+    return Table(grid.states, edges, holding, 2 * EPS, exits * share * (1 + 2 * EPS))
 
 
-def _back(edges: Edges) -> Floats:
-    """The log rate of each edge's reverse, -inf where there is none."""
+def _reverses(edges: Edges) -> Ints:
+    """The index of each edge's reverse, -1 where there is none."""
     if edges.reverse is not None:
-        return edges.log_rates[edges.reverse]
+        return edges.reverse
     keys = edges.tails.astype(np.int64) * edges.size + edges.heads
     wanted = edges.heads.astype(np.int64) * edges.size + edges.tails
     found = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return np.where(keys[found] == wanted, edges.log_rates[found], -np.inf)
+    return np.where(keys[found] == wanted, found, -1)
+
+
+def _exact_rejections(
+    grid: Grid, target: Density, moves: Sequence[Move], proposed: Table, job: Job
+) -> Floats:
+    """The chance of a rejection at each state, to relative accuracy, and 0 only where it is 0."""
+    q, formula = proposed.edges, target.formula
+    assert q is not None and proposed.exact_rates is not None
+    reverses, given = _reverses(q), {move.rate.expr for move in moves}
+    plain = len(given) == 1 and not any(e.variables for e in (formula.expr, *given))
+    if plain and q.reverse is not None and np.array_equal(q.log_rates, q.log_rates[reverses]):
+        return np.zeros(q.size)
+    require_room(len(q.heads), "proposals to compare exactly", MAX_ENTRIES // 10, job)
+    weights, rates = grid.sites.exact(formula.expr), [*proposed.exact_rates(), ZERO]
+
+    @cache
+    def rejection(here: Expr, there: Expr, out: Expr, back: Expr) -> float:
+        ratio = call("exp", there - here) if target.is_log else there / here
+        excess = replace(formula, expr=cancel(out - back * ratio))
+        return max(float(grid.sites.at(np.zeros(1, int)).chances(excess)[0][0]), 0.0)
+
+    ends = zip(q.tails.tolist(), q.heads.tolist(), rates, reverses.tolist(), strict=False)
+    return np.bincount(
+        q.tails, [rejection(weights[x], weights[y], out, rates[k]) for x, y, out, k in ends], q.size
+    )
 
 
 def metropolis_table(
@@ -71,13 +107,20 @@ def metropolis_table(
     q = proposed.edges
     assert q is not None
     change = weights.values[q.heads] - weights.values[q.tails]
-    logs = np.minimum(q.log_rates, (q.log_rates if symmetric else _back(q)) + change)
+    back = q.log_rates if symmetric else np.append(q.log_rates, -np.inf)[_reverses(q)]
+    logs = np.minimum(q.log_rates, back + change)
     error = q.error + 2 * weights.error + 2 * EPS * (magnitude(logs) + magnitude(q.log_rates))
     if (made := logs > -np.inf).all():
         edges = Edges(q.indptr, q.heads, logs, error)
     else:
         edges = sorted_edges(q.size, q.tails[made], q.heads[made], logs[made], error)
-    rejected = leftover(edges, 1 - q.leaving)[0] if not continuous_time else 0.0
+    rejected = np.zeros(q.size) if continuous_time else q.leaving - edges.leaving
+    rejected[rejected <= summing_error(edges)] = 0.0
+    hardly_holds = (
+        not continuous_time and (proposed.holding + proposed.exits + rejected).max() < FAINT_HOLDING
+    )
+    if isinstance(proposal, MovesProposal) and hardly_holds:
+        rejected = _exact_rejections(grid, target, proposal.moves, proposed, job)
     accepted = edges.leaving + (0 if proposed.accepted is None else proposed.accepted)
     return replace(
         proposed,

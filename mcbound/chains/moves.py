@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcbound.chains.grid import MAX_ENTRIES, Grid, require_room
-from mcbound.chains.table import Arcs, Table, summing_error
+from mcbound.chains.table import FAINT_HOLDING, Arcs, Table, summing_error
 from mcbound.chains.values import describe
 from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
@@ -82,7 +82,7 @@ def moves_table(grid: Grid, moves: Sequence[Move], are_rates: bool, job: Job) ->
     rest = np.zeros(len(grid))
     if not are_rates:
         with np.errstate(over="ignore"):
-            rest = _unused(grid, outcomes, 1 - edges.leaving - exits - loops, slack)
+            rest, slack = _unused(grid, outcomes, 1 - edges.leaving - exits - loops, slack)
     return Table(
         grid.states, edges, rest + loops, 3 * slack, exits * (1 + slack), None, None, exact_rates, None, loops
     )
@@ -97,9 +97,9 @@ def too_likely(point: dict[str, int], total: float, rate: Formula) -> InputError
     )
 
 
-def _unused(grid: Grid, outcomes: list[_Outcome], rest: Floats, error: float) -> Floats:
-    """The probability that no move takes. Where rounding could hide its sign, it is found exactly."""
-    doubtful = np.flatnonzero(np.abs(rest) <= error)
+def _unused(grid: Grid, outcomes: list[_Outcome], rest: Floats, error: float) -> tuple[Floats, float]:
+    """The probability that no move takes, and its error. Where it is faint, it is found exactly."""
+    doubtful = np.flatnonzero(np.abs(rest) <= max(error, FAINT_HOLDING))
     made = np.zeros((len(doubtful), len(outcomes)), dtype=bool)
     for k, outcome in enumerate(outcomes if len(doubtful) else ()):
         made[:, k] = np.isin(doubtful, outcome.rows, kind="table")
@@ -109,11 +109,9 @@ def _unused(grid: Grid, outcomes: list[_Outcome], rest: Floats, error: float) ->
         if len(group):
             rates = [outcomes[k].move.rate for k in np.flatnonzero(made[group[0]])]
             unused = replace(rates[0], expr=cancel(1 - add(*(rate.expr for rate in rates))))
-            found = grid.sites.at(doubtful[group]).values(unused)
-            rest[doubtful[group]] = np.where(
-                found.lo > 0, np.maximum(found.mid, 1e-300), np.minimum(found.hi, 0)
-            )
+            rest[doubtful[group]], width = grid.sites.at(doubtful[group]).chances(unused)
+            error = max(error, width)
     if len(bad := np.flatnonzero(rest < 0)):
         rate = next(o.move.rate for o in outcomes if bad[0] in o.rows)
         raise too_likely(grid.sites.point(int(bad[0])), 1 - rest[bad[0]], rate)
-    return rest
+    return rest, error

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcbound.chains.finite import States
+from mcbound.chains.finite import Edges, States
 from mcbound.chains.grid import MAX_STATES, require_room
 from mcbound.chains.moves import too_likely
-from mcbound.chains.table import Arcs, Table, by_construction, leftover
+from mcbound.chains.table import FAINT_HOLDING, Arcs, Table, by_construction, summing_error
 from mcbound.chains.values import Sites
-from mcbound.formula.exact import Undecided, exact, sign
+from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import add
 from mcbound.formula.points import Logs
 from mcbound.job import Job
-from mcbound.numerics.arrays import EPS
+from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.logspace import magnitude
 from mcbound.spec.model import StarSpec
 
@@ -33,15 +33,7 @@ def star_table(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Table:
         (rows[home], 0 * rows[home], back.values[home]),
     ]
     edges = Arcs.join(leaves + 1, parts, max(out.error, back.error)).merged()
-    holding, error = leftover(edges)
-    if not are_rates:
-        staying = sites.values(replace(star.back, expr=1 - star.back.expr))
-        if len(bad := np.flatnonzero(staying.hi < 0)):
-            raise too_likely(sites.point(int(bad[0])), 1 - staying.mid[bad[0]], star.back)
-        holding[1:] = np.where(staying.lo > 0, staying.mid, 0.0)
-        total = float(edges.leaving[0])
-        if total > 1 + error or (holding[0] == 0 and leaves == star.leaves and _passes_one(sites, star)):
-            raise too_likely({"i": 0}, total, star.weight)
+    holding, error = (np.zeros(leaves + 1), 0.0) if are_rates else _holding(star, sites, edges)
     table = Table(states, edges, holding, error, np.zeros(leaves + 1))
     if not (there.all() and home.all()):
         return table
@@ -51,8 +43,14 @@ def star_table(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Table:
     )
 
 
-def _passes_one(sites: Sites, star: StarSpec) -> bool:
-    try:
-        return sign(exact(add(*sites.exact(star.weight.expr), -1))) > 0
-    except Undecided:
-        return False
+def _holding(star: StarSpec, leaves: Sites, edges: Edges) -> tuple[Floats, float]:
+    staying, width = leaves.chances(replace(star.back, expr=1 - star.back.expr))
+    if len(bad := np.flatnonzero(staying < 0)):
+        raise too_likely(leaves.point(int(bad[0])), 1 - staying[bad[0]], star.back)
+    rest, error = 1 - float(edges.leaving[0]), summing_error(edges)
+    if len(leaves) == star.leaves and abs(rest) <= max(error, FAINT_HOLDING):
+        unused = replace(star.weight, expr=cancel(1 - add(*leaves.exact(star.weight.expr))))
+        rest, error = leaves.at(np.zeros(1, int)).chances(unused)[0][0], 0.0
+    if rest < -error:
+        raise too_likely({"i": 0}, 1 - rest, star.weight)
+    return np.append(rest if rest > error else 0.0, staying), 2 * summing_error(edges) + width

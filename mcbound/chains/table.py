@@ -14,6 +14,9 @@ from mcbound.numerics.interval import Interval
 from mcbound.numerics.logspace import log_error, log_sum_by, magnitude
 from mcbound.results import Fact
 
+FAINT_HOLDING = 1e-8
+"""1 less the chance of moving has too few digits below this. Yet it may be all that breaks a period."""
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -113,13 +116,6 @@ def summing_error(edges: Edges) -> float:
     """The relative error of a state's total rate."""
     degree = int(np.diff(edges.indptr).max(initial=0))
     return float(np.expm1(min(edges.error, 1.0))) + 2 * LIBM + (degree + 2) * EPS
-
-
-def leftover(edges: Edges, exits: Floats | float = 0.0) -> tuple[Floats, float]:
-    """1 less the chance of leaving each state, and its error. What is 0 within that error is 0."""
-    error = summing_error(edges)
-    rest = 1 - edges.leaving - exits
-    return np.where(rest > error, rest, 0.0), 2 * error
 
 
 def by_construction(why: str) -> Fact:

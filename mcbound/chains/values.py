@@ -1,6 +1,7 @@
 """A user's formulas at a chain's states. Where one fails, the refusal names the state and the line."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -9,9 +10,10 @@ import numpy as np
 
 from mcbound.chains.finite import States
 from mcbound.errors import InputError
+from mcbound.formula.exact import Undecided, exact, sign
 from mcbound.formula.expr import Expr, substitute
 from mcbound.formula.points import BadPoint, Columns, Logs, distinct, integers_at, logs_at, values_at
-from mcbound.numerics.arrays import Ints
+from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density, Formula
 
@@ -57,6 +59,17 @@ class Sites:
 
     def values(self, formula: Formula) -> Interval:
         return self._evaluate(formula, values_at)
+
+    def chances(self, formula: Formula) -> tuple[Floats, float]:
+        """Values with their exact signs, so that none underflows to 0, and a bound on their error."""
+        found, e = self.values(formula), formula.expr
+        signs = np.sign(found.mid)
+        doubtful = np.flatnonzero((found.lo <= 0) & (found.hi >= 0) & (found.lo < found.hi))
+        for rows, point in distinct(e, self.columns(e), doubtful):
+            signs[rows] = 0
+            with suppress(Undecided):  # As with sin^2 + cos^2 - 1, which is 0 to a thousand digits.
+                signs[rows] = sign(exact(e, point))
+        return signs * np.maximum(np.abs(found.mid), 1e-300), float(np.max(found.hi - found.lo)) + 1e-300
 
     def integers(self, formula: Formula) -> Ints:
         return self._evaluate(formula, integers_at)
