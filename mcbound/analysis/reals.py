@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,14 +25,13 @@ from mcbound.bounds.reals_step import OneStep
 from mcbound.chains.reals.grid import Grid
 from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain, real_chain, start_of
 from mcbound.chains.reals.mesh import Ruler, cut_to, rulers
-from mcbound.chains.reals.steps import NormalSteps
+from mcbound.chains.reals.steps import NormalSteps, Steps
 from mcbound.errors import InputError
 from mcbound.formula.calculus import log_of
 from mcbound.formula.expr import Expr
 from mcbound.formula.floats import evaluate
 from mcbound.job import Job
-from mcbound.numerics.arrays import Floats
-from mcbound.results import ChainSummary, Detail, Observable, Report, Truncation
+from mcbound.results import Bound, ChainSummary, Detail, Observable, Report, Truncation
 from mcbound.spec.model import Spec
 from mcbound.truth.reals import ACCEPTANCE, GAP, MARGIN, SETTLED, SLEM, Key, Refiner, grid_of, ladder
 from mcbound.truth.reals_essential import essential_edge, extreme_leaving
@@ -46,15 +46,24 @@ def analyse_reals(spec: Spec, job: Job) -> Report:
     report = new_report(spec, _summary(spec, chain))
     observed = spec.observe if job.wants("observe") else {}
     measures = rulers(chain, [formula.expr for formula in observed.values()])
-    pilot = grid_of(chain, measures, ladder(chain, measures, 0.5)[1])
+    pilot = ladder(chain, measures, 0.5)[1]
     sound = _holds_the_mass(pilot, job)
     ceiling, hardest = math.inf, chain.survey.mode
     if not isinstance(chain.moves, Gibbs) and len(pilot):
-        edges = [ruler.edges(2000) for ruler in measures] if len(measures) == 1 else pilot.edges
+        edges = [ruler.edges(1000) for ruler in measures] if len(measures) == 1 else pilot.edges
         ceiling, hardest = essential_edge(pilot, edges)
         if sound and not chain.continuous_time:
             report.chain.holding = round(1 - pace * extreme_leaving(pilot, edges, 1)[0], 6)
-    spectral = job.wants("spectrum", "proof")
+    step = (
+        OneStep(chain.target, chain.moves, _log_lyapunov(spec, chain))
+        if isinstance(chain.moves, Steps)
+        else None
+    )
+    ends = end_bounds(chain, step, hardest) if step and job.wants("spectrum", "proof") else []
+    if any(bound.proved and bound.upper == 0 for bound in ends):
+        ceiling = 0.0
+    # The proof by cells is steered by the estimate.
+    spectral = job.wants("spectrum") or (job.wants("proof") and bool(step) and chain.survey.valid.holds)
     refiner = Refiner(chain, measures, observed, pace * ceiling, report.chain.holding or 0.0, job, spectral)
     if sound and (spectral or job.wants("observe")):
         _record_truth(report, refiner, refiner.settle(), job)
@@ -65,7 +74,7 @@ def analyse_reals(spec: Spec, job: Job) -> Report:
     decay = Decay()
     if job.wants("proof"):
         guess = refiner.levels[-1][1].get(GAP, math.nan) / pace if refiner.levels else math.nan
-        decay = _prove(report, spec, chain, guess if guess > 0 else ceiling, hardest, job)
+        decay = _prove(report, chain, step, ends, guess if guess > 0 else ceiling, job)
         drop_contradicted(report, SETTLED[len(measures)] * (report.gap.truth or 0.0) + 1e-14, job)
     if job.detail and sound:
         report.detail = _detail(pilot, job)
@@ -130,18 +139,18 @@ def _record_refinements(report: Report, spec: Spec, refiner: Refiner, sound: boo
         return []
     if spec.truncations or spec.window or not levels:
         measures: Sequence[Ruler] = cut_to(refiner.rulers, chain.space.names, spec.window)
-        asked = [[count] * len(measures) for count in spec.truncations or ()] or ladder(chain, measures, 0.5)[
-            :3
+        grids = [
+            grid_of(chain, measures, [count] * len(measures), math.inf)
+            for count in spec.truncations or ()
+            if job.affords(
+                f"the refinement with {count:,} cells an axis", *_cost(chain, count ** len(measures))
+            )
         ]
         alone = Refiner(chain, measures, {}, math.inf, 1.0, job, True)
-        levels = []
-        for counts in asked:
-            cells = math.prod(counts)
-            pairs = 30 * cells if isinstance(chain.moves, Gibbs) else cells**2
-            if job.affords(f"the refinement with {counts[0]:,} cells an axis", 3e-7 * pairs, 8e-8 * pairs):
-                grid = grid_of(chain, measures, counts, math.inf if spec.truncations else None)
-                figures = alone.figures(grid) if job.wants("spectrum") and len(grid) > 1 else {}
-                levels.append((Grid(chain, grid.edges, grid.depth), figures))
+        levels = [
+            (grid, alone.figures(replace(grid)) if job.wants("spectrum") and len(grid) > 1 else {})
+            for grid in (grids if spec.truncations else ladder(chain, measures, 0.5)[:3])
+        ]
     for grid, figures in levels:
         ranges = {
             name: (float(axis[0]), float(axis[-1]))
@@ -154,26 +163,31 @@ def _record_refinements(report: Report, spec: Spec, refiner: Refiner, sound: boo
     return [grid for grid, _ in levels]
 
 
-def _prove(report: Report, spec: Spec, chain: RealChain, guess: float, hardest: Floats, job: Job) -> Decay:
-    moves, decay = chain.moves, Decay()
-    if isinstance(moves, Gibbs):
-        job.note(
-            "The gap is not proved: a Gibbs step on two reals moves along a line, so it has no density to bound."
-        )
-    elif isinstance(moves, Independent):
-        ratio, facts = least_ratio(chain.survey, moves.survey)
+def _cost(chain: RealChain, cells: int) -> tuple[float, float]:
+    """Seconds and gigabytes."""
+    entries = 30 * cells if isinstance(chain.moves, Gibbs) else cells**2
+    return 3e-7 * entries, 8e-8 * entries
+
+
+def _prove(
+    report: Report, chain: RealChain, step: OneStep | None, ends: list[Bound], guess: float, job: Job
+) -> Decay:
+    decay = Decay()
+    if step:
+        bounds = [bound for bound in ends if bound.proved]
+        ceiling = min((bound.upper for bound in bounds), default=math.inf) / float(chain.pace)
+        if ceiling > 1e-16:
+            more, decay = cell_bounds(chain, step, min(guess, ceiling), ceiling, job)
+            bounds += more
+        record_bounds(report, bounds, job)
+    elif isinstance(chain.moves, Independent):
+        ratio, facts = least_ratio(chain.survey, chain.moves.survey)
         bounds, decay = independence_bounds(ratio, chain.pace, chain.continuous_time, facts)
         record_bounds(report, bounds, job)
         if report.gap.lower == 0 < report.gap.upper and bounds[0].proved:
             job.note("The gap is not proved to be positive: intervals found no bound on target/proposal.")
     else:
-        step = OneStep(chain.target, moves, _log_lyapunov(spec, chain))
-        bounds = end_bounds(chain, step, hardest)
-        ceiling = min((bound.upper for bound in bounds if bound.proved), default=math.inf) / float(chain.pace)
-        if ceiling > 1e-16:
-            more, decay = cell_bounds(chain, step, min(guess, ceiling), ceiling, job)
-            bounds = [*more, *(bound for bound in bounds if bound.proved)]
-        record_bounds(report, bounds, job)
+        job.note("The gap is not proved: a Gibbs step on two reals moves along a line, so it has no density.")
     if report.gap.lower > 0:
         report.chain.ergodic = True
     return record_decay(report, 0.0, REVERSIBLE, job, decay)

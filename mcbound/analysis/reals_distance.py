@@ -24,7 +24,7 @@ from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
 from mcbound.results import Distance, Mixing, Report
 from mcbound.spec.model import Spec
-from mcbound.truth.reals import extrapolate, grid_of, ladder
+from mcbound.truth.reals import extrapolate, ladder
 
 Curve = Callable[[Time], float]
 
@@ -128,10 +128,10 @@ class _Truths:
         self.whole = not chain.continuous_time
         measures = rulers(chain, (), start, _DEPTH[size])
         depth = math.inf if size == 1 else _DEPTH[size] + depth_of(chain, start)
-        counts = ladder(chain, measures, _SHARE[size] * math.sqrt(job.effort), depth)[-2:]
-        self.counts = [count[0] for count in counts]
-        for count in counts:
-            pair = started(grid_of(chain, measures, count, depth), start)
+        grids = ladder(chain, measures, _SHARE[size] * math.sqrt(job.effort), depth)[-2:]
+        self.counts = [grid.shape[0] for grid in grids]
+        for grid in grids:
+            pair = started(grid, start)
             if survey := pair and open_survey(report, job, *pair, None):
                 self.levels.append(Truths(report, job, survey, None, None))
 

@@ -1,7 +1,6 @@
 """Theorem 5's constants in the report."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from mcbound.job import Job
 from mcbound.paths.reals import NAMES, LinearPaths, Worst
 from mcbound.results import PathBound, Report
 from mcbound.spec.model import Spec
-from mcbound.truth.reals_essential import far_points
 
 _LOG_RANGE = 700.0
 
@@ -34,14 +32,11 @@ def report_paths(
     support = Boxes(np.maximum(support.lo, chain.space.low.hi), np.minimum(support.hi, chain.space.high.lo))
     step = float(spec.paths.step) if spec.paths.name == "linear" else _natural_step(chain, support)
     if step != spec.paths.step and not endless:
-        job.note(
-            f"The linear paths take steps of {step:.4g} to {2 * step:.4g}; set that with `paths: {{linear: {{step: s}}}}`."
-        )
-    log_total = float(chain.survey.finer(4000).total.mid)
+        job.note(f"Linear paths are measured in steps of {step:.4g}, to suit the proposal.")
     windows = [Boxes.grid([axis[[0, -1]] for axis in grid.edges]) for grid in grids]
-    whole = LinearPaths(chain, pilot.boxes.hull() if endless else support, log_total, step)
-    if endless:
-        # The last step of the paths to a far point carries a load in proportion to its distance.
+    whole = LinearPaths(chain, pilot.boxes.hull() if endless else support, step)
+    if endless or chain.survey.singular:
+        # The last step towards a far point carries a load in proportion to its distance, or to its density.
         report.bounds |= {name: PathBound(math.inf, 0.0, "estimated") for name in NAMES}
         if spec.paths.name == "linear" and whole.reach < 1000:
             _check_edges(spec, whole, whole.on_grid([16] * len(chain.space)))
@@ -52,11 +47,12 @@ def report_paths(
             if (constant := _constant(worst)) is None:
                 job.note(f"No value is given for {name}: it is past the floats.")
             else:
-                edge = chain.space.show(worst.tail), chain.space.show(worst.head)
+                digits = 5 - math.floor(math.log10(step))
+                tail, head = (chain.space.show(end.round(digits) + 0.0) for end in (worst.tail, worst.head))
                 gap = implied_gap(name, constant, float(chain.pace) if chain.continuous_time else 1.0)
-                report.bounds[name] = PathBound(constant, gap, "estimated", edge)
+                report.bounds[name] = PathBound(constant, gap, "estimated", (tail, head))
     for row, grid, window in zip(report.truncations, grids, windows, strict=True):
-        paths = LinearPaths(chain, window, log_total, step)
+        paths = LinearPaths(chain, window, step)
         if paths.reach < 200 and len(grid):
             row.eta, row.K, row.kappa = map(_constant, paths.on_grid(list(grid.shape)))
 
@@ -66,8 +62,7 @@ def _natural_step(chain: RealChain, support: Boxes) -> float:
     moves = chain.moves
     if not isinstance(moves, Steps):
         return math.hypot(*support.widths[0])
-    scale = float(moves.scales.mid.min()) / (2 if isinstance(moves, UniformSteps) else 1)
-    return scale
+    return float(moves.scales.mid.min()) / (2 if isinstance(moves, UniformSteps) else 1)
 
 
 def _constant(worst: Worst) -> float | None:

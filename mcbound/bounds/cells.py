@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import eigh, lu_factor, lu_solve
 
-from mcbound.bounds.reals_drift import Window
+from mcbound.bounds.reals_window import Window
 from mcbound.chains.reals.density import Cells
 from mcbound.job import Job
 from mcbound.numerics.arrays import EPS, Bools, Floats
@@ -133,6 +133,7 @@ class CellForm:
         flows, exits = self._most_flows
         return float(up(np.min((flows.sum(axis=1) + exits) / np.exp(self._mass.lo)), 3 * self._error))
 
+    @cached_property
     @np.errstate(all="ignore")
     def _functions(self) -> Floats:
         """Step functions that nearly minimise the form. Loose cells take the mean of their neighbours."""
@@ -152,7 +153,7 @@ class CellForm:
         """The least Rayleigh quotient among those step functions, which are 0 outside."""
         (flows, exits), best = self._most_flows, math.inf
         masses = Interval(np.exp(self._mass.lo) * (1 - self._error) * (self._mass.lo > -600))
-        for f in self._functions().T[:3]:
+        for f in self._functions.T[:3]:
             energy = np.einsum("ij,ij->i", flows, (f[:, None] - f) ** 2).sum() / 2 + exits @ f**2 + 1e-290
             centred = Interval(f) - np.average(f, weights=masses.lo)
             variance = (masses * centred**2).sum() - (masses * centred).sum() ** 2 / masses.sum()
@@ -160,11 +161,16 @@ class CellForm:
                 best = min(best, float(up(energy / variance.lo, 4 * self._error)))
         return best
 
+    @property
+    def leak(self) -> float:
+        """What the slowest step function pays, in its Rayleigh quotient, for being 0 outside."""
+        return float(self._most_flows[1] @ self._functions[:, 1] ** 2)
+
     @np.errstate(all="ignore")
     def blame(self) -> Floats:
         """How much each cell's width costs the bounds, roughly, as a share of the whole."""
         (values, vectors), masses = self.modes, np.exp(self._mass.hi)
-        blame, f = masses / 2, self._functions()[:, 1]
+        blame, f = masses / 2, self._functions[:, 1]
         energy = np.einsum("ij,ij->i", self._most_flows[0], (f[:, None] - f) ** 2)
         blame += np.nan_to_num(energy / energy.sum())
         blame[self.tight] += vectors**2 @ (values < max(self.goal, values[1] * 1.001)) / 3

@@ -7,8 +7,8 @@ import numpy as np
 
 from mcbound.bounds.cells import CellForm
 from mcbound.bounds.decay import Decay, decay_from_gap
-from mcbound.bounds.reals_drift import Window, choose_window
 from mcbound.bounds.reals_step import OneStep
+from mcbound.bounds.reals_window import Window, choose_window
 from mcbound.chains.reals.kernel import RealChain
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
@@ -32,9 +32,9 @@ THEOREMS = {
 }
 REVERSIBLE = Fact("the chain is reversible", True, "by the Hastings ratio")
 
-_CELLS = {1: (300, 1000, 3000), 2: (1000, 2000, 4000)}
+_CELLS = {1: (300, 1200, 2800), 2: (1000, 2000, 4000)}
 """By dimension: the partitions tried in turn. The first only shows where cells are needed."""
-_CLOSE = {1: 0.965, 2: 0.5}
+_CLOSE = {1: 0.952, 2: 0.5}
 """Refinement stops when the lower end is this share of the upper."""
 _ROUGHEST = {1: 0.4, 2: 0.6}
 
@@ -46,8 +46,10 @@ def cell_bounds(
     size, valid = len(chain.space), chain.survey.valid
     if not valid.holds:
         return [Bound("gap", "cells", THEOREMS["cells"], (valid,))], Decay()
-    goal = min(max(estimate, 1e-14), 1.0) * (1.0 if size == 1 else 0.8)
-    window = choose_window(step, chain.survey, goal, job)
+    goal = min(max(estimate, 1e-14), 1.0) * (1.0 if size == 1 else 0.65)
+    window = choose_window(chain, step, goal, job)
+    if size == 1 and ceiling > 1.02 * goal:
+        window = _wide_enough(window, goal, job)
     uppers: list[Bound] = []
     best = None
     for form in _forms(window, min(goal, window.theta) if window.theta > 0 else goal, job):
@@ -57,9 +59,7 @@ def cell_bounds(
             upper = float((Interval(upper) * Interval.of(chain.pace)).hi)
             uppers.append(Bound("gap", method, THEOREMS[method], (valid, REVERSIBLE), 0.0, upper, numbers))
         best = form if best is None or form.promise > best.promise else best
-        if len(uppers) > 2 and (
-            min(best.promise, window.theta) >= _CLOSE[size] * ceiling or best.promise >= window.theta
-        ):
+        if len(uppers) > 2 and best.promise >= min(_CLOSE[size] * ceiling, window.theta):
             break
     if best is None:
         crowded = Fact(
@@ -68,6 +68,16 @@ def cell_bounds(
         return [Bound("gap", "cells", THEOREMS["cells"], (valid, crowded))], Decay()
     lower = _lower_bound(chain, best, job)
     return [lower, *uppers], _decay(chain, best, lower, job) if lower.proved else Decay()
+
+
+def _wide_enough(window: Window, goal: float, job: Job) -> Window:
+    """In an exponential tail the slow function fades slowly, and cutting it off would spoil the upper bound."""
+    for _ in range(2):
+        pilot = next(_forms(window, goal, job), None) if len(window.outside) else None
+        if pilot is None or pilot.leak < 0.01 * goal:
+            break
+        window = window.widened()
+    return window
 
 
 def _forms(window: Window, goal: float, job: Job) -> Iterator[CellForm]:
@@ -90,7 +100,7 @@ def _forms(window: Window, goal: float, job: Job) -> Iterator[CellForm]:
         job.stage(f"a proof on {len(boxes):,} cells")
         cells = window.step.target.on(boxes)
         form = CellForm(window, cells[~cells.empty], goal)
-        if form.tight.sum() > 1:
+        if form.tight.sum() > 1 and cells.mass.hi.max() < math.inf:
             yield form
             blame = (blame + 2 * np.bincount(parents[~cells.empty], form.blame(), len(base))) / 3
 

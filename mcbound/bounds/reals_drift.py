@@ -1,187 +1,86 @@
-"""The drift outside a window, and what the window's cells pay for it.
-
-For any r(x, y) = 1/r(y, x) > 0, (f(x) -+ f(y))^2 >= f(x)^2 (1 - r) + f(y)^2 (1 - 1/r). Take r = V(y)/V(x)
-on every pair that is not inside the window. Then a point outside gets the drift theta(x), the integral of
-f_x(y) (1 - r) over all y, and a point inside gets W(x), the same integral over the y outside.
-"""
+"""Lower bounds on the drift, the integral of f_x(y) (1 - V(y)/V(x)), on boxes and out to infinity."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from mcbound.bounds.reals_step import CLIP, ROUNDING, OneStep, deficit
+from mcbound.bounds.reals_step import Cut, OneStep
 from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.density import Cells
-from mcbound.chains.reals.ends import Horizon, enclose_far, ends_of
-from mcbound.chains.reals.survey import Survey
-from mcbound.formula.enclose import enclose
+from mcbound.chains.reals.ends import Horizon, enclose_far
+from mcbound.chains.reals.kernel import RealChain
+from mcbound.chains.reals.leaving import proposals
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
-from mcbound.results import Fact
 
 _TRIES = {
-    1: ((True, 4096, 1), (False, 128, 1), (False, 512, 4), (False, 4096, 8), (False, 512, 64)),
-    2: ((True, 24, 1), (True, 24, 6), (False, 24, 1), (False, 32, 2), (False, 32, 6)),
+    1: ((4096, 1, 1), (256, 32, 1), (512, 64, 4), (4096, 256, 2), (256, 256, 8), (256, 256, 8)),
+    2: ((24, 1, 1), (16, 8, 1), (20, 10, 2), (24, 12, 2), (24, 12, 2), (40, 20, 1), *[(40, 20, 2)] * 3),
 }
-"""By dimension, cheapest first: whether one slope serves all pieces, the pieces of z, and those of a box."""
-_SECONDS = {1: 1.0, 2: 5.0}
+"""By dimension: the pieces and blocks of z, and the pieces into which each side of a failed box is cut."""
+_SECONDS = {1: 0.7, 2: 5.5}
 """For each try."""
-_SHALLOW, _DEEP = {1: 14.0, 2: 7.0}, {1: 60.0, 2: 16.0}
-"""The window holds every cell above the first depth, and those above the second that drift too little."""
-_SHELL = {1: (0.03, 24), 2: (0.8, 3)}
-"""Cells just outside are cut until they swing by this little, or into this many pieces a side."""
+_OCTAVES = {1: (0, 2, 4, 8, 20), 2: (0, 6)}
+"""How much further out to try order arithmetic."""
 
 
-@dataclass(frozen=True, eq=False)
-class Window:
-    step: OneStep
-    survey: Survey
-    inside: Cells
-    outside: Cells
-    theta: float
-    """A lower bound on the drift at every point that is not inside."""
-    fact: Fact
-
-    @cached_property
-    def _others(self) -> Cells:
-        """The cells outside, finer near the window, and one for all that lies past each infinite end."""
-        cells, target = self.outside, self.step.target
-        swing, most = _SHELL[len(target.space)]
-        near = cells.mass.hi > np.quantile(self.inside.mass.hi, 0.02, method="higher") - 6
-        counts = np.minimum(np.ceil(cells.swing[near] / swing), most)
-        cells = cells[~near] + target.on(cells.boxes[near].split(counts)[0])
-        whole, mass = Boxes(target.space.low.lo[None], target.space.high.hi[None]), self.survey.beyond
-        for end in ends_of(target.space):
-            if not end.finite:
-                box = end.beyond(
-                    whole, end.side * Horizon(target.space).origin[end.axis] + self.survey.radius / 2
-                )
-                unknown, no = Interval([-math.inf], [math.inf]), np.zeros(1, dtype=bool)
-                cells += Cells(
-                    box, unknown, Interval([-math.inf], [np.fmin(mass, math.inf)]), box.widths, ~no, no
-                )
-        return cells
-
-    @np.errstate(all="ignore")
-    def edge_terms(self, cells: Cells) -> tuple[Floats, Floats]:
-        """On cells that partition the window: upper bounds on -W, and on the chance of moving outside."""
-        steps, others, log_v = self.step.steps, self._others, self.step.log_v
-        means, owed, exits = steps.mean_boxes(cells.boxes), np.zeros(len(cells)), np.zeros(len(cells))
-        reach = steps.chance_most(means.hull(), others.boxes)[0] if len(others) else np.empty(0)
-        rest, others = float(reach[reach < 1e-17].sum()), others[reach >= 1e-17]
-        for far in (others[k : k + 256] for k in range(0, len(others), 256)):
-            volumes, back = (
-                far.boxes.log_volumes.hi,
-                steps.log_most(steps.mean_boxes(far.boxes), cells.boxes).T,
-            )
-            forth = steps.log_most(means, far.boxes) if steps.means else back
-            proposed = np.fmin(steps.chance_most(means, far.boxes), np.exp(forth + volumes))
-            accepted = np.fmin(proposed, np.exp(back + (far.mass - cells.level[:, None]).hi))
-            rise = far.level - cells.level[:, None]
-            if log_v is None:
-                growth = -rise.lo / 2
-            else:
-                here, there = (
-                    enclose(log_v, steps.space.ranges(c.boxes.lo, c.boxes.hi)) for c in (cells, far)
-                )
-                growth = (there - here.broadcast(len(cells))[:, None]).hi
-            loss = accepted * np.expm1(np.clip(np.fmin(growth, np.inf), 0.0, math.log(CLIP)))
-            if log_v is None:
-                loss = np.fmin(loss, deficit(rise) * (np.exp(back + volumes) if steps.means else proposed))
-            owed, exits = owed + loss.sum(axis=1), exits + accepted.sum(axis=1)
-        slack = 1e-290 if len(self._others) else 0.0
-        return (owed + CLIP * rest) * (1 + ROUNDING) + slack, np.minimum(
-            (exits + rest) * (1 + ROUNDING) + slack, 1.0
-        )
-
-
-@np.errstate(all="ignore")
-def choose_window(step: OneStep, survey: Survey, goal: float, job: Job) -> Window:
-    """The least window outside which the drift comes near the goal, or as near as it ever does."""
-    space, size = step.target.space, len(step.target.space)
-    job.stage("the drift in the tails")
-    far, radius = (
-        _far_drift(step, survey.radius, goal, job) if space.unbounded.any() else (math.inf, survey.radius)
-    )
-    shells = [
-        Horizon(space).shell(r, 4 * r)
-        for r in 2.0 ** np.arange(math.log2(survey.radius), math.log2(radius), 2)
-    ]
-    cells = survey.cells + step.target.on(Boxes.join(*shells)) if shells else survey.cells
-    surveyed = (np.arange(len(cells)) < len(survey.cells))[~cells.empty]
-    cells = cells[~cells.empty]
-    depths = survey.total.lo - cells.mass.hi
-    shallow = _SHALLOW[size] + min(-math.log(goal), 25.0)
-    thetas = np.full(len(cells), -math.inf)
-    if far > 0:
-        rows = np.flatnonzero((depths > shallow) | ~surveyed)
-        rows = rows[np.argsort(-depths[rows])]
-        thetas[rows] = _drift(step, cells.boxes[rows], cells.level[rows], min(goal, far), job)
-    optional = surveyed & (depths <= max(_DEEP[size], shallow))
-    attainable = min(goal, far, thetas[~optional].min(initial=math.inf))
-    inside = optional & ((thetas < 0.99 * attainable) if attainable > 0 else (depths <= shallow))
-    inside |= surveyed & (depths <= shallow)
-    if size == 1:
-        hull = cells.boxes[inside].hull()
-        inside = surveyed & (cells.boxes.lo[:, 0] >= hull.lo[0]) & (cells.boxes.hi[:, 0] <= hull.hi[0])
-    theta = min(far, float(thetas[~inside].min(initial=math.inf)))
-    function = "V = h^(-1/2)" if step.log_v is None else "the spec's `lyapunov`"
-    claim = f"{function} drifts inward everywhere outside the window"
-    if theta == math.inf:
-        fact = Fact("the cells cover all the target's mass", True, "there is none outside them")
-    elif theta > 0:
-        tails = ", and by order arithmetic beyond them" * (far < math.inf)
-        fact = Fact(
-            claim, True, f"by intervals over {(~inside).sum():,} boxes and the proposals from them{tails}"
-        )
-    else:
-        place = (
-            f"near {space.spell(cells.boxes.centres[~inside][np.argmin(thetas[~inside])])}"
-            if far > 0
-            else "far out"
-        )
-        fact = Fact(
-            claim, None, f"no positive drift was shown {place}; a bounded range or a `lyapunov` may help"
-        )
-    return Window(step, survey, cells[inside], cells[~inside & surveyed], theta, fact)
-
-
-def _drift(
+def proved_drift(
     step: OneStep, boxes: Boxes, level: Interval | None, goal: float, job: Job, radius: float | None = None
 ) -> Floats:
-    """Try ever harder on the boxes that fall short of the goal, in their order, while the budget lasts."""
-    size, thetas = boxes.lo.shape[1], np.full(len(boxes), -math.inf)
-    for wide, count, pieces in _TRIES[size]:
-        if wide and step.steps.means:
+    """Try ever harder on the boxes that fall short of the goal, worst first, while the budget lasts."""
+    size, settled = boxes.lo.shape[1], np.full(len(boxes), math.inf)
+    owners, thetas = np.arange(len(boxes)), np.full(len(boxes), -math.inf)
+    for pieces, blocks, parts in _TRIES[size]:
+        if blocks == 1 and step.steps.means:
             continue
-        each = step.seconds(count, wide, radius is not None) * pieces ** (size - (radius is not None))
-        rows = np.flatnonzero(thetas < goal)[: int(_SECONDS[size] * job.effort / each)]
-        if len(rows):
-            parts, parents = boxes[rows].split(pieces)
-            least = np.full(len(rows), math.inf)
-            np.minimum.at(
-                least, parents, step.drift(parts, level and level[rows][parents], count, wide, radius)
-            )
-            thetas[rows] = np.fmax(thetas[rows], least)
-    return thetas
+        cut = Cut(pieces, blocks)
+        each = step.seconds(cut, radius is not None) * parts ** (size - (radius is not None))
+        failed = np.argsort(thetas, kind="stable")[: np.count_nonzero(thetas < goal)]
+        tried = failed[: int(_SECONDS[size] * job.effort / each)]
+        if not len(tried):
+            continue
+        np.minimum.at(settled, owners[thetas >= goal], thetas[thetas >= goal])
+        (children, parents), waiting = boxes[tried].split(parts), failed[len(tried) :]
+        found = step.drift(children, level and level[owners[tried][parents]], cut, radius)
+        boxes = Boxes.join(children, boxes[waiting])
+        owners = np.append(owners[tried][parents], owners[waiting])
+        thetas = np.append(np.fmax(found, thetas[tried][parents]), thetas[waiting])
+    np.minimum.at(settled, owners, thetas)
+    return settled
 
 
-def _far_drift(step: OneStep, radius: float, goal: float, job: Job) -> tuple[float, float]:
-    """A lower bound on the drift past some radius, at least this one; and that radius."""
+def far_drift(step: OneStep, radius: float, goal: float, job: Job) -> float:
+    """Past the radius: by order arithmetic from as near as that works, and on boxes up to there."""
     space = step.target.space
+    if not space.unbounded.any():
+        return math.inf
     horizon, found = Horizon(space), []
     directions = horizon.directions(16)
-    support = enclose_far(
-        horizon.chart(step.target.support), radius / 2, space.ranges(directions.lo, directions.hi)
-    )
-    directions = directions[support.hi != 0]
-    for further in radius * 2.0 ** np.array([0, 8, 20] if len(space) == 1 else [0, 8]):
-        found.append(
-            (float(_drift(step, directions, None, goal, job, further / 2).min(initial=math.inf)), further)
-        )
+    ranges = space.ranges(directions.lo, directions.hi)
+    directions = directions[enclose_far(horizon.chart(step.target.support), radius / 2, ranges).hi != 0]
+    for octaves in _OCTAVES[len(space)]:
+        thetas = proved_drift(step, directions, None, goal, job, radius * 2.0 ** (octaves - 1))
+        found.append((float(thetas.min(initial=math.inf)), -octaves))
         if found[-1][0] >= 0.995 * goal:
             break
-    return max(found, key=lambda pair: (pair[0], -pair[1]))
+    theta, nearness = max(found)
+    if theta > 0 and nearness:
+        shells = (horizon.shell(r, 4 * r) for r in radius * 2.0 ** np.arange(0, -nearness, 2))
+        cells = step.target.on(Boxes.join(*shells))
+        cells = cells[~cells.empty]
+        theta = min(
+            theta, float(proved_drift(step, cells.boxes, cells.level, goal, job).min(initial=math.inf))
+        )
+    return theta
+
+
+def likely_drift(chain: RealChain, points: Floats, power: float) -> Floats:
+    """At points, in floats, for V = h^-power. It only steers the proof."""
+    found = [np.empty(0)]
+    for first in range(0, len(points), 50):
+        moves = proposals(chain, points[first : first + 50], [np.empty(0)] * len(chain.space))
+        gains = np.exp(np.minimum(moves.log_ratios, 0.0)) * -np.expm1(
+            -power * np.maximum(moves.rises, -100.0)
+        )
+        found.append(np.nan_to_num((moves.chances * gains).sum(axis=1), nan=math.inf))
+    return np.concatenate(found)

@@ -8,9 +8,10 @@ import numpy as np
 
 from mcbound.bounds.reals_step import OneStep
 from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.ends import RADIUS, End, ends_of
+from mcbound.chains.reals.ends import REMOTE, End, ends_of
 from mcbound.chains.reals.kernel import RealChain
 from mcbound.chains.reals.steps import Steps
+from mcbound.chains.reals.sums import RADIUS
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import var
 from mcbound.numerics.arrays import Floats
@@ -30,7 +31,6 @@ THEOREMS = {
     "of leaving from any box of positive mass.",
 }
 
-FAR = 2.0**200
 SLOWLY = Fraction(1, 64)
 """A power of r by which to show that something tends to 0 or to infinity."""
 
@@ -61,20 +61,18 @@ def end_bounds(chain: RealChain, step: OneStep, hardest: Floats) -> list[Bound]:
 
 
 def _at(chain: RealChain, steps: Steps, end: End) -> Iterator[tuple[str, Fact, float]]:
-    target, space, cells, reason = chain.target, chain.space, chain.survey.cells, "by order arithmetic"
-    strips = end.beyond(cells.boxes[np.argsort(-cells.mass.lo)[:8]], FAR)
+    target, space, reason = chain.target, chain.space, "by order arithmetic"
+    strips = end.beyond(chain.survey.strips)
     if end.finite:
-        if (cells.level.hi == math.inf).any() and (
-            end.enclose(target.log, strips, -SLOWLY).lo > -math.inf
-        ).any():
+        if chain.survey.singular and (end.enclose(target.log, strips, -SLOWLY).lo > -math.inf).any():
             yield "an unbounded density", Fact(f"the target grows without limit as {end}", True, reason), 0.0
         return
-    tail = end.beyond(Boxes(space.low.lo[None], space.high.hi[None]), FAR)
+    tail = end.beyond(Boxes(space.low.lo[None], space.high.hi[None]))
     slope = target.slopes[end.axis]
     steepest = abs(end.enclose(slope, tail)).hi[0]
     if not (steepest < math.inf and end.enclose(target.log, tail).defined[0]):
         return
-    first = Boxes(np.maximum(strips.lo, -2 * FAR), np.minimum(strips.hi, 2 * FAR))
+    first = Boxes(np.maximum(strips.lo, -2 * REMOTE), np.minimum(strips.hi, 2 * REMOTE))
     if not (target.on(first).mass.lo > -math.inf).any():
         return
     pull = abs(end.enclose(cancel(steps.mean_formulas[end.axis] - var(end.name)), tail)).hi[0]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mcbound.bounds.reals_ends import FAR, SLOWLY
+from mcbound.bounds.reals_ends import SLOWLY
 from mcbound.chains.reals.boxes import Boxes
 from mcbound.chains.reals.density import LogDensity
 from mcbound.chains.reals.ends import Horizon, enclose_far, ends_of, plain
@@ -29,12 +29,11 @@ def least_ratio(target: Survey, proposal: Survey) -> tuple[Interval, tuple[Fact,
     if not all(fact.holds for fact in facts):
         return Interval(-math.inf, 0.0), facts
     # Forms in which a common factor has cancelled stay finite where both densities vanish.
-    short = plain(h.log.args[1] if h.where and h.log.op == "if" else h.log) - plain(g.log)
+    short = plain(h.bare) - plain(g.log)
     log = meet(h.log - g.log, short, cancel(short) if h.size < 300 else short)
     weight = LogDensity(h.space, Density(Formula(log, ""), True), "target/proposal", Formula(h.support, ""))
-    strips = target.cells.boxes[np.argsort(-target.cells.mass.lo)[:8]]
     for end in ends_of(h.space):
-        if (end.enclose(weight.log, end.beyond(strips, FAR), -SLOWLY).lo > -math.inf).any():
+        if (end.enclose(weight.log, end.beyond(target.strips), -SLOWLY).lo > -math.inf).any():
             growth = Fact(f"target/proposal grows without limit as {end}", True, "by order arithmetic")
             return Interval(-math.inf), (*facts, growth)
     count = min(_MASS_CELLS[len(h.space)], 20_000_000 // (h.size + g.size))

@@ -5,20 +5,22 @@ and z are enclosed over each box and piece. Unlike pairs of cells, this works on
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from mcbound.chains.reals.boxes import Boxes, product
 from mcbound.chains.reals.density import Cells, LogDensity
-from mcbound.chains.reals.ends import Horizon, enclose_far
+from mcbound.chains.reals.ends import Horizon
 from mcbound.chains.reals.steps import Steps
+from mcbound.chains.reals.sums import Summing, composed, far_encloser
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import derivative
-from mcbound.formula.enclose import enclose
-from mcbound.formula.expr import ZERO, Expr, add, call, meet, substitute, var
-from mcbound.numerics import interval as iv
+from mcbound.formula.expr import ZERO, Expr, add, call, const, meet, substitute, var
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.interval import Interval
 
@@ -28,18 +30,33 @@ ROUNDING = 1e-11
 """A relative error that covers a sum of many floats, each from a few operations."""
 
 _LEVEL = "|level|"
-_FLOATS = 4e7
+_SECONDS = 0.3
+"""For one batch of boxes, which bounds its memory too."""
 
 
-def deficit(rise: Interval) -> Floats:
-    """The most that e^(t/2) - e^t, or 0, can be for t in each interval. It peaks at 1/4."""
-    t = np.minimum(np.clip(-math.log(4), np.fmax(rise.lo, -np.inf), np.fmin(rise.hi, np.inf)), 0.0)
-    return np.asarray(np.exp(t / 2) * -np.expm1(t / 2) * (1 + ROUNDING))
+def deficit(rise: Interval, power: float) -> Floats:
+    """The most that a step which changes log h by t can lose, e^t (e^(-power t) - 1), for t in each interval."""
+    peak = math.log(1 - power) / power
+    t = np.minimum(np.clip(peak, np.fmax(rise.lo, -np.inf), np.fmin(rise.hi, np.inf)), 0.0)
+    return np.asarray(np.exp((1 - power) * t) * -np.expm1(power * t) * (1 + ROUNDING))
+
+
+class Cut(NamedTuple):
+    """How finely to cut each coordinate of z. The target is enclosed once for each block of pieces."""
+
+    pieces: int
+    blocks: int
+
+
+_LEAVING = {
+    1: (Cut(16_384, 16_384), Cut(4096, 512), Cut(1024, 128)),
+    2: (Cut(256, 256), Cut(256, 64), Cut(128, 32)),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class _Pieces:
-    """One row a box, one column a piece of z."""
+    """By box, block and piece of z."""
 
     chances: Interval
     rest: float
@@ -70,123 +87,157 @@ class OneStep:
     target: LogDensity
     steps: Steps
     log_v: Expr | None = None
-    """None for V = h^(-1/2)."""
+    """None for V = h^-power."""
 
-    @cached_property
-    def _z(self) -> list[Expr]:
-        return [var(f"|z{k}|") for k in range(len(self.target.space))]
+    @property
+    def power(self) -> float:
+        """1/2 gives the most drift. In the plane cells are the weaker part, and they pay less for a flatter V."""
+        return 0.5 if len(self.target.space) == 1 else 0.3125
 
-    @cached_property
-    def _y(self) -> dict[str, Expr]:
-        parts = zip(
-            self.target.space.names, self.steps.mean_formulas, self.steps.written, self._z, strict=True
-        )
-        return {name: mean + scale.expr * z for name, mean, scale, z in parts}
+    def _named(self, role: str) -> dict[str, Expr]:
+        """One variable for each coordinate: z, its block, the block's middle, or the box's centre."""
+        return {name: var(f"|{role} {name}|") for name in self.target.space.names}
 
-    def _change(self, f: Expr, reach: int | None) -> Expr:
-        """f(y) - f(x). With a `reach` of z, one slope serves for all the pieces, which is far cheaper."""
-        moves = {name: y - var(name) for name, y in self._y.items()}
-        slope = [derivative(f, name) for name in moves]
-        along = {name: var(name) + call("between", 0, 1) * move for name, move in moves.items()}
-        if reach:
-            scales = zip(moves, self.steps.written, strict=True)
-            along = {name: var(name) + call("between", -reach, reach) * scale.expr for name, scale in scales}
-        terms = (
-            Expr("mul", (move, substitute(part, along)))
-            for move, part in zip(moves.values(), slope, strict=True)
-        )
-        sloped = call("given", substitute(f, along), add(*terms))
-        return sloped if reach else meet(sloped, Expr("add", (substitute(f, self._y), -f)))
+    def _proposal(self, role: str) -> dict[str, Expr]:
+        parts = zip(self._named(role).items(), self.steps.mean_formulas, self.steps.written, strict=True)
+        return {name: mean + scale.expr * z for (name, z), mean, scale in parts}
 
-    def _formulas(self, reach: int | None) -> list[Expr]:
-        log, back, hastings = self.target.log, ZERO, ZERO
-        rise = ratio = self._change(log, reach)
-        if not reach:
-            # The cell's own level is known even at an end where the formula is singular.
-            rise = ratio = meet(rise, Expr("add", (substitute(log, self._y), -var(_LEVEL))))
+    def _change(self, f: Expr, far: bool) -> Expr:
+        """f(y) - f(x): directly, by the slope between them, and by the slopes about the two centres."""
+        y, block, centre = self._proposal("z"), self._proposal("block"), self._named("centre")
+        slopes = {name: derivative(f, name) for name in y}
+        along = {name: var(name) + call("between", 0, 1) * (block[name] - var(name)) for name in y}
+        sloped = _dot((y[name] - var(name), composed(slopes[name], along)) for name in y)
+        there = composed(f, block)
+        # A cell's own level is known even at an end where the formula is singular.
+        here = meet(f, var(_LEVEL)) if f is self.target.log and not far else f
+        forms = [call("given", composed(f, along), sloped), _minus(there, here)]
+        if not (far or self.steps.means):
+            middle = {name: substitute(e, centre) for name, e in self._proposal("middle").items()}
+            landed = {name: composed(slope, block) for name, slope in slopes.items()}
+            across = _dot((var(name) - centre[name], _minus(landed[name], slopes[name])) for name in y)
+            within = _dot((y[name] - self._proposal("middle")[name], landed[name]) for name in y)
+            centred = Expr("add", (_minus(composed(f, middle), composed(f, centre)), across, within))
+            forms.append(call("given", _minus(there, f), centred))
+        return meet(*forms)
+
+    def _formulas(self, far: bool) -> list[Expr]:
+        """Those of _Pieces, in order; then the support at y, and y itself."""
+        log, y, back, hastings = self.target.log, self._proposal("z"), ZERO, ZERO
+        rise = ratio = self._change(log, far)
         if self.steps.means:
-            parts = zip(self._y, self.steps.mean_formulas, self.steps.written, strict=True)
-            back = add(
-                *(((var(name) - substitute(m, self._y)) / scale.expr) ** 2 / -2 for name, m, scale in parts)
-            )
-            hastings = back + add(*(z**2 / 2 for z in self._z))
-            whole = substitute(log, self._y) - log + hastings
-            ratio = call("given", whole, cancel(whole)) if self.target.size < 300 else whole
-        growth = ZERO if self.log_v is None else self._change(self.log_v, reach)
-        return [rise, hastings, ratio, growth, back]
-
-    def _pieces(
-        self, boxes: Boxes, level: Interval | None, count: int, wide: bool, radius: float | None
-    ) -> _Pieces:
-        space, (edges, chance, rest) = self.target.space, self.steps.pieces(count)
-        z, chances = Boxes.grid([edges] * len(space)), product([chance.lo] * len(space)).prod(axis=1)
-        most = product([chance.hi] * len(space)).prod(axis=1)
-        values = space.ranges(boxes.lo[:, None], boxes.hi[:, None])
-        values |= {var.value: Interval(z.lo[:, k], z.hi[:, k]) for k, var in enumerate(self._z)}
-        values[_LEVEL] = Interval(math.nan) if level is None else level[:, None]
-
-        def over(e: Expr) -> Interval:
-            found = (
-                enclose(e, values) if radius is None else enclose_far(Horizon(space).chart(e), radius, values)
-            )
-            return found.broadcast((len(boxes), len(z)))
-
-        rise, hastings, ratio, growth, back = self._formulas(math.ceil(edges[-1]) + 1 if wide else None)
-        rises, turns = over(rise), over(hastings)
-        ratios = iv.meet(rises + turns, over(ratio)) if self.steps.means else rises
-        landing = [over(y) for y in self._y.values()]
-        inside = np.all(
-            [(y.lo >= space.low.hi[k]) & (y.hi <= space.high.lo[k]) for k, y in enumerate(landing)], axis=0
+            parts = zip(y, self.steps.mean_formulas, self.steps.written, strict=True)
+            back = add(*(((var(name) - substitute(m, y)) / scale.expr) ** 2 / -2 for name, m, scale in parts))
+            hastings = back + add(*(z**2 / 2 for z in self._named("z").values()))
+            whole, centre = substitute(log, y) - log + hastings, self._named("centre")
+            forms = [whole, Expr("add", (rise, hastings))]
+            if self.target.size < 300:
+                forms.append(call("given", whole, cancel(whole)))
+            if not far:
+                across = _dot((var(name) - centre[name], derivative(whole, name)) for name in y)
+                forms.append(call("given", whole, Expr("add", (substitute(whole, centre), across))))
+            ratio = meet(*forms)
+        growth = (
+            Expr("mul", (const(Fraction(-self.power)), rise))
+            if self.log_v is None
+            else self._change(self.log_v, far)
         )
-        outside = np.any(
-            [(y.hi <= space.low.lo[k]) | (y.lo >= space.high.hi[k]) for k, y in enumerate(landing)], axis=0
+        found = Expr(
+            "list", (rise, hastings, ratio, growth, back, composed(self.target.support, y), *y.values())
         )
-        outside |= over(substitute(self.target.support, self._y)).hi == 0
-        growths = rises * -0.5 if self.log_v is None else over(growth)
-        chances = Interval(chances * (1 - ROUNDING), most * (1 + ROUNDING))
-        backs = (
-            over(back)
-            if self.steps.means
-            else Interval(self.steps.log_shape(np.clip(0.0, z.lo, z.hi)).sum(axis=1))
-        )
-        return _Pieces(chances, len(space) * rest, rises, turns, ratios, growths, backs, inside, outside)
+        return list((Horizon(self.target.space).chart(found) if far else found).args)
 
-    def seconds(self, count: int, wide: bool, far: bool = False) -> float:
+    @cached_property
+    def _near(self) -> list[Expr]:
+        return self._formulas(False)
+
+    @cached_property
+    def _far(self) -> list[Expr]:
+        return self._formulas(True)
+
+    def _pieces(self, boxes: Boxes, level: Interval | None, cut: Cut, radius: float | None) -> _Pieces:
+        space, (edges, chance, rest) = self.target.space, self.steps.pieces(cut.pieces)
+        size, each = len(space), cut.pieces // cut.blocks
+        ranks = product([np.arange(0, cut.pieces, each)] * size)[:, None] + product([np.arange(each)] * size)
+        z, block = (
+            Interval(edges[ranks], edges[ranks + 1]),
+            Interval(edges[ranks[:, :1]], edges[ranks[:, -1:] + 1]),
+        )
+        values = space.ranges(boxes.lo[:, None, None], boxes.hi[:, None, None])
+        roles = {
+            "z": z,
+            "block": block,
+            "middle": Interval(block.mid),
+            "centre": Interval(boxes.centres[:, None, None]),
+        }
+        for role, ranges in roles.items():
+            values |= {name.value: ranges[..., k] for k, name in enumerate(self._named(role).values())}
+        values[_LEVEL] = Interval(math.nan) if level is None else level[:, None, None]
+        over = Summing(values) if radius is None else far_encloser(radius, values)
+        shape = (len(boxes), *ranks.shape[:2])
+        *parts, back, support = [
+            over(e).broadcast(shape) for e in (self._near if radius is None else self._far)[:6]
+        ]
+        inside, outside = np.ones(shape, dtype=bool), support.hi == 0
+        for k, y in enumerate(map(over, (self._near if radius is None else self._far)[6:])):
+            inside &= (y.lo >= space.low.hi[k]) & (y.hi <= space.high.lo[k])
+            outside |= (y.hi <= space.low.lo[k]) | (y.lo >= space.high.hi[k])
+        if not self.steps.means:
+            back = Interval(self.steps.log_shape(np.clip(0.0, z.lo, z.hi)).sum(axis=2))
+        chances = Interval(
+            chance.lo[ranks].prod(axis=2) * (1 - ROUNDING), chance.hi[ranks].prod(axis=2) * (1 + ROUNDING)
+        )
+        return _Pieces(chances, size * rest, *parts, back=back, inside=inside, outside=outside)  # type: ignore[misc]
+
+    def seconds(self, cut: Cut, far: bool = False) -> float:
         """About what `drift` costs for each box."""
-        size = 30 if wide else 30 + self.target.size * (2 + len(self._z)) * (3 if self.steps.means else 1)
-        return count ** len(self._z) * size * (3e-7 if far else 3e-8)
+        size, terms = len(self.target.space), self.target.size
+        light = 12 * size + (10 * terms if self.steps.means else 0)
+        return (cut.pieces**size * light + cut.blocks**size * terms * (3 + 2 * size)) * (
+            2e-7 if far else 4e-8
+        )
 
     @np.errstate(all="ignore")
-    def drift(
-        self, boxes: Boxes, level: Interval | None, count: int, wide: bool, radius: float | None = None
-    ) -> Floats:
+    def drift(self, boxes: Boxes, level: Interval | None, cut: Cut, radius: float | None = None) -> Floats:
         """A lower bound on the integral of f_x(y) (1 - V(y)/V(x)), on each box.
 
         With a radius, the boxes are directions, and the bound holds along them from that radius on.
         """
-        rows = max(1, int(_FLOATS * 3e-8 / self.seconds(count, wide, radius is not None) / 4))
-        found = []
-        for block in (slice(k, k + rows) for k in range(0, len(boxes), rows)):
-            p = self._pieces(boxes[block], level and level[block], count, wide, radius)
+        rows, found = max(1, int(_SECONDS / self.seconds(cut, radius is not None))), []
+        for batch in (slice(k, k + rows) for k in range(0, len(boxes), rows)):
+            p = self._pieces(boxes[batch], level and level[batch], cut, radius)
             growth = np.clip(np.fmin(p.growth.hi, np.inf), -math.log(CLIP), math.log(CLIP))
             gain = p.accept_least * -np.expm1(np.minimum(growth, 0.0))
             loss = p.accept_most * np.expm1(np.maximum(growth, 0.0))
             if self.log_v is None:
-                loss = np.fmin(loss, np.exp(p.hastings.hi) * deficit(p.rise))
-            found.append(gain @ p.chances.lo - loss @ p.chances.hi - p.rest * CLIP)
+                loss = np.fmin(loss, np.exp(p.hastings.hi) * deficit(p.rise, self.power))
+            found.append((gain * p.chances.lo - loss * p.chances.hi).sum(axis=(1, 2)) - p.rest * CLIP)
         return np.concatenate(found)
 
     @np.errstate(all="ignore")
     def leaving(self, cell: Cells) -> tuple[Interval, float]:
         """From one cell: the chance of leaving, and a bound on the log of the integral of f_x(y)^2 / h(y)."""
-        affordable = (1e7 / self.target.size) ** (1 / len(self._z))
-        count = 2 * int(min(max(affordable, 64), 16_000 if len(self._z) == 1 else 300) / 2)
-        p = self._pieces(cell.boxes, cell.level, count, False, None)
-        chance = Interval((p.accept_least @ p.chances.lo)[0], (p.accept_most @ p.chances.hi)[0] + p.rest)
+        cuts = _LEAVING[len(self.target.space)]
+        cut = next((cut for cut in cuts if self.seconds(cut) < _SECONDS), cuts[-1])
+        p = self._pieces(cell.boxes, cell.level, cut, None)
+        chance = Interval(
+            (p.accept_least * p.chances.lo).sum(), (p.accept_most * p.chances.hi).sum() + p.rest
+        )
         # The integrand is q(x, y) q(y, x) e^-|log ratio| / h(x).
         mismatch = np.fmax(np.fmax(p.ratio.lo, -p.ratio.hi), 0.0)
         terms = np.where(p.outside, 0.0, np.exp(np.fmin(p.back.hi, 0.0) - mismatch))
         square = (
-            Interval((terms @ p.chances.hi)[0] + p.rest + 1e-300).log() + self.steps.log_peak - cell.level[0]
+            Interval((terms * p.chances.hi).sum() + p.rest + 1e-300).log()
+            + self.steps.log_peak
+            - cell.level[0]
         )
         return chance.clip(0.0, 1.0), float(square.hi)
+
+
+def _minus(a: Expr, b: Expr) -> Expr:
+    """With no terms collected, so that a long sum is enclosed once wherever it appears."""
+    return Expr("add", (a, Expr("mul", (const(-1), b))))
+
+
+def _dot(pairs: Iterable[tuple[Expr, Expr]]) -> Expr:
+    return Expr("add", (ZERO, *(Expr("mul", pair) for pair in pairs)))

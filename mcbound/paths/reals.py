@@ -37,13 +37,17 @@ class Worst:
 class LinearPaths:
     chain: RealChain
     window: Boxes
-    log_total: float
     step: float
 
     @property
     def reach(self) -> int:
         """The most steps in a path."""
         return max(1, math.floor(math.hypot(*self.window.widths[0]) / self.step))
+
+    @property
+    def _edges(self) -> int:
+        """How many to try at once."""
+        return max(int(_WORK / self.reach / (1 + self.chain.target.size / 50)), 200)
 
     @np.errstate(all="ignore")
     def loads(self, tails: Floats, moves: Floats) -> Floats:
@@ -53,7 +57,7 @@ class LinearPaths:
         line = tails[:, None] + np.arange(1 - n, n + 1)[:, None] * moves[:, None]
         inside = ((line >= self.window.lo) & (line <= self.window.hi)).all(axis=2)
         logs = np.full(inside.shape, -math.inf)
-        logs[inside] = chain.target.at(line[inside]) - self.log_total
+        logs[inside] = chain.target.at(line[inside]) - chain.survey.log_total
         x, y, density = line[:, :-1], line[:, 1:], chain.moves.log_density
         flows = np.minimum(logs[:, :-1] + density(x, y), logs[:, 1:] + density(y, x))
         costs = np.nan_to_num(-flows - math.log(chain.pace), nan=math.inf, posinf=math.inf)
@@ -72,7 +76,7 @@ class LinearPaths:
         """The worst edges that start at the midpoints of so many even cells, if that many are affordable."""
         size, lo, hi = len(counts), self.window.lo[0], self.window.hi[0]
         moves = self._moves(counts[0])
-        room = max(_WORK // (len(moves) * self.reach), 9) ** (1 / size)
+        room = max(self._edges // (2 * len(moves)), 4) ** (1 / size)
         counts = [min(count, math.ceil(room)) for count in counts]
         points = lo + (hi - lo) * product([(np.arange(count) + 0.5) / count for count in counts])
         return self._worst(points.repeat(len(moves), axis=0), np.tile(moves, (len(points), 1)))
@@ -81,7 +85,7 @@ class LinearPaths:
         """Start from a grid and from lines that end on the boundary, then close in on each constant's worst."""
         size, lo, hi = len(self.window.lo[0]), self.window.lo[0], self.window.hi[0]
         random = np.random.default_rng(0)
-        count = max(_WORK // self.reach // 4, 200)
+        count = self._edges // 4
         moves = self._moves(64)
         moves = moves[random.integers(len(moves), size=count)]
         ends = np.clip(lo + (hi - lo) * random.uniform(-0.3, 1.3, (count, size)), lo, hi)
@@ -116,6 +120,7 @@ class LinearPaths:
         )
         lengths = self.step * np.append(lengths, 1 / _INSIDE)
         angles = np.linspace(0, math.pi, 12, endpoint=False) if size > 1 else np.zeros(1)
+        angles += 1e-7 * np.sin(2 * angles)  # Off the diagonals, along which an edge of the support may run.
         return np.reshape(
             lengths[:, None, None] * np.column_stack([np.cos(angles), np.sin(angles)])[:, :size], (-1, size)
         )

@@ -4,7 +4,7 @@ A figure is given only if two extrapolations agree on it, and a narrower window 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,20 +15,17 @@ from mcbound.chains.reals.kernel import Gibbs, RealChain
 from mcbound.chains.reals.leaving import leaving
 from mcbound.chains.reals.mesh import Ruler
 from mcbound.chains.reals.steps import Steps
-from mcbound.errors import InputError
-from mcbound.formula.floats import evaluate
 from mcbound.job import Job
-from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Formula
-from mcbound.truth.observe import observe
+from mcbound.truth.reals_observe import observe_grid
 from mcbound.truth.spectrum import poincare_gap, spectrum
 
-WIDE, NARROW = {1: math.inf, 2: 16.0}, {1: 45.0, 2: 11.0}
+WIDE, NARROW = {1: math.inf, 2: 16.0}, {1: 38.0, 2: 11.0}
 """By dimension: the depths of the two windows."""
 SETTLED = {1: 2e-3, 2: 2e-2}
 """By dimension: how far estimates may differ, relatively."""
 
-_FINE = 5e-5
+_FINE = 1e-4
 """Refinement stops once they differ by less."""
 _MOST_CELLS = {1: 1600, 2: 3200}
 _GIBBS_CELLS = 20_000
@@ -41,25 +38,24 @@ GAP, MARGIN, SLEM, ACCEPTANCE = (
 
 
 def grid_of(
-    chain: RealChain, rulers: Sequence[Ruler], counts: Sequence[int], depth: float | None = None
+    chain: RealChain, rulers: Sequence[Ruler], counts: Iterable[int], depth: float, multiple: int = 1
 ) -> Grid:
-    edges = [ruler.edges(count) for ruler, count in zip(rulers, counts, strict=True)]
-    return Grid(chain, edges, WIDE[len(edges)] if depth is None else depth)
+    return Grid(
+        chain, [ruler.edges(count, multiple) for ruler, count in zip(rulers, counts, strict=True)], depth
+    )
 
 
-def ladder(
-    chain: RealChain, rulers: Sequence[Ruler], share: float, depth: float | None = None
-) -> list[list[int]]:
-    """Cells per axis for each refinement, of which the last takes this share of the most allowed."""
-    lengths = np.array([ruler.length for ruler in rulers])
+def ladder(chain: RealChain, rulers: Sequence[Ruler], share: float, depth: float | None = None) -> list[Grid]:
+    """Refinements of one grid, of which the last has about this share of the most cells allowed."""
+    lengths, depth = np.array([ruler.length for ruler in rulers]), depth or WIDE[len(rulers)]
     most = share * (_GIBBS_CELLS if isinstance(chain.moves, Gibbs) else _MOST_CELLS[len(rulers)])
     if len(rulers) == 1:
         first = int(min(max(3 * lengths[0], 48), most / 4))
-        return [[first << k] for k in range(6) if first << k <= most]
+        return [grid_of(chain, rulers, [first], depth, 1 << k) for k in range(6) if first << k <= most]
     shape = lengths / math.sqrt(lengths.prod())
-    kept = max(len(grid_of(chain, rulers, np.ceil(100 * shape).astype(int).tolist(), depth)), 200) / 100**2
+    kept = max(len(grid_of(chain, rulers, np.ceil(100 * shape).astype(int), depth)), 200) / 100**2
     base = np.maximum(np.round(shape * math.sqrt(most / kept) / 4), 3).astype(int)
-    return [(k * base).tolist() for k in (2, 3, 4)]
+    return [grid_of(chain, rulers, base, depth, k) for k in (2, 3, 4)]
 
 
 def extrapolate(values: Sequence[float], counts: Sequence[int]) -> tuple[float, float]:
@@ -87,17 +83,20 @@ class Refiner:
 
     def settle(self) -> dict[Key, float | None]:
         """Every figure; None, with a note, if it has not settled."""
-        size, steps = len(self.rulers), ladder(self.chain, self.rulers, math.sqrt(self.job.effort))
-        for counts in steps:
-            self.job.stage(f"the chain on {' x '.join(map(str, counts))} cells")
-            grid = grid_of(self.chain, self.rulers, counts)
-            self.levels.append((Grid(self.chain, grid.edges, grid.depth), self.figures(grid)))
+        size, survey = len(self.rulers), self.chain.survey
+        for blank in ladder(self.chain, self.rulers, math.sqrt(self.job.effort)):
+            self.job.stage(f"the chain on {len(blank):,} cells")
+            # On a copy, so that its matrices are not kept.
+            self.levels.append((blank, self.figures(replace(blank))))
             if len(self.levels) == 2:
-                wide, narrow = self.levels[1][1], replace(grid, depth=NARROW[size])
-                other = self.figures(narrow) if len(narrow) < len(grid) else wide
+                # Floats cannot follow a spike at an end as far down as they can a tail.
+                narrow = replace(blank, depth=min(NARROW[size], 12.0 if survey.singular else math.inf))
+                wide = self.levels[1][1]
+                other = self.figures(narrow) if len(narrow) < len(blank) else wide
                 drifting = {key for key in wide if _apart(key, wide, other) > SETTLED[size]}
+                drifting |= {("mean", name) for part, name in drifting if part == "spread"}
             if len(self.levels) > 2:
-                limits, doubts = self._limits([counts[0] for counts in steps[: len(self.levels)]])
+                limits, doubts = self._limits()
                 if all(doubt < _FINE for key, doubt in doubts.items() if key not in drifting):
                     break
         found: dict[Key, float | None] = {}
@@ -110,19 +109,27 @@ class Refiner:
             elif key in drifting:
                 self.job.note(f"{subject} is left out: it still changes as the window widens.")
             elif doubts[key] <= SETTLED[size]:
-                found[key] = value
+                found[key] = (
+                    0.0 if key[0] == "mean" and abs(value) < _FINE * _scale(key, wide) / 10 else value
+                )
             else:
                 self.job.note(
-                    f"{subject} is left out: it had not settled at {len(grid):,} cells. A larger --effort may do it."
+                    f"{subject} is left out: it had not settled at {len(blank):,} cells. "
+                    "A larger --effort may do it."
                 )
         return found
 
-    def _limits(self, counts: list[int]) -> tuple[dict[Key, float], dict[Key, float]]:
-        last = self.levels[-1][1]
+    def _limits(self) -> tuple[dict[Key, float], dict[Key, float]]:
+        """The figures, and their relative doubts."""
+        last, counts = self.levels[-1][1], [grid.shape[0] for grid, _ in self.levels]
         pairs = {
-            key: extrapolate([level.get(key, math.nan) for _, level in self.levels], counts) for key in last
+            key: extrapolate([level.get(key, math.nan) for _, level in self.levels], counts)
+            for key in last
+            if key[0] != "spread"
         }
-        return {key: pairs[key][0] for key in last}, {key: pairs[key][1] / _scale(key, last) for key in last}
+        return {key: pair[0] for key, pair in pairs.items()}, {
+            key: pair[1] / _scale(key, last) for key, pair in pairs.items()
+        }
 
     def figures(self, grid: Grid) -> dict[Key, float]:
         """NaN where one could not be had."""
@@ -141,13 +148,8 @@ class Refiner:
                 found[MARGIN] = margin and min(margin, self.ceiling)
         if not gibbs:
             found[ACCEPTANCE] = self._acceptance(grid)
-        values = {name: _values(grid, name, formula) for name, formula in self.observables.items()}
-        seen = observe(finite, values, quiet) if finite else {}
-        for name in values:
-            one = seen.get(name)
-            found["mean", name], found["variance", name] = (one.mean, one.variance) if one else (None, None)
-            if not (one and one.variance == 0):
-                found["autocorrelation time", name] = one and one.autocorrelation_time
+        if self.observables:
+            found |= observe_grid(grid, finite, self.observables, quiet)
         return {key: math.nan if value is None else value for key, value in found.items()}
 
     def _acceptance(self, grid: Grid) -> float:
@@ -187,21 +189,10 @@ def gibbs_spectrum(grid: Grid) -> dict[Key, float]:
     }
 
 
-def _values(grid: Grid, name: str, formula: Formula) -> Floats:
-    points = grid.boxes.centres
-    values = evaluate(formula.expr, grid.chain.space.columns(points)) + np.zeros(len(grid))
-    if (undefined := np.isnan(values)).any():
-        place = grid.chain.space.spell(points[undefined][np.argmax(grid.log_pi[undefined])])
-        raise InputError(
-            f"the observable {name} is undefined at {place}; give it a value there", formula.location
-        )
-    return np.asarray(values)
-
-
 def _scale(key: Key, figures: Mapping[Key, float]) -> float:
     """What a figure's error is measured against."""
     if key[0] == "mean":
-        return math.sqrt(max(figures["variance", key[1]], 0.0)) + 1e-9 * abs(figures[key]) + 1e-300
+        return figures["spread", key[1]] + 1e-9 * abs(figures[key]) + 1e-300
     return abs(figures[key]) + 1e-300
 
 

@@ -51,12 +51,11 @@ def extreme_leaving(grid: Grid, edges: list[Floats], side: int) -> tuple[float, 
 
 def essential_edge(grid: Grid, edges: list[Floats]) -> tuple[float, Floats]:
     """What the essential spectrum allows the gap to be, without `lazy`, and the point hardest to leave."""
-    chain, cells = grid.chain, grid.chain.survey.cells
+    chain = grid.chain
     least, point = extreme_leaving(grid, edges, -1)
     hull = grid.boxes.hull()
     outside = bool(((point < hull.lo) | (point > hull.hi)).any())
-    unbounded = chain.survey.valid.holds and (cells.level.hi == math.inf).any()
-    if (outside and least < NIL) or (unbounded and isinstance(chain.moves, Steps)):
+    if (outside and least < NIL) or (chain.survey.singular and isinstance(chain.moves, Steps)):
         return 0.0, point
     if isinstance(chain.moves, Steps) and len(chain.space) == 1:
         far = far_points(grid, [1e4, 1.37e4, 1.91e4, 2.6e4])

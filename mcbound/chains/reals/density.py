@@ -10,10 +10,11 @@ import numpy as np
 
 from mcbound.chains.reals.boxes import Boxes, Index, Space
 from mcbound.chains.reals.ends import End, ends_of
+from mcbound.chains.reals.squares import completed
+from mcbound.chains.reals.sums import Summing
 from mcbound.chains.reals.support import clamped, support_of
 from mcbound.errors import InputError
 from mcbound.formula.calculus import derivative, log_of, stable
-from mcbound.formula.enclose import Encloser, enclose
 from mcbound.formula.exact import Undecided, Undefined, exact, sign
 from mcbound.formula.expr import INF, Expr, choose, nodes
 from mcbound.formula.floats import evaluate
@@ -74,10 +75,14 @@ class LogDensity:
     where: Formula | None = None
 
     @cached_property
-    def log(self) -> Expr:
+    def bare(self) -> Expr:
+        """The log density, with no regard to `where`."""
         formula = self.written.formula.expr
-        log = stable(formula) if self.written.is_log else log_of(formula)
-        return clamped(choose(self.where.expr, log, -INF) if self.where else log)
+        return completed(stable(formula) if self.written.is_log else log_of(formula), self.space.names)
+
+    @cached_property
+    def log(self) -> Expr:
+        return clamped(choose(self.where.expr, self.bare, -INF) if self.where else self.bare)
 
     @cached_property
     def support(self) -> Expr:
@@ -103,9 +108,9 @@ class LogDensity:
     def on(self, boxes: Boxes) -> Cells:
         """Plain intervals, met with the mean value form, which makes the mass accurate to second order."""
         space, shape, centres = self.space, (len(boxes),), boxes.centres
-        over = Encloser(space.ranges(boxes.lo, boxes.hi))
+        over = Summing(space.ranges(boxes.lo, boxes.hi))
         level, empty = over(self.log).broadcast(shape), over(self.support).broadcast(shape).hi == 0
-        sloped = mass = enclose(self.log, space.ranges(centres, centres)).only(level.defined)
+        sloped = mass = Summing(space.ranges(centres, centres))(self.log).only(level.defined)
         volume, swing = Interval(0.0), np.empty_like(centres)
         for k, formula in enumerate(self.slopes):
             slope, centre = over(formula), centres[:, k]

@@ -8,37 +8,22 @@ from functools import lru_cache
 import numpy as np
 
 from mcbound.chains.reals.boxes import Boxes, Space
+from mcbound.chains.reals.sums import RADIUS, far_encloser, written_out
 from mcbound.formula.algebra import cancel
-from mcbound.formula.expr import Expr, call, const, meet, rebuild, rewrite, substitute, var
-from mcbound.formula.orders import FAR, OrderEncloser
+from mcbound.formula.expr import PI, Expr, call, meet, rebuild, rewrite, substitute, var
+from mcbound.formula.orders import FAR
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.interval import Interval
 
-RADIUS = "|r|"
-"""No coordinate can have this name."""
-
-_TERMS = 48
+REMOTE = 2.0**200
+"""An r at which only the leading order counts."""
 
 
 def enclose_far(e: Expr, radius: Floats | float, others: dict[str, Interval]) -> Interval:
     """Enclose a formula for all r from `radius` on."""
-    radius = np.asarray(radius, dtype=float)
-    values = others | {RADIUS: Interval(np.maximum(radius, FAR), np.full_like(radius, math.inf))}
-    shape = np.broadcast_shapes(*(value.lo.shape for value in values.values()))
-    return OrderEncloser(values, (), RADIUS)(_nested(e)).broadcast(shape).only(radius >= FAR)
-
-
-def _nested(e: Expr) -> Expr:
-    """Order arithmetic passes over long sums, so make sums of sums."""
-
-    def rule(node: Expr) -> Expr | None:
-        if node.op != "add" or len(node.args) <= _TERMS:
-            return None
-        groups = (Expr("add", node.args[k : k + _TERMS]) for k in range(0, len(node.args), _TERMS))
-        return _nested(Expr("add", tuple(groups)))
-
-    return rewrite(e, rule)
+    shape = np.broadcast_shapes(np.shape(radius), *(value.lo.shape for value in others.values()))
+    return far_encloser(np.fmax(radius, FAR), others)(e).broadcast(shape).only(radius >= FAR)
 
 
 @dataclass(frozen=True)
@@ -72,7 +57,7 @@ class End:
     def touches(self, boxes: Boxes) -> Bools:
         return np.asarray((boxes.hi if self.side > 0 else boxes.lo)[:, self.axis] == self.outermost)
 
-    def beyond(self, boxes: Boxes, radius: float) -> Boxes:
+    def beyond(self, boxes: Boxes, radius: float = REMOTE) -> Boxes:
         """The boxes, with this axis's range replaced by that of r >= radius."""
         lo, hi = boxes.lo.copy(), boxes.hi.copy()
         inner = self.side * radius
@@ -110,6 +95,14 @@ def _towards(e: Expr, end: End) -> Expr:
         if node.op in ("log", "ln", "pow") and RADIUS in node.variables:
             inner = rewrite(node.args[0], rule)
             return rebuild(node, (meet(inner, cancel(inner)), *node.args[1:]))
+        if node.op in ("sin", "cos") and RADIUS in node.variables:
+            # Nor can sin(pi - 1/r) be seen to be.
+            angle = substitute(node.args[0], {RADIUS: 1 / var(RADIUS)})
+            angle = substitute(cancel(angle), {RADIUS: 0})
+            turns = cancel(angle / PI + Fraction(node.op == "cos", 2)).integer
+            if turns is not None:
+                rest = cancel(node.args[0] - angle)
+                return (-1) ** (turns % 2) * rest * call("cos", call("between", 0, rest))
         return None
 
     return rewrite(substitute(e, {end.name: end.value - end.side / r}), rule)
@@ -134,10 +127,8 @@ class Horizon:
         return np.where(np.isfinite(low), low, np.where(np.isfinite(high), high, 0.0))
 
     def chart(self, e: Expr) -> Expr:
-        far = zip(self.space.names, self.origin.tolist(), self.space.unbounded, strict=True)
-        return substitute(
-            e, {name: const(Fraction(c)) + var(RADIUS) * var(name) for name, c, on in far if on}
-        )
+        far = zip(self.space.names, map(Fraction, self.origin.tolist()), self.space.unbounded, strict=True)
+        return _charted(e, tuple((name, origin) for name, origin, unbounded in far if unbounded))
 
     def directions(self, pieces: int) -> Boxes:
         space, sides = self.space, []
@@ -159,3 +150,8 @@ class Horizon:
         return boxes[
             (np.abs(boxes.centres - self.origin) >= inner)[:, space.unbounded].any(axis=1) | (inner == 0)
         ]
+
+
+@lru_cache(maxsize=64)
+def _charted(e: Expr, origins: tuple[tuple[str, Fraction], ...]) -> Expr:
+    return written_out(e, {name: origin + var(RADIUS) * var(name) for name, origin in origins})

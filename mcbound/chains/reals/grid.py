@@ -14,6 +14,7 @@ from mcbound.chains.reals.gibbs import Sweep
 from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain
 from mcbound.chains.reals.steps import Steps, UniformSteps
 from mcbound.chains.reals.support import thresholds
+from mcbound.formula.expr import Expr
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.results import Fact
 
@@ -36,16 +37,20 @@ class Grid:
     def _all(self) -> Boxes:
         return Boxes.grid(self.edges)
 
+    def samples(self, e: Expr) -> Floats:
+        """Points at which to read a formula, one column a cell: its middle, or many if a jump runs aslant."""
+        boxes = self._all
+        if all(len(test.variables) < 2 for test in thresholds(e)):
+            return boxes.centres[None]
+        # A lattice with no point on a cell's diagonals.
+        offsets = ((np.arange(21)[:, None] * [1, 13] + [0.3, 0.6]) % 21) / 21 - 0.5
+        return np.asarray(boxes.centres + offsets[:, None] * boxes.widths)
+
     @cached_property
     def table(self) -> Floats:
         """The log density in every cell."""
-        target, boxes = self.chain.target, self._all
-        if all(len(test.variables) < 2 for test in thresholds(target.log)):
-            return target.at(boxes.centres)
-        # A jump may cross the cells aslant, so take means. The points avoid the cells' diagonals.
-        offsets = (np.arange(21)[:, None] * [1, 13] % 21 + [0.5, 0.5]) / 21 - 0.5
-        logs = [target.at(boxes.centres + offset * boxes.widths) for offset in offsets]
-        return np.asarray(np.logaddexp.reduce(logs) - math.log(len(offsets)))
+        logs = self.chain.target.at(self.samples(self.chain.target.log))
+        return np.asarray(np.logaddexp.reduce(logs) - math.log(len(logs)))
 
     @cached_property
     def kept(self) -> Ints:

@@ -7,7 +7,6 @@ f_x(y) = min(q(x, y), h(y) q(y, x) / h(x)), and otherwise holds.
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -38,12 +37,8 @@ class Independent:
 
     survey: Survey
 
-    @cached_property
-    def log_total(self) -> float:
-        return float(self.survey.finer(4000).total.mid)
-
     def log_density(self, x: Floats, y: Floats) -> Floats:
-        return self.survey.density.at(y) - self.log_total + np.zeros(x.shape[:-1])
+        return self.survey.density.at(y) - self.survey.log_total + np.zeros(x.shape[:-1])
 
 
 @dataclass(frozen=True)
@@ -110,8 +105,8 @@ def start_of(spec: Spec, chain: RealChain) -> Floats | Survey:
         return chain.survey.mode
     point = np.array([to_float(coordinate) for coordinate in start.point])
     if target.at(point) == -math.inf:
-        message = f"the target is 0 or has no value at the start, {chain.space.spell(point)}; start where it is positive"
-        raise InputError(message, start.location)
+        message = f"the target is 0 or has no value at the start, {chain.space.spell(point)}"
+        raise InputError(f"{message}; start where it is positive", start.location)
     return point
 
 

@@ -10,7 +10,6 @@ from mcbound.chains.reals.kernel import Independent, RealChain
 from mcbound.chains.reals.steps import Steps
 from mcbound.numerics.arrays import Floats
 
-_PIECES = {1: 2000, 2: 60}
 _BLOCK = 500_000
 
 
@@ -40,7 +39,7 @@ def proposals(chain: RealChain, points: Floats, edges: list[Floats]) -> Proposal
         chances = np.exp(forward) * boxes.widths.prod(axis=1)
     else:
         assert isinstance(moves, Steps)
-        mean, marks = moves.mean(points), moves.pieces(_PIECES[len(edges)])[0]
+        mean, marks = moves.mean(points), moves.pieces(_pieces(chain))[0]
         z, chances = np.empty((len(points), 1, 0)), np.ones((len(points), 1))
         for k, axis in enumerate(edges):
             cuts = np.clip((axis - mean[:, k, None]) / moves.scales.mid[k], marks[0], marks[-1])
@@ -60,7 +59,12 @@ def proposals(chain: RealChain, points: Floats, edges: list[Floats]) -> Proposal
 @np.errstate(all="ignore")
 def leaving(chain: RealChain, points: Floats, edges: list[Floats]) -> Floats:
     """The chance that a proposal from each point is accepted; NaN where the target is 0."""
-    each = math.prod(len(axis) + _PIECES[len(edges)] for axis in edges)
+    each = math.prod(len(axis) + _pieces(chain) for axis in edges)
     blocks = np.array_split(points, math.ceil(len(points) / max(1, _BLOCK // each)))
     found = np.concatenate([proposals(chain, block, edges).accepted for block in blocks])
     return np.where(chain.target.at(points) > -math.inf, np.minimum(found, 1.0), np.nan)
+
+
+def _pieces(chain: RealChain) -> int:
+    """Of each coordinate of a proposal."""
+    return 48 if len(chain.space) > 1 else 4000 if chain.target.size < 100 else 600

@@ -27,21 +27,25 @@ class Ruler:
     units: Floats
     """From the first knot to each."""
     jumps: Floats
-    """Places where a formula jumps. An edge is moved onto each, so that errors stay second order."""
+    """Places where a formula jumps. Each gets an edge, so that errors stay second order."""
 
     @property
     def length(self) -> float:
         return float(self.units[-1])
 
-    def edges(self, count: int) -> Floats:
-        edges = np.interp(np.linspace(0, self.length, count + 1), self.units, self.knots)
-        for jump in self.jumps[(edges[0] < self.jumps) & (self.jumps < edges[-1])] if count > 1 else ():
-            edges[1 + np.argmin(np.abs(edges[1:-1] - jump))] = jump
-        return np.unique(edges)
+    def edges(self, count: int, multiple: int = 1) -> Floats:
+        """The edges of count * multiple cells. Every multiple refines the same `count` cells."""
+        jumps = np.unique(self.jumps[(self.knots[0] < self.jumps) & (self.jumps < self.knots[-1])])
+        places, rank = np.interp(jumps, self.knots, self.units), np.arange(len(jumps))
+        marks = np.maximum.accumulate(np.maximum(np.round(places / self.length * count) - rank, 1)) + rank
+        marks = marks[marks < count]
+        steps = np.arange(count * multiple + 1) / multiple
+        units = np.interp(steps, [0, *marks, count], [0, *places[: len(marks)], self.length])
+        return np.unique(np.interp(units, self.units, self.knots))
 
 
 def rulers(
-    chain: RealChain, formulas: Iterable[Expr], start: Floats | Survey | None = None, depth: float = math.inf
+    chain: RealChain, formulas: Iterable[Expr], start: Floats | Survey | None = None, depth: float = 70.0
 ) -> list[Ruler]:
     """Cover the target's mass down to a depth, and the start."""
     space, moves = chain.space, chain.moves
@@ -56,7 +60,7 @@ def rulers(
         ).hull()
     low, high = np.maximum(window.lo[0], space.low.hi), np.minimum(window.hi[0], space.high.lo)
     formulas = [*formulas, *(found.density.log for found in surveys)]
-    result = []
+    core, result = chain.survey.cells.boxes[chain.survey.depths < 14].hull(), []
     for k, name in enumerate(space.names):
         marks = [end[:, k] for boxes, _ in measured for end in (boxes.lo, boxes.hi)]
         knots = np.unique(np.clip(np.concatenate([*marks, [low[k], high[k]]]), low[k], high[k]))
@@ -69,8 +73,10 @@ def rulers(
         if isinstance(moves, Steps):
             # A walk can do with cells wider than its steps: see grid.py.
             boost = math.inf if moves.means else max(1.0, _MOST_UNITS / len(space) ** 2 / (rates @ widths))
-            rates = np.maximum(rates, np.minimum(1 / moves.spreads[k], boost * rates))
-        if rates.max() * widths.sum() < 2.5 * (rates @ widths):
+            bulk = (knots[1:] > core.lo[0, k]) & (knots[:-1] < core.hi[0, k])
+            wanted = np.where(bulk | bool(moves.means), 1.0, 0.4) / moves.spreads[k]
+            rates = np.maximum(rates, np.minimum(wanted, boost * rates))
+        if rates.max() * widths.sum() < (1.6 if len(space) == 1 else 2.5) * (rates @ widths):
             rates[:] = rates.max()
         ruler = Ruler(knots, np.append(0.0, np.cumsum(rates * widths)), np.empty(0))
         result.append(replace(ruler, jumps=_jumps(formulas, name, ruler.edges(2048))))

@@ -146,7 +146,7 @@ class NormalSteps(Steps):
         return z * z * -0.5
 
     def pieces(self, count: int) -> tuple[Floats, Interval, float]:
-        reach = 7.0 if count < 100 else 9.0
+        reach = 5.3 if count < 100 else 9.0
         edges = reach * np.sinh(np.linspace(-2, 2, count + 1)) / math.sinh(2)
         half, middle = (Interval(edges[1:]) - edges[:-1]) / 2.0, (Interval(edges[1:]) + edges[:-1]) / 2.0
         # Over its value at the middle m, the density at m + t averages between e^(-t^2/2) and cosh(m t).

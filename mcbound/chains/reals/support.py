@@ -12,6 +12,7 @@ from mcbound.formula.expr import (
     choose,
     compare,
     every,
+    negate,
     nodes,
     rebuild,
     rewrite,
@@ -32,7 +33,7 @@ def support_of(log: Expr) -> Expr:
         return ONE if parts == [ONE, ONE] else choose(log.args[0], *parts)
     if log.op in ("add", "meet"):
         return every(part for part in map(support_of, log.args) if part is not ONE)
-    return compare("lt", 0, log.args[0]) if log.op == "log" and log.variables else ONE
+    return negate(compare("eq", log.args[0], 0)) if log.op == "log" and log.variables else ONE
 
 
 def clamped(log: Expr, margins: tuple[Expr, ...] = ()) -> Expr:

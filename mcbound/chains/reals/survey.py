@@ -14,7 +14,8 @@ import numpy as np
 
 from mcbound.chains.reals.boxes import Boxes, product
 from mcbound.chains.reals.density import NOTHING, Cells, LogDensity
-from mcbound.chains.reals.ends import RADIUS, Horizon, enclose_far, ends_of
+from mcbound.chains.reals.ends import Horizon, enclose_far, ends_of
+from mcbound.chains.reals.sums import RADIUS
 from mcbound.errors import InputError, LimitError
 from mcbound.formula.expr import add, call, terms_of, var
 from mcbound.numerics import interval as iv
@@ -35,7 +36,7 @@ _PATIENCE = 8
 _MOST_CELLS = 100_000
 _RADII = 2.0 ** np.array([0, 6, 14, 26, 58, 250])
 """Over the first radius, those to which cells may reach."""
-_FAR = 2.0**200
+
 _SPARE = Fraction(1, 64)
 
 
@@ -79,8 +80,26 @@ class Survey:
         )
 
     @cached_property
+    def log_total(self) -> float:
+        """An estimate."""
+        boxes = self.finer(4000 if len(self.density.space) == 1 else 20_000).boxes
+        return float(np.logaddexp.reduce(self.density.at(boxes.centres) + boxes.log_volumes.hi))
+
+    @cached_property
+    def singular(self) -> bool:
+        """Whether the density seems to be unbounded, at an end."""
+        return self.valid.holds and bool((self.cells.level.hi == math.inf).any())
+
+    @cached_property
+    def strips(self) -> Boxes:
+        """A few of the heaviest cells, along which to look towards the ends."""
+        return self.cells.boxes[np.argsort(-self.cells.mass.lo)[:8]]
+
+    @cached_property
     def mode(self) -> Floats:
-        """A highest point, or one near it where the density is unbounded."""
+        """A highest point; if there is none, the middle of the heaviest cell."""
+        if self.singular:
+            return self.strips.centres[0].copy()
         boxes = self.heavy.boxes
         best = int(np.argmax(self.density.at(boxes.centres)))
         point, reach = boxes.centres[best], boxes.widths[best]
@@ -223,10 +242,9 @@ def _far_masses(density: LogDensity, radii: Floats) -> Floats:
 
 def _refuse_if_infinite(found: Survey) -> None:
     """The integral diverges if, along a strip towards an end, the density is at least c/r, or c r if finite."""
-    density, cells = found.density, found.cells
-    strip = cells.boxes[np.argsort(-cells.mass.lo)[:8]]
+    density = found.density
     for end in ends_of(density.space):
-        if (end.enclose(density.log, end.beyond(strip, _FAR), -1 if end.finite else 1).lo > -math.inf).any():
+        if (end.enclose(density.log, end.beyond(found.strips), -1 if end.finite else 1).lo > -math.inf).any():
             raise InputError(
                 f"{density.what} is not integrable: its mass grows without limit as {end}, so it is no "
                 "distribution; bound the range, or make it fall faster there",
