@@ -1,138 +1,165 @@
 """Functions V for the drift theorem, each with -LV/V in a form that interval arithmetic keeps tight."""
 
-import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
 
-from mcbound.chains.countable.chain import Countable, Truncated
-from mcbound.chains.countable.validity import strictly_positive
-from mcbound.chains.countable.walk import Shift, Walk
-from mcbound.formula.calculus import log_of, mixture, step
-from mcbound.formula.expr import ONE, Expr, add, call, choose, meet, var
+from mcbound.bounds.ridges import Ridge, Span, fit
+from mcbound.chains.countable.tails import gains, rates, rays, steps_of
+from mcbound.chains.countable.walk import Shift, Walk, opposite
+from mcbound.chains.grid import Ranges
+from mcbound.formula.algebra import cancel
+from mcbound.formula.calculus import first_forms, log_of, mixture
+from mcbound.formula.cones import Cells
+from mcbound.formula.enclose import Encloser
+from mcbound.formula.expr import ONE, Expr, add, call, choose, every, meet, var
 from mcbound.formula.floats import evaluate
-from mcbound.numerics.logspace import log_sum_by
-from mcbound.spec.model import Density
+from mcbound.formula.increments import increments
+from mcbound.formula.monomials import CellEncloser
+from mcbound.numerics import interval as iv
+from mcbound.numerics.arrays import Floats
+from mcbound.numerics.interval import Interval
+from mcbound.spec.model import Formula
 
-_TRIED = 2
+_HALF = Fraction(1, 2)
+
+
+def _lift(shift: Shift) -> Expr:
+    """Stands for phi(x + shift)/phi(x) - 1, where phi is the product of the ridges."""
+    return var(f"lift {shift}")
 
 
 @dataclass(frozen=True, eq=False)
 class Lyapunov:
+    walk: Walk
     text: str
-    log: Expr
     terms: dict[Shift, Expr]
     """q(x, y) (1 - V(y)/V(x)) for each move."""
     drift: Expr
+    steps: dict[Shift, Expr] = field(default_factory=dict)
+    """Those of log V, for a V that was given."""
+    ridges: tuple[Ridge, ...] = ()
+
+    @np.errstate(all="ignore")
+    def _lifts(self, span: Span) -> dict[str, Interval]:
+        found = {}
+        for shift in self.terms if self.ridges else ():
+            log = sum((ridge.change(span, shift) for ridge in self.ridges), Interval(0.0))
+            found[_lift(shift).value] = iv.select((log.lo == 0) & (log.hi == 0), log, log.expm1())
+        return found
+
+    def at(self, points: Floats) -> Encloser:
+        """For the terms and the drift at states, one a row."""
+        names = self.walk.box.names
+        values = {name: Interval(column) for name, column in zip(names, points.T, strict=True)}
+        return Encloser(values | self._lifts(lambda weights: Interval(points @ weights)), names)
+
+    def drift_on(self, cells: Cells) -> Interval:
+        return CellEncloser(cells, self.walk.box.names, self._lifts(cells.span))(self.drift)
 
 
-def _total(walk: Walk, terms: dict[Shift, Expr]) -> Expr:
+def _total(walk: Walk, terms: Mapping[Shift, Expr]) -> Expr:
     return add(*(choose(walk.lands(shift), term, 0) for shift, term in terms.items()))
 
 
-def _terms(walk: Walk, log: Expr) -> dict[Shift, Expr]:
-    return {s: walk.rates(s)[0] * (1 - call("exp", step(log, walk.named(s)))) for s in walk.moves}
+def _of_log(walk: Walk, log: Expr, text: str) -> Lyapunov:
+    steps = steps_of(walk, log, list(walk.moves))
+    terms = {s: there * (1 - call("exp", steps[s])) for s, (there, _) in rates(walk).items()}
+    drift, form = _total(walk, terms), first_forms(log)
+    if form.op == "logaddexp":  # The drift of a sum is a weighted mean of its parts' drifts.
+        drift = meet(drift, mixture(*form.args, *(_of_log(walk, part, "").drift for part in form.args)))
+    return Lyapunov(walk, text, terms, drift, steps)
 
 
-def _drift(walk: Walk, log: Expr) -> Expr:
-    """For a sum of functions, the drift is a weighted mean of theirs."""
-    form = log.args[0] if log.op == "meet" else log
-    if form.op != "logaddexp":
-        return _total(walk, _terms(walk, log))
-    mean = mixture(*form.args, *(_drift(walk, part) for part in form.args))
-    return mean if form is log else meet(mean, _total(walk, _terms(walk, log)))
+def given(walk: Walk, v: Formula) -> Lyapunov:
+    """The formula is positive at every state."""
+    return _of_log(walk, log_of(v.expr, True), v.text)
 
 
-def _from_formula(walk: Walk, v: Expr, text: str) -> Lyapunov:
-    log = log_of(v, True)
-    return Lyapunov(text, log, _terms(walk, log), _drift(walk, log))
+def _psi(gain: Expr) -> Expr:
+    """min(1, e^gain) - e^(-|gain|/2), with the gain once in each monotone part: a wide one still gives >= -1/4."""
+    up, down = call("exp", call("min", gain, 0) / 2), call("exp", -call("max", gain, 0) / 2)
+    return 1 - down + (up - _HALF) ** 2 - _HALF**2
 
 
-def _ground_state(walk: Walk, log_pi: Expr) -> Lyapunov:
-    """V = pi^(-1/2), for which a move's term is q - sqrt(q q'), with q' the rate back."""
-    terms = {}
-    for shift in walk.moves:
-        there, back = (rate ** Fraction(1, 2) for rate in walk.rates(shift))
-        terms[shift] = there * (there - back)
-        if walk.target and walk.listed(shift) is walk.listed_back(shift):
-            # With the target's step D written once in each monotone part, a wide D still gives >= -1/4.
-            change = step(log_pi, walk.named(shift))
-            uphill, downhill = (
-                call("exp", call("min", change, 0) / 2),
-                call("exp", -call("max", change, 0) / 2),
-            )
-            terms[shift] = (
-                walk.scale
-                * walk.listed(shift)
-                * (1 - downhill + (uphill - Fraction(1, 2)) ** 2 - Fraction(1, 4))
-            )
-    return Lyapunov("pi^(-1/2)", -log_pi / 2, terms, _total(walk, terms))
+def _is_symmetric(walk: Walk, shift: Shift) -> bool:
+    return walk.target is not None and walk.listed(shift) is walk.listed_back(shift)
 
 
-def _slopes(walk: Walk, truncated: Truncated) -> list[list[tuple[str, float]]]:
-    """For each axis, half the rate at which its marginal law falls toward each cut face."""
-    found, chain = [], truncated.chain
-    for k, (first, last) in enumerate(truncated.ranges):
-        marginal = log_sum_by(chain.states.points[:, k].astype(int) - first, chain.log_pi, last - first + 1)
-        span = max(1, (last - first) // 8)
-        faces = [(-1, marginal[span] - marginal[0])] * (first > walk.box.lo[k]) if last > first else []
-        faces += [(1, marginal[-1 - span] - marginal[-1])] * (last < walk.box.hi[k]) if last > first else []
-        found.append(
-            [(walk.box.names[k], side * min(max(fall / span / 2, 1e-6), 1.0)) for side, fall in faces]
+def _paired(walk: Walk, shift: Shift) -> list[tuple[Expr, Expr]]:
+    """Ways to write the terms of a move and its opposite, where both land, as a square and a small remainder."""
+    other = opposite(shift)
+    if walk.target is None:
+        a, b = walk.listed(shift) ** _HALF, walk.listed(other) ** _HALF
+        (db,), (da,) = (increments(root, [walk.named(s)], walk.box) for root, s in ((b, shift), (a, other)))
+        # Completing the square leaves one rate only, for a valley that curves, as that of 2A <-> B does.
+        completed = [
+            ((a - b + da / 2) ** 2, -a * (da + db) - da**2 / 4),
+            ((a - b - db / 2) ** 2, -b * (da + db) - db**2 / 4),
+        ]
+        return [((a - b) ** 2, -a * db - b * da), *completed * (sum(map(abs, shift)) > 2)]
+    gain, weight = gains(walk)[shift], walk.scale * walk.listed(shift)
+    bend = cancel(gain + gains(walk)[other])
+    if bend.variables or not (_is_symmetric(walk, shift) and walk.listed(shift) is walk.listed(other)):
+        return []
+    # The slope of psi lies between -1/16 and 1/2.
+    square = (1 - call("exp", -call("abs", gain) / 2)) ** 2
+    return [(weight * square, weight * bend * call("between", Fraction(-1, 16), _HALF))]
+
+
+def _sharper_total(walk: Walk, terms: dict[Shift, Expr]) -> Expr:
+    """Opposite moves nearly cancel along a valley, which the plain sum shows only on narrow cells."""
+    parts, ways = [], []
+    for shift in (s for s in terms if s > opposite(s) or opposite(s) not in terms):
+        pair = [s for s in (shift, opposite(shift)) if s in terms]
+        plain, both = _total(walk, {s: terms[s] for s in pair}), every(map(walk.lands, pair))
+        found = _paired(walk, shift) if len(pair) == 2 else []
+        ways.append([(choose(both, square, plain), choose(both, rest, 0)) for square, rest in found])
+        parts.append(meet(plain, *(square + rest for square, rest in ways[-1][:1])))
+    # With unbounded rates a square of high order hides the sign of the rest, so that is also summed apart.
+    forms = (
+        square + call("given", ONE, add(rest, *parts[:k], *parts[k + 1 :]))
+        for k, options in enumerate(ways)
+        for square, rest in options
+    )
+    return add(*parts) if walk.target else meet(add(*parts), *forms)
+
+
+class GroundState:
+    """V = pi^(-1/2) phi, for which a move's term is q - sqrt(q q') phi(y)/phi(x), with q' the rate back."""
+
+    def __init__(self, walk: Walk) -> None:
+        self.walk, self.links, terms = walk, {}, {}
+        for shift, pair in rates(walk).items():
+            there, back = (rate**_HALF for rate in pair)
+            terms[shift], self.links[shift] = there * (there - back), there * back
+            if _is_symmetric(walk, shift):
+                gain, weight = gains(walk)[shift], walk.scale * walk.listed(shift)
+                terms[shift] = weight * _psi(gain)
+                self.links[shift] = weight * call("exp", -call("abs", gain) / 2)
+        self.plain = Lyapunov(walk, "pi^(-1/2)", terms, _sharper_total(walk, terms))
+        lifts = {shift: link * _lift(shift) for shift, link in self.links.items()}
+        self.lifted = Lyapunov(
+            walk, "", {s: terms[s] - lifts[s] for s in terms}, self.plain.drift - _total(walk, lifts)
         )
-    return [axis for axis in found if axis]
 
+    def _local(self, points: Floats) -> tuple[Floats, dict[Shift, Floats]]:
+        values = dict(zip(self.walk.box.names, points.T, strict=True))
 
-def _exponentials(walk: Walk, groups: list[tuple[tuple[str, float], ...]], scale: float) -> Lyapunov:
-    rounded = [[(name, f"{scale * slope:.4g}") for name, slope in group] for group in groups]
-    v = add(*(call("exp", add(*(Fraction(slope) * var(name) for name, slope in group))) for group in rounded))
-    text = " + ".join(f"exp({' + '.join(f'{slope}*{name}' for name, slope in group)})" for group in rounded)
-    return _from_formula(walk, v, text)
+        def at(e: Expr) -> Floats:
+            return np.broadcast_to(evaluate(e, values), len(points))
 
+        return at(self.plain.drift), {s: at(choose(self.walk.lands(s), h, 0)) for s, h in self.links.items()}
 
-def _all(chain: Countable, walk: Walk, truncated: Truncated) -> Iterator[Lyapunov]:
-    stationary = getattr(chain.spec.chain, "stationary", None)
-    if walk.target:
-        yield _ground_state(walk, walk.log_target)
-    elif stationary and walk.balances(stationary):
-        e = stationary.formula.expr
-        yield _ground_state(walk, e if stationary.is_log else log_of(e, True))
-    slopes = _slopes(walk, truncated)
-    for scale in (1.0, 0.7, 0.4) if slopes else ():
-        yield _exponentials(walk, [(face,) for axis in slopes for face in axis], scale)
-        if len(slopes) == 2:
-            yield _exponentials(walk, list(itertools.product(*slopes)), scale)
-
-
-@np.errstate(all="ignore")
-def _promise(walk: Walk, v: Lyapunov, truncated: Truncated) -> float:
-    """The least drift, in floats, just outside the box and along rays from it."""
-    points = truncated.chain.states.points[truncated.table.exits > 0].astype(float)
-    points = points[:: max(1, len(points) // 2000)]
-    first, last = np.array(truncated.ranges, float).T
-    centre = np.where(first == walk.box.lo, first, np.where(last == walk.box.hi, last, (first + last) / 2))
-    ring = np.concatenate([np.rint(centre + (points - centre) * far) for far in (1.1, 1.5, 3, 30)])
-    ring = np.clip(ring, walk.box.lo, walk.box.hi)
-    ring = ring[((ring < first) | (ring > last)).any(axis=1)]
-    values = evaluate(v.drift, dict(zip(walk.box.names, ring.T, strict=True)))
-    return float(np.min(np.nan_to_num(values, nan=np.inf), initial=np.inf))
-
-
-def candidates(
-    chain: Countable, walk: Walk, truncated: Truncated, cap: float, floor: float
-) -> Iterator[Lyapunov]:
-    """The user's V, then the few whose drift looks best. Any drift past `cap` is as good as another."""
-    given = chain.spec.lyapunov
-    if given and strictly_positive(Density(given), ONE, walk.box).holds:
-        yield _from_formula(walk, given.expr, given.text)
-    elif given:
-        chain.job.note("`lyapunov` is not used: it was not shown to be positive at every state.")
-    scored = []
-    for v in _all(chain, walk, truncated):
-        if (score := _promise(walk, v, truncated)) > 1.5 * cap:
-            yield v
-        elif score > floor:
-            scored.append((score, v))
-    yield from (v for _, v in sorted(scored, key=lambda pair: -pair[0])[:_TRIED])
+    def variants(self, ranges: Ranges, cap: float) -> Iterator[Lyapunov]:
+        """Plain, and then with ridges that aim at a drift of `cap` outside the ranges."""
+        yield self.plain
+        ways = rays(self.walk)
+        for share in (1.0, 0.45) if any(map(all, ways)) else (1.0,):
+            ridges = tuple(r for g in ways if (r := fit(self.walk, self._local, g, ranges, cap, share)))
+            if ridges:
+                beside = ", ".join(f"{len(r.logs)} lines along {list(r.ray)}" for r in ridges)
+                text = f"pi^(-1/2), times a fitted constant on each of {beside}"
+                yield replace(self.lifted, text=text, ridges=ridges)

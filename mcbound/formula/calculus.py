@@ -192,7 +192,7 @@ def step(log_f: Expr, shift: Mapping[str, int]) -> Expr:
         return exact if _is_rational(ratio) else log_of(ratio, True)
     forms = log_f.args[:1] if log_f.op == "meet" else ()
     whole = [call("given", form + shifted(form, shift), step(form, shift)) for form in forms]
-    parts = [_term_step(term, shift) for term in terms_of(log_f)]
+    parts = [term_step(term, shift) for term in terms_of(log_f)]
     return meet(*whole, add(*parts), call("given", plain + shifted(plain, shift), exact))
 
 
@@ -203,7 +203,7 @@ def _is_rational(e: Expr) -> bool:
     return not e.variables or (plain and all(map(_is_rational, e.args)))
 
 
-def _term_step(e: Expr, shift: Mapping[str, int]) -> Expr:
+def term_step(e: Expr, shift: Mapping[str, int]) -> Expr:
     """By cancellation, and by the mean value theorem."""
     if e.variables.isdisjoint(shift):
         return ZERO

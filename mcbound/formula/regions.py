@@ -1,16 +1,18 @@
 """A formula over a whole region, bounded or not: enclosures, and infima by branch and bound."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from mcbound.formula.algebra import cancel
+from mcbound.formula.cones import cover, lower_bound
 from mcbound.formula.enclose import Encloser
 from mcbound.formula.exact import Undecided, Undefined, exact, interval
 from mcbound.formula.expr import COMPARISONS, Expr, compare, nodes, rebuild, rewrite
+from mcbound.formula.monomials import CellEncloser, valleys
 from mcbound.formula.orders import FAR, OrderEncloser
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import Bools, Floats
@@ -193,6 +195,24 @@ class _Search:
             ends[row] = np.fmax(ends[row], self.at(lo[row]).lo)
         return ends
 
+    def by_cones(self, enough: Callable[[], float], budget: int) -> float:
+        """A lower bound from cones, which follow slanted kinks and ratios of coordinates out to infinity."""
+        box = self.box
+
+        def revise(points: Floats) -> float:
+            if len(points := points[(np.abs(points) < _EXACT).all(axis=1)]):
+                self.sample(points, points)
+            return -math.inf if self.fault else enough()
+
+        cells = cover(box, [0] * len(box.names), valleys([self.e], box))
+        return lower_bound(
+            lambda part: CellEncloser(part, box.names, {})(self.e).broadcast(len(part)),
+            cells,
+            enough(),
+            budget,
+            revise=revise,
+        )
+
 
 @np.errstate(all="ignore")
 def infimum(
@@ -215,10 +235,15 @@ def infimum(
     unused = [k for k in range(len(box.names)) if k not in used]
     lo[:, unused] = hi[:, unused] = np.clip(0.0, lo[:, unused], hi[:, unused])
     settled, turn = math.inf, 0
+    wide = box.integer and len(box.names) <= 3 and np.isinf(hi - lo).sum() >= 2
+
+    def wanted() -> float:
+        aim = min(search.upper, cap, iv.HUGE)
+        return aim - rel * abs(aim) - slack if goal is None else goal
+
     while True:
         search.sample(lo, hi)
-        aim = min(search.upper, cap, iv.HUGE)
-        enough = aim - rel * abs(aim) - slack if goal is None else goal
+        enough = wanted()
         ends = search.lower_ends(lo, hi, enough)
         done = ends >= enough
         settled = min(settled, float(ends[done].min(initial=math.inf)))
@@ -226,6 +251,10 @@ def infimum(
         lo, hi, ends = lo[~done], hi[~done], ends[~done]
         if not len(lo) or boxes < 0 or search.fault or (goal is not None and search.upper < goal):
             break
+        if wide and not turn:
+            lower = search.by_cones(wanted, 3 * boxes if goal is None else boxes)
+            if lower > -iv.HUGE and (goal is None or lower >= goal):
+                return Infimum(lower, search.upper, search.point, True)
         count = len(lo)
         for _ in range(6 * len(used)):
             lo, hi = _split(lo, hi, box.integer, turn := turn + 1)
