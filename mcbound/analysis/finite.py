@@ -16,6 +16,7 @@ from mcbound.chains.finite import FiniteChain, Law
 from mcbound.chains.start import point_law, start_row, weighted_law
 from mcbound.chains.table import Table
 from mcbound.chains.values import Sites
+from mcbound.errors import LimitError
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.interval import Interval
@@ -28,6 +29,7 @@ from mcbound.truth.spectrum import Spectrum, spectrum
 
 _LONG_LINE = 2000
 _VERY_LONG_LINE = 100_000
+_LARGEST_LOG = 1e11
 
 
 def _is_line(chain: FiniteChain) -> bool:
@@ -35,9 +37,12 @@ def _is_line(chain: FiniteChain) -> bool:
 
 
 def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
+    size, table = len(table.states), irreducible_table(spec, table, job)
+    if len(table.states) < size and spec.restrict == "largest" and spec.start and spec.start.weight:
+        job.note("The start's weights are taken on that class alone.")
     verify_stationary(spec, table)
-    table = irreducible_table(spec, table, job)
     chain = assemble(spec, table, job)
+    _check_digits(table, chain, job)
     report = record.new_report(spec, _summary(spec, chain))
     start = _start(report, spec, chain)
     report.acceptance = acceptance(table, chain)
@@ -59,6 +64,20 @@ def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
     if job.wants("observe"):
         report.observe = observables(spec, chain, job)
     return report
+
+
+def _check_digits(table: Table, chain: FiniteChain, job: Job) -> None:
+    """Rates come from differences of log weights, and a float near 1e16 holds no difference below 1."""
+    if table.weights is not None and abs(top := table.weights.values.max()) > _LARGEST_LOG:
+        raise LimitError(
+            f"the log of the target is {top:.3g} even at its mode, too large for floats to hold its "
+            "differences; take a constant off it"
+        )
+    if (lowest := chain.log_pi.min()) < -_LARGEST_LOG:
+        job.note(
+            f"log pi falls to {lowest:.3g}, where floats lose its differences, so figures that are not proved "
+            "may be wrong. Narrow the ranges to where the mass is."
+        )
 
 
 def _summary(spec: Spec, chain: FiniteChain) -> ChainSummary:
@@ -124,8 +143,13 @@ def _prove(
     longest = _LONG_LINE if chain.least_holding > 0 or chain.continuous_time else _VERY_LONG_LINE
     if not decays and not (_is_line(chain) and chain.size > longest):
         bounds += finite_bounds(chain, found.gap, found.beta, found.slow, job)
-    record.record_bounds(report, bounds, job)
-    return record.record_decay(report, chain.least_holding, chain.reversible, job, *decays)
+    # The norm of e^(tL) may pass beta^t between whole times, so in continuous time beta gives no decay.
+    record.record_bounds(
+        report, [b for b in bounds if b.quantity != "beta" or not chain.continuous_time], job
+    )
+    decay = record.record_decay(report, chain.least_holding, chain.reversible, job, *decays)
+    record.record_bounds(report, [b for b in bounds if b.quantity == "beta" and chain.continuous_time], job)
+    return decay
 
 
 def acceptance(table: Table, chain: FiniteChain) -> float | None:

@@ -5,7 +5,8 @@ Let beta be the norm of P (of e^L in continuous time) on the mean-zero functions
     TV(k) <= chi/2 * beta^k,    where chi^2 = sum mu0^2/pi - 1.
 
 With g the Poincare gap and a the least holding, beta <= max(1 - g, 1 - 2a) if the chain is reversible,
-beta^2 <= 1 - 2ag if it is not, and beta <= e^-g in continuous time.
+beta^2 <= 1 - 2ag if it is not, and beta <= e^-g in continuous time. There k is real, and only
+the rate g is known to hold between whole times: beta itself may be too small a factor.
 """
 
 import math

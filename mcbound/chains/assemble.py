@@ -14,12 +14,13 @@ from mcbound.chains.matrix import matrix_table
 from mcbound.chains.metropolis import metropolis_table
 from mcbound.chains.moves import moves_table
 from mcbound.chains.star import star_table
-from mcbound.chains.start import start_row
+from mcbound.chains.start import start_row, weighted_law
 from mcbound.chains.stationary import stationary_law
 from mcbound.chains.structure import classes, period, reachable
 from mcbound.chains.table import Table
 from mcbound.chains.values import Sites, refusal
 from mcbound.errors import InputError, LimitError
+from mcbound.formula.exact import log_interval
 from mcbound.formula.expr import ONE, call
 from mcbound.formula.points import Logs
 from mcbound.job import Job
@@ -68,11 +69,15 @@ def chosen_class(spec: Spec, table: Table) -> Bools | None:
     found = classes(table)
     candidates: Ints = np.flatnonzero(found.closed)
     if spec.restrict == "start" and table.edges is not None:
-        reached = np.unique(found.labels[reachable(table.edges, start_row(spec, table.states))])
+        if spec.start and spec.start.weight:
+            rows = np.flatnonzero(weighted_law(spec.start.weight, table.states).log_mass > -np.inf)
+        else:
+            rows = np.array([start_row(spec, table.states)])
+        reached = np.unique(found.labels[np.append(rows, reachable(table.edges, int(rows[0])))])
         candidates = reached[found.closed[reached]]
         if len(candidates) > 1 or (len(candidates) and len(reached) > 1):
             raise InputError(
-                f"the start is transient: the chain's classes are {found.describe(table.states)}; "
+                f"the start is transient, or spans several classes: the chain's classes are {found.describe(table.states)}; "
                 "start in a closed class, or use `restrict: largest`",
                 spec.start.location if spec.start else spec.location,
             )
@@ -135,6 +140,8 @@ def _known_law(spec: Spec, table: Table, job: Job) -> Logs | None:
 class _Lazy:
     inner: Operator
     stay: float
+    move: float
+    """1 - stay, with the digits that a float near 1 loses."""
 
     @property
     def cost(self) -> int:
@@ -145,10 +152,10 @@ class _Lazy:
         return self.inner.error + 4 * EPS
 
     def push(self, law: Floats) -> Floats:
-        return self.stay * law + (1 - self.stay) * self.inner.push(law)
+        return self.stay * law + self.move * self.inner.push(law)
 
     def pull(self, function: Floats) -> Floats:
-        return self.stay * function + (1 - self.stay) * self.inner.pull(function)
+        return self.stay * function + self.move * self.inner.pull(function)
 
 
 def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> FiniteChain:
@@ -168,7 +175,7 @@ def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> F
 
     stay, operator = float(spec.lazy), table.operator
     if spec.lazy and edges is not None:
-        slowing = Interval.of(1 - spec.lazy).log()
+        slowing = log_interval(1 - spec.lazy)
         logs = edges.log_rates + float(slowing.mid)
         edges = Edges(
             edges.indptr,
@@ -177,7 +184,9 @@ def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> F
             edges.error + float(slowing.hi - slowing.lo) + EPS * magnitude(logs),
         )
     if spec.lazy and operator is not None:
-        operator = _Lazy(operator, stay)
+        if 1 - spec.lazy < 1e-200:
+            raise LimitError("`lazy` is within 1e-200 of 1, too near for a kernel this large; lower it")
+        operator = _Lazy(operator, stay, float(1 - spec.lazy))
     holding = stay + (1 - stay) * np.minimum(table.holding + table.exits, 1.0)
     facts = (
         Fact(VALID, True, "every formula was evaluated at every state, exactly where rounding left doubt"),

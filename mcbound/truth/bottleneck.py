@@ -37,7 +37,7 @@ def bottleneck(chain: FiniteChain, slow: Floats, job: Job) -> Cut | None:
     inside = order[: best + 1] if below[best] <= above[best] + 1e-12 else order[best + 1 :]
     heaviest = inside[np.lexsort((inside, -chain.log_pi[inside]))[:_SHOWN]]
     conductance = math.exp(min(ratios[best], 700.0))
-    fastest = 1.0 if edges is None else float(edges.leaving.max())
+    fastest = 1.0 if edges is None else max(float(edges.leaving.max()), 1e-300)
     return Cut(
         [chain.states.show(int(state)) for state in heaviest],
         len(inside),

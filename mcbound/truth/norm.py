@@ -71,6 +71,8 @@ def beta_by_product(chain: FiniteChain, job: Job) -> Modulus:
     if not forgets(chain, chain.holding):
         return Modulus(1.0, 0.0)
     network = multiplicative(chain, chain.holding, job)
+    if network is None:
+        job.note("The true beta is not given: P P* has too many entries, or its rates underflow.")
     mode = network and slowest(network, job, what="1 - beta")
     return _from_square(mode.gap) if mode else Modulus()
 
@@ -88,6 +90,8 @@ def _decay_rate(chain: FiniteChain, generator: Generator, gap: float | None, job
             return -math.log1p(-lanczos.value) / 2
     if not job.affords("the true beta", *dense):
         return None
+    if gap > 750:
+        return gap  # A lower bound, but the norm is 0 in floats either way.
     if gap > CLEAR * max(unit, 1.0):
         # Sending the constants to 0 and taking out e^-gap leaves a norm that is seldom far below 1.
         exponent = unit * (generator.dense() - 4 * np.outer(root, root)) + gap * np.eye(size)
