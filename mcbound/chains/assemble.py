@@ -77,7 +77,7 @@ def chosen_class(spec: Spec, table: Table) -> Bools | None:
         candidates = reached[found.closed[reached]]
         if len(candidates) > 1 or (len(candidates) and len(reached) > 1):
             raise InputError(
-                f"the start is transient, or spans several classes: the chain's classes are {found.describe(table.states)}; "
+                f"the start is transient, or spans several classes: they are {found.describe(table.states)}; "
                 "start in a closed class, or use `restrict: largest`",
                 spec.start.location if spec.start else spec.location,
             )
