@@ -106,6 +106,7 @@ class _Matrix:
     def __init__(self, truncated: Truncated, diagonal: Floats, job: Job) -> None:
         matrix, radius = symmetrised(truncated.chain)
         self.matrix, self.job = csr_array(matrix + diags_array(diagonal)), job
+        self.ranges = truncated.ranges
         self.radius = radius + 2 * EPS * float(np.abs(self.matrix.diagonal()).max())
         ground = lowest(self.matrix, [], job) if math.isfinite(self.radius) else None
         second = ground and lowest(self.matrix, [ground.vector], job)
@@ -220,11 +221,14 @@ def _search(chain: Countable, walk: Walk, layout: Layout, job: Job) -> tuple[_Ma
         if not killed.resolved:
             break
         remote, cap = -math.inf, killed.estimate
-        for source, options in enumerate((given, ground.variants(truncated.ranges, cap))):
+        sources = (given, ground.variants(truncated.ranges, cap), lyapunov.exponentials(walk, truncated))
+        for source, options in enumerate(sources):
             plan, far = _plan(options, truncated, cap, job)
             remote = max(remote, far)
             if plan and (source not in plans or plan.width(cap) < plans[source].width(cap)):
                 plans[source] = plan
+            if source and plan and plan.width(cap) <= _TIGHT:
+                break
         widths.append(min((plan.width(cap) for plan in plans.values()), default=math.inf))
         failures += remote <= 0 or widths[-1] > 0.85 * widths[-2]
         if widths[-1] <= (_TIGHT if truncated.chain.size < _MOST_STATES / 8 else _CLOSE) or failures == 2:
@@ -249,9 +253,10 @@ def _law(chain: Countable, walk: Walk, v: Lyapunov | None) -> Fact:
 
 
 def _prove(plans: list[_Plan], job: Job) -> tuple[float, tuple[Lyapunov, float, Ranges] | None]:
-    """The user's V comes first, and stands unless it fails or another does clearly better."""
+    """The most promising first. Among those that are about as good, the user's V keeps its place at the head."""
     lower, witness = 0.0, None
-    for plan in plans:
+    best = max((plan.lower for plan in plans), default=0.0)
+    for plan in sorted(plans, key=lambda plan: -min(plan.lower * (1 + _SPARE), best)):
         if plan.lower > lower * (1 + _SPARE * 2) and (found := plan.prove())[0] > lower:
             lower, witness = found[0], (plan.v, found[1], plan.truncated.ranges)
     return lower, witness
@@ -263,6 +268,10 @@ def _obstacle(killed: _Matrix | None) -> str:
     if not killed.resolved:
         return "the gap is so small that floats cannot tell the box's eigenvalue from 0"
     return "no V that was tried has it on a box of workable size; give one as `lyapunov`"
+
+
+def _describe(walk: Walk, ranges: Ranges) -> str:
+    return ", ".join(f"{name} = {a} to {b}" for name, (a, b) in zip(walk.box.names, ranges, strict=True))
 
 
 def drift_bounds(chain: Countable, walk: Walk, layout: Layout, job: Job) -> Drift:
@@ -277,15 +286,15 @@ def drift_bounds(chain: Countable, walk: Walk, layout: Layout, job: Job) -> Drif
     killed, plans = _search(chain, walk, layout, job)
     lower, witness = _prove(plans, job)
     upper, law = killed.bound(1) if killed else math.inf, _law(chain, walk, witness and witness[0])
-    if chain.spec.lyapunov and not (witness and witness[0].steps):
-        better = plans and plans[0].v.steps and witness
+    if (given := chain.spec.lyapunov) and not (witness and witness[0].text == given.text):
+        better = witness and plans[0].v.text == given.text
         why = (
             "another V did better"
             if better
             else "it was not shown to be positive, and to drift down outside a box"
         )
         job.note(f"`lyapunov` is not used: {why}.")
-    if witness is None:
+    if witness is None or killed is None:
         below = Bound("gap", METHOD, THEOREM, (Fact(_DRIFTS, None, _obstacle(killed)), *sound, law))
         return Drift([below, Bound("gap", METHOD, THEOREM, (*sound, law), upper=upper)], law)
     facts = (
@@ -293,7 +302,11 @@ def drift_bounds(chain: Countable, walk: Walk, layout: Layout, job: Job) -> Drif
         law,
         Fact(_DRIFTS, True, "by branch and bound in order arithmetic, on cones that cover it"),
     )
-    box = ", ".join(f"{name} = {a} to {b}" for name, (a, b) in zip(walk.box.names, witness[2], strict=True))
-    numbers = (("B", box), ("V", witness[0].text), ("theta", witness[1]))
+    numbers = (
+        ("B for the lower end", _describe(walk, witness[2])),
+        ("V", witness[0].text),
+        ("theta", witness[1]),
+        ("B for the upper end", _describe(walk, killed.ranges)),
+    )
     bound = Bound("gap", METHOD, THEOREM, facts, lower, upper, numbers)
     return Drift([bound], law, witness if law.holds else None)

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from mcbound.bounds.ridges import Ridge, Span, fit
+from mcbound.chains.countable.chain import Truncated
 from mcbound.chains.countable.tails import gains, rates, rays, steps_of
 from mcbound.chains.countable.walk import Shift, Walk, opposite
 from mcbound.chains.grid import Ranges
@@ -21,6 +22,7 @@ from mcbound.formula.monomials import CellEncloser
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
+from mcbound.numerics.logspace import log_sum_by
 from mcbound.spec.model import Formula
 
 _HALF = Fraction(1, 2)
@@ -39,7 +41,7 @@ class Lyapunov:
     """q(x, y) (1 - V(y)/V(x)) for each move."""
     drift: Expr
     steps: dict[Shift, Expr] = field(default_factory=dict)
-    """Those of log V, for a V that was given."""
+    """Those of log V, for a V that is a formula."""
     ridges: tuple[Ridge, ...] = ()
 
     @np.errstate(all="ignore")
@@ -76,6 +78,29 @@ def _of_log(walk: Walk, log: Expr, text: str) -> Lyapunov:
 def given(walk: Walk, v: Formula) -> Lyapunov:
     """The formula is positive at every state."""
     return _of_log(walk, log_of(v.expr, True), v.text)
+
+
+def exponentials(walk: Walk, truncated: Truncated) -> Iterator[Lyapunov]:
+    """A sum with one exponential for each cut face, at about half the rate at which the marginal law falls there.
+
+    It ignores how pi varies along a face, and so serves where that changes too much for a ridge to follow.
+    """
+    slopes, chain = [], truncated.chain
+    for k, (first, last) in enumerate(truncated.ranges):
+        marginal = log_sum_by(chain.states.points[:, k].astype(int) - first, chain.log_pi, last - first + 1)
+        span = (last - first) // 8
+        for side, cut, logs in (
+            (-1, first > walk.box.lo[k], marginal),
+            (1, last < walk.box.hi[k], marginal[::-1]),
+        ):
+            if cut and span:
+                slopes.append(
+                    (walk.box.names[k], side * np.clip((logs[span] - logs[0]) / span / 2, 1e-3, 1.0))
+                )
+    for scale in (1.0, 0.6) if slopes else ():
+        rounded = [(name, f"{scale * slope:.3g}") for name, slope in slopes]
+        v = add(*(call("exp", Fraction(slope) * var(name)) for name, slope in rounded))
+        yield given(walk, Formula(v, " + ".join(f"exp({slope}*{name})" for name, slope in rounded)))
 
 
 def _psi(gain: Expr) -> Expr:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import (
+    COMPARISONS,
     INF,
     ONE,
     UNDEFINED,
@@ -17,6 +18,7 @@ from mcbound.formula.expr import (
     compare,
     meet,
     mul,
+    nodes,
     rewrite,
     shifted,
     split_coefficient,
@@ -57,11 +59,19 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
                 )
         case "mul" if split_coefficient(e)[0] > 0:
             spread = add(*(log_of(arg, strict) for arg in e.args))
+        case "add" if _overflows(e) and 0 < len(tests := _switches(e)) <= 4:
+            return choose(tests[0], *(log_of(rewrite(e, {tests[0]: v}.get), strict) for v in (ONE, ZERO)))
         case "add" if _overflows(e) and all(split_coefficient(arg)[0] > 0 for arg in e.args):
             spread = _log_sum([log_of(arg, strict) for arg in e.args])
         case _:
             return direct
     return meet(spread, direct)
+
+
+def _switches(e: Expr) -> list[Expr]:
+    """The conditions that can turn a term of a sum off."""
+    factors = [x for term in e.args for x in (term.args if term.op == "mul" else [term])]
+    return [x.args[0] if x.op == "if" else x for x in factors if x.op == "if" or x.op in COMPARISONS]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -185,10 +195,10 @@ def step(log_f: Expr, shift: Mapping[str, int]) -> Expr:
     plain = first_forms(log_f)
     ratio = cancel(call("exp", shifted(plain, shift) - plain))
     exact = meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)))
-    if all(
-        _is_rational(x.args[0] if x.op == "exp" else x)
-        for x in (ratio.args if ratio.op == "mul" else [ratio])
-    ):
+    # Where a first form is undefined, its cancelled logarithms are those of |u|, unless they sit in an exp.
+    nested = any(x.op in ("ln", "log") for node in nodes(plain) if node.op == "exp" for x in nodes(node))
+    factors = ratio.args if ratio.op == "mul" else [ratio]
+    if not nested and all(_is_rational(x.args[0] if x.op == "exp" else x) for x in factors):
         return exact if _is_rational(ratio) else log_of(ratio, True)
     forms = log_f.args[:1] if log_f.op == "meet" else ()
     whole = [call("given", form + shifted(form, shift), step(form, shift)) for form in forms]

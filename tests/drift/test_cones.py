@@ -1,0 +1,138 @@
+"""Cells cover the lattice, and enclosures on them hold exact values at their states, however far out."""
+
+import itertools
+import math
+import random
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+from drift.lattices import LONG
+
+from mcbound.bounds.ridges import Ridge
+from mcbound.formula.bind import bind
+from mcbound.formula.calculus import log_of, stable, step
+from mcbound.formula.cones import cover
+from mcbound.formula.enclose import enclose
+from mcbound.formula.expr import call, var
+from mcbound.formula.increments import increments
+from mcbound.formula.monomials import CellEncloser, valleys
+from mcbound.formula.parser import parse
+from mcbound.formula.regions import Box, infimum
+from mcbound.numerics.interval import Interval
+
+NAMES, INF = ("i", "j"), math.inf
+PLANE = Box(NAMES, (-INF, -INF), (INF, INF))
+BOXES = [
+    PLANE,
+    Box(NAMES, (0, 2), (INF, INF)),
+    Box(NAMES, (-INF, -INF), (3, INF)),
+    Box(NAMES, (0, -2), (INF, 4)),
+]
+FORMS = [
+    *("({} + {})", "({} - {})", "({} * {})", "({} / (1 + {}^2))", "min({}, {})", "max({}, {})", "abs({})"),
+    *("sqrt(1 + {}^2)", "log(1 + abs({}))", "(2 + abs({}))^(-3/4)", "({} if {} < {} else {})"),
+    *("lgamma(1 + abs({}))", "log(exp(-abs({})) + exp(-abs({})))"),
+]
+LEAVES = ["i", "j", "(i - j)", "(2*i + 3*j - 5)", "(i/3 - 7)", "3", "(i*j)"]
+
+
+def formula(text):
+    return bind(parse(text), {name: var(name) for name in NAMES})
+
+
+def random_text(rng, depth):
+    if not depth:
+        return rng.choice(LEAVES)
+    form = rng.choice(FORMS)
+    return form.format(*(random_text(rng, rng.randrange(depth)) for _ in range(form.count("{}"))))
+
+
+def value_at(text, point):
+    names = {name: getattr(mpmath, name) for name in ("sqrt", "log", "exp")} | {"lgamma": mpmath.loggamma}
+    return eval(text.replace("^", "**"), names | dict(zip(NAMES, map(mpmath.mpf, point), strict=True)))
+
+
+@np.errstate(all="ignore")
+def cells_around(rng, cells, states):
+    """For each state, a cell that holds it, after random cuts. Fails if the cuts lose a state."""
+
+    def holds(cells, k, x):
+        (p, q), (r, s) = cells.basis[..., k].astype(int).tolist()
+        u, v = (c - int(o) for c, o in zip(x, cells.origin[:, k], strict=True))
+        a, b = (s * u - q * v) * (p * s - q * r), (p * v - r * u) * (p * s - q * r)
+        within = all(
+            lo <= n <= hi
+            for lo, n, hi in zip(cells.lo[:, k].tolist(), (a, b), cells.hi[:, k].tolist(), strict=True)
+        )
+        return within and float(cells.least[1, k]) <= Fraction(b, a) <= float(cells.most[1, k])
+
+    found = cells[[next(k for k in range(len(cells)) if holds(cells, k, x)) for x in states]]
+    for _ in range(rng.choice([1, 8, 30])):
+        halves, size = found.halves(rng.randrange(3)), len(states)
+        found = halves[[next(k for k in (n, n + size) if holds(halves, k, x)) for n, x in enumerate(states)]]
+    return found
+
+
+def random_states(rng, box):
+    sizes = [0, 1, 2, 9, 50, 1000, 10**6, 10**12, 10**20]
+    states = []
+    while len(states) < 25:
+        t, g = rng.choice(sizes), rng.choice([(1, 0), (0, 1), (1, 1), (3, -2), (rng.random(), rng.random())])
+        x = [int(t * by * way) + rng.randint(-4, 4) for way in [rng.choice([-1, 1])] for by in g]
+        states += [x] * all(lo + 1 <= c <= hi - 1 for lo, c, hi in zip(box.lo, x, box.hi, strict=True))
+    return states
+
+
+@pytest.mark.parametrize("seed", range(40 * LONG))
+def test_enclosures_hold_values_and_steps(seed):
+    rng = random.Random(seed)
+    text, box, shift = random_text(rng, 4), rng.choice(BOXES), rng.choice([(1, 0), (0, -1), (-1, 1)])
+    e, states = formula(text), random_states(rng, box)
+    cells = cells_around(rng, cover(box, (3, -1), valleys([e], box)), states)
+    (change,) = increments(e, [{name: by for name, by in zip(NAMES, shift, strict=True) if by}], box)
+    encloser = CellEncloser(cells, NAMES, {})
+    with mpmath.workdps(700):
+        here = [value_at(text, x) for x in states]
+        steps = [
+            value_at(text, (i + shift[0], j + shift[1])) - x for (i, j), x in zip(states, here, strict=True)
+        ]
+        for form, values in ((e, here), (change, steps)):
+            found, noise = encloser(form).broadcast(len(states)), mpmath.mpf(10) ** -330
+            for lo, hi, value in zip(found.lo.tolist(), found.hi.tolist(), values, strict=True):
+                assert not (lo <= hi) or lo - noise <= value <= hi + noise, text
+
+
+@pytest.mark.parametrize("seed", range(6 * LONG))
+def test_a_ridge_encloses_its_steps(seed):
+    rng = random.Random(seed)
+    ray, logs = rng.choice([(1, 0), (-1, -1), (3, -2)]), np.array([rng.randint(1, 64) / 64 for _ in range(5)])
+    ridge, states = Ridge(ray, 1, -3, logs), random_states(rng, PLANE)
+    cells = cells_around(rng, cover(PLANE, (0, 0), [ray]), states)
+
+    def log_phi(i, j):
+        place = ray[0] * j - ray[1] * i + 3
+        return logs[place] if ray[0] * i + ray[1] * j >= 1 and 0 <= place < 5 else 0
+
+    for a, b in itertools.product((-2, 0, 1), repeat=2):
+        found = ridge.change(cells.span, (a, b))
+        steps = np.array([log_phi(i + a, j + b) - log_phi(i, j) for i, j in states])
+        assert np.all((found.lo <= steps) & (steps <= found.hi))
+
+
+def test_infimum_follows_slanted_valleys():
+    assert infimum(formula("1 + i^2 + j^2 - i*j"), PLANE, goal=0.0).lower >= 0
+    assert infimum(formula("abs(i - 2*j) - 1/2 + (i < 10^6)"), PLANE, goal=0.0).lower < 0
+
+
+def test_a_step_ignores_a_form_that_is_undefined():
+    """The logarithm of a square is spread as 2 log u, which must not be cancelled where u < 0."""
+    change = step(stable(formula("-exp(0.5*log((i - 100.5)^2))"), True), {"i": 1})
+    found = enclose(change, {"i": Interval(3.0)}, ["i"])
+    assert found.lo <= 1 <= found.hi
+
+
+def test_a_sum_with_a_switch_is_shown_positive():
+    log = log_of(formula(".3*(i == 0) + .7*3^i/factorial(i)"), True)
+    assert infimum(call("given", log, 0), Box(["i"], [0], [INF]), goal=0.0).defined
