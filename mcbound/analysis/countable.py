@@ -20,7 +20,7 @@ from mcbound.chains.finite import FiniteChain, Law
 from mcbound.chains.start import point_law, start_point, start_row, weighted_law
 from mcbound.errors import InputError
 from mcbound.job import Job
-from mcbound.results import ChainSummary, Observable, PathBound, Report
+from mcbound.results import ChainSummary, Distance, Mixing, Observable, PathBound, Report
 from mcbound.spec.model import Density
 from mcbound.truth.bottleneck import bottleneck
 from mcbound.truth.limits import SETTLED, Estimate
@@ -249,7 +249,18 @@ def _distance(
         narrower=started(factors[1])[1:],
     )
     if not (trusted or (exterior and exterior.mass < 1e-9)):
-        for distance in (*report.distance, *(report.detail.curve if report.detail else ())):
-            distance.truth = None
-        for mixing in report.mixing:
-            mixing.truth = None
+        _drop_truths(report, math.inf)
+    elif spread and _drop_truths(report, 1e3 * spread.missed):
+        job.note(
+            "Some true distances are not given: part of the start's weight may lie beyond the truncation."
+        )
+
+
+def _drop_truths(report: Report, level: float) -> bool:
+    """Leave out true distances below a level, and the times taken to reach them. Says whether there were any."""
+    distances = [*report.distance, *(report.detail.curve if report.detail else ())]
+    rows: list[Distance | Mixing] = [row for row in distances if row.truth is not None and row.truth < level]
+    rows += [row for row in report.mixing if row.truth is not None and row.epsilon < level]
+    for row in rows:
+        row.truth = None
+    return bool(rows)

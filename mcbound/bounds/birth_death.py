@@ -22,14 +22,15 @@ from fractions import Fraction
 import numpy as np
 
 from mcbound.bounds import pivots
-from mcbound.chains.countable.line import Line, Tail
+from mcbound.chains.countable.line import HEAVY, Line, Tail, grows_fast
 from mcbound.chains.countable.profile import LONGEST
 from mcbound.errors import McboundError
+from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import log_of
 from mcbound.formula.enclose import enclose
-from mcbound.formula.expr import Expr, choose, compare, const, var
-from mcbound.formula.regions import infimum
-from mcbound.formula.series import bounded, dies_out, ray
+from mcbound.formula.expr import Expr, call, choose, compare, const, meet, var
+from mcbound.formula.rays import bounded, dies_out, least, ray
+from mcbound.formula.residues import on_residue, period_of
 from mcbound.job import Job
 from mcbound.numerics.arrays import EPS
 from mcbound.numerics.interval import Interval, exp_up, up
@@ -70,10 +71,30 @@ def _at(e: Expr, name: str, x: int) -> Interval:
     return enclose(e, {name: Interval(float(x))}, [name])
 
 
+def _repeating(line: Line, tail: Tail, start: int, period: int) -> tuple[Expr, str] | None:
+    """The best v for rates that repeat as they do from `start`, from the ground state of one period as a ring."""
+    edges = sorted(range(start, start + period), key=lambda x: x % period)
+    rates = ([_at(on_residue(e, x, period), line.name, x).mid for x in edges] for e in (tail.up, tail.down))
+    b, a = map(np.array, rates)
+    with np.errstate(all="ignore"):
+        ring = np.roll(np.diag(np.sqrt(a * np.roll(b, -1))), 1, axis=1)
+        if not np.isfinite(matrix := np.diag(a + b) - ring - ring.T).all():
+            return None
+        state = np.abs(np.linalg.eigh(matrix)[1][:, 0])
+        v = np.sqrt(a / np.roll(b, -1)) * np.roll(state, -1) / state
+    if not np.all((v > 0) & (v < np.inf)):
+        return None
+    texts = [f"{value:.12g}" for value in v]
+    table = call("lookup", call("mod", var(line.name), period), *map(Fraction, texts))
+    return table, f"[{', '.join(texts)}][x % {period}]"
+
+
 def _weights(line: Line, tail: Tail, last: int) -> Iterator[tuple[Expr, str]]:
     """Choices of v. sqrt(a/b) is the best constant where the rates are a and b."""
     half_log = (log_of(tail.down) - log_of(tail.at(tail.up, 1))) / 2
     places = [last - 1, *(x for x in (2**20, 2**40) if last < x < line.high - 1)]
+    if (period := period_of(half_log)) > 1:
+        yield from dict.fromkeys(filter(None, (_repeating(line, tail, x, period) for x in places[::2])))
     near, *far = (float(np.nan_to_num(_at(half_log, line.name, x).mid).clip(-50, 50)) for x in places)
     for text in dict.fromkeys(
         f"{math.exp(half):.12g}" for half in (near, 0.0, *(h for h in far[::-1] if h < near))
@@ -92,14 +113,15 @@ def _end(line: Line, last: int, goal: float) -> _End:
     onward = tail.at(tail.up, 1)
     if line.high < math.inf:
         onward = choose(compare("lt", x + 1, int(line.high)), onward, 0)
-    best = _End(-math.inf)
+    best, box = _End(-math.inf), ray(line.name, last, line.high - 1)
     for v, text in _weights(line, tail, last):
         terms = tail.up + tail.down - tail.at(tail.down / v, -1) - onward * v
-        box = ray(line.name, last, line.high - 1)
-        least = infimum(terms, box, rel=_TIGHT / 4, boxes=400, cap=goal).lower
-        if least > best.least + _TIGHT / 4 * goal:
+        if line.walk.target is None and grows_fast(tail.down):  # The terms would be inf - inf far out.
+            terms = meet(terms, tail.down * cancel(terms / tail.down))
+        found = least(terms, box, _TIGHT / 4, boxes=400, cap=goal)
+        if found > best.least + _TIGHT / 4 * goal:
             corner = line.log_rates(last, last + 1)[0].exp()[0] * _at(v, line.name, last - 1)
-            best = _End(least, float(corner.hi), text)
+            best = _End(found, float(corner.hi), text)
         if best.least >= goal * (1 - _TIGHT):
             break
     return best
@@ -134,6 +156,9 @@ def line_bounds(
     line: Line, core: tuple[int, int], margins: tuple[int, int], facts: tuple[Fact, ...], job: Job
 ) -> list[Bound]:
     """Grow a window until the two ends meet, or stop improving."""
+    if line.is_heavy or line.mirrored.is_heavy:
+        heavy = Fact("Q(S, not S)/pi(S) tends to 0 for far half-lines S", True, HEAVY)
+        return [Bound("gap", "a tail too flat for a gap", CUT, (*facts, heavy), 0.0, 0.0)]
     if _zero_gap(line):
         tails = Fact("a D^2 and a/x^2 tend to 0", True, "times log x they are bounded, by order arithmetic")
         return [Bound("gap", "a tail too flat for a gap", ZERO_GAP, (*facts, tails), 0.0, 0.0)]
@@ -164,8 +189,8 @@ def _improved(best: Bound, line: Line, first: int, last: int, facts: tuple[Fact,
     jacobi = _jacobi(line, first, last)
     upper = min(best.upper, jacobi.upper(best.upper if best.upper < math.inf else None))
     ends = _end(line.mirrored, -first, upper), _end(line, last, upper)
-    least = min(upper, *(end.least for end in ends))
-    lower = jacobi.lower(least, ends[0].corner, ends[1].corner) if 0 < least < math.inf else 0.0
+    most = min(upper, *(end.least for end in ends))
+    lower = jacobi.lower(most, ends[0].corner, ends[1].corner) if 0 < most < math.inf else 0.0
     if lower < best.lower:
         return replace(best, upper=upper)
     numbers: list[tuple[str, float | str]] = [_window(line, first, last)]

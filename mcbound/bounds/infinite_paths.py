@@ -18,7 +18,7 @@ from mcbound.chains.countable.line import Line
 from mcbound.chains.countable.validity import strictly_positive
 from mcbound.chains.countable.windows import Layout
 from mcbound.formula.expr import ONE, add, call, var
-from mcbound.formula.series import bounded
+from mcbound.formula.rays import bounded
 from mcbound.numerics.interval import Interval, up
 from mcbound.results import Bound, Fact, PathBound, State
 from mcbound.spec.model import Density

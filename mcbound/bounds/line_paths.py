@@ -20,11 +20,12 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.chains.countable.line import Line
+from mcbound.chains.countable.line import HEAVY, Line
 from mcbound.chains.countable.profile import sites_on
 from mcbound.formula.expr import ONE, ZERO, Expr, call, substitute, var
+from mcbound.formula.rays import bounded, dies_out, greatest, least, ray
 from mcbound.formula.regions import infimum
-from mcbound.formula.series import Series, bounded, dies_out, greatest, least, ray, series_by_ratio, series_of
+from mcbound.formula.series import Series, series_by_ratio, series_of
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval, exp_up, up
 from mcbound.numerics.logspace import log_cumsum, log_cumsum_error
@@ -204,6 +205,6 @@ def divergence(line: Line, name: str) -> str | None:
             return "q(x)/|x| is bounded along a tail"
         if name == "eta" and dies_out(tail.down, tail.box):
             return "the down rates tend to 0 along a tail, so G/Q is unbounded"
-        if name != "kappa" and bounded(tail.down, tail.box) and dies_out(-tail.log_odds, tail.box):
-            return "along a tail the rates are bounded and pi(x+1)/pi(x) tends to 1, so G/Q is unbounded"
+    if name != "kappa" and (line.is_heavy or line.mirrored.is_heavy):
+        return f"{HEAVY}, so G/Q is unbounded"
     return None

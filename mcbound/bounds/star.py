@@ -19,8 +19,9 @@ import numpy as np
 from mcbound.chains.countable.profile import sites_on
 from mcbound.chains.countable.star import Star
 from mcbound.formula.expr import var
+from mcbound.formula.rays import bounded, dies_out, greatest, ray
 from mcbound.formula.regions import Infimum, infimum
-from mcbound.formula.series import FAR_STARTS, bounded, dies_out, greatest, ray
+from mcbound.formula.series import FAR_STARTS
 from mcbound.numerics.interval import Interval
 from mcbound.results import Bound, Fact
 

@@ -72,6 +72,8 @@ class Encloser:
         if e.op == "add" and len(e.args) > 64:
             return reduce(operator.add, map(self.forgetting, e.args))
         args = [self(arg) for arg in e.args]
+        if e.op == "lookup" and not self.is_whole(e.args[0]):
+            args[0] = args[0].only(args[0].lo == args[0].hi)
         if not self.is_whole(e):
             return self.fraction_of_whole(e) or _apply(e, args)
         if (result := _whole_arithmetic(e, args)) is not None:

@@ -2,39 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import accumulate
 
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import log_of, log_quotient, stable, step
-from mcbound.formula.expr import ZERO, Expr, call, shifted, substitute, var
-from mcbound.formula.regions import Box, infimum, on_box, supremum
+from mcbound.formula.enclose import enclose
+from mcbound.formula.expr import ZERO, Expr, add, call, compare, meet, mul, shifted, some, substitute, var
+from mcbound.formula.extent import outermost
+from mcbound.formula.rays import BOXES, bounded, by_residue, greatest, least, ray
+from mcbound.formula.regions import Box, on_box
+from mcbound.formula.residues import period_of
 from mcbound.numerics.interval import Interval
 
 FAR_STARTS = (2.0**24, 2.0**70, 1e200)
 """Where to look for behaviour at infinity. Any will do, since finitely many terms change nothing."""
-_BOXES = 300
-
-
-def ray(name: str, start: float, end: float = math.inf) -> Box:
-    return Box((name,), (start,), (end,))
-
-
-def least(e: Expr, box: Box, rel: float = 1e-3) -> float:
-    return infimum(e, box, rel=rel, boxes=_BOXES).lower
-
-
-def greatest(e: Expr, box: Box, rel: float = 1e-3) -> float:
-    return supremum(e, box, rel=rel, boxes=_BOXES)
-
-
-def bounded(e: Expr, box: Box, boxes: int = _BOXES // 2) -> bool:
-    """Whether e is proved to be bounded above."""
-    return supremum(e, box, rel=1e3, slack=1e3, boxes=boxes) < math.inf
-
-
-def dies_out(e: Expr, box: Box) -> bool:
-    """Whether limsup e <= 0 is proved, along a ray."""
-    return bounded(e * call("log", var(box.names[0])), box)
 
 
 @dataclass(frozen=True)
@@ -47,14 +29,33 @@ class Series:
     ratio: Expr
     """f(x + 1)/f(x), cancelled exactly."""
 
+    @cached_property
+    def _period(self) -> int:
+        """Where the ratios repeat, each term is compared with the one this far on."""
+        return period_of(self.log_ratio) if self.box.hi[0] == math.inf else 1
+
+    def _along_period(self, e: Expr) -> list[Expr]:
+        return [shifted(e, {self.box.names[0]: by}) for by in range(self._period)]
+
+    @cached_property
+    def log_stride(self) -> Expr:
+        """The log ratio over one period."""
+        return add(*self._along_period(self.log_ratio))
+
     def converges(self) -> bool | None:
         """By the tests of Raabe and Gauss. The ray starts above 0."""
-        x = var(self.box.names[0])
-        if greatest(x * self.log_ratio, self.box) < -1:
+        x, p = var(self.box.names[0]), self._period
+        if greatest(x * self.log_stride, self.box) < -p:
             return True
-        if least(x * self.log_ratio, self.box) > -1 or bounded(x**2 - x - x**2 * self.ratio, self.box):
-            return False
-        return None
+        gauss = x**2 - p * x - x**2 * mul(*self._along_period(self.ratio))
+        return False if least(x * self.log_stride, self.box) > -p or bounded(gauss, self.box) else None
+
+    def last_turn(self, rising: bool) -> float:
+        """Past this point the terms only fall (or never fall) from one period to the next; else inf."""
+        cases = [case for case, _ in by_residue(self.log_stride, self.box)]
+        turning = some(compare("le", 0, case) if rising else compare("lt", case, 0) for case in cases)
+        last = outermost(turning, self.box, 0, 1)
+        return self.box.lo[0] + self._period - 1 if last is None else last + self._period
 
     def telescoped(self) -> Expr | None:
         """The exact sum of a convergent series over its first term, if f(x) = T(x) - T(x+1), T = (a + b x) f."""
@@ -67,18 +68,21 @@ class Series:
 
     def total(self) -> float:
         """An upper bound on the sum over the first term."""
-        start, name = self.box.lo[0], self.box.names[0]
-        rate = greatest(self.log_ratio, self.box)
+        start, name, p = self.box.lo[0], self.box.names[0], self._period
+        rate = greatest(self.log_stride, self.box)
         if rate > 0:  # A far threshold takes many splits to isolate.
-            rate = supremum(self.log_ratio, self.box, rel=0.1, boxes=6 * _BOXES)
+            rate = greatest(self.log_stride, self.box, 0.1, 6 * BOXES)
         best = float((-1.0 / Interval(rate).expm1()).hi) if rate < 0 else math.inf
         if (
             start >= 1
-            and not best < start / 64
-            and (power := -greatest(var(name) * self.log_ratio, self.box)) > 1
+            and not best < start / 64 / p
+            and (power := -greatest(var(name) * self.log_stride, self.box)) > p
         ):
-            # f(x) <= f(N) (N/x)^p, and the integral test.
-            best = min(best, float((1 + start / (Interval(power) - 1)).hi))
+            # f(x) <= f(N) (N/x)^(power/p) on each residue, and the integral test.
+            best = min(best, float((1 + (start + p - 1) / (Interval(power) - p)).hi))
+        logs = (enclose(self.log_ratio, {name: Interval(start + k)}, [name]) for k in range(p - 1))
+        first = sum((log.exp() for log in accumulate(logs)), Interval(1.0))
+        best = float((first * best).hi) if p > 1 else best
         return best if best < math.inf else math.inf
 
 
@@ -98,4 +102,5 @@ def series_of(f: Expr, is_log: bool, box: Box) -> Series:
 def series_by_ratio(top: Expr, bottom: Expr, box: Box) -> Series:
     """The terms with f(x + 1)/f(x) = top(x)/bottom(x)."""
     top, bottom = on_box(top, box), on_box(bottom, box)
-    return Series(box, log_quotient(top, bottom), cancel(top / bottom))
+    ratio = cancel(top / bottom)
+    return Series(box, meet(log_quotient(top, bottom), call("log", ratio)), ratio)

@@ -22,6 +22,7 @@ from mcbound.chains.countable.region import trimmed
 from mcbound.chains.countable.spread import log_total, outside, profiles_of
 from mcbound.chains.countable.stability import LAW, line_law, refuse_outward_drift, target_law
 from mcbound.chains.countable.star import Star
+from mcbound.chains.countable.tails import tail_law
 from mcbound.chains.countable.validity import conjunction, valid_density, valid_moves
 from mcbound.chains.countable.walk import Walk, walk_of
 from mcbound.chains.finite import Exterior, FiniteChain
@@ -155,6 +156,10 @@ class Countable:
         if self.lines:
             laws = [line_law(line, self.spec.location) for line in self.lines]
             return conjunction(LAW, laws, laws[0].reason)
+        if self.walk and not self.profiles and self.irreducible.holds and self.reversible.holds:
+            law = tail_law(self.walk, self.largest_rate)
+            if law.holds:
+                return law
         if self.target:
             return target_law(self.target, self.space, self.profiles, self.largest_rate < math.inf)
         if self.walk and not self.spec.restrict:

@@ -13,20 +13,27 @@ from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import UNDEFINED, Expr, add, nodes, shifted, substitute, var
 from mcbound.formula.extent import thresholds
 from mcbound.formula.points import Logs
+from mcbound.formula.rays import bounded, dies_out
 from mcbound.formula.regions import Box, on_box
-from mcbound.formula.series import FAR_STARTS, Series, bounded, series_by_ratio, series_of
+from mcbound.formula.series import FAR_STARTS, Series, series_by_ratio, series_of
 from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Formula
 
 UP, DOWN = (1,), (-1,)
+HEAVY = "along a tail the rates inward are bounded and pi falls more slowly than any exponential"
+
+
+def grows_fast(e: Expr) -> bool:
+    return any(
+        node.op in ("exp", "gamma") or (node.op == "pow" and node.args[1].variables) for node in nodes(e)
+    )
 
 
 def _tamed(rate: Expr, box: Box) -> Expr:
     """Intervals see e^x/(1 + e^x) as inf/inf far out, so exponentials are cancelled first."""
     rate = on_box(rate, box)
-    grows = any(node.op == "exp" or (node.op == "pow" and node.args[1].variables) for node in nodes(rate))
-    return cancel(rate) if grows else rate
+    return cancel(rate) if grows_fast(rate) else rate
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,14 @@ class Line(Profile):
 
     def far_tails(self) -> list[Tail]:
         return [self.tail(start) for start in FAR_STARTS if self.low < start and self.high == math.inf]
+
+    @cached_property
+    def is_heavy(self) -> bool:
+        """Whether it is proved that the down rates stay bounded while pi falls more slowly than any exponential."""
+        return any(
+            bounded(tail.down, tail.box) and dies_out(-self.series(tail.box.lo[0]).log_stride, tail.box)
+            for tail in self.far_tails()[1:2]
+        )
 
     @cached_property
     def escapes(self) -> bool | None:

@@ -9,11 +9,12 @@ import numpy as np
 
 from mcbound.chains.finite import States
 from mcbound.chains.values import Sites
-from mcbound.formula.expr import compare, substitute, var
-from mcbound.formula.extent import FARTHEST, outermost, thresholds
+from mcbound.formula.expr import substitute, var
+from mcbound.formula.extent import FARTHEST, thresholds
 from mcbound.formula.points import Logs
+from mcbound.formula.rays import ray
 from mcbound.formula.regions import Box
-from mcbound.formula.series import FAR_STARTS, Series, ray, series_of
+from mcbound.formula.series import FAR_STARTS, Series, series_of
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density
 
@@ -74,11 +75,7 @@ class Profile(ABC):
     def _last(self, rising: bool) -> float:
         if self.low == self.high:
             return self.low
-        odds = self.series(self.low).log_ratio
-        last = outermost(
-            compare("le", 0, odds) if rising else compare("lt", odds, 0), self.edges_from(self.low), 0, 1
-        )
-        return self.low if last is None else last + 1
+        return self.series(self.low).last_turn(rising)
 
     @cached_property
     def last_mode(self) -> float:

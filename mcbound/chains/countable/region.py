@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mcbound.formula.expr import ONE, Expr, compare, every, negate, some, var
 from mcbound.formula.extent import outermost, vanishes
-from mcbound.formula.regions import Box
+from mcbound.formula.regions import Box, on_box
 from mcbound.spec.model import Axis, Density, Lattice
 
 
@@ -59,7 +59,11 @@ def trimmed(space: Lattice, density: Density | None) -> Lattice:
             if low is not None and high is not None:
                 axis = replace(axis, low=_whole(low), high=_whole(high))
                 space = replace(space, axes=(*space.axes[:k], axis, *space.axes[k + 1 :]))
-    return space
+    return (
+        replace(space, where=None)
+        if space.where and on_box(space.where.expr, box_of(space)) is ONE
+        else space
+    )
 
 
 def _whole(end: float) -> int | float:

@@ -11,8 +11,10 @@ from mcbound.chains.grid import Ranges, make_grid
 from mcbound.errors import InputError
 from mcbound.formula.calculus import first_forms, given_cancelled, log_of, separate, stable
 from mcbound.formula.expr import ONE, ZERO, call, meet, substitute, var
+from mcbound.formula.extent import thresholds
+from mcbound.formula.rays import bounded, ray
 from mcbound.formula.regions import Box, infimum, on_box
-from mcbound.formula.series import FAR_STARTS, bounded, ray
+from mcbound.formula.series import FAR_STARTS
 from mcbound.job import Job
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density, Lattice
@@ -27,6 +29,8 @@ class Spread:
     ranges: Ranges
     outside: float
     """A proved bound on the mass outside the ranges, over the mass inside; inf if there is none."""
+    missed: float
+    """An estimate of the same."""
 
 
 def profiles_of(density: Density, space: Lattice) -> list[Profile]:
@@ -75,9 +79,8 @@ def spread_of(density: Density, space: Lattice) -> Spread:
     valid = valid_density(density, space)[0]
     space = trimmed(space, density)
     if all(math.isfinite(axis.high - axis.low) for axis in space.axes):
-        return Spread(
-            [(int(axis.low), int(axis.high)) for axis in space.axes], 0.0 if valid.holds else math.inf
-        )
+        ranges = [(int(axis.low), int(axis.high)) for axis in space.axes]
+        return Spread(ranges, 0.0 if valid.holds else math.inf, 0.0)
     profiles = profiles_of(density, space)
     if summable(profiles) is False or (not profiles and diverges_on_an_axis(density, space)):
         raise InputError(
@@ -90,13 +93,18 @@ def spread_of(density: Density, space: Lattice) -> Spread:
         ]
         while math.prod(last - first + 1 for first, last in ranges) > _MOST_STATES:
             ranges = [_halved(ends, profile.modes[0]) for ends, profile in zip(ranges, profiles, strict=True)]
-        return Spread(ranges, outside(profiles, ranges))
+        return Spread(ranges, beyond := outside(profiles, ranges), beyond)
     peaks = attractors(space, density, ())
     ranges = [
         (int(max(axis.low, column.min() - _GUESS)), int(min(axis.high, column.max() + _GUESS)))
         for axis, column in zip(space.axes, peaks.T, strict=True)
     ]
-    return Spread(ranges, math.inf)
+    beyond_guess = (
+        not first <= x <= last
+        for k, (first, last) in enumerate(ranges)
+        for x in thresholds(density.formula.expr, box_of(space), k)
+    )
+    return Spread(ranges, math.inf, math.inf if len(ranges) == 1 or any(beyond_guess) else 0.0)
 
 
 def _halved(ends: tuple[int, int], centre: int) -> tuple[int, int]:

@@ -9,8 +9,9 @@ from mcbound.chains.countable.walk import Walk
 from mcbound.errors import InputError, Location
 from mcbound.formula.expr import add, choose
 from mcbound.formula.extent import FARTHEST
+from mcbound.formula.rays import bounded
 from mcbound.formula.regions import Box, infimum
-from mcbound.formula.series import FAR_STARTS, bounded
+from mcbound.formula.series import FAR_STARTS
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Lattice
 

@@ -14,7 +14,7 @@ from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import as_float, exact, interval
 from mcbound.formula.expr import ONE, add
-from mcbound.formula.series import ray
+from mcbound.formula.rays import ray
 from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
 from mcbound.spec.model import Density, StarSpec

@@ -8,14 +8,15 @@ from functools import lru_cache
 import numpy as np
 
 from mcbound.chains.countable.stability import LAW
-from mcbound.chains.countable.walk import Shift, Walk
+from mcbound.chains.countable.walk import Shift, Walk, opposite
 from mcbound.formula.algebra import cancel
 from mcbound.formula.cones import Cells, Vector, cover, endless, lower_bound
 from mcbound.formula.expr import Expr, add, call, choose, compare, meet, substitute, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.increments import increments
 from mcbound.formula.monomials import CellEncloser, valleys
-from mcbound.formula.series import FAR_STARTS, dies_out, ray
+from mcbound.formula.rays import dies_out, ray
+from mcbound.formula.series import FAR_STARTS
 from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
 
@@ -56,7 +57,7 @@ def rays(walk: Walk) -> list[Vector]:
 @lru_cache(maxsize=8)
 def _all_gains(walk: Walk) -> dict[Shift, Expr]:
     """Also along the rays: on the floor of a slanted valley, no single move follows it."""
-    extra = [g for g in rays(walk) if g not in walk.moves]
+    extra = list(dict.fromkeys(s for g in rays(walk) for s in (g, opposite(g)) if s not in walk.moves))
     return gains(walk) | (steps_of(walk, walk.log_target, extra) if walk.target and extra else {})
 
 

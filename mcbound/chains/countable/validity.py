@@ -1,5 +1,6 @@
 """Whether formulas are valid on all of an infinite space. A witness against them is bad input."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -7,11 +8,25 @@ from mcbound.chains.assemble import VALID
 from mcbound.chains.countable.region import box_of, constraints, in_range, positive
 from mcbound.chains.moves import too_likely
 from mcbound.chains.values import describe, refusal
-from mcbound.formula.calculus import log_of, stable
+from mcbound.formula.calculus import log_of
 from mcbound.formula.enclose import Encloser
 from mcbound.formula.exact import Undecided, Undefined, as_float, exact, sign
-from mcbound.formula.expr import ONE, Expr, add, call, choose, compare, every, meet, substitute
-from mcbound.formula.regions import Box, infimum
+from mcbound.formula.expr import (
+    COMPARISONS,
+    INF,
+    ONE,
+    Expr,
+    add,
+    call,
+    choose,
+    compare,
+    every,
+    meet,
+    rewrite,
+    substitute,
+)
+from mcbound.formula.rays import by_residue
+from mcbound.formula.regions import Box, Infimum, infimum
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Formula, Lattice, Move
 
@@ -50,12 +65,35 @@ def _nearest(point: Point, box: Box, bad: Callable[[Point], object]) -> Point:
     return point
 
 
+def _finite(e: Expr) -> Expr:
+    """e, undefined wherever it may be infinite. A log of 0 is harmless in a test, or under a finite floor."""
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op == "max" and any(arg.op == "const" for arg in node.args):
+            return call(
+                "max", *(call("log", _finite(*x.args)) if x.op == "log" else _finite(x) for x in node.args)
+            )
+        if node.op == "log":
+            return log_of(_finite(*node.args), True)
+        return call("ln", 0) if node is INF else node if node.op in COMPARISONS else None
+
+    return rewrite(e, rule)
+
+
+def _against_zero(e: Expr, box: Box) -> Infimum:
+    """Whether e is at least 0. One that repeats is tried a residue at a time first."""
+    cases = list(by_residue(e, box))
+    if len(cases) > 1 and all(infimum(*case, goal=0.0, boxes=500).lower >= 0 for case in cases):
+        return Infimum(0.0, math.inf, None, True)
+    return infimum(e, box, goal=0.0)
+
+
 def search(e: Expr, box: Box, also: Expr | None = None) -> tuple[bool, Point | None]:
     """Whether e is proved finite and not negative on the box, and a point at which it is not, if one is found.
 
     `also` is another form of e.
     """
-    found = infimum(meet(stable(e, True), also) if also else stable(e, True), box, goal=0.0)
+    found = _against_zero(meet(_finite(e), also) if also else _finite(e), box)
     if found.lower >= 0:
         return True, None
     point = {name: int(value) for name, value in (found.point or {}).items()}
@@ -64,7 +102,7 @@ def search(e: Expr, box: Box, also: Expr | None = None) -> tuple[bool, Point | N
 
 def nonnegative(formula: Formula, present: Expr, box: Box) -> Fact:
     e = choose(present, formula.expr, 0)
-    proved, witness = search(e, box, choose(present, call("exp", log_of(formula.expr, True)), 0))
+    proved, witness = search(e, box, choose(present, call("exp", log_of(_finite(formula.expr), True)), 0))
     if witness:
         raise refusal(formula, witness, _fault(e, witness) or "")
     return Fact(
@@ -75,8 +113,8 @@ def nonnegative(formula: Formula, present: Expr, box: Box) -> Fact:
 def strictly_positive(density: Density, present: Expr, box: Box) -> Fact:
     """Refuses nothing: `valid_density` does that."""
     e, claim = density.formula.expr, f"`{density.formula.text}` is positive"
-    log = stable(e, True) if density.is_log else log_of(e, True)
-    found = infimum(choose(present, call("given", log, 0), 0), box, goal=0.0)
+    log = _finite(e) if density.is_log else log_of(_finite(e), True)
+    found = _against_zero(choose(present, call("given", log, 0), 0), box)
     if found.defined:
         return Fact(claim, True, HOW)
     point = {name: int(value) for name, value in (found.point or {}).items()}

@@ -12,6 +12,7 @@ from typing import TypeAlias
 from mcbound.chains.assemble import IRREDUCIBLE
 from mcbound.chains.balance import CLAIM
 from mcbound.chains.countable.region import box_of, is_box
+from mcbound.chains.countable.routes import Routes
 from mcbound.chains.countable.validity import conjunction, identical, strictly_positive
 from mcbound.chains.metropolis import REVERSIBLE
 from mcbound.formula.algebra import cancel
@@ -29,6 +30,8 @@ from mcbound.formula.expr import (
     shifted,
     var,
 )
+from mcbound.formula.increments import increments
+from mcbound.formula.rays import least, share
 from mcbound.formula.regions import Box, Infimum, infimum, on_box, supremum
 from mcbound.results import Fact
 from mcbound.spec import model
@@ -100,15 +103,27 @@ class Walk:
 
     @cached_property
     def leaving(self) -> Expr:
-        return add(*(choose(self.lands(shift), self.rates(shift)[0], 0) for shift in self.moves))
+        changes = {}
+        if self.target and len(self.box.names) > 1:
+            found = increments(self.log_target, list(map(self.named, self.moves)), self.box)
+            changes = dict(zip(self.moves, found, strict=True))
+        return add(*(choose(self.lands(s), self.rates(s, changes.get(s))[0], 0) for s in self.moves))
 
     @cached_property
     def fastest(self) -> Infimum:
         """The infimum of -q."""
-        return infimum(-self.leaving, self.box, rel=1e-7, boxes=1000)
+        found = infimum(-self.leaving, self.box, rel=1e-7, boxes=max(100, share(self.leaving, 1000)))
+        tight = found.lower >= found.upper * (1 + 1e-6)
+        return found if tight else replace(found, lower=max(found.lower, least(-self.leaving, self.box)))
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self)
 
     def irreducible(self) -> Fact:
         """By unit steps both ways along each axis. A Metropolis target is checked elsewhere."""
+        if all(self._routes.units.values()):
+            return Fact(IRREDUCIBLE, True, "moves with positive rates make every unit step")
         spans = [k for k, (lo, hi) in enumerate(zip(self.box.lo, self.box.hi, strict=True)) if lo < hi]
         units = [self.unit(k, by) for k in spans for by in (1, -1)]
         if not all(shift in self.moves for shift in units):
@@ -126,8 +141,10 @@ class Walk:
             return Fact(CLAIM, True, "its coordinates are independent birth-death chains")
         if stationary and self.balances(stationary):
             return Fact(CLAIM, True, "detailed balance with `stationary` cancels exactly")
-        if all(sum(map(abs, shift)) == 1 for shift in self.moves) and self._squares_balance():
-            return Fact(CLAIM, True, "Kolmogorov's criterion cancels exactly around every unit square")
+        if all(self._routes.units.values()) and self._routes.balanced():
+            return Fact(
+                CLAIM, True, "Kolmogorov's criterion cancels exactly around every square and every move"
+            )
         return Fact(CLAIM, None, "detailed balance was not verified on the whole space")
 
     def balances(self, law: Density) -> bool:
@@ -140,14 +157,6 @@ class Walk:
             if not identical(self.listed(shift), ratio * self.listed_back(shift), self.sources(shift)):
                 return False
         return True
-
-    def _squares_balance(self) -> bool:
-        def around(a: Shift, b: Shift) -> Expr:
-            far = shifted(self.listed(b), self.named(a)) * shifted(self.listed_back(a), self.named(b))
-            return self.listed(a) * far * self.listed_back(b)
-
-        pairs = itertools.combinations((self.unit(k, 1) for k in range(len(self.box.names))), 2)
-        return all(identical(around(a, b), around(b, a), self.sources(a, b)) for a, b in pairs)
 
     @property
     def is_line(self) -> bool:

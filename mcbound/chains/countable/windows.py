@@ -1,6 +1,7 @@
 """Where to truncate a countable chain: around every mode and threshold, with margins that hold the mass."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,14 +10,20 @@ from mcbound.chains.assemble import chosen_class, lattice_of
 from mcbound.chains.countable.attractors import attractors
 from mcbound.chains.countable.chain import Countable, Truncated
 from mcbound.chains.countable.profile import LONGEST
-from mcbound.chains.countable.region import box_of, origin_of
+from mcbound.chains.countable.region import box_of, origin_of, positive
+from mcbound.chains.countable.validity import strictly_positive, valid_density
+from mcbound.chains.countable.walk import Walk
 from mcbound.chains.grid import Ranges, axis_size, count_states
 from mcbound.chains.start import start_point
+from mcbound.chains.structure import classes
 from mcbound.chains.table import Table
 from mcbound.errors import LimitError
-from mcbound.formula.extent import thresholds
+from mcbound.formula.expr import ONE, Expr, every, negate, shifted
+from mcbound.formula.extent import outermost, thresholds, vanishes
+from mcbound.formula.rays import ray
+from mcbound.formula.regions import Box
 from mcbound.numerics.logspace import log_sum
-from mcbound.spec.model import Lattice
+from mcbound.spec.model import Density, Lattice
 
 NATS = 20.0
 """How far pi falls within a margin."""
@@ -150,7 +157,9 @@ def _by_growth(chain: Countable, most: float) -> Layout:
         else attractors(chain.space, chain.target, chain.moves).tolist()
     )
     many = len(axes) > 2
-    layout = Layout(chain.space, [(x, x) for x in peaks[0]], ((4, 4) if many else (8, 8),) * len(axes))
+    shifts = list(chain.walk.moves) if chain.walk else []
+    first = [max([4 if many else 8, *(2 * abs(shift[k]) for shift in shifts)]) for k in range(len(axes))]
+    layout = Layout(chain.space, [(x, x) for x in peaks[0]], tuple(zip(first, first, strict=True)))
     for peak in peaks[1:]:
         layout = _widen(
             layout, layout.including([(x, x) for x in peak]), f"it may also settle near {peak}", most / 8
@@ -184,25 +193,51 @@ def find_layout(chain: Countable) -> Layout:
     return (_from_profiles if chain.profiles else _by_growth)(chain, most_states(chain))
 
 
+def _beyond(walk: Walk, table: Table) -> Iterator[tuple[int, Box, Expr]]:
+    """Each cut end of a line's table: the way out, the edges beyond, and the test that one goes both ways."""
+    cuts = table.states.points[[0, -1], 0].tolist()
+    for way, x, end in zip((-1, 1), cuts, (*walk.box.lo, *walk.box.hi), strict=True):
+        if x != end:
+            state, rates = positive(walk.target), walk.listed((way,)) * walk.listed_back((way,))
+            two_way = every([state, shifted(state, walk.named((way,))), negate(vanishes(rates))])
+            yield way, ray(walk.box.names[0], *sorted((x, end - way))), two_way
+
+
+def _none_larger(walk: Walk, table: Table) -> bool:
+    """Whether a line is proved to have no closed class of several states that this table does not hold whole."""
+    found = classes(table)
+    for way, edges, two_way in _beyond(walk, table):
+        back = Density(replace(walk.moves[(-way,)], expr=walk.listed_back((way,))))
+        leaks = not walk.target and found.transient[found.labels[-1 if way > 0 else 0]]
+        drains = leaks and strictly_positive(back, ONE, edges).holds
+        if not drains and outermost(two_way, edges, 0, way) is not None:
+            return False
+    return True
+
+
 def finite_table(chain: Countable) -> Table | None:
     """The chain's table, if trimming has left it finite or `restrict` picks a finite class."""
     if count_states(chain.space) < math.inf:
+        if chain.target:  # It must have a value on the ends that were trimmed, too.
+            valid_density(chain.target, lattice_of(chain.written))
         return chain.tabulate(None)
-    start = start_point(chain.spec)
-    if (
-        not chain.spec.restrict
-        or chain.irreducible.holds
-        or not (chain.spec.restrict == "start" or (chain.walk and chain.walk.is_line))
-    ):
+    start, restrict = start_point(chain.spec), chain.spec.restrict
+    line = chain.walk if restrict and chain.walk and chain.walk.is_line else None
+    if not (line or restrict == "start") or chain.irreducible.holds:
         return None
     centre = start or list(origin_of(chain.space).values())
     layout, factor = Layout(chain.space, [(x, x) for x in centre], ((2, 2),) * len(centre)), 1
     while layout.size(factor) <= 4 * most_states(chain):
         table = chain.tabulate(layout.ranges(factor))
-        if (keep := chosen_class(chain.spec, table)) is not None:
+        keep = chosen_class(chain.spec, table)
+        if keep is not None and (restrict == "start" or (line and _none_larger(line, table))):
             chain.job.note(
                 f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states."
             )
             return table.restricted(keep)
+        if line and all(
+            outermost(negate(both), edges, 0, way) is None for way, edges, both in _beyond(line, table)
+        ):
+            break  # Nothing further out ends a class.
         factor *= 2
     return None
