@@ -48,6 +48,10 @@ def analyse_reals(spec: Spec, job: Job) -> Report:
     measures = rulers(chain, [formula.expr for formula in observed.values()])
     pilot = ladder(chain, measures, 0.5)[1]
     sound = _holds_the_mass(pilot, job)
+    if spec.lengths:
+        job.note("`lengths` is not used: on reals the paths' lengths are those of Theorem 5.")
+    if sound and pilot.parted:
+        job.note("The modes are so far apart that the gap is below 1e-300: the chain stays where it starts.")
     ceiling, hardest = math.inf, chain.survey.mode
     if not isinstance(chain.moves, Gibbs) and len(pilot):
         edges = [ruler.edges(1000) for ruler in measures] if len(measures) == 1 else pilot.edges

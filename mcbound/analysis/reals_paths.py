@@ -6,6 +6,7 @@ import numpy as np
 
 from mcbound.bounds.congestion import implied_gap
 from mcbound.chains.reals.boxes import Boxes
+from mcbound.chains.reals.ends import Horizon
 from mcbound.chains.reals.grid import Grid
 from mcbound.chains.reals.kernel import Gibbs, RealChain
 from mcbound.chains.reals.steps import Steps, UniformSteps
@@ -27,11 +28,12 @@ def report_paths(
         )
         return
     report.paths, cells = "linear", chain.survey.cells
-    endless = chain.space.unbounded.any() and chain.survey.beyond != -math.inf
-    support = cells.boxes[~cells.empty].hull()
+    support, origin = cells.boxes[~cells.empty].hull(), Horizon(chain.space).origin
+    extent = np.maximum(support.hi[0] - origin, origin - support.lo[0])
+    endless = (extent >= 0.99 * chain.survey.radius)[chain.space.unbounded].any()
     support = Boxes(np.maximum(support.lo, chain.space.low.hi), np.minimum(support.hi, chain.space.high.lo))
     step = float(spec.paths.step) if spec.paths.name == "linear" else _natural_step(chain, support)
-    if step != spec.paths.step and not endless:
+    if spec.paths.name == "auto" and step != 1 and isinstance(chain.moves, Steps) and not endless:
         job.note(f"Linear paths are measured in steps of {step:.4g}, to suit the proposal.")
     windows = [Boxes.grid([axis[[0, -1]] for axis in grid.edges]) for grid in grids]
     whole = LinearPaths(chain, pilot.boxes.hull() if endless else support, step)

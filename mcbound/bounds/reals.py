@@ -32,10 +32,9 @@ THEOREMS = {
 }
 REVERSIBLE = Fact("the chain is reversible", True, "by the Hastings ratio")
 
-_CELLS = {1: (300, 1200, 2800), 2: (1000, 2000, 4000)}
+_CELLS = {1: (300, 1200, 2800), 2: (1000, 2000, 4000, 6000)}
 """By dimension: the partitions tried in turn. The first only shows where cells are needed."""
-_CLOSE = {1: 0.952, 2: 0.5}
-"""Refinement stops when the lower end is this share of the upper."""
+_CELLS_A_STEP, _MOST_BANDED, _MOST_PAIRS = 28, 20_000, 4e7
 _ROUGHEST = {1: 0.4, 2: 0.6}
 
 
@@ -50,24 +49,33 @@ def cell_bounds(
     window = choose_window(chain, step, goal, job)
     if size == 1 and ceiling > 1.02 * goal:
         window = _wide_enough(window, goal, job)
-    uppers: list[Bound] = []
-    best = None
+    uppers, forms = [], []
     for form in _forms(window, min(goal, window.theta) if window.theta > 0 else goal, job):
-        numbers = (("cells", len(form.cells)),)
+        forms.append(form)
         for method, upper in (("a step function", form.upper()), ("holding", form.least_leaving())):
-            ceiling = min(ceiling, upper)
-            upper = float((Interval(upper) * Interval.of(chain.pace)).hi)
-            uppers.append(Bound("gap", method, THEOREMS[method], (valid, REVERSIBLE), 0.0, upper, numbers))
-        best = form if best is None or form.promise > best.promise else best
-        if len(uppers) > 2 and best.promise >= min(_CLOSE[size] * ceiling, window.theta):
+            ceiling, paced = min(ceiling, upper), float((Interval(upper) * Interval.of(chain.pace)).hi)
+            numbers = (("cells", len(form.cells)),)
+            uppers.append(Bound("gap", method, THEOREMS[method], (valid, REVERSIBLE), 0.0, paced, numbers))
+        if len(forms) > 1 and _good_enough(form, ceiling if size == 1 else estimate, len(forms)):
             break
-    if best is None:
-        crowded = Fact(
-            "few enough cells hold the mass", None, "the target is too narrow or rough for its window"
-        )
+    if not forms:
+        reason = "the steps are too short beside the target, or it is too narrow or rough for its window"
+        crowded = Fact("few enough cells resolve the chain", None, reason)
         return [Bound("gap", "cells", THEOREMS["cells"], (valid, crowded))], Decay()
+    best = max(forms[::-1], key=lambda form: max(form.promise, 0.0))
     lower = _lower_bound(chain, best, job)
-    return [lower, *uppers], _decay(chain, best, lower, job) if lower.proved else Decay()
+    # The lowest spectrum seldom needs the finest cells.
+    roomy = next((form for form in forms[1:] if form.own_bounds.min() > best.promise), best)
+    return [lower, *uppers], _decay(chain, roomy, lower, job) if lower.proved else Decay()
+
+
+def _good_enough(form: CellForm, gap: float, tries: int) -> bool:
+    if form.promise >= form.window.theta > 0:
+        return True
+    if len(form.window.step.steps.space) == 1:
+        return form.promise >= 0.952 * gap
+    # The last partition of the plane is dear, so it is tried only where it may yet reach half the gap.
+    return form.promise >= 0.62 * gap if tries == 2 else not 0.25 * gap < form.promise < 0.51 * gap
 
 
 def _wide_enough(window: Window, goal: float, job: Job) -> Window:
@@ -91,18 +99,32 @@ def _forms(window: Window, goal: float, job: Job) -> Iterator[CellForm]:
     )
     blame = np.exp(base.mass.hi - base.mass.hi.max())
     blame /= blame.sum()
-    for count in _CELLS[size]:
-        count = round(count * (job.effort ** (1 / 3) if count == _CELLS[size][-1] else 1))
-        if len(base) > _CELLS[size][-1] * job.effort ** (1 / 3):
-            job.affords(f"a proof on {len(base):,} cells", 30 * (len(base) / _CELLS[size][-1]) ** 3)
-            return
+    counts, banded = _counts(window, job)
+    for count in counts:
         boxes, parents = base.boxes.split(_share_out(rough, blame, count, _ROUGHEST[size]))
         job.stage(f"a proof on {len(boxes):,} cells")
         cells = window.step.target.on(boxes)
-        form = CellForm(window, cells[~cells.empty], goal)
-        if form.tight.sum() > 1 and cells.mass.hi.max() < math.inf:
+        order = np.flatnonzero(~cells.empty)[np.argsort(boxes.lo[~cells.empty, 0])]
+        form = CellForm(window, cells[order], goal, banded)
+        pairs = sum(
+            (rows.stop - rows.start) * (columns.stop - columns.start) for rows, columns in form.blocks
+        )
+        if form.tight.sum() > 1 and cells.mass.hi.max() < math.inf and pairs < _MOST_PAIRS * job.effort:
             yield form
-            blame = (blame + 2 * np.bincount(parents[~cells.empty], form.blame(), len(base))) / 3
+            blame = (blame + 2 * np.bincount(parents[order], form.blame(), len(base))) / 3
+
+
+def _counts(window: Window, job: Job) -> tuple[list[int], bool]:
+    """The sizes of the partitions, and whether they are banded. Short steps need many cells, but few pairs."""
+    steps, boxes = window.step.steps, window.inside.boxes
+    pilot, *later = _CELLS[len(steps.space)]
+    counts = [pilot, *(round(count * job.effort ** (1 / 3)) for count in later)]
+    length = boxes.hull().widths[0, 0]
+    if len(steps.space) == 1 and np.abs(steps.mean(boxes.centres) - boxes.centres).max() < length / 16:
+        wanted, most = _CELLS_A_STEP * length / steps.spreads[0], _MOST_BANDED * job.effort
+        if counts[-1] < wanted < 8 * most:
+            return [round(min(wanted, most) / share) for share in (8, 3, 1)], True
+    return counts if len(boxes) <= counts[2] else [], False
 
 
 def _share_out(rough: Floats, blame: Floats, count: int, roughest: float) -> Floats:

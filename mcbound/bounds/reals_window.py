@@ -74,37 +74,31 @@ class Window:
     @np.errstate(all="ignore")
     def edge_terms(self, cells: Cells) -> tuple[Floats, Floats]:
         """On cells that partition the window: upper bounds on -W, and on the chance of moving outside."""
-        steps, others, log_v = self.step.steps, self._others, self.step.log_v
-        means, owed, exits = steps.mean_boxes(cells.boxes), np.zeros(len(cells)), np.zeros(len(cells))
-        reach = steps.chance_most(means.hull(), others.boxes)[0] if len(others) else np.empty(0)
-        rest, others = float(reach[reach < 1e-17].sum()), others[reach >= 1e-17]
-        for far in (others[k : k + 256] for k in range(0, len(others), 256)):
-            volumes, back = (
-                far.boxes.log_volumes.hi,
-                steps.log_most(steps.mean_boxes(far.boxes), cells.boxes).T,
-            )
-            forth = steps.log_most(means, far.boxes) if steps.means else back
-            proposed = np.fmin(steps.chance_most(means, far.boxes), np.exp(forth + volumes))
-            accepted = np.fmin(proposed, np.exp(back + (far.mass - cells.level[:, None]).hi))
-            rise = far.level - cells.level[:, None]
-            if log_v is None:
-                growth = (rise * -self.step.power).hi
-            else:
-                here, there = (
-                    enclose(log_v, steps.space.ranges(c.boxes.lo, c.boxes.hi)) for c in (cells, far)
-                )
-                growth = (there - here.broadcast(len(cells))[:, None]).hi
-            loss = accepted * np.expm1(np.clip(np.fmin(growth, np.inf), 0.0, math.log(CLIP)))
-            if log_v is None:
-                loss = np.fmin(
-                    loss,
-                    deficit(rise, self.step.power) * (np.exp(back + volumes) if steps.means else proposed),
-                )
-            owed, exits = owed + loss.sum(axis=1), exits + accepted.sum(axis=1)
+        owed, exits = np.hstack([self._edge_terms(cells[k : k + 128]) for k in range(0, len(cells), 128)])
         slack = 1e-290 if len(self._others) else 0.0
-        return (owed + CLIP * rest) * (1 + ROUNDING) + slack, np.minimum(
-            (exits + rest) * (1 + ROUNDING) + slack, 1.0
-        )
+        return owed * (1 + ROUNDING) + slack, np.minimum(exits * (1 + ROUNDING) + slack, 1.0)
+
+    def _edge_terms(self, cells: Cells) -> Floats:
+        steps, log_v, means = self.step.steps, self.step.log_v, self.step.steps.mean_boxes(cells.boxes)
+        reach = steps.chance_most(means.hull(), self._others.boxes)[0]
+        rest, far = float(reach[reach < 1e-17].sum()), self._others[reach >= 1e-17]
+        volumes, back = far.boxes.log_volumes.hi, steps.log_most(steps.mean_boxes(far.boxes), cells.boxes).T
+        forth = steps.log_most(means, far.boxes) if steps.means else back
+        proposed = np.fmin(steps.chance_most(means, far.boxes), np.exp(forth + volumes))
+        accepted = np.fmin(proposed, np.exp(back + (far.mass - cells.level[:, None]).hi))
+        rise = far.level - cells.level[:, None]
+        if log_v is None:
+            growth = (rise * -self.step.power).hi
+        else:
+            here, there = (enclose(log_v, steps.space.ranges(c.boxes.lo, c.boxes.hi)) for c in (cells, far))
+            growth = (there - here.broadcast(len(cells))[:, None]).hi
+        loss = accepted * np.expm1(np.clip(np.fmin(growth, np.inf), 0.0, math.log(CLIP)))
+        if log_v is None:
+            loss = np.fmin(
+                loss,
+                deficit(rise, self.step.power) * (np.exp(back + volumes) if steps.means else proposed),
+            )
+        return np.array([loss.sum(axis=1) + CLIP * rest, accepted.sum(axis=1) + rest])
 
 
 @np.errstate(all="ignore")
@@ -117,7 +111,9 @@ def choose_window(chain: RealChain, step: OneStep, goal: float, job: Job) -> Win
     cells = survey.cells[~survey.cells.empty]
     depths, shallow = survey.total.lo - cells.mass.hi, _SHALLOW[size] + min(-math.log(goal), 25.0)
     goal, deep = min(goal, far), max(_DEEP[size], shallow)
-    if size > 1 and step.log_v is None:
+    if far == math.inf and depths.max() <= _DEEP[2]:
+        shallow = deep = math.inf
+    elif size > 1 and step.log_v is None:
         # Intervals are dear in the plane, so aim only for a part of what floats show.
         rows = np.flatnonzero((depths > shallow) & (depths < 200))
         rows = rows[:: 1 + len(rows) // 400]

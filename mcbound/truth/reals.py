@@ -97,13 +97,15 @@ class Refiner:
                 drifting |= {("mean", name) for part, name in drifting if part == "spread"}
             if len(self.levels) > 2:
                 limits, doubts = self._limits()
-                if all(doubt < _FINE for key, doubt in doubts.items() if key not in drifting):
+                if not any(doubt > _FINE for key, doubt in doubts.items() if key not in drifting):
                     break
         found: dict[Key, float | None] = {}
         for key, value in limits.items():
             subject = f"The {key[0]} of {key[1]}" if key[1] else f"The true {key[0]}"
             found[key] = None
-            if key in drifting and key[1] and key[0] != "mean" and wide[key] > 4 * other[key]:
+            if math.isnan(value):
+                self.job.note(f"{subject} is left out: it is past the floats, or the grid falls apart.")
+            elif key in drifting and key[1] and key[0] != "mean" and wide[key] > 4 * other[key]:
                 found[key] = math.inf
                 self.job.note(f"{subject} grows without limit as the window widens.")
             elif key in drifting:

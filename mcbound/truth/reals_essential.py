@@ -17,7 +17,7 @@ from mcbound.chains.reals.steps import Steps
 from mcbound.numerics.arrays import Floats
 
 NIL = 1e-12
-"""A far value below this is taken to be on its way to 0."""
+"""A far value below this is lost in rounding, or on its way to 0."""
 
 
 def far_points(grid: Grid, distances: list[float]) -> Floats:
@@ -25,7 +25,9 @@ def far_points(grid: Grid, distances: list[float]) -> Floats:
     space, hull = grid.chain.space, grid.boxes.hull()
     directions = product([np.linspace(-1, 1, 5)] * len(space))
     directions = directions[np.abs(directions).max(axis=1) == 1]
-    points = np.concatenate([hull.centres + directions * hull.widths * distance for distance in distances])
+    moves = grid.chain.moves
+    unit = np.maximum(hull.widths, moves.spreads) if isinstance(moves, Steps) else hull.widths
+    points = np.concatenate([hull.centres + directions * unit * distance for distance in distances])
     points = np.clip(points, space.low.hi, space.high.lo)
     return points[grid.chain.target.at(points) > -math.inf]
 
@@ -71,6 +73,4 @@ def _edge_at(chain: RealChain, points: Floats) -> float:
     found = proposals(chain, points, [np.empty(0)])
     both_ways = np.exp(np.minimum(found.log_ratios, 0.0) - found.rises / 2)
     edges = found.accepted - (found.chances * np.nan_to_num(both_ways, nan=0.0)).sum(axis=1)
-    if np.abs(edges).max() < NIL:
-        return 0.0
-    return float(edges[-1]) if np.ptp(edges) < 1e-3 * edges.min() else math.inf
+    return float(edges[-1]) if edges.min() > NIL and np.ptp(edges) < 1e-3 * edges.min() else math.inf

@@ -86,6 +86,15 @@ class Grid:
         return self.table[self.kept] - self.log_total + self.log_volumes
 
     @cached_property
+    def parted(self) -> bool:
+        """Whether, on a line, a valley is so deep and wide that the gap is below every float."""
+        moves, logs = self.chain.moves, self.log_pi
+        if len(self.edges) > 1 or not isinstance(moves, Steps) or moves.means:
+            return False
+        banks = np.minimum(np.maximum.accumulate(logs), np.maximum.accumulate(logs[::-1])[::-1])
+        return bool(self.boxes.widths[banks - logs > 750].sum() > 40 * moves.spreads[0])
+
+    @cached_property
     def coarse(self) -> bool:
         """Whether a cell that matters is wider than the steps."""
         moves = self.chain.moves
@@ -139,7 +148,7 @@ class Grid:
     def finite(self, start: tuple[Floats, Floats] | None = None) -> FiniteChain | None:
         """None if the grid falls apart. A start, with its log rates to the cells, is a last state of no mass."""
         chain, points, log_pi = self.chain, self.boxes.centres, self.log_pi
-        if len(self) < 2:
+        if len(self) < 2 or self.parted:
             return None
         if isinstance(chain.moves, Gibbs):
             sweep = Sweep(self.places, log_pi, chain.moves.scan, float(chain.pace))

@@ -122,11 +122,15 @@ class Steps(ABC):
             total += self.log_shape(np.maximum(nearest, 0.0) * ((1 - SLACK) / scale))
         return total
 
+    @cached_property
+    def _table(self) -> tuple[Floats, Floats, float]:
+        edges, chances, rest = self.pieces(2048)
+        return edges, np.append(0.0, np.cumsum(chances.hi)), rest
+
     @np.errstate(all="ignore")
     def chance_most(self, means: Boxes, to: Boxes) -> Floats:
         """An upper bound on the chance of proposing within each box, from each box of means."""
-        edges, chances, rest = self.pieces(2048)
-        below = np.concatenate([[0.0], np.cumsum(chances.hi)])
+        edges, below, rest = self._table
         total = np.ones((len(means), len(to)))
         for k in range(len(self.space)):
             ends = to.lo[:, k] - means.hi[:, k, None], to.hi[:, k] - means.lo[:, k, None]

@@ -87,8 +87,11 @@ class Survey:
 
     @cached_property
     def singular(self) -> bool:
-        """Whether the density seems to be unbounded, at an end."""
-        return self.valid.holds and bool((self.cells.level.hi == math.inf).any())
+        """Whether the density seems to be unbounded."""
+        peaks = self.density.at(self.cells.boxes.centres[self.cells.level.hi == math.inf])
+        return bool(len(peaks)) and (
+            self.valid.holds or peaks.max() > self.density.at(self.strips.centres).max() + 10
+        )
 
     @cached_property
     def strips(self) -> Boxes:
