@@ -1,0 +1,109 @@
+"""From spec to JSON, against exact arithmetic: random chains of every kind, and those that once went wrong."""
+
+import os
+import random
+from fractions import Fraction
+
+import pytest
+from finite import audit, brute, inventor
+
+from mcbound.chains import gibbs, independence
+from mcbound.errors import InputError, LimitError
+from mcbound.job import PARTS, Job
+
+LONG = int(os.environ.get("MCBOUND_LONG", 1))
+HAIR = Fraction(1, 10**20)
+
+
+@pytest.fixture
+def operators(monkeypatch):
+    """Small kernels go the way of those that are too large to list."""
+    monkeypatch.setattr(gibbs, "_LISTED", 0)
+    monkeypatch.setattr(independence, "_LISTED", 0)
+
+
+def audited(spec):
+    report = audit.report_of(spec)
+    assert not audit.faults(report, brute.Chain(spec))
+    return report
+
+
+@pytest.mark.parametrize("kind", inventor.KINDS)
+@pytest.mark.parametrize("seed", range(6 * LONG))
+def test_every_figure_agrees_with_exact_arithmetic(kind, seed, request):
+    rng = random.Random(f"{kind} {seed}")
+    spec, chain = inventor.invent(rng, kind)
+    if seed % 2:
+        request.getfixturevalue("operators")
+    if isinstance(chain, brute.Chain):
+        job = Job(only=frozenset([rng.choice(PARTS)])) if seed % 6 == 5 else Job()
+        assert not audit.faults(audit.report_of(spec, job), chain), brute.text_of(spec)
+    elif str(chain):
+        with pytest.raises(InputError, match=str(chain)):
+            audit.report_of(spec)
+    else:
+        pytest.skip("two closed classes tie for the largest")
+
+
+def test_the_audit_sees_a_bound_that_is_off_by_a_hair():
+    spec = {"chain": {"kind": "matrix", "rows": [[Fraction(1, 2)] * 2, [Fraction(1, 4), Fraction(3, 4)]]}}
+    report = audited(spec)
+    report["gap"]["lower"] = Fraction(3, 4) + HAIR
+    report["mixing"][1]["bound"] -= 1
+    assert audit.faults(report, brute.Chain(spec)) == ["gap.lower", "mixing.bound"]
+
+
+def test_beta_is_no_rate_between_whole_times():
+    chain = {"kind": "matrix", "rows": [[0, 1, 0], [0, 0, 2], [2, 0, 0]], "time": "continuous"}
+    report = audited({"chain": chain, "start": 0, "steps": [Fraction(1, 20)], "epsilon": [Fraction(2, 5)]})
+    assert report["beta"]["bound"] < 0.1175
+
+
+ROUND = [{"to": {"x": f"(x + {by}) % 4"}, "prob": "half"} for by in (1, -1)]
+
+
+@pytest.mark.parametrize("hair", [0, HAIR, HAIR**20])
+@pytest.mark.parametrize(
+    "chain",
+    [
+        {"kind": "star", "leaves": 2, "weight": "half - hair", "back": 1},
+        {"kind": "star", "leaves": 2, "weight": "half", "back": "1 - hair"},
+        {"kind": "birth-death", "states": [0, 1], "up": "1 - hair", "down": 1},
+        {
+            "kind": "metropolis",
+            "integers": {"x": [0, 3]},
+            "target": "1 + hair*x",
+            "proposal": {"moves": ROUND},
+        },
+    ],
+)
+def test_the_faintest_holding_breaks_a_period(chain, hair):
+    report = audited({"params": {"half": Fraction(1, 2), "hair": hair}, "chain": chain})
+    assert report["chain"]["period"] == (1 if hair else 2)
+
+
+@pytest.mark.usefixtures("operators")
+@pytest.mark.parametrize("lazy", [1 - Fraction(1, 10**15), 1 - HAIR])
+def test_a_very_lazy_operator_keeps_its_moves(lazy):
+    chain = {"kind": "metropolis", "integers": {"x": [1, 4]}, "target": "x", "proposal": {"independent": 1}}
+    assert audited({"chain": chain | {"lazy": lazy}})["gap"]["truth"] > 0
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        {"kind": "birth-death", "states": [0, 3], "up": "p", "down": "p"},
+        {"kind": "birth-death", "states": [0, 3], "up": "q", "down": "q", "lazy": 1 - HAIR**20},
+        {"kind": "matrix", "rows": [[0, 10**120, 0], [0, 0, 10**119], [10**120, 1, 0]], "time": "continuous"},
+    ],
+)
+def test_rates_at_the_ends_of_the_floats(chain):
+    assert audited({"params": {"p": HAIR**20, "q": Fraction(1, 2)}, "chain": chain})["gap"]["upper"] > 0
+
+
+def test_a_log_target_whose_differences_floats_cannot_hold():
+    chain = {"kind": "metropolis", "integers": {"x": [0, 3]}}
+    with pytest.raises(LimitError, match="take a constant off"):
+        audit.report_of({"chain": chain | {"log_target": "1e18 + x"}})
+    notes = audit.report_of({"chain": chain | {"log_target": "-1e18*x"}})["notes"]
+    assert any("may be wrong" in note for note in notes)
