@@ -210,5 +210,5 @@ def _log_lyapunov(spec: Spec, chain: RealChain) -> Expr | None:
 
 def _detail(grid: Grid, job: Job) -> Detail:
     finite = grid.finite()
-    slow = finite and spectrum(finite, Job(frozenset({"spectrum"}), job.effort, True)).slow
+    slow = spectrum(finite, Job(frozenset({"spectrum"}), job.effort, True)).slow if finite else None
     return Detail(grid.chain.space.names, grid.boxes.centres, None, grid.log_pi, slow)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def cell_bounds(
         return [Bound("gap", "cells", THEOREMS["cells"], (valid,))], Decay()
     goal = min(max(estimate, 1e-14), 1.0) * (1.0 if size == 1 else 0.65)
     window = choose_window(chain, step, goal, job)
-    if size == 1 and ceiling > 1.02 * goal:
+    if size == 1 and 1.02 * goal < ceiling < 3 * goal:
         window = _wide_enough(window, goal, job)
     uppers, forms = [], []
     for form in _forms(window, min(goal, window.theta) if window.theta > 0 else goal, job):
@@ -81,7 +82,7 @@ def _good_enough(form: CellForm, gap: float, tries: int) -> bool:
 def _wide_enough(window: Window, goal: float, job: Job) -> Window:
     """In an exponential tail the slow function fades slowly, and cutting it off would spoil the upper bound."""
     for _ in range(2):
-        pilot = next(_forms(window, goal, job), None) if len(window.outside) else None
+        pilot = next(islice(_forms(window, goal, job), 1, None), None) if len(window.outside) else None
         if pilot is None or pilot.leak < 0.01 * goal:
             break
         window = window.widened()

@@ -20,7 +20,7 @@ from mcbound.chains.reals.steps import Steps
 from mcbound.chains.reals.sums import Summing, composed, far_encloser
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import derivative
-from mcbound.formula.expr import ZERO, Expr, add, call, const, meet, substitute, var
+from mcbound.formula.expr import ZERO, Expr, add, call, const, meet, nodes, substitute, terms_of, var
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.interval import Interval
 
@@ -131,8 +131,10 @@ class OneStep:
             hastings = back + add(*(z**2 / 2 for z in self._named("z").values()))
             whole, centre = substitute(log, y) - log + hastings, self._named("centre")
             forms = [whole, Expr("add", (rise, hastings))]
-            if self.target.size < 300:
-                forms.append(call("given", whole, cancel(whole)))
+            # A normal prior cancels against a Crank-Nicolson proposal, once square roots have been squared.
+            prior = add(*filter(_is_polynomial, terms_of(log)))
+            exact = cancel(cancel(substitute(prior, y) - prior + hastings))
+            forms.append(call("given", hastings, Expr("add", (exact, self._change(log - prior, far)))))
             if not far:
                 across = _dot((var(name) - centre[name], derivative(whole, name)) for name in y)
                 forms.append(call("given", whole, Expr("add", (substitute(whole, centre), across))))
@@ -232,6 +234,15 @@ class OneStep:
             - cell.level[0]
         )
         return chance.clip(0.0, 1.0), float(square.hi)
+
+
+def _is_polynomial(e: Expr) -> bool:
+    return all(
+        node.op in ("var", "add", "mul")
+        or not node.variables
+        or (node.op == "pow" and (node.args[1].integer or 0) > 0)
+        for node in nodes(e)
+    )
 
 
 def _minus(a: Expr, b: Expr) -> Expr:

@@ -20,7 +20,7 @@ from mcbound.spec.model import Formula
 from mcbound.truth.reals_observe import observe_grid
 from mcbound.truth.spectrum import poincare_gap, spectrum
 
-WIDE, NARROW = {1: math.inf, 2: 16.0}, {1: 38.0, 2: 11.0}
+WIDE, NARROW = {1: math.inf, 2: 16.0}, {1: 60.0, 2: 11.0}
 """By dimension: the depths of the two windows."""
 SETTLED = {1: 2e-3, 2: 2e-2}
 """By dimension: how far estimates may differ, relatively."""

@@ -45,7 +45,7 @@ class Ruler:
 
 
 def rulers(
-    chain: RealChain, formulas: Iterable[Expr], start: Floats | Survey | None = None, depth: float = 70.0
+    chain: RealChain, formulas: Iterable[Expr], start: Floats | Survey | None = None, depth: float = math.inf
 ) -> list[Ruler]:
     """Cover the target's mass down to a depth, and the start."""
     space, moves = chain.space, chain.moves
