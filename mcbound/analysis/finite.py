@@ -1,5 +1,6 @@
 """The report on a finite chain."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -24,12 +25,14 @@ from mcbound.paths.choose import path_system
 from mcbound.results import ChainSummary, Detail, Observable, Report
 from mcbound.spec.model import Spec
 from mcbound.truth.bottleneck import bottleneck
+from mcbound.truth.norm import Modulus
 from mcbound.truth.observe import observe
 from mcbound.truth.spectrum import Spectrum, spectrum
 
 _LONG_LINE = 2000
 _VERY_LONG_LINE = 100_000
 _LARGEST_LOG = 1e11
+_LOG_SLOW = -7.0
 
 
 def _is_line(chain: FiniteChain) -> bool:
@@ -47,7 +50,7 @@ def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
     start = _start(report, spec, chain)
     report.acceptance = acceptance(table, chain)
 
-    found = spectrum(chain, job) if job.wants("spectrum") else Spectrum()
+    found = _spectrum(spec, table, chain, job) if job.wants("spectrum") else Spectrum()
     record.record_spectrum(report, found, "exact")
     if found.slow is not None:
         report.bottleneck = bottleneck(chain, found.slow, job)
@@ -78,6 +81,19 @@ def _check_digits(table: Table, chain: FiniteChain, job: Job) -> None:
             f"log pi falls to {lowest:.3g}, where floats lose its differences, so figures that are not proved "
             "may be wrong. Narrow the ranges to where the mass is."
         )
+
+
+def _spectrum(spec: Spec, table: Table, chain: FiniteChain, job: Job) -> Spectrum:
+    """A slow independence sampler's eigenvalues crowd at 1, where iteration stalls. Liu gives them exactly."""
+    ratio = table.log_least_ratio
+    if ratio is None or chain.operator is None or ratio.hi > _LOG_SLOW or ratio.hi - ratio.lo > 1e-6:
+        return spectrum(chain, job)
+    gap = math.exp(float(ratio.mid)) * float(1 - spec.lazy)
+    if gap < 1e-300:
+        job.note("No value is given for the gap: it is past the floats.")
+        return Spectrum()
+    modulus = Modulus.of(gap, chain.continuous_time)
+    return Spectrum(gap, *modulus, *modulus)
 
 
 def _summary(spec: Spec, chain: FiniteChain) -> ChainSummary:

@@ -74,9 +74,8 @@ def detailed_balance(
         fact = _kolmogorov(edges, table.exact_rates(), order, entering) if edges.error < 1 else fact
     depth = int(sum_from_root(edges, entering, np.ones(edges.size, dtype=np.int64)).max())
     if not fact.holds and misses[worst] <= max(min(2 * (2 * depth + 1) * rounding, 0.1), 1e-12 * depth):
-        job.note(
-            "The chain is reversible up to rounding, but not exactly so: proofs take it as it is written."
-        )
+        exactly = "not exactly so" if fact.fails else "was not shown to be exactly so"
+        job.note(f"The chain is reversible up to rounding, but {exactly}: proofs take it as it is written.")
     return fact, weights if fact.holds else None
 
 

@@ -43,6 +43,7 @@ def star_table(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Table:
     )
 
 
+@np.errstate(over="ignore")
 def _holding(star: StarSpec, leaves: Sites, edges: Edges) -> tuple[Floats, float]:
     staying, width = leaves.chances(replace(star.back, expr=1 - star.back.expr))
     if len(bad := np.flatnonzero(staying < 0)):

@@ -54,7 +54,9 @@ class Deviation:
         noise = min(max(survey.chain.pi_error, 1e-14), 1e-11) * self._noise(laws + self.pi)
         twins = np.hstack([laws - self.pi, laws - self.pi + noise])
         # Where a start sits on most of pi's mass, the other entries hold the digits of its own difference.
-        twins[np.tile(laws.argmax(axis=0), 2), np.arange(twins.shape[1])] -= twins.sum(axis=0)
+        heaviest = np.tile(laws.argmax(axis=0), 2), np.arange(twins.shape[1])
+        twins[heaviest] = 0.0
+        twins[heaviest] = -twins.sum(axis=0)
         first = _Point(twins, 1)
         if first.distance < COLLAPSE and first.doubt > AGREEMENT * first.distance:
             first = _Point(0 * twins, 1)

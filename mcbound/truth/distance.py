@@ -25,7 +25,8 @@ class TrueDistance:
     def at(self, time: int | Fraction) -> float:
         ticks = time * self.rate if self.survey.chain.continuous_time else time
         reading = self.survey.read(ticks)
-        if reading.distance >= FAINT or self.survey.floor:
+        # A reading may come to rest up to FAINT above a periodic floor, which matters if the floor is low.
+        if reading.distance >= FAINT / (AGREEMENT if self.survey.floor else 1):
             return min(1.0, max(reading.distance, self.survey.floor))
         self._require_faint(
             reading.time, min(25.0, float(min(ticks, 25 * reading.time) / (reading.time or 1)))

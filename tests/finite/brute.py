@@ -199,7 +199,7 @@ class Chain:
             raise Refused("reducible")
         *others, largest = sorted(nx.attracting_components(self.graph), key=len)
         if others and len(others[-1]) == len(largest):
-            raise Refused("")
+            raise Refused("")  # A tie, which mcbound may break either way.
         return largest
 
     @cached_property

@@ -188,7 +188,7 @@ def invent(rng, kind):
     try:
         chain = brute.Chain(spec)
     except brute.Refused as refusal:
-        return spec, refusal
+        return (spec, refusal) if str(refusal) else invent(rng, kind)
     if inventor.chance(0.3):
         spec["start"] = list(state) if len(state := rng.choice(chain.states)) > 1 else state[0]
     elif inventor.chance(0.3):

@@ -126,12 +126,14 @@ def test_a_stationary_law_may_vanish_on_the_states_that_restrict_drops():
         (cycle(4, {1: 0.5, -1: "0.5 + 1e-400"}), InputError, "just over 1"),
         (cycle(4, {1: "(2 - x)/4"}), InputError, "at x = 3"),
         ("chain: {kind: star, leaves: 3, weight: 1/3 + 1e-400}", InputError, "just over 1"),
+        ("chain: {kind: star, leaves: 3, weight: 1e400}", InputError, "sum to inf"),
         ("chain: {kind: metropolis, integers: {x: [0, 3]}, target: x == 2}", InputError, "only the state 2"),
         ("chain: {kind: gibbs, integers: {s: {permutation: 30}}, target: 1}", LimitError, "2.653e"),
         ("chain: {kind: star, leaves: 10^9, weight: 1e-10}", LimitError, "--effort"),
         (cycle(4, {1: "1e290"}, "time: continuous"), LimitError, "smaller unit"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_refusals(spec, error, message):
     with pytest.raises(error, match=message):
         build(spec)

@@ -38,11 +38,9 @@ def test_every_figure_agrees_with_exact_arithmetic(kind, seed, request):
     if isinstance(chain, brute.Chain):
         job = Job(only=frozenset([rng.choice(PARTS)])) if seed % 6 == 5 else Job()
         assert not audit.faults(audit.report_of(spec, job), chain), brute.text_of(spec)
-    elif str(chain):
+    else:
         with pytest.raises(InputError, match=str(chain)):
             audit.report_of(spec)
-    else:
-        pytest.skip("two closed classes tie for the largest")
 
 
 def test_the_audit_sees_a_bound_that_is_off_by_a_hair():
@@ -89,6 +87,17 @@ def test_a_very_lazy_operator_keeps_its_moves(lazy):
     assert audited({"chain": chain | {"lazy": lazy}})["gap"]["truth"] > 0
 
 
+@pytest.mark.usefixtures("operators")
+def test_an_independence_sampler_whose_proposal_has_light_tails():
+    chain = {
+        "kind": "metropolis",
+        "integers": {"x": [1, 9]},
+        "target": "x",
+        "proposal": {"independent": "p**x"},
+    }
+    assert 0 < audited({"params": {"p": Fraction(1, 10**5)}, "chain": chain})["gap"]["truth"] < 1e-39
+
+
 @pytest.mark.parametrize(
     "chain",
     [
@@ -99,6 +108,19 @@ def test_a_very_lazy_operator_keeps_its_moves(lazy):
 )
 def test_rates_at_the_ends_of_the_floats(chain):
     assert audited({"params": {"p": HAIR**20, "q": Fraction(1, 2)}, "chain": chain})["gap"]["upper"] > 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "weights"),
+    [
+        ([[0, 1, 0], [1, 0, 1], [0, 1, 0]], [1 + Fraction(3, 10**8), 2, 1 - Fraction(2, 10**8)]),
+        ([[7, HAIR**2, HAIR], [1, 1, 0], [3, 0, 1]], [21, HAIR**2, HAIR]),
+    ],
+)
+def test_a_start_very_near_pi(rows, weights):
+    chain = {"kind": "matrix", "rows": rows, "normalize": True}
+    spec = {"params": {"w": weights}, "chain": chain, "start": {"weight": "w[x]"}, "steps": [0, 1, 50]}
+    assert all(row["truth"] for row in audited(spec)["distance"])
 
 
 def test_a_log_target_whose_differences_floats_cannot_hold():
