@@ -59,7 +59,7 @@ _TIGHT, _CLOSE = 0.025, 0.039
 """A small box, and a large one, stops growing when the estimated ends are this close."""
 _SPARE = 0.01
 """How much of the drift is given up, so that finitely many cells prove the rest."""
-_MOST_STATES = 100_000
+_SMALL, _MOST_STATES = 12_000, 150_000
 _MOST_CELLS = 15_000
 
 
@@ -192,13 +192,14 @@ def _plan(
         remote = max(remote, far)
         if min(near, far) > theta:
             best, theta = v, min(near, far)
-        if theta >= cap:
+        # Where a small box only needs to grow, that is cheaper to prove than a more elaborate V.
+        if theta >= cap or (far >= 1.05 * cap and truncated.chain.size < _SMALL):
             break
     return (_Plan(truncated, best, theta, job) if best else None), remote
 
 
 def _boxes(chain: Countable, layout: Layout, job: Job) -> Iterator[Truncated]:
-    most = min(_MOST_STATES * job.effort, most_states(chain) / 3)
+    most = min(_MOST_STATES * job.effort, most_states(chain) / max(2, len(layout.core)))
     factor = next((f for f in (1, 0.7, 0.5, 0.35, 0.25) if layout.size(f) <= most), None)
     for _ in range(10):
         if factor is None or np.abs(ranges := layout.ranges(factor)).max() > REACH:
@@ -206,7 +207,7 @@ def _boxes(chain: Countable, layout: Layout, job: Job) -> Iterator[Truncated]:
         if (truncated := chain.truncate(ranges)).complete:
             job.stage(f"the drift outside a box of {truncated.chain.size:,} states")
             yield truncated
-        wider = (2.0, 1.3) if len(ranges) == 1 else (1.6, 1.3)
+        wider = (2.0, 1.3) if len(ranges) == 1 else (1.6, 1.4, 1.25)
         factor = next((factor * by for by in wider if layout.size(factor * by) <= most), None)
 
 
@@ -230,8 +231,9 @@ def _search(chain: Countable, walk: Walk, layout: Layout, job: Job) -> tuple[_Ma
             if source and plan and plan.width(cap) <= _TIGHT:
                 break
         widths.append(min((plan.width(cap) for plan in plans.values()), default=math.inf))
-        failures += remote <= 0 or widths[-1] > 0.85 * widths[-2]
-        if widths[-1] <= (_TIGHT if truncated.chain.size < _MOST_STATES / 8 else _CLOSE) or failures == 2:
+        large = truncated.chain.size >= _SMALL
+        failures += remote <= 0 or widths[-1] > 0.85 * widths[-2] or (large and not plans)
+        if widths[-1] <= (_CLOSE if large else _TIGHT) or failures == 2:
             break
     return killed, [plans[source] for source in sorted(plans)]
 
@@ -252,12 +254,13 @@ def _law(chain: Countable, walk: Walk, v: Lyapunov | None) -> Fact:
     return Fact(LAW, True, "V drifts down and tends to infinity (Foster)") if grows else law
 
 
-def _prove(plans: list[_Plan], job: Job) -> tuple[float, tuple[Lyapunov, float, Ranges] | None]:
+def _prove(plans: list[_Plan], cap: float) -> tuple[float, tuple[Lyapunov, float, Ranges] | None]:
     """The most promising first. Among those that are about as good, the user's V keeps its place at the head."""
     lower, witness = 0.0, None
-    best = max((plan.lower for plan in plans), default=0.0)
-    for plan in sorted(plans, key=lambda plan: -min(plan.lower * (1 + _SPARE), best)):
-        if plan.lower > lower * (1 + _SPARE * 2) and (found := plan.prove())[0] > lower:
+    narrowest = min((plan.width(cap) for plan in plans), default=0.0)
+    for plan in sorted(plans, key=lambda plan: max(plan.width(cap), narrowest + _SPARE)):
+        worthwhile = lower * (1 + 2 * _SPARE)
+        if plan.theta > worthwhile and plan.lower > worthwhile and (found := plan.prove())[0] > lower:
             lower, witness = found[0], (plan.v, found[1], plan.truncated.ranges)
     return lower, witness
 
@@ -284,7 +287,7 @@ def drift_bounds(chain: Countable, walk: Walk, layout: Layout, job: Job) -> Drif
         )
         return Drift([Bound("gap", "a heavy tail", _NO_GAP, (*sound, law, heavy), 0.0, 0.0)], law)
     killed, plans = _search(chain, walk, layout, job)
-    lower, witness = _prove(plans, job)
+    lower, witness = _prove(plans, killed.estimate if killed else 0.0)
     upper, law = killed.bound(1) if killed else math.inf, _law(chain, walk, witness and witness[0])
     if (given := chain.spec.lyapunov) and not (witness and witness[0].text == given.text):
         better = witness and plans[0].v.text == given.text

@@ -12,10 +12,10 @@ from mcbound.chains.countable.tails import gains, rates, rays, steps_of
 from mcbound.chains.countable.walk import Shift, Walk, opposite
 from mcbound.chains.grid import Ranges
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import first_forms, log_of, mixture
+from mcbound.formula.calculus import derivative, first_forms, log_of, mixture
 from mcbound.formula.cones import Cells
 from mcbound.formula.enclose import Encloser
-from mcbound.formula.expr import ONE, Expr, add, call, choose, every, meet, var
+from mcbound.formula.expr import ONE, Expr, add, call, choose, every, meet, nodes, substitute, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.increments import increments
 from mcbound.formula.monomials import CellEncloser
@@ -26,6 +26,9 @@ from mcbound.numerics.logspace import log_sum_by
 from mcbound.spec.model import Formula
 
 _HALF = Fraction(1, 2)
+_SMOOTH = {"var", "add", "mul", "div", "pow", "exp", "ln"}
+_STYLES = ((1.0, False), (0.45, False), (0.45, True))
+"""The `share` and `fading` of ridges. Slanted ones may need to keep clear of each other."""
 
 
 def _lift(shift: Shift) -> Expr:
@@ -103,10 +106,29 @@ def exponentials(walk: Walk, truncated: Truncated) -> Iterator[Lyapunov]:
         yield given(walk, Formula(v, " + ".join(f"exp({slope}*{name})" for name, slope in rounded)))
 
 
+def _parts(gain: Expr) -> tuple[Expr, Expr]:
+    return call("exp", call("min", gain, 0) / 2), call("exp", -call("max", gain, 0) / 2)
+
+
 def _psi(gain: Expr) -> Expr:
     """min(1, e^gain) - e^(-|gain|/2), with the gain once in each monotone part: a wide one still gives >= -1/4."""
-    up, down = call("exp", call("min", gain, 0) / 2), call("exp", -call("max", gain, 0) / 2)
+    up, down = _parts(gain)
     return 1 - down + (up - _HALF) ** 2 - _HALF**2
+
+
+def _bend(walk: Walk, shift: Shift) -> Expr | None:
+    """The log target's second difference: a constant, or for a smooth one with roots, a second derivative."""
+    bend = cancel(gains(walk)[shift] + gains(walk)[opposite(shift)])
+    if not bend.variables:
+        return bend
+    f = curve = first_forms(walk.log_target)
+    varying = [node for node in nodes(f) if node.variables]
+    if any(x.op not in _SMOOTH for x in varying) or all(x.op != "pow" or x.args[1].integer for x in varying):
+        return None
+    for _ in range(2):
+        curve = add(*(by * derivative(curve, name) for name, by in walk.named(shift).items()))
+    along = {name: var(name) + by * call("between", -1, 1) for name, by in walk.named(shift).items()}
+    return substitute(call("given", f, curve), along)
 
 
 def _is_symmetric(walk: Walk, shift: Shift) -> bool:
@@ -126,12 +148,13 @@ def _paired(walk: Walk, shift: Shift) -> list[tuple[Expr, Expr]]:
         ]
         return [((a - b) ** 2, -a * db - b * da), *completed * (sum(map(abs, shift)) > 2)]
     gain, weight = gains(walk)[shift], walk.scale * walk.listed(shift)
-    bend = cancel(gain + gains(walk)[other])
-    if bend.variables or not (_is_symmetric(walk, shift) and walk.listed(shift) is walk.listed(other)):
+    bend = _bend(walk, shift)
+    if bend is None or not (_is_symmetric(walk, shift) and walk.listed(shift) is walk.listed(other)):
         return []
-    # The slope of psi lies between -1/16 and 1/2.
-    square = (1 - call("exp", -call("abs", gain) / 2)) ** 2
-    return [(weight * square, weight * bend * call("between", Fraction(-1, 16), _HALF))]
+    # psi(gain) + psi(-gain) is the square, and the other move's gain is -gain + bend.
+    up, down = _parts(call("between", -gain, gains(walk)[other]))
+    slope = (up - _HALF**2) ** 2 - _HALF**4 + (down - 1) / 2
+    return [(weight * (1 - call("exp", -call("abs", gain) / 2)) ** 2, weight * bend * slope)]
 
 
 def _sharper_total(walk: Walk, terms: dict[Shift, Expr]) -> Expr:
@@ -182,8 +205,8 @@ class GroundState:
         """Plain, and then with ridges that aim at a drift of `cap` outside the ranges."""
         yield self.plain
         ways = rays(self.walk)
-        for share in (1.0, 0.45) if any(map(all, ways)) else (1.0,):
-            ridges = tuple(r for g in ways if (r := fit(self.walk, self._local, g, ranges, cap, share)))
+        for style in _STYLES if any(map(all, ways)) else _STYLES[:1]:
+            ridges = tuple(r for g in ways if (r := fit(self.walk, self._local, g, ranges, cap, *style)))
             if ridges:
                 beside = ", ".join(f"{len(r.logs)} lines along {list(r.ray)}" for r in ridges)
                 text = f"pi^(-1/2), times a fitted constant on each of {beside}"

@@ -117,8 +117,13 @@ class _Section:
 
 
 @np.errstate(all="ignore")
-def fit(walk: Walk, local: Local, ray: Vector, ranges: Ranges, cap: float, share: float) -> Ridge | None:
-    """The ridge that lifts the drift outside the ranges towards `cap`, within a share of their width."""
+def fit(
+    walk: Walk, local: Local, ray: Vector, ranges: Ranges, cap: float, share: float, fading: bool
+) -> Ridge | None:
+    """The ridge that lifts the drift outside the ranges towards `cap`, within a share of their width.
+
+    With `fading`, it also serves a slanted valley whose drift is poor only near the ranges.
+    """
     g, across, (first, last) = np.array(ray), np.array([-ray[1], ray[0]]), np.array(ranges).T
     lo, hi = np.array(walk.box.lo), np.array(walk.box.hi)
     centre = np.where(first == lo, first, np.where(last == hi, last, (first + last) // 2))
@@ -146,10 +151,9 @@ def fit(walk: Walk, local: Local, ray: Vector, ranges: Ranges, cap: float, share
     free[:reach], free[-reach:] = ((beyond < lo) | (beyond > hi)).any(axis=1)
     far = slice(len(_NEAR), None)
     bump = _Section(drift[far], {by: h[far] for by, h in links.items()}, free).best(cap)
-    if not bump.any():
-        return None
-    # Nearer in, other ridges cross the table: those samples count only where this one is.
-    drift[: len(_NEAR), np.convolve(bump, np.ones(9))[4:-4] == 0] = np.nan
+    if bump.any() or not (fading and all(ray)):
+        # Nearer in, other ridges cross the table: those samples count only where this one is.
+        drift[: len(_NEAR), np.convolve(bump, np.ones(9))[4:-4] == 0] = np.nan
     logs = np.log1p(_Section(drift, links, free).best(cap))
     rows = np.flatnonzero(logs)
     start = int(centre @ g) - (10**6 if ((centre - 10**6 * g < lo) | (centre - 10**6 * g > hi)).any() else 0)

@@ -47,7 +47,11 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
         case "gamma":
             spread = call("lgamma", *e.args)
         case "div":
-            spread = log_of(e.args[0], strict) - log_of(e.args[1], True)
+            below = log_of(e.args[1], True)
+            spread = log_of(e.args[0], strict) - below
+            parts = {split_coefficient(term)[1] for term in terms_of(below)} - set(nodes(spread))
+            if any(part.args and part.variables for part in parts):  # What cancelled may be undefined.
+                spread = call("given", below, spread)
         case "pow":
             base, exponent = e.args
             even = exponent.integer is not None and exponent.integer % 2 == 0

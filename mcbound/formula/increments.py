@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from functools import reduce
 
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import first_forms, step, term_step
-from mcbound.formula.expr import ONE, ZERO, Expr, add, call, choose, meet, mul, shifted
+from mcbound.formula.expr import ONE, Expr, add, call, choose, meet, mul, shifted
 from mcbound.formula.regions import Box, infimum
 
 _LOGS = ("ln", "log", "lgamma")
+_MOST_OPTIONS = 6
 
 
 def increments(f: Expr, shifts: list[dict[str, int]], box: Box) -> list[Expr]:
@@ -45,16 +47,34 @@ def _log_ratio(e: Expr, shift: Mapping[str, int]) -> Expr:
     return meet(call("log", ratio), call("log1p", cancel(ratio - 1)))
 
 
+def _options(e: Expr, op: str) -> list[Expr]:
+    """The arguments of a nest of one operation."""
+    args = (e.args[0], -e.args[0]) if (e.op, op) == ("abs", "max") else e.args if e.op == op else ()
+    return [option for arg in args for option in _options(arg, op)] or [e]
+
+
+def _joined(op: str, args: list[Expr]) -> Expr:
+    return reduce(lambda a, b: call(op, a, b), args)
+
+
+def _difference(a: Expr, b: Expr) -> Expr:
+    short = cancel(a - b)
+    return short if _is_linear(short) else meet(a - b, short)
+
+
 def _part(e: Expr, shift: Mapping[str, int]) -> Expr:
     u, v = (e.args[0], e.args[-1]) if e.args else (e, e)
-    if e.op == "abs" or (e.op in ("min", "max") and len(e.args) <= 6):
-        op, options = ("max", (u, -u)) if e.op == "abs" else (e.op, e.args)
-        behind = [call("min" if op == "max" else "max", *(a - b for b in options)) for a in options]
-        return call(op, *(_increment(a, shift) + lag for a, lag in zip(options, behind, strict=True)))
-    if e.op == "logaddexp":
-        du, dv, odds = _increment(u, shift), _increment(v, shift), meet(u - v, cancel(u - v))
-        mixed = call("logaddexp", du - call("logaddexp", ZERO, -odds), dv - call("logaddexp", ZERO, odds))
-        return meet(mixed, call("between", du, dv))
+    op = "max" if e.op == "abs" else e.op
+    if op in ("min", "max", "logaddexp") and len(options := _options(e, op)) <= _MOST_OPTIONS:
+        # f(a + da, b + db) - f(a, b) = f(da - f(0, b - a), db - f(a - b, 0)).
+        steps = [_increment(a, shift) for a in options]
+        lags = [_joined(op, [_difference(b, a) for b in options]) for a in options]
+        exact = _joined(op, [change - lag for change, lag in zip(steps, lags, strict=True)])
+        return (
+            meet(exact, call("between", call("min", *steps), call("max", *steps)))
+            if op == "logaddexp"
+            else exact
+        )
     if e.op == "if":
         then, after = e.args[1], shifted(u, shift)
         stays = choose(after, _increment(then, shift), cancel(shifted(v, shift) - then))

@@ -71,10 +71,13 @@ def valleys(formulas: Iterable[Expr], box: "Box") -> list[Vector]:
     parts += [gathered(node, names)[0] for node in parts if node.op == "add"]
     lines = {(1, 0), (0, 1)}
     for a, b in (form[0] for part in parts if (form := linear(part, names)) and all(form[0])):
-        unit = math.gcd(a, b) * (1 if b > 0 else -1)
-        lines.add((b // unit, -a // unit))
+        slope = Fraction(-a, b)
+        # A valley that is nearly diagonal follows the diagonal for a long way.
+        slope = Fraction(round(slope)) if 0.95 < abs(slope) < 1.05 else slope
+        if max(abs(slope.numerator), slope.denominator) <= STEEPEST:
+            lines.add((slope.denominator, slope.numerator))
     simplest = sorted(lines, key=lambda g: (abs(g[0]) + abs(g[1]), g))[:_MOST_LINES]
-    both = [g for a, b in simplest if max(a, abs(b)) <= STEEPEST for g in ((a, b), (-a, -b))]
+    both = [g for a, b in simplest for g in ((a, b), (-a, -b))]
     return [g for g in both if endless(box, g)]
 
 

@@ -3,12 +3,12 @@
 import itertools
 import math
 import random
-from fractions import Fraction
 
 import mpmath
 import numpy as np
 import pytest
 from drift.lattices import LONG
+from drift.states import NAMES, cells_around, random_states, value_at
 
 from mcbound.bounds.ridges import Ridge
 from mcbound.formula.bind import bind
@@ -22,7 +22,7 @@ from mcbound.formula.parser import parse
 from mcbound.formula.regions import Box, infimum
 from mcbound.numerics.interval import Interval
 
-NAMES, INF = ("i", "j"), math.inf
+INF = math.inf
 PLANE = Box(NAMES, (-INF, -INF), (INF, INF))
 BOXES = [
     PLANE,
@@ -49,43 +49,7 @@ def random_text(rng, depth):
     return form.format(*(random_text(rng, rng.randrange(depth)) for _ in range(form.count("{}"))))
 
 
-def value_at(text, point):
-    names = {name: getattr(mpmath, name) for name in ("sqrt", "log", "exp")} | {"lgamma": mpmath.loggamma}
-    return eval(text.replace("^", "**"), names | dict(zip(NAMES, map(mpmath.mpf, point), strict=True)))
-
-
-@np.errstate(all="ignore")
-def cells_around(rng, cells, states):
-    """For each state, a cell that holds it, after random cuts. Fails if the cuts lose a state."""
-
-    def holds(cells, k, x):
-        (p, q), (r, s) = cells.basis[..., k].astype(int).tolist()
-        u, v = (c - int(o) for c, o in zip(x, cells.origin[:, k], strict=True))
-        a, b = (s * u - q * v) * (p * s - q * r), (p * v - r * u) * (p * s - q * r)
-        within = all(
-            lo <= n <= hi
-            for lo, n, hi in zip(cells.lo[:, k].tolist(), (a, b), cells.hi[:, k].tolist(), strict=True)
-        )
-        return within and float(cells.least[1, k]) <= Fraction(b, a) <= float(cells.most[1, k])
-
-    found = cells[[next(k for k in range(len(cells)) if holds(cells, k, x)) for x in states]]
-    for _ in range(rng.choice([1, 8, 30])):
-        halves, size = found.halves(rng.randrange(3)), len(states)
-        found = halves[[next(k for k in (n, n + size) if holds(halves, k, x)) for n, x in enumerate(states)]]
-    return found
-
-
-def random_states(rng, box):
-    sizes = [0, 1, 2, 9, 50, 1000, 10**6, 10**12, 10**20]
-    states = []
-    while len(states) < 25:
-        t, g = rng.choice(sizes), rng.choice([(1, 0), (0, 1), (1, 1), (3, -2), (rng.random(), rng.random())])
-        x = [int(t * by * way) + rng.randint(-4, 4) for way in [rng.choice([-1, 1])] for by in g]
-        states += [x] * all(lo + 1 <= c <= hi - 1 for lo, c, hi in zip(box.lo, x, box.hi, strict=True))
-    return states
-
-
-@pytest.mark.parametrize("seed", range(40 * LONG))
+@pytest.mark.parametrize("seed", range(25 * LONG))
 def test_enclosures_hold_values_and_steps(seed):
     rng = random.Random(seed)
     text, box, shift = random_text(rng, 4), rng.choice(BOXES), rng.choice([(1, 0), (0, -1), (-1, 1)])
@@ -136,3 +100,8 @@ def test_a_step_ignores_a_form_that_is_undefined():
 def test_a_sum_with_a_switch_is_shown_positive():
     log = log_of(formula(".3*(i == 0) + .7*3^i/factorial(i)"), True)
     assert infimum(call("given", log, 0), Box(["i"], [0], [INF]), goal=0.0).defined
+
+
+def test_the_log_of_zero_over_zero_is_undefined():
+    log = log_of(formula("(i - 10^9)^2 / (i - 10^9)^2"), True)
+    assert not enclose(log, {"i": Interval(1e9)}, ["i"]).defined

@@ -16,7 +16,8 @@ from mcbound.spec.model import Density, Lattice, Move
 
 _PROBES = 600
 _ROUNDS = 160
-_REACH = 1e9
+_SHORTEST, _REACH = 0.6, 1e9
+_CLIMBS = 20
 
 
 def mean_drift(space: Lattice, moves: Sequence[Move], name: str) -> Expr:
@@ -46,13 +47,13 @@ def _probes(lo: Floats, hi: Floats) -> Floats:
 def _settle(field: Callable[[Floats], Floats], lo: Floats, hi: Floats) -> Floats:
     """Step each coordinate along the field's sign, lengthening steps that agree and halving those that turn."""
     points = _probes(lo, hi)
-    steps, previous = np.ones_like(points), np.zeros_like(points)
+    steps, previous = np.full_like(points, 4.0), np.zeros_like(points)
     for _ in range(_ROUNDS):
         pull = np.sign(np.nan_to_num(field(points)))
         pull[((points <= lo) & (pull < 0)) | ((points >= hi) & (pull > 0))] = 0
-        steps = np.clip(steps * np.where(pull * previous > 0, 1.4, 0.5), 0.6, _REACH)
+        steps = np.clip(steps * np.where(pull * previous > 0, 1.4, 0.5), _SHORTEST, _REACH)
         points, previous = np.clip(points + pull * np.rint(steps), lo, hi), pull
-        if steps.max() < 1:
+        if steps.max() == _SHORTEST:
             break
     return points
 
@@ -90,7 +91,7 @@ def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) ->
 
         def around(x: Floats, offsets: Floats) -> Floats:
             moved = np.clip(x + offsets[:, None], lo, hi).reshape(-1, len(lo))
-            return np.nan_to_num(at(log_f, moved), nan=-np.inf).reshape(len(offsets), len(x))
+            return np.asarray(np.nan_to_num(at(log_f, moved), nan=-np.inf)).reshape(len(offsets), len(x))
 
         units = np.eye(len(lo))
         points = _settle(lambda x: (around(x, units) - around(x, -units)).T, lo, hi)
@@ -100,14 +101,20 @@ def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) ->
             if len(lo) <= 3
             else np.vstack([units, -units])
         )
+        for _ in range(_CLIMBS):
+            points = np.unique(points, axis=0)
+            rises = around(points, near) - around(points, 0 * units[:1])
+            if not (climbing := rises.max(axis=0) > 1e-9).any():
+                break
+            points = np.clip(points + near[rises.argmax(axis=0)] * climbing[:, None], lo, hi)
         rank = -around(points, 0 * units[:1])[0]
         rests = (around(points, near).max(axis=0) <= 1e-9 - rank) & (rank < 1e300)
         rests[rank.argmin()] = True
     kept = rests & (at(constraints(space), points) == 1) & (np.abs(points) < _REACH).all(axis=1)
     if not kept.any():
-        return np.clip(0, lo, hi).astype(np.int64)[None]
+        return np.array([np.clip(0, lo, hi)], dtype=np.int64)
     points = points[kept][np.argsort(rank[kept], kind="stable")]
-    found = []
+    found: list[Floats] = []
     while len(points) and len(found) < 50:
         found.append(points[0])
         points = points[np.abs(points - points[0]).max(axis=1) > 4]

@@ -1,0 +1,65 @@
+"""Every form in which the drift is enclosed holds -LV/V, worked out from its definition."""
+
+import random
+
+import mpmath
+import pytest
+from drift.lattices import LONG, PLANE, QUADRANT, metropolis, network
+from drift.states import cells_around, random_states, value_at
+
+from mcbound.bounds.lyapunov import GroundState, given
+from mcbound.chains.countable.attractors import attractors
+from mcbound.chains.countable.chain import Countable
+from mcbound.chains.countable.tails import rays
+from mcbound.formula.cones import cover
+from mcbound.formula.regions import Box
+from mcbound.job import Job
+from mcbound.spec.load import load_spec
+
+V = "exp(i/4) + exp(j/8)"
+CHAINS = [
+    ("-sqrt(1 + i^2 + j^2 + i*j)/2", PLANE),
+    ("-(i^2 + j^2 - i*j)/8", PLANE),
+    ("-max(abs(i), abs(j)) - abs(i - 2*j)/4", PLANE),
+    ("-i - lgamma(j + 1) + log(1 + i*j)", QUADRANT),
+    ({(1, 0): "8", (-1, 0): "2*i", (-2, 1): "i*(i-1)/16", (2, -1): "j"}, QUADRANT),
+    ({(1, 0): "1", (0, 1): "2", (-1, 0): "9*i/(i+j)", (0, -1): "9*j/(i+j)"}, QUADRANT),
+]
+
+
+def chain_of(text):
+    return Countable(load_spec("-", text=text), Job())
+
+
+@pytest.mark.parametrize("seed", range(len(CHAINS) * LONG))
+def test_drift_is_enclosed(seed):
+    rng, (model, space) = random.Random(seed), CHAINS[seed % len(CHAINS)]
+    chain = chain_of(
+        (network(model) if isinstance(model, dict) else metropolis(model, space)) + f"\nlyapunov: {V}"
+    )
+    walk, box = chain.walk, chain.walk.box
+    states = random_states(rng, Box(box.names, [lo - 1 for lo in box.lo], box.hi))
+    cells = cells_around(rng, cover(box, (0, 0), rays(walk)), states)
+
+    def rate(x, y):
+        if isinstance(model, dict):
+            return value_at(model[y[0] - x[0], y[1] - x[1]], x)
+        return mpmath.exp(min(value_at(model, y) - value_at(model, x), 0)) / 4
+
+    ratios = {
+        GroundState(walk).plain: lambda x, y: mpmath.sqrt(rate(y, x) / rate(x, y)),
+        given(walk, chain.spec.lyapunov): lambda x, y: value_at(V, y) / value_at(V, x),
+    }
+    with mpmath.workdps(120):
+        for v, ratio in ratios.items():
+            found = v.drift_on(cells)
+            assert found.defined.any()
+            for x, lo, hi in zip(states, found.lo.tolist(), found.hi.tolist(), strict=True):
+                ends = [(x[0] + a, x[1] + b) for a, b in walk.moves]
+                drift = sum(rate(x, y) * (1 - ratio(x, y)) for y in ends if space == PLANE or min(y) >= 0)
+                assert not (lo <= hi) or lo - 1e-40 <= drift <= hi + 1e-40
+
+
+def test_a_second_mode_between_the_probes_is_found():
+    chain = chain_of(metropolis("log(exp(-(i^2 + j^2)/4) + exp(-((i - 17)^2 + (j + 40.4)^2)/4)/3)", PLANE))
+    assert attractors(chain.space, chain.target, chain.moves).tolist() == [[0, 0], [17, -40]]
