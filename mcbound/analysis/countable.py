@@ -28,6 +28,8 @@ from mcbound.truth.spectrum import Spectrum, spectrum
 
 _ROUGH = 0.06
 """An estimate that may have missed something still stands if a proof pins the gap this closely."""
+_BLURRED = 1e-2
+"""An error in log pi past which a truncation says nothing."""
 
 
 def analyse_countable(chain: Countable, job: Job) -> Report:
@@ -91,6 +93,11 @@ def _summarise(summary: ChainSummary, chain: Countable, widest: Truncated, holdi
 
 
 def _trusted(report: Report, series: Enlargements) -> bool:
+    if series.chain.profiles and _BLURRED < series.windows[0].chain.pi_error < math.inf:
+        series.job.note(
+            "No limits are estimated: the weights' logarithms are too large to keep their digits."
+        )
+        return False
     unseen = series.layout.unseen
     if not unseen or report.gap.upper <= report.gap.lower * (1 + _ROUGH):
         return True
@@ -248,7 +255,7 @@ def _distance(
         exterior=exterior,
         narrower=started(factors[1])[1:],
     )
-    if not (trusted or (exterior and exterior.mass < 1e-9)):
+    if not (trusted or (exterior and exterior.mass < 1e-9 and finite.pi_error < _BLURRED)):
         _drop_truths(report, math.inf)
     elif spread and _drop_truths(report, 1e3 * spread.missed):
         job.note(

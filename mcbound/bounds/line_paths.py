@@ -23,7 +23,7 @@ import numpy as np
 from mcbound.chains.countable.line import HEAVY, Line
 from mcbound.chains.countable.profile import sites_on
 from mcbound.formula.expr import ONE, ZERO, Expr, call, substitute, var
-from mcbound.formula.rays import bounded, dies_out, greatest, least, ray
+from mcbound.formula.rays import bounded, dies_out, greatest, least, ray, share
 from mcbound.formula.regions import infimum
 from mcbound.formula.series import Series, series_by_ratio, series_of
 from mcbound.numerics.arrays import Floats
@@ -114,7 +114,10 @@ class _Side:
         best = min(float(up(a * b)) for a, b in products)
         pull = down - onward
         later = self.line.tail(self.start).at(pull, 1)
-        if self.time < math.inf and infimum(later - pull, growth.box, goal=0.0, boxes=200).lower >= 0:
+        if (
+            self.time < math.inf
+            and infimum(later - pull, growth.box, goal=0.0, boxes=share(pull, 200)).lower >= 0
+        ):
             start = least(pull, ray(self.line.name, self.start, self.start))
             best = min(best, max(_over(first, start), _over(1.0, self._least(growth.ratio * later - pull))))
         return best
@@ -185,9 +188,11 @@ def line_constant(
         )
         settled = found.upper > best.upper * (1 - _TIGHT) and found.upper < math.inf
         best = min(best, found, key=lambda constant: constant.upper)
+        long = last - first > _LONGEST * (1 if factor >= 16 else 20)
         if (
             settled
-            or last - first > _LONGEST * (1 if factor >= 16 else 20)
+            or long
+            or (factor >= 16 and best.upper == math.inf)
             or (first, last) == (line.low, line.high)
         ):
             return best

@@ -24,6 +24,8 @@ _OFFSETS = np.unique(
 _MESHED = 2.0**51
 _SMALL = 100
 """Nodes in a formula on which branch and bound is cheap."""
+_FEWEST = 100
+"""Boxes with which it can beat the mesh."""
 _FAIR = 0.01
 
 
@@ -71,7 +73,8 @@ def _on_mesh(e: Expr, box: Box) -> tuple[float, float]:
 def _least(e: Expr, box: Box, rel: float, slack: float, boxes: int, cap: float) -> float:
     lower, upper = _on_mesh(e, box)
     aim, budget = min(upper, cap), share(e, boxes)
-    if lower > -math.inf and lower >= aim - slack - abs(aim) * (rel if budget == boxes else max(rel, _FAIR)):
+    close = lower >= aim - slack - abs(aim) * (rel if budget == boxes else max(rel, _FAIR))
+    if lower > -math.inf and (close or budget < min(boxes, _FEWEST)):
         return lower
     return max(lower, infimum(e, box, None, rel, slack, budget, cap).lower)
 

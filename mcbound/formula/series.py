@@ -8,11 +8,11 @@ from itertools import accumulate
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import log_of, log_quotient, stable, step
 from mcbound.formula.enclose import enclose
-from mcbound.formula.expr import ZERO, Expr, add, call, compare, meet, mul, shifted, some, substitute, var
+from mcbound.formula.expr import ZERO, Expr, add, call, compare, meet, mul, shifted, substitute, var
 from mcbound.formula.extent import outermost
 from mcbound.formula.rays import BOXES, bounded, by_residue, greatest, least, ray
 from mcbound.formula.regions import Box, on_box
-from mcbound.formula.residues import period_of
+from mcbound.formula.residues import on_residue, period_of
 from mcbound.numerics.interval import Interval
 
 FAR_STARTS = (2.0**24, 2.0**70, 1e200)
@@ -39,21 +39,34 @@ class Series:
 
     @cached_property
     def log_stride(self) -> Expr:
-        """The log ratio over one period."""
-        return add(*self._along_period(self.log_ratio))
+        """The log ratio over one period, at the multiples of the period."""
+        total = add(*self._along_period(self.log_ratio))
+        return on_residue(total, 0, self._period) if self._period > 1 else total
+
+    def _most_growth(self, sign: int = 1, rel: float = 1e-3, boxes: int = BOXES) -> float:
+        """An upper bound on `sign` times the log ratio over any period, in which each residue comes once."""
+        cases = by_residue(self.log_ratio, self.box) if self._period > 1 else [(self.log_ratio, self.box)]
+        found = [greatest(sign * case, box, rel, boxes // self._period) for case, box in cases]
+        return float(sum(map(Interval, found), Interval(0.0)).hi) if max(found) < math.inf else math.inf
 
     def converges(self) -> bool | None:
         """By the tests of Raabe and Gauss. The ray starts above 0."""
         x, p = var(self.box.names[0]), self._period
-        if greatest(x * self.log_stride, self.box) < -p:
+        ratio = mul(*self._along_period(self.ratio))
+        if p > 1 and ((falls := self._most_growth() < 0) or self._most_growth(-1) < 0):
+            return falls
+        change = x * (self.log_ratio if p == 1 else ratio - 1)
+        if greatest(change, self.box) < -p:
             return True
-        gauss = x**2 - p * x - x**2 * mul(*self._along_period(self.ratio))
-        return False if least(x * self.log_stride, self.box) > -p or bounded(gauss, self.box) else None
+        if least(change, self.box) > -p or bounded(x**2 - p * x - x**2 * ratio, self.box):
+            return False
+        return None
 
     def last_turn(self, rising: bool) -> float:
-        """Past this point the terms only fall (or never fall) from one period to the next; else inf."""
-        cases = [case for case, _ in by_residue(self.log_stride, self.box)]
-        turning = some(compare("le", 0, case) if rising else compare("lt", case, 0) for case in cases)
+        """Past this point the terms only fall, from one period to the next, or else never fall; inf if unknown."""
+        if self._period > 1 and not rising:
+            return math.inf
+        turning = compare("le", 0, self.log_stride) if rising else compare("lt", self.log_stride, 0)
         last = outermost(turning, self.box, 0, 1)
         return self.box.lo[0] + self._period - 1 if last is None else last + self._period
 
@@ -68,22 +81,22 @@ class Series:
 
     def total(self) -> float:
         """An upper bound on the sum over the first term."""
-        start, name, p = self.box.lo[0], self.box.names[0], self._period
-        rate = greatest(self.log_stride, self.box)
+        start, name, rate = self.box.lo[0], self.box.names[0], self._most_growth()
         if rate > 0:  # A far threshold takes many splits to isolate.
-            rate = greatest(self.log_stride, self.box, 0.1, 6 * BOXES)
-        best = float((-1.0 / Interval(rate).expm1()).hi) if rate < 0 else math.inf
+            rate = self._most_growth(1, 0.1, 6 * BOXES)
+        steps = (on_residue(self.log_ratio, int(start) + k, self._period) for k in range(self._period - 1))
+        logs = (enclose(e, {name: Interval(start + k)}, [name]) for k, e in enumerate(steps))
+        first_period = sum((log.exp() for log in accumulate(logs)), Interval(1.0))
+        best = float((first_period / -Interval(rate).expm1()).hi) if rate < 0 else math.inf
+        best = best if best < math.inf else math.inf
         if (
             start >= 1
-            and not best < start / 64 / p
-            and (power := -greatest(var(name) * self.log_stride, self.box)) > p
+            and best >= start / 64
+            and (power := -greatest(var(name) * self.log_ratio, self.box)) > 1
         ):
-            # f(x) <= f(N) (N/x)^(power/p) on each residue, and the integral test.
-            best = min(best, float((1 + (start + p - 1) / (Interval(power) - p)).hi))
-        logs = (enclose(self.log_ratio, {name: Interval(start + k)}, [name]) for k in range(p - 1))
-        first = sum((log.exp() for log in accumulate(logs)), Interval(1.0))
-        best = float((first * best).hi) if p > 1 else best
-        return best if best < math.inf else math.inf
+            # f(x) <= f(N) (N/x)^p, and the integral test.
+            best = min(best, float((1 + start / (Interval(power) - 1)).hi))
+        return best
 
 
 @lru_cache(maxsize=256)

@@ -109,3 +109,15 @@ def test_plausible_targets_are_proved_closely(target, f, first, last):
 def test_rates_that_repeat_are_judged_over_a_period(odd, verdict):
     with pytest.raises(InputError, match=verdict):
         report(queue(f"[0.2, {odd}][x % 2]", 0.3))
+
+
+def test_weights_that_lose_their_digits_give_no_estimates():
+    found = report(sampler("0.5^x", low=10**15), "spectrum", "distance")
+    assert found.gap.truth is None
+    assert found.mixing[0].truth is None
+    assert found.chain.holding == pytest.approx(0.25)
+
+
+def test_an_independence_sampler_whose_tails_are_of_one_order():
+    gap = report(sampler("1/(1 + x^2)", low="-inf", proposal={"independent": "1/(4 + x^2)"})).gap
+    assert_tight(gap, math.tanh(2 * math.pi) / math.tanh(math.pi) / 2)

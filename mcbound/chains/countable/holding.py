@@ -53,8 +53,9 @@ def holding_of(chain: Countable, truncated: Truncated) -> Holding:
     least, table, lazy = _least(chain), truncated.table, float(chain.spec.lazy)
     seen = table.holding[1:] if chain.star else table.holding[table.exits == 0]
     value = min(float(least.hi), lazy + (1 - lazy) * float((seen if len(seen) else table.holding).min()))
-    value = float(f"{value:.12g}") if value > (1e-14 if least.lo > 0 else 2e-7) else 0.0
     lower = max(0.0, float(least.lo)) if math.isfinite(least.lo) else 0.0
+    value = max(value, lower)  # A truncation's holding may have lost its digits.
+    value = float(f"{value:.12g}") if value > (1e-14 if least.lo > 0 else 2e-7) else 0.0
     if lazy or seen.any() or (chain.star and chain.star.unused.lo > 0) or period(table, held=False) == 1:
         return Holding(lower, value, 1)
     alternates = chain.walk is None or all(sum(shift) % 2 for shift in chain.walk.moves)

@@ -9,6 +9,7 @@ from mcbound.chains.countable.region import box_of, is_box, origin_of, trimmed
 from mcbound.chains.countable.validity import strictly_positive, valid_density
 from mcbound.chains.grid import Ranges, make_grid
 from mcbound.errors import InputError
+from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import first_forms, given_cancelled, log_of, separate, stable
 from mcbound.formula.expr import ONE, ZERO, call, meet, substitute, var
 from mcbound.formula.extent import thresholds
@@ -127,7 +128,8 @@ def least_log_ratio(
     box = box_of(space)
     q, f = (on_box(density.formula.expr, box) for density in (proposal, target))
     q, f = (stable(e, True) if d.is_log else log_of(e, True) for e, d in ((q, proposal), (f, target)))
-    ratio = meet(q - f, given_cancelled(first_forms(q - f)))
+    plain = first_forms(q - f)
+    ratio = meet(q - f, given_cancelled(plain), call("given", plain, call("ln", cancel(call("exp", plain)))))
     for name, end in zip([*box.names] * 2, (*box.lo, *box.hi), strict=True):
         along = substitute(ratio, origin_of(space) | {name: var(name) * (1 if end > 0 else -1)})
         if math.isinf(end) and bounded(along + call("log", var(name)) / 1000, ray(name, FAR_STARTS[1])):

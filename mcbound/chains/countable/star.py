@@ -43,7 +43,8 @@ class Star:
         return DensityProfile(Density(replace(self.spec.back, expr=1 / self.spec.back.expr)), LEAVES)
 
     def weight_past(self, last: int) -> float:
-        return float(self.weights.masses(last, last)[0][0].exp().hi * self.weights.above(last) * (1 + 1e-15))
+        logs = self.weights.logs(last, last)
+        return float((Interval.around(logs.values[0], logs.error).exp() * self.weights.above(last)).hi)
 
     @cached_property
     def unused(self) -> Interval:
