@@ -15,6 +15,7 @@ from mcbound.bounds.pivots import pivot_bound
 from mcbound.chains.assemble import assemble, irreducible_table, verify_stationary
 from mcbound.chains.finite import FiniteChain, Law
 from mcbound.chains.start import point_law, start_row, weighted_law
+from mcbound.chains.structure import period
 from mcbound.chains.table import Table
 from mcbound.chains.values import Sites
 from mcbound.errors import LimitError
@@ -47,6 +48,9 @@ def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
     chain = assemble(spec, table, job)
     _check_digits(table, chain, job)
     report = record.new_report(spec, _summary(spec, chain))
+    if table.may_hold and not spec.lazy and period(table) > 1:
+        report.chain.period = report.chain.ergodic = None
+        job.note("The period is not known: the chain holds with a chance that could not be told from 0.")
     start = _start(report, spec, chain)
     report.acceptance = acceptance(table, chain)
 

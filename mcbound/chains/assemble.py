@@ -200,7 +200,7 @@ def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> F
         None if spec.continuous_time else holding,
         2 * table.holding_error + 4 * EPS,
         reversible,
-        1 if spec.lazy or spec.continuous_time or table.exits.any() else period(table),
+        1 if spec.lazy or spec.continuous_time or table.exits.any() or table.may_hold else period(table),
         facts,
         operator,
         Scan(spec.chain.scan == "systematic", spec.lazy) if isinstance(spec.chain, model.GibbsSpec) else None,

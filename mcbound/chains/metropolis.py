@@ -87,7 +87,7 @@ def _exact_rejections(
     def rejection(here: Expr, there: Expr, out: Expr, back: Expr) -> float:
         ratio = call("exp", there - here) if target.is_log else there / here
         excess = replace(formula, expr=cancel(out - back * ratio))
-        return max(float(grid.sites.at(np.zeros(1, int)).chances(excess)[0][0]), 0.0)
+        return float(np.maximum(grid.sites.at(np.zeros(1, int)).chances(excess)[0][0], 0.0))
 
     ends = zip(q.tails.tolist(), q.heads.tolist(), rates, reverses.tolist(), strict=False)
     return np.bincount(
@@ -123,9 +123,8 @@ def metropolis_table(
         rejected = _exact_rejections(grid, target, proposal.moves, proposed, job)
     accepted = edges.leaving + (0 if proposed.accepted is None else proposed.accepted)
     return replace(
-        proposed,
+        proposed.holding_at(rejected),
         edges=edges,
-        holding=proposed.holding + rejected,
         holding_error=proposed.holding_error + 3 * summing_error(edges) + summing_error(q),
         weights=weights,
         reversible=REVERSIBLE,

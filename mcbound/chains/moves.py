@@ -84,8 +84,8 @@ def moves_table(grid: Grid, moves: Sequence[Move], are_rates: bool, job: Job) ->
         with np.errstate(over="ignore"):
             rest, slack = _unused(grid, outcomes, 1 - edges.leaving - exits - loops, slack)
     return Table(
-        grid.states, edges, rest + loops, 3 * slack, exits * (1 + slack), None, None, exact_rates, None, loops
-    )
+        grid.states, edges, loops, 3 * slack, exits * (1 + slack), None, None, exact_rates, None, loops
+    ).holding_at(rest)
 
 
 def too_likely(point: dict[str, int], total: float, rate: Formula) -> InputError:

@@ -34,7 +34,7 @@ def star_table(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Table:
     ]
     edges = Arcs.join(leaves + 1, parts, max(out.error, back.error)).merged()
     holding, error = (np.zeros(leaves + 1), 0.0) if are_rates else _holding(star, sites, edges)
-    table = Table(states, edges, holding, error, np.zeros(leaves + 1))
+    table = Table(states, edges, np.zeros(leaves + 1), error, np.zeros(leaves + 1)).holding_at(holding)
     if not (there.all() and home.all()):
         return table
     logs = np.concatenate([[0.0], out.values - back.values])
@@ -50,8 +50,18 @@ def _holding(star: StarSpec, leaves: Sites, edges: Edges) -> tuple[Floats, float
         raise too_likely(leaves.point(int(bad[0])), 1 - staying[bad[0]], star.back)
     rest, error = 1 - float(edges.leaving[0]), summing_error(edges)
     if len(leaves) == star.leaves and abs(rest) <= max(error, FAINT_HOLDING):
-        unused = replace(star.weight, expr=cancel(1 - add(*leaves.exact(star.weight.expr))))
-        rest, error = leaves.at(np.zeros(1, int)).chances(unused)[0][0], 0.0
+        rest, error = _unused(star, leaves, edges), 0.0
     if rest < -error:
         raise too_likely({"i": 0}, 1 - rest, star.weight)
-    return np.append(rest if rest > error else 0.0, staying), 2 * summing_error(edges) + width
+    return np.append(0.0 if rest <= error else rest, staying), 2 * summing_error(edges) + width
+
+
+def _unused(star: StarSpec, leaves: Sites, edges: Edges) -> float:
+    """The centre's holding, exactly. Leaves too light for any float are not summed, as that can take hours."""
+    heads, logs = edges.heads[: edges.indptr[1]], edges.log_rates[: edges.indptr[1]]
+    heavy = leaves.at(heads[logs > -750])
+    unused = replace(star.weight, expr=cancel(1 - add(*heavy.exact(star.weight.expr))))
+    rest = float(leaves.at(np.zeros(1, int)).chances(unused)[0][0])
+    if len(heavy) == len(heads) or rest > 1e-290:
+        return rest
+    return min(rest, -1e-300) if rest <= 0 else np.nan

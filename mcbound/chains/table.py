@@ -38,6 +38,13 @@ class Table:
     """For a Metropolis chain, the chance at each state that the proposal is accepted."""
     log_least_ratio: Interval | None = None
     """For an independence sampler, the log of the least proposal/target, both normalised."""
+    may_hold: bool = False
+    """Some holding that is given as 0 was not shown to be exactly so."""
+
+    def holding_at(self, chances: Floats) -> "Table":
+        """With this much more holding. NaN stands for next to none, and perhaps none."""
+        unsure = self.may_hold or bool(np.isnan(chances).any())
+        return replace(self, holding=self.holding + np.nan_to_num(chances), may_hold=unsure)
 
     def restricted(self, keep: Bools) -> "Table":
         """The table on some of its states. Moves to the others become exits."""

@@ -61,13 +61,13 @@ class Sites:
         return self._evaluate(formula, values_at)
 
     def chances(self, formula: Formula) -> tuple[Floats, float]:
-        """Values with their exact signs, so that none underflows to 0, and a bound on their error."""
+        """Values with exact signs, so none underflows to 0, and their error. NaN is 0 to 1000 digits."""
         found, e = self.values(formula), formula.expr
         signs = np.sign(found.mid)
         doubtful = np.flatnonzero((found.lo <= 0) & (found.hi >= 0) & (found.lo < found.hi))
         for rows, point in distinct(e, self.columns(e), doubtful):
-            signs[rows] = 0
-            with suppress(Undecided):  # As with sin^2 + cos^2 - 1, which is 0 to a thousand digits.
+            signs[rows] = np.nan
+            with suppress(Undecided):  # As with sin^2 + cos^2 - 1.
                 signs[rows] = sign(exact(e, point))
         return signs * np.maximum(np.abs(found.mid), 1e-300), float(np.max(found.hi - found.lo)) + 1e-300
 

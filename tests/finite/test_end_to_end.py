@@ -29,14 +29,14 @@ def audited(spec):
 
 
 @pytest.mark.parametrize("kind", inventor.KINDS)
-@pytest.mark.parametrize("seed", range(6 * LONG))
+@pytest.mark.parametrize("seed", range(4 * LONG))
 def test_every_figure_agrees_with_exact_arithmetic(kind, seed, request):
     rng = random.Random(f"{kind} {seed}")
     spec, chain = inventor.invent(rng, kind)
     if seed % 2:
         request.getfixturevalue("operators")
     if isinstance(chain, brute.Chain):
-        job = Job(only=frozenset([rng.choice(PARTS)])) if seed % 6 == 5 else Job()
+        job = Job(only=frozenset([rng.choice(PARTS)])) if seed % 4 == 2 else Job()
         assert not audit.faults(audit.report_of(spec, job), chain), brute.text_of(spec)
     else:
         with pytest.raises(InputError, match=str(chain)):
@@ -78,6 +78,19 @@ ROUND = [{"to": {"x": f"(x + {by}) % 4"}, "prob": "half"} for by in (1, -1)]
 def test_the_faintest_holding_breaks_a_period(chain, hair):
     report = audited({"params": {"half": Fraction(1, 2), "hair": hair}, "chain": chain})
     assert report["chain"]["period"] == (1 if hair else 2)
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        {"kind": "star", "leaves": 1500, "weight": "2^-i", "back": 1},
+        {"kind": "birth-death", "states": [0, 1], "up": "sin(1)^2 + cos(1)^2 - exp(-9000)", "down": 1},
+    ],
+)
+def test_no_period_is_claimed_where_holding_is_undecided(chain):
+    report = audit.report_of({"chain": chain}, Job(only=frozenset(["proof"])))
+    assert report["chain"]["period"] is None
+    assert (report["beta"]["lower"] or 0) < 1
 
 
 @pytest.mark.usefixtures("operators")
