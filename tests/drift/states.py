@@ -14,7 +14,7 @@ def value_at(text, point):
 
 
 @np.errstate(all="ignore")
-def cells_around(rng, cells, states):
+def cells_around(rng, cells, states, cuts=(1, 8, 30)):
     """For each state, a cell that holds it, after random cuts. Fails if the cuts lose a state."""
 
     def holds(cells, k, x):
@@ -28,7 +28,7 @@ def cells_around(rng, cells, states):
         return within and float(cells.least[1, k]) <= Fraction(b, a) <= float(cells.most[1, k])
 
     found = cells[[next(k for k in range(len(cells)) if holds(cells, k, x)) for x in states]]
-    for _ in range(rng.choice([1, 8, 30])):
+    for _ in range(rng.choice(cuts)):
         halves, size = found.halves(rng.randrange(3)), len(states)
         found = halves[[next(k for k in (n, n + size) if holds(halves, k, x)) for n, x in enumerate(states)]]
     return found

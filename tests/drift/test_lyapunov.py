@@ -39,7 +39,7 @@ def test_drift_is_enclosed(seed):
     )
     walk, box = chain.walk, chain.walk.box
     states = random_states(rng, Box(box.names, [lo - 1 for lo in box.lo], box.hi))
-    cells = cells_around(rng, cover(box, (0, 0), rays(walk)), states)
+    cells = cells_around(rng, cover(box, (0, 0), rays(walk)), states, (12, 30))
 
     def rate(x, y):
         if isinstance(model, dict):
