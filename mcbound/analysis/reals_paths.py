@@ -55,7 +55,7 @@ def report_paths(
                 report.bounds[name] = PathBound(constant, gap, "estimated", (tail, head))
     for row, grid, window in zip(report.truncations, grids, windows, strict=True):
         paths = LinearPaths(chain, window, step)
-        if paths.reach < 200 and len(grid):
+        if paths.reach < 200 and paths.reach * chain.target.size < 50_000 and len(grid):
             row.eta, row.K, row.kappa = map(_constant, paths.on_grid(list(grid.shape)))
 
 

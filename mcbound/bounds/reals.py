@@ -35,7 +35,7 @@ REVERSIBLE = Fact("the chain is reversible", True, "by the Hastings ratio")
 
 _CELLS = {1: (300, 1200, 2800), 2: (1000, 2000, 4000, 6000)}
 """By dimension: the partitions tried in turn. The first only shows where cells are needed."""
-_CELLS_A_STEP, _MOST_BANDED, _MOST_PAIRS = 28, 20_000, 4e7
+_CELLS_A_STEP, _MOST_BANDED, _MOST_PAIRS = 56, 20_000, 4e7
 _ROUGHEST = {1: 0.4, 2: 0.6}
 
 
@@ -57,7 +57,7 @@ def cell_bounds(
             ceiling, paced = min(ceiling, upper), float((Interval(upper) * Interval.of(chain.pace)).hi)
             numbers = (("cells", len(form.cells)),)
             uppers.append(Bound("gap", method, THEOREMS[method], (valid, REVERSIBLE), 0.0, paced, numbers))
-        if len(forms) > 1 and _good_enough(form, ceiling if size == 1 else estimate, len(forms)):
+        if len(forms) > 1 and _good_enough(form, estimate, ceiling, len(forms)):
             break
     if not forms:
         reason = "the steps are too short beside the target, or it is too narrow or rough for its window"
@@ -70,11 +70,11 @@ def cell_bounds(
     return [lower, *uppers], _decay(chain, roomy, lower, job) if lower.proved else Decay()
 
 
-def _good_enough(form: CellForm, gap: float, tries: int) -> bool:
+def _good_enough(form: CellForm, gap: float, ceiling: float, tries: int) -> bool:
     if form.promise >= form.window.theta > 0:
         return True
     if len(form.window.step.steps.space) == 1:
-        return form.promise >= 0.952 * gap
+        return form.promise >= 0.96 * max(gap, ceiling / 1.04)
     # The last partition of the plane is dear, so it is tried only where it may yet reach half the gap.
     return form.promise >= 0.62 * gap if tries == 2 else not 0.25 * gap < form.promise < 0.51 * gap
 
@@ -122,9 +122,9 @@ def _counts(window: Window, job: Job) -> tuple[list[int], bool]:
     counts = [pilot, *(round(count * job.effort ** (1 / 3)) for count in later)]
     length = boxes.hull().widths[0, 0]
     if len(steps.space) == 1 and np.abs(steps.mean(boxes.centres) - boxes.centres).max() < length / 16:
-        wanted, most = _CELLS_A_STEP * length / steps.spreads[0], _MOST_BANDED * job.effort
-        if counts[-1] < wanted < 8 * most:
-            return [round(min(wanted, most) / share) for share in (8, 3, 1)], True
+        wanted, most = _CELLS_A_STEP * length / steps.spreads[0] / steps.variance, _MOST_BANDED * job.effort
+        if counts[-1] < wanted < 12 * most / steps.variance:
+            return [round(min(wanted, most) / share) for share in (12, 4, 2, 1)], True
     return counts if len(boxes) <= counts[2] else [], False
 
 

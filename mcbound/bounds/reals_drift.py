@@ -19,7 +19,7 @@ _TRIES = {
 }
 """By dimension: the pieces and blocks of z, and the pieces into which each side of a failed box is cut."""
 _SECONDS = {1: 0.7, 2: 5.5}
-"""For each try."""
+"""For each try. A long likelihood gets more."""
 _OCTAVES = {1: (0, 2, 4, 8, 20), 2: (0, 6)}
 """How much further out to try order arithmetic."""
 
@@ -30,13 +30,14 @@ def proved_drift(
     """Try ever harder on the boxes that fall short of the goal, worst first, while the budget lasts."""
     size, settled = boxes.lo.shape[1], np.full(len(boxes), math.inf)
     owners, thetas = np.arange(len(boxes)), np.full(len(boxes), -math.inf)
+    seconds = job.effort * max(_SECONDS[size], min(step.target.size / 1500, 10.0))
     for pieces, blocks, parts in _TRIES[size]:
         if blocks == 1 and step.steps.means:
             continue
         cut = Cut(pieces, blocks)
         each = step.seconds(cut, radius is not None) * parts ** (size - (radius is not None))
         failed = np.argsort(thetas, kind="stable")[: np.count_nonzero(thetas < goal)]
-        tried = failed[: int(_SECONDS[size] * job.effort / each)]
+        tried = failed[: int(seconds / each)]
         if not len(tried):
             continue
         np.minimum.at(settled, owners[thetas >= goal], thetas[thetas >= goal])

@@ -76,7 +76,7 @@ class LinearPaths:
         """The worst edges that start at the midpoints of so many even cells, if that many are affordable."""
         size, lo, hi = len(counts), self.window.lo[0], self.window.hi[0]
         moves = self._moves(counts[0])
-        room = max(self._edges // (2 * len(moves)), 4) ** (1 / size)
+        room = max(self._edges // (2 * len(moves)), 2) ** (1 / size)
         counts = [min(count, math.ceil(room)) for count in counts]
         points = lo + (hi - lo) * product([(np.arange(count) + 0.5) / count for count in counts])
         return self._worst(points.repeat(len(moves), axis=0), np.tile(moves, (len(points), 1)))

@@ -35,11 +35,14 @@ def far_points(grid: Grid, distances: list[float]) -> Floats:
 def extreme_leaving(grid: Grid, edges: list[Floats], side: int) -> tuple[float, Floats]:
     """The greatest (side 1) or least (side -1) chance of leaving, and where it is."""
     chain, boxes, space = grid.chain, grid.boxes, grid.chain.space
+    lean = chain.target.size > 1000 and len(space) > 1
     rows = np.append(np.argsort(-side * grid.leaving)[:2], np.linspace(0, len(grid) - 1, 24).astype(int))
-    points = np.vstack([boxes.centres[rows], chain.survey.mode, far_points(grid, [1, 10, 100, 1e4])])
-    pattern = product([np.linspace(-1, 1, 9 if len(space) == 1 else 5)] * len(space))
+    points = np.vstack(
+        [boxes.centres[rows], chain.survey.mode, far_points(grid, [100] if lean else [1, 10, 100, 1e4])]
+    )
+    pattern = product([np.linspace(-1, 1, 9 if len(space) == 1 else 3)] * len(space))
     best, point, reach = -math.inf, points[0], None
-    for _ in range(12 if len(space) == 1 else 8):
+    for _ in range(6 if lean else 12):
         values = np.nan_to_num(side * leaving(chain, points, edges), nan=-math.inf)
         if values.max() > best:
             best, point = float(values.max()), points[values.argmax()]

@@ -67,4 +67,6 @@ def leaving(chain: RealChain, points: Floats, edges: list[Floats]) -> Floats:
 
 def _pieces(chain: RealChain) -> int:
     """Of each coordinate of a proposal."""
-    return 48 if len(chain.space) > 1 else 4000 if chain.target.size < 100 else 600
+    if len(chain.space) > 1:
+        return 48 if chain.target.size < 1000 else 20
+    return 4000 if chain.target.size < 100 else 600

@@ -82,7 +82,7 @@ class Survey:
     @cached_property
     def log_total(self) -> float:
         """An estimate."""
-        boxes = self.finer(4000 if len(self.density.space) == 1 else 20_000).boxes
+        boxes = self.finer(min(4000 * len(self.density.space) ** 2, 20_000_000 // self.density.size)).boxes
         return float(np.logaddexp.reduce(self.density.at(boxes.centres) + boxes.log_volumes.hi))
 
     @cached_property
