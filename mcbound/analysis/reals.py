@@ -44,9 +44,7 @@ def analyse_reals(spec: Spec, job: Job) -> Report:
     chain = real_chain(spec)
     start, pace = start_of(spec, chain), float(chain.pace)
     report = new_report(spec, _summary(spec, chain))
-    if not job.affords(
-        "all estimates and proofs, on so long a formula", 5e-4 * chain.target.size * len(chain.space) ** 2
-    ):
+    if not job.affords("the estimates and proofs", 5e-4 * chain.target.size * len(chain.space) ** 2):
         return report
     observed = spec.observe if job.wants("observe") else {}
     measures = rulers(chain, [formula.expr for formula in observed.values()])
@@ -185,7 +183,7 @@ def _prove(
         bounds = [bound for bound in ends if bound.proved]
         ceiling = min((bound.upper for bound in bounds), default=math.inf) / float(chain.pace)
         seconds = chain.target.size * (1e-3 if len(chain.space) == 1 else 1e-2)
-        if ceiling > 1e-16 and job.affords("the proof by cells, on so long a formula", seconds):
+        if ceiling > 1e-16 and job.affords("the proof by cells", seconds):
             more, decay = cell_bounds(chain, step, min(guess, ceiling), ceiling, job)
             bounds += more
         record_bounds(report, bounds, job)

@@ -75,8 +75,10 @@ def _good_enough(form: CellForm, gap: float, ceiling: float, tries: int) -> bool
         return True
     if len(form.window.step.steps.space) == 1:
         return form.promise >= 0.96 * max(gap, ceiling / 1.04)
-    # The last partition of the plane is dear, so it is tried only where it may yet reach half the gap.
-    return form.promise >= 0.62 * gap if tries == 2 else not 0.25 * gap < form.promise < 0.51 * gap
+    if tries == 2:
+        return form.promise >= 0.62 * gap
+    # The last partition of the plane is dear, so it is tried only on a box, and if it may reach half the gap.
+    return bool(form.window.step.steps.space.unbounded.any()) or not 0.25 * gap < form.promise < 0.51 * gap
 
 
 def _wide_enough(window: Window, goal: float, job: Job) -> Window:

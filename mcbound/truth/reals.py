@@ -8,17 +8,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.linalg import expm, svd
+from scipy.linalg import LinAlgError, cholesky, expm, svd
+from scipy.sparse import csr_array, diags_array
 
+from mcbound.chains.finite import FiniteChain
 from mcbound.chains.reals.grid import Grid
 from mcbound.chains.reals.kernel import Gibbs, RealChain
 from mcbound.chains.reals.leaving import leaving
 from mcbound.chains.reals.mesh import Ruler
 from mcbound.chains.reals.steps import Steps
 from mcbound.job import Job
+from mcbound.numerics.eigen import lowest, shifted
 from mcbound.spec.model import Formula
 from mcbound.truth.reals_observe import observe_grid
-from mcbound.truth.spectrum import poincare_gap, spectrum
+from mcbound.truth.spectrum import poincare_gap
 
 WIDE, NARROW = {1: math.inf, 2: 16.0}, {1: 60.0, 2: 11.0}
 """By dimension: the depths of the two windows."""
@@ -146,8 +149,7 @@ class Refiner:
             gap = finite and poincare_gap(finite, quiet)
             found[GAP] = gap and min(gap, self.ceiling)
             if finite and gap and not (chain.positive or chain.continuous_time or gap <= 2 * self.holding):
-                margin = spectrum(finite, quiet).beta_gap
-                found[MARGIN] = margin and min(margin, self.ceiling)
+                found[MARGIN] = _margin(finite, min(gap, self.ceiling), quiet)
         if not gibbs:
             found[ACCEPTANCE] = self._acceptance(grid)
         if self.observables:
@@ -166,6 +168,19 @@ class Refiner:
         ]
         chances = leaving(self.chain, grid.boxes.centres[rows], edges)
         return float(np.average(chances[chances >= 0], weights=pi[rows][chances >= 0]))
+
+
+def _margin(finite: FiniteChain, gap: float, job: Job) -> float | None:
+    """1 - beta. A Cholesky factor shows at once when the spectrum is no nearer to -1 than to 1."""
+    assert finite.edges is not None
+    roots = finite.edges.rates.sqrt()
+    raised = csr_array(roots * roots.T + diags_array(2 - finite.edges.leaving))
+    try:
+        cholesky(shifted(raised, gap - 1e-9).toarray(), overwrite_a=True, check_finite=False)
+    except LinAlgError:
+        pair = lowest(raised, [], job)
+        return pair.value if pair else None
+    return gap
 
 
 def gibbs_spectrum(grid: Grid) -> dict[Key, float]:

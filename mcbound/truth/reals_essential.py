@@ -36,6 +36,7 @@ def extreme_leaving(grid: Grid, edges: list[Floats], side: int) -> tuple[float, 
     """The greatest (side 1) or least (side -1) chance of leaving, and where it is."""
     chain, boxes, space = grid.chain, grid.boxes, grid.chain.space
     lean = chain.target.size > 1000 and len(space) > 1
+    edges = [np.append(axis[:-1:3], axis[-1]) for axis in edges] if lean else edges
     rows = np.append(np.argsort(-side * grid.leaving)[:2], np.linspace(0, len(grid) - 1, 24).astype(int))
     points = np.vstack(
         [boxes.centres[rows], chain.survey.mode, far_points(grid, [100] if lean else [1, 10, 100, 1e4])]
