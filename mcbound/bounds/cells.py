@@ -272,5 +272,7 @@ def _lowest(matrix: Any, scale: float) -> tuple[Floats, Floats]:
         for _ in range(2):
             block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
         basis = np.hstack([basis, block])
+    # Where the space closes early, the later blocks are noise and not orthogonal to the rest.
+    basis = np.linalg.qr(basis)[0]
     values, vectors = eigh(basis.T @ (matrix @ basis), subset_by_index=(0, _MODES - 1))
     return values, basis @ vectors
