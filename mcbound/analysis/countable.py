@@ -227,8 +227,9 @@ def _distance(
         layout, most_states(chain), (report.gap.truth or 0.0) * float(min(max(spec.steps or [0]), 10**300))
     )
     if len(factors) < 2:
-        job.note("Distances are not given: a truncation that holds both the start and the mass is too large.")
-        return
+        return _no_distances(
+            report, series, "a truncation that holds both the start and the mass is too large"
+        )
 
     def started(factor: float) -> tuple[Truncated, FiniteChain, Law]:
         window = chain.truncate(layout.ranges(factor))
@@ -244,6 +245,8 @@ def _distance(
         else None
     )
     exterior = chain.exterior(window, outside)
+    if not (trusted or exterior or decay.uniform):
+        return _no_distances(report, series, "nothing is known of the stationary mass outside a truncation")
     report_distance(
         report,
         spec,
@@ -261,6 +264,13 @@ def _distance(
         job.note(
             "Some true distances are not given: part of the start's weight may lie beyond the truncation."
         )
+
+
+def _no_distances(report: Report, series: Enlargements, reason: str) -> None:
+    spec = series.chain.spec
+    report.distance = [Distance(float(k) if spec.continuous_time else int(k)) for k in spec.steps or ()]
+    report.mixing = [Mixing(float(epsilon)) for epsilon in spec.epsilon]
+    series.job.note(f"Distances are not given: {reason}.")
 
 
 def _drop_truths(report: Report, level: float) -> bool:

@@ -15,6 +15,8 @@ from mcbound.results import Bound, Fact
 
 _REACHED = "a theorem here covers the chain"
 _SCOPE = "they cover birth-death chains, their products, stars, independence samplers and reversible walks"
+_LONG = 8000
+"""On a line this wide the drift theorem is slow, and adds nothing to the pivots."""
 
 
 @dataclass
@@ -49,7 +51,8 @@ def prove_gap(chain: Countable, layout: Layout, job: Job) -> GapProofs:
     elif not walk:
         return _open(Fact(_REACHED, None, _SCOPE) if chain.law.holds else chain.law)
     closed = any(bound.upper <= max(1.05 * bound.lower, 1e-15) for bound in found.bounds)
-    if walk and (chain.spec.lyapunov or not closed):
+    long = bool(chain.lines and found.bounds) and max(last - first for first, last in layout.ranges()) > _LONG
+    if walk and (chain.spec.lyapunov or not (closed or long)):
         found.drift = drift_bounds(chain, walk, layout, job)
         found.bounds += found.drift.bounds
         chain.law = chain.law if found.drift.law is None else found.drift.law

@@ -10,7 +10,7 @@ sum pi(i)/(A b(i) - 1 + 2 pi(i)) <= 1 with positive denominators.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -19,7 +19,7 @@ import numpy as np
 from mcbound.chains.countable.profile import sites_on
 from mcbound.chains.countable.star import Star
 from mcbound.formula.expr import var
-from mcbound.formula.rays import bounded, dies_out, greatest, ray
+from mcbound.formula.rays import bounded, dies_out, greatest, least, ray
 from mcbound.formula.regions import Infimum, infimum
 from mcbound.formula.series import FAR_STARTS
 from mcbound.numerics.interval import Interval
@@ -53,7 +53,9 @@ class StarBounds:
 
     @cached_property
     def _far_back(self) -> Infimum:
-        return infimum(self.scale * self.star.spec.back.expr, ray("i", self.last + 1), rel=1e-6, boxes=1500)
+        back, rest = self.scale * self.star.spec.back.expr, ray("i", self.last + 1)
+        found = infimum(back, rest, rel=1e-6, boxes=1500)
+        return replace(found, lower=max(found.lower, least(back, rest, 1e-6)))
 
     @cached_property
     def _law(self) -> tuple[Interval, Interval, Interval]:
