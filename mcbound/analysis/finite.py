@@ -163,13 +163,8 @@ def _prove(
     longest = _LONG_LINE if chain.least_holding > 0 or chain.continuous_time else _VERY_LONG_LINE
     if not decays and not (_is_line(chain) and chain.size > longest):
         bounds += finite_bounds(chain, found.gap, found.beta, found.slow, job)
-    # The norm of e^(tL) may pass beta^t between whole times, so in continuous time beta gives no decay.
-    record.record_bounds(
-        report, [b for b in bounds if b.quantity != "beta" or not chain.continuous_time], job
-    )
-    decay = record.record_decay(report, chain.least_holding, chain.reversible, job, *decays)
-    record.record_bounds(report, [b for b in bounds if b.quantity == "beta" and chain.continuous_time], job)
-    return decay
+    record.record_bounds(report, bounds, job)
+    return record.record_decay(report, chain.least_holding, chain.reversible, job, *decays)
 
 
 def acceptance(table: Table, chain: FiniteChain) -> float | None:

@@ -72,9 +72,11 @@ def record_decay(report: Report, least_holding: float, reversible: Fact, job: Jo
     if (gap := _sharpest(report.proofs, "gap")) and gap[0].lower > 0:
         facts = tuple(dict.fromkeys((*gap[0].facts, *[reversible] * reversible.holds)))
         decays.append(decay_from_gap(gap[0].lower, least_holding, reversible.holds, continuous_time, facts))
-    if (beta := _sharpest(report.proofs, "beta")) and beta[1].upper < 1:
+    # The norm of e^(tL) may pass beta^t between whole times, so in continuous time beta gives no decay.
+    norms = [] if continuous_time else report.proofs
+    if (beta := _sharpest(norms, "beta")) and beta[1].upper < 1:
         decays.append(decay_from_beta(beta[1].upper, beta[1].facts))
-    if (margin := _sharpest(report.proofs, "margin")) and margin[0].lower > 0:
+    if (margin := _sharpest(norms, "margin")) and margin[0].lower > 0:
         decays.append(decay_from_margin(margin[0].lower, margin[0].facts))
     best = max(decays, key=lambda decay: decay.rate * (1.01 if decay.uniform else 1))
     if best.rate > 0:

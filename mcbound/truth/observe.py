@@ -58,7 +58,9 @@ def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job) -> dict[
         source = centred.times(root)
         time = _time(chain, name, source.floats(float(source.exponent.max())), methods(), job)
         mean, variance = _expectation(Wide.of(function), pi), _expectation(centred.times(centred), pi)
-        found[name] = Observable(mean, variance, time)
+        # A mean that cancels to within rounding is 0 by symmetry, and its digits would be noise.
+        cancels = abs(mean) < 16 * EPS * _expectation(Wide.of(np.abs(function)), pi)
+        found[name] = Observable(0.0 if cancels else mean, variance, time)
     return found
 
 

@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
+from scipy.linalg.lapack import dpttrf
 from scipy.sparse import csr_array, diags_array
 
 from mcbound.chains.reversal import Network, eliminate
@@ -29,6 +30,7 @@ CLEAR = 1e-7
 
 _LEAST_LOG = math.log(2.3e-308)
 _WELL_STEPS = 60
+_LONG_LINE = 10_000
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,31 @@ def line_eigenvalues(network: Network, first: int, last: int) -> Floats:
     return np.asarray(values**2)
 
 
+def _clear_gap_of_line(network: Network) -> float | None:
+    """The gap over e^log_unit, if it is clear of rounding: the least shift at which Cholesky fails.
+
+    On a long line this takes a fifth of the time of bisecting the bidiagonal factor.
+    """
+    rates = np.exp(network.edges.log_rates - network.log_unit)
+    diagonal, beside = rates[0::2] + rates[1::2], np.sqrt(rates[1:-1:2] * rates[2::2])
+
+    def below(shift: float) -> bool:
+        return bool(dpttrf(diagonal - shift, beside, overwrite_d=True)[2] == 0)
+
+    low, high = 100 * CLEAR * float(diagonal.max()), float(diagonal.min())
+    if not below(low):
+        return None
+    while high > low * (1 + 1e-11):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if below(middle) else (low, middle)
+    return (low + high) / 2
+
+
 def _on_a_line(network: Network, job: Job, what: str) -> Mode | None:
     size = network.edges.size
     if not job.affords(what, 1.2e-6 * size, 1.5e-7 * size):
         return None
-    value = float(line_eigenvalues(network, 1, 1)[0])
+    value = (size > _LONG_LINE and _clear_gap_of_line(network)) or float(line_eigenvalues(network, 1, 1)[0])
     if value < 1e-285:
         return _by_elimination(network, job, what)
 
