@@ -260,7 +260,9 @@ def _lowest(matrix: Any, scale: float) -> tuple[Floats, Floats]:
         return eigh(
             matrix.toarray() if issparse(matrix) else matrix, subset_by_index=(0, min(_MODES, size) - 1)
         )
-    raised = _plus_diagonal(matrix.copy(), np.full(size, max(scale, 1e-12)))
+    # Long steps crowd the spectrum just above the gap, and only a shift close by tells those apart.
+    shift = -max(scale, 1e-12) if issparse(matrix) or scale < 1e-6 else 0.9 * scale
+    raised = _plus_diagonal(matrix.copy(), np.full(size, -shift))
     solve: Callable[[Floats], Floats]
     if issparse(raised):
         solve = splu(raised.tocsc(), "NATURAL", 0.0).solve
