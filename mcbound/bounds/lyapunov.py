@@ -139,7 +139,7 @@ def _paired(walk: Walk, shift: Shift) -> list[tuple[Expr, Expr]]:
     """Ways to write the terms of a move and its opposite, where both land, as a square and a small remainder."""
     other = opposite(shift)
     if walk.target is None:
-        a, b = walk.listed(shift) ** _HALF, walk.listed(other) ** _HALF
+        a, b = ((walk.scale * walk.listed(s)) ** _HALF for s in (shift, other))
         (db,), (da,) = (increments(root, [walk.named(s)], walk.box) for root, s in ((b, shift), (a, other)))
         # Completing the square leaves one rate only, for a valley that curves, as that of 2A <-> B does.
         completed = [

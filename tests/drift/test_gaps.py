@@ -137,3 +137,23 @@ def test_a_given_lyapunov_function(v, used):
     assert_encloses(report.gap, *box_gaps(metropolis_rate(target), UNITS, [(0, 70)] * 2, in_quadrant))
     assert (dict(report.proofs[0].numbers)["V"] == v) == used
     assert any("`lyapunov` is not used" in note for note in report.notes) != used
+
+
+def test_laziness_slows_the_drift_of_a_birth_death_chain():
+    """Far out a state is left with probability near 0.75 * 0.25, which bounds the gap."""
+    text = 'chain: {kind: birth-death, up: "0.05/(x+1)", down: "0.25*(1+1/log(x+3))", lazy: 0.25}'
+    assert 0 < report_of(text).gap.lower <= 0.1875
+
+
+def test_laziness_slows_the_drift_on_a_lattice():
+    rates = {(1, 0): "0.04", (0, 1): "0.02", (-1, 0): "0.5*i/(i+j)", (0, -1): "0.5*j/(i+j)"}
+    report = report_of(network(rates).replace("time: continuous", "lazy: 0.7"))
+    gaps = box_gaps(lambda x, s: 0.3 * function_of(rates[tuple(s)])(*x.T), rates, [(0, 90)] * 2, in_quadrant)
+    assert_encloses(report.gap, *gaps)
+
+
+@pytest.mark.parametrize("factor", ["({u})/({u})", "({u})*({u})^-1", "exp(log({u}))/({u})"])
+def test_a_factor_that_cancels_is_still_undefined_at_a_far_zero(factor):
+    target = f"0.5^(i + j)*(1 + i*j)*({factor.format(u='(i - 10^5)^2 + (j - 7)^2')})"
+    with pytest.raises(McboundError, match="i = 100000, j = 7"):
+        report_of(metropolis(target, QUADRANT).replace("log_target", "target"))
