@@ -28,9 +28,11 @@ from mcbound.chains.reals.mesh import Ruler, cut_to, rulers
 from mcbound.chains.reals.steps import NormalSteps, Steps
 from mcbound.errors import InputError
 from mcbound.formula.calculus import log_of
+from mcbound.formula.enclose import enclose
 from mcbound.formula.expr import Expr
 from mcbound.formula.floats import evaluate
 from mcbound.job import Job
+from mcbound.numerics.arrays import EPS
 from mcbound.results import Bound, ChainSummary, Detail, Observable, Report, Truncation
 from mcbound.spec.model import Spec
 from mcbound.truth.reals import ACCEPTANCE, GAP, MARGIN, SETTLED, SLEM, Key, Refiner, grid_of, ladder
@@ -81,7 +83,8 @@ def analyse_reals(spec: Spec, job: Job) -> Report:
     if job.wants("proof"):
         guess = refiner.levels[-1][1].get(GAP, math.nan) / pace if refiner.levels else math.nan
         decay = _prove(report, chain, step, ends, guess if guess > 0 else ceiling, job)
-        drop_contradicted(report, SETTLED[len(measures)] * (report.gap.truth or 0.0) + 1e-14, job)
+        noise = 1e-14 if report.gap.upper else 1e-9
+        drop_contradicted(report, SETTLED[len(measures)] * (report.gap.truth or 0.0) + noise, job)
     if job.detail and sound:
         report.detail = _detail(pilot, job)
     if job.wants("distance"):
@@ -115,12 +118,20 @@ def _holds_the_mass(grid: Grid, job: Job) -> bool:
             "No estimates are given: intervals show mass that the grids miss. The target is too narrow or rough."
         )
         return False
+    if (level := abs(grid.log_total)) > 1e10:
+        job.note(
+            f"The estimates may be off by a share of {10 * EPS * level:.1g}, from rounding: the log target "
+            f"is about {level:.1g} in size. Centre the coordinates, so that its terms do not cancel."
+        )
     return True
 
 
 def _record_truth(report: Report, refiner: Refiner, found: dict[Key, float | None], job: Job) -> None:
     report.acceptance = found.get(ACCEPTANCE) and min(found[ACCEPTANCE] or 0.0, 1.0)
-    for name in refiner.observables:
+    for name, formula in refiner.observables.items():
+        if found.get(("variance", name)) == 0 and not _is_constant(formula.expr, refiner.chain):
+            job.note(f"The figures of {name} are left out: it is constant on the grids, which may miss it.")
+            continue
         report.observe[name] = Observable(
             *(found.get((part, name)) for part in ("mean", "variance", "autocorrelation time"))
         )
@@ -136,6 +147,13 @@ def _record_truth(report: Report, refiner: Refiner, found: dict[Key, float | Non
     rates = [m and -math.log1p(-m) if refiner.chain.continuous_time else m for m in (margin, modulus)]
     beta, slem = (None if m is None else 1 - m for m in (margin, modulus))
     record_spectrum(report, Spectrum(gap, beta, rates[0], slem, rates[1]), "estimated")
+
+
+def _is_constant(e: Expr, chain: RealChain) -> bool:
+    """Wherever the target may have mass."""
+    boxes = chain.survey.cells.boxes[~chain.survey.cells.empty]
+    values = enclose(e, chain.space.ranges(boxes.lo, boxes.hi))
+    return not e.variables or bool(values.lo.min() == values.hi.max())
 
 
 def _record_refinements(report: Report, spec: Spec, refiner: Refiner, sound: bool, job: Job) -> list[Grid]:

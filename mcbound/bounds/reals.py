@@ -100,6 +100,7 @@ def _forms(window: Window, goal: float, job: Job) -> Iterator[CellForm]:
         base.boxes.widths / steps.spreads
         + np.where(np.isfinite(base.swing), np.minimum(base.swing, 60), 2.0) / 2
     )
+    rough = np.minimum(rough, 1e12)
     blame = np.exp(base.mass.hi - base.mass.hi.max())
     blame /= blame.sum()
     counts, banded = _counts(window, job)

@@ -10,6 +10,7 @@ from mcbound.chains.reals.density import LogDensity
 from mcbound.chains.reals.ends import Horizon, enclose_far, ends_of, plain
 from mcbound.chains.reals.survey import Survey
 from mcbound.formula.algebra import cancel
+from mcbound.formula.calculus import stable
 from mcbound.formula.expr import meet
 from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
@@ -28,12 +29,15 @@ def least_ratio(target: Survey, proposal: Survey) -> tuple[Interval, tuple[Fact,
     facts, h, g = (target.valid, proposal.valid), target.density, proposal.density
     if not all(fact.holds for fact in facts):
         return Interval(-math.inf, 0.0), facts
-    # Forms in which a common factor has cancelled stay finite where both densities vanish.
+    # Forms in which a common factor has cancelled stay finite where both densities vanish. So a high
+    # weight counts against the gap only where the target is shown to be positive.
     short = plain(h.bare) - plain(g.log)
     log = meet(h.log - g.log, short, cancel(short) if h.size < 300 else short)
     weight = LogDensity(h.space, Density(Formula(log, ""), True), "target/proposal", Formula(h.support, ""))
     for end in ends_of(h.space):
-        if (end.enclose(weight.log, end.beyond(target.strips), -SLOWLY).lo > -math.inf).any():
+        strips = end.beyond(target.strips)
+        grows = end.enclose(weight.bare, strips, -SLOWLY).lo > -math.inf
+        if grows.any() and (grows & end.enclose(stable(h.log, True), strips).defined).any():
             growth = Fact(f"target/proposal grows without limit as {end}", True, "by order arithmetic")
             return Interval(-math.inf), (*facts, growth)
     count = min(_MASS_CELLS[len(h.space)], 20_000_000 // (h.size + g.size))
@@ -65,5 +69,6 @@ def _supremum(weight: LogDensity, target: Survey) -> Interval:
             break
         chosen = np.isin(np.arange(len(cells)), rows[np.argsort(-cells.level.hi[rows])[:_BATCH]])
         cells = cells[~chosen] + weight.on(cells.boxes[chosen].split(8 // len(space))[0])
-    solid = cells.mass.lo > -math.inf
-    return Interval(cells.level.lo[solid].max(initial=-math.inf), max(far, cells.level.hi.max()))
+    top = cells[np.argsort(-cells.level.lo)[:_BATCH]]
+    solid = target.density.on(top.boxes).mass.lo > -math.inf
+    return Interval(top.level.lo[solid].max(initial=-math.inf), max(far, cells.level.hi.max()))

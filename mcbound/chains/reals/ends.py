@@ -109,7 +109,13 @@ def _towards(e: Expr, end: End) -> Expr:
 
 
 def plain(e: Expr) -> Expr:
-    return rewrite(e, lambda node: plain(node.args[0]) if node.op == "meet" else None)
+    """A log density in its first forms, for `cancel`.
+
+    Those may hold log u for log |u|. That is harmless but in an exp, which would cancel it to u.
+    """
+    return rewrite(
+        e, lambda node: plain(node.args[0]) if node.op == "meet" else node if node.op == "exp" else None
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ f_x(y) = min(q(x, y), h(y) q(y, x) / h(x)), and otherwise holds.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
@@ -13,10 +13,13 @@ import numpy as np
 
 from mcbound.chains.reals.boxes import Space
 from mcbound.chains.reals.density import LogDensity
+from mcbound.chains.reals.ends import ends_of
 from mcbound.chains.reals.steps import NormalSteps, Steps, UniformSteps
 from mcbound.chains.reals.survey import Survey, survey
-from mcbound.errors import InputError
+from mcbound.errors import InputError, LimitError
+from mcbound.formula.enclose import enclose
 from mcbound.formula.exact import to_float
+from mcbound.formula.expr import add, terms_of
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import (
     Density,
@@ -29,6 +32,9 @@ from mcbound.spec.model import (
     Spec,
     UniformProposal,
 )
+
+_FARTHEST = 1e100
+"""Areas and squared distances must stay within the floats."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +83,8 @@ def real_chain(spec: Spec) -> RealChain:
     written = spec.chain
     assert isinstance(written, MetropolisSpec | GibbsSpec) and isinstance(written.space, Reals)
     space = Space(written.space.axes)
-    target = survey(LogDensity(space, written.target, "the target", written.space.where))
+    _refuse_if_vast(space, spec)
+    target = survey(LogDensity(space, _levelled(written.target), "the target", written.space.where))
     moves: Steps | Independent | Gibbs
     match written.scan if isinstance(written, GibbsSpec) else written.proposal:
         case NormalProposal(scales, means):
@@ -108,6 +115,22 @@ def start_of(spec: Spec, chain: RealChain) -> Floats | Survey:
         message = f"the target is 0 or has no value at the start, {chain.space.spell(point)}"
         raise InputError(f"{message}; start where it is positive", start.location)
     return point
+
+
+def _levelled(density: Density) -> Density:
+    """Without the constant terms of a log density, which only cost digits."""
+    if not density.is_log:
+        return density
+    terms = terms_of(density.formula.expr)
+    kept = (term for term in terms if term.variables or not abs(enclose(term, {})).hi < math.inf)
+    return replace(density, formula=replace(density.formula, expr=add(*kept)))
+
+
+def _refuse_if_vast(space: Space, spec: Spec) -> None:
+    for end in ends_of(space):
+        if end.finite and abs(end.outermost) > _FARTHEST:
+            message = f"an end of the range of {end.name} is past {_FARTHEST:.0e} in size"
+            raise LimitError(f"{message}; rescale {end.name}, or write inf for no end", spec.location)
 
 
 def _refuse_if_parted(target: Survey, steps: Steps) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.kernel import RealChain
+from mcbound.chains.reals.kernel import Independent, RealChain
 from mcbound.chains.reals.steps import Steps
 from mcbound.chains.reals.support import thresholds
 from mcbound.chains.reals.survey import Survey
@@ -60,6 +60,10 @@ def rulers(
         ).hull()
     low, high = np.maximum(window.lo[0], space.low.hi), np.minimum(window.hi[0], space.high.lo)
     formulas = [*formulas, *(found.density.log for found in surveys)]
+    if isinstance(moves, Independent):
+        formulas.append(moves.survey.density.log)
+    elif isinstance(moves, Steps):
+        formulas += moves.mean_formulas
     core, result = chain.survey.cells.boxes[chain.survey.depths < 14].hull(), []
     for k, name in enumerate(space.names):
         marks = [end[:, k] for boxes, _ in measured for end in (boxes.lo, boxes.hi)]
@@ -79,7 +83,7 @@ def rulers(
         if rates.max() * widths.sum() < (1.6 if len(space) == 1 else 2.5) * (rates @ widths):
             rates[:] = rates.max()
         ruler = Ruler(knots, np.append(0.0, np.cumsum(rates * widths)), np.empty(0))
-        result.append(replace(ruler, jumps=_jumps(formulas, name, ruler.edges(2048))))
+        result.append(replace(ruler, jumps=_jumps(formulas, name, ruler.edges(2048), chain.survey.mode[k])))
     return result
 
 
@@ -106,13 +110,14 @@ def _measure(found: Survey, depth: float) -> tuple[Boxes, Floats]:
     return boxes, units / (1 + np.minimum(depths, 20.0)[:, None] / 4)
 
 
-def _jumps(formulas: list[Expr], name: str, edges: Floats) -> Floats:
-    """Where thresholds that depend on this coordinate alone change sign."""
+def _jumps(formulas: list[Expr], name: str, edges: Floats, mode: float) -> Floats:
+    """Where thresholds that depend on this coordinate alone change sign, nearest the mode first."""
     found = [np.empty(0)]
     tests = dict.fromkeys(test for e in formulas for test in thresholds(e) if test.variables == {name})
     for test in list(tests)[:16]:
         positive = evaluate(test, {name: edges}) > 0
-        crossed = np.flatnonzero(positive[1:] != positive[:-1])[:16]
+        crossed = np.flatnonzero(positive[1:] != positive[:-1])
+        crossed = crossed[np.argsort(np.abs(edges[crossed] - mode))[:24]]
         lo, hi = edges[crossed], edges[crossed + 1]
         for _ in range(50 if len(crossed) else 0):
             middle = lo / 2 + hi / 2

@@ -6,6 +6,7 @@ from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import (
     INF,
     ONE,
+    PI,
     ZERO,
     Expr,
     call,
@@ -69,4 +70,7 @@ def _margins(condition: Expr) -> tuple[Expr, ...]:
 def thresholds(e: Expr) -> list[Expr]:
     """Formulas whose sign changes where e jumps or bends."""
     found = [node.args[0] - node.args[1] for node in nodes(e) if node.op in ("lt", "le")]
+    turns = [node.args[0] for node in nodes(e) if node.op == "floor"]
+    turns += [node.args[0] / node.args[1] for node in nodes(e) if node.op == "mod"]
+    found += [call("sin", PI * turn) for turn in turns]
     return found + [node.args[0] for node in nodes(e) if node.op == "abs"]

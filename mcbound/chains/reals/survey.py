@@ -70,7 +70,8 @@ class Survey:
         cells, depth = self.cells, DEPTH[len(self.density.space)]
         seen = self.density.at(cells.boxes.centres) + cells.boxes.log_volumes.hi
         vague = cells.mass.hi > cells.total.lo + 1
-        return cells[cells.total.lo - np.where(vague, seen, cells.mass.hi) <= depth]
+        depths = cells.total.lo - np.where(vague, seen, cells.mass.hi)
+        return cells[depths <= max(depth, depths.min())]
 
     @cached_property
     def contained(self) -> bool:
@@ -82,16 +83,23 @@ class Survey:
     @cached_property
     def log_total(self) -> float:
         """An estimate."""
-        boxes = self.finer(min(4000 * len(self.density.space) ** 2, 20_000_000 // self.density.size)).boxes
-        return float(np.logaddexp.reduce(self.density.at(boxes.centres) + boxes.log_volumes.hi))
+        cells = self.finer(min(4000 * len(self.density.space) ** 2, 20_000_000 // self.density.size))
+        # Cells stay wide where intervals already have their mass, and there the midpoint rule is poor.
+        seen = self.density.at(cells.boxes.centres) + cells.boxes.log_volumes.hi
+        return float(np.logaddexp.reduce(np.clip(seen, cells.mass.lo, cells.mass.hi)))
 
     @cached_property
     def singular(self) -> bool:
         """Whether the density seems to be unbounded."""
-        peaks = self.density.at(self.cells.boxes.centres[self.cells.level.hi == math.inf])
-        return bool(len(peaks)) and (
-            self.valid.holds or peaks.max() > self.density.at(self.strips.centres).max() + 10
-        )
+        at, boxes = self.density.at, self.cells.boxes[self.cells.level.hi == math.inf]
+        if not len(boxes) or self.valid.holds:
+            return bool(len(boxes))
+        top = np.argmax(at(boxes.centres))
+        point, reach = boxes.centres[top], 1e6 * boxes.widths[top]
+        # A logarithm never gets high in floats, but it still climbs where a bounded density is flat.
+        near = (reach < 1e-4 * self.strips.widths[0]).all()
+        climbs = near and at(point) > at(np.array([point - reach, point + reach])).max() + 0.02
+        return bool(at(point) > at(self.strips.centres).max() + (0 if climbs else 10))
 
     @cached_property
     def strips(self) -> Boxes:
@@ -149,6 +157,8 @@ def survey(density: LogDensity) -> Survey:
     beyond = _far_masses(density, radii) if space.unbounded.any() else np.full(len(radii), -math.inf)
     cells, reach = _checked(density, horizon.shell(0.0, radii[0]).split(_PIECES[len(space)])[0]), 0
     for turn in range(_ROUNDS):
+        if len(cells) > _MOST_CELLS:
+            break
         fresh = []
         if beyond[-1] < math.inf:
             further = not beyond[reach] <= cells.total.lo - depth
@@ -158,7 +168,7 @@ def survey(density: LogDensity) -> Survey:
             inner = 2.0 ** np.arange(*np.log2(radii[reach : reach + 2]), 2)
             fresh, reach = [horizon.shell(r, 4 * r) for r in inner], reach + 1
         chosen = _to_cut(density, cells, patient=turn < _PATIENCE)
-        if not (fresh or chosen.any()) or len(cells) > _MOST_CELLS:
+        if not (fresh or chosen.any()):
             break
         boxes = Boxes.join(*fresh, cells.boxes[chosen].split(_counts(cells[chosen]))[0])
         cells = cells[~chosen] + _checked(density, boxes)
