@@ -111,7 +111,7 @@ def derivative(e: Expr, name: str) -> Expr:
     if e.op == "var":
         return ONE
     if e.op in ("floor", "lt", "le", "eq", "between", "fold", "steady"):
-        return call("steady", e)
+        return _no_jump(e)
     slopes = [derivative(arg, name) for arg in e.args]
     u, v, du, dv = e.args[0], e.args[-1], slopes[0], slopes[-1]
     match e.op:
@@ -127,7 +127,7 @@ def derivative(e: Expr, name: str) -> Expr:
             return v * u ** (v - 1) * du if dv is ZERO else e * (dv * call("ln", u) + v * du / u)
         case "mod":
             turns = call("floor", u / v)
-            return du - dv * turns + call("steady", turns)
+            return du - dv * turns + _no_jump(turns)
         case "abs":
             return choose(compare("lt", u, 0), -du, du)
         case "min" | "max":
@@ -137,7 +137,7 @@ def derivative(e: Expr, name: str) -> Expr:
         case "if":
             return du + choose(u, slopes[1], dv)
         case "lookup":
-            return call("steady", u) + call("lookup", u, *slopes[1:])
+            return _no_jump(u) + call("lookup", u, *slopes[1:])
         case "meet":
             return meet(*(call("given", form, d) for form, d in zip(e.args, slopes, strict=True)))
         case "given":
@@ -145,6 +145,11 @@ def derivative(e: Expr, name: str) -> Expr:
         case "logaddexp":
             return mixture(u, v, du, dv)
     return _outer_slope(e) * du
+
+
+def _no_jump(e: Expr) -> Expr:
+    """0, and undefined where e may jump. As a `between`, it cannot cancel against a copy and so hide the jump."""
+    return call("between", 0, call("steady", e))
 
 
 def _outer_slope(e: Expr) -> Expr:

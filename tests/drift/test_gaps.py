@@ -157,3 +157,17 @@ def test_a_factor_that_cancels_is_still_undefined_at_a_far_zero(factor):
     target = f"0.5^(i + j)*(1 + i*j)*({factor.format(u='(i - 10^5)^2 + (j - 7)^2')})"
     with pytest.raises(McboundError, match="i = 100000, j = 7"):
         report_of(metropolis(target, QUADRANT).replace("log_target", "target"))
+
+
+def test_a_trap_whose_jumps_would_cancel_in_a_slope_is_not_missed():
+    line = "i + j == 10^5"
+    target = f"-(i + j) + log(1 + i + j) + ((4 if {line} else 0) - (1 if {line} else 0))^3"
+    assert report_of(metropolis(target, QUADRANT)).gap.lower <= np.exp(-25)
+
+
+def test_a_trap_entered_by_a_slanted_move_is_not_missed():
+    target = "-(i + 2*j) + log(1 + i + j) + 30*((i - 10^5)^2 + (j - 9)^2 < 1)"
+    ways = (("i: i + 1", 0.05), ("i: i - 1", 0.05), ("i: i + 1, j: j - 1", 0.4), ("i: i - 1, j: j + 1", 0.4))
+    moves = ", ".join(f"{{to: {{{to}}}, prob: {chance}}}" for to, chance in ways)
+    text = metropolis(target, QUADRANT).replace("log_target", f"proposal: {{moves: [{moves}]}}, log_target")
+    assert report_of(text).gap.lower <= np.exp(-25)
