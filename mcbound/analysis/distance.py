@@ -64,7 +64,7 @@ def report_distance(
         if reason := bounds.obstacle():
             job.note(f"Distances are not proved: {reason}.")
     if job.detail and report.detail:
-        times = _curve_times(max(spec.steps or spread), chain.continuous_time)
+        times = curve_times(max(spec.steps or spread), chain.continuous_time)
         report.detail.curve = list(rows.distances(times, asked=False).values())
 
 
@@ -168,7 +168,7 @@ def _paths_envelope(
 
 
 def _spread(report: Report, truths: Truths | None) -> list[int | Fraction]:
-    scales, continuous_time = _time_scales(report), report.chain.time == "continuous"
+    scales, continuous_time = time_scales(report), report.chain.time == "continuous"
     if truths and scales and scales[0] in [row.truth for row in report.mixing]:
         if truths.dear and not continuous_time:  # The distances at the mixing times are known already.
             return sorted({int(min(scales)) // 2, *map(int, scales)})
@@ -177,7 +177,7 @@ def _spread(report: Report, truths: Truths | None) -> list[int | Fraction]:
     return default_steps(scales, continuous_time)
 
 
-def _time_scales(report: Report) -> list[int | float]:
+def time_scales(report: Report) -> list[int | float]:
     """The best known mixing times. A chain that never mixes still settles, in a few relaxation times."""
     for column in ("truth", "bound", "paths"):
         times = [time for row in report.mixing if (time := getattr(row, column)) and time < 1e280]
@@ -191,7 +191,7 @@ def _round(time: Fraction, digits: int) -> Fraction:
     return Fraction(f"{float(time):.{digits - 1}e}")
 
 
-def _curve_times(last: int | Fraction, continuous_time: bool) -> set[int | Fraction]:
+def curve_times(last: int | Fraction, continuous_time: bool) -> set[int | Fraction]:
     end = float(min(last, 10**280)) or 1.0
     first = end / 1000 if continuous_time else 1.0
     times = np.concatenate([np.linspace(0, end, CURVE_POINTS + 1), np.geomspace(first, end, CURVE_POINTS)])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.analysis.distance import _curve_times, _time_scales, default_steps
+from mcbound.analysis.distance import curve_times, default_steps, time_scales
 from mcbound.analysis.true_distance import Truths, open_survey
 from mcbound.bounds.decay import Decay, decay_from_gap
 from mcbound.bounds.reals_burn_in import Burn, Time, first_below, from_density, from_point
@@ -69,11 +69,11 @@ def report_distance(
             )
         return found
 
-    times = spec.steps or default_steps(_time_scales(report), chain.continuous_time)
+    times = spec.steps or default_steps(time_scales(report), chain.continuous_time)
     distances = rows(times, spec.steps is not None)
     report.distance = [distances[time] for time in times]
     if report.detail:
-        report.detail.curve = list(rows(_curve_times(max(times), chain.continuous_time), False).values())
+        report.detail.curve = list(rows(curve_times(max(times), chain.continuous_time), False).values())
 
 
 def _curves(

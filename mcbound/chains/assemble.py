@@ -137,7 +137,7 @@ def _known_law(spec: Spec, table: Table, job: Job) -> Logs | None:
 
 
 @dataclass(frozen=True, eq=False)
-class _Lazy:
+class Lazy:
     inner: Operator
     stay: float
     move: float
@@ -186,7 +186,7 @@ def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> F
     if spec.lazy and operator is not None:
         if 1 - spec.lazy < 1e-200:
             raise LimitError("`lazy` is within 1e-200 of 1, too near for a kernel this large; lower it")
-        operator = _Lazy(operator, stay, float(1 - spec.lazy))
+        operator = Lazy(operator, stay, float(1 - spec.lazy))
     holding = stay + (1 - stay) * np.minimum(table.holding + table.exits, 1.0)
     facts = (
         Fact(VALID, True, "every formula was evaluated at every state, exactly where rounding left doubt"),

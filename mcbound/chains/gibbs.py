@@ -25,12 +25,18 @@ _LISTED = 1_500_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Update:
+class Update:
     """One coordinate's update. A fibre is a set of states that differ in that coordinate alone."""
 
     fibres: Ints
     log_chances: Floats
     """Each state's probability within its fibre."""
+
+    @staticmethod
+    def along(keys: Ints, log_weights: Floats) -> "Update":
+        """States with the same key form a fibre."""
+        fibres = np.unique(keys, return_inverse=True)[1].astype(np.int32)
+        return Update(fibres, log_weights - log_sum_by(fibres, log_weights, int(fibres.max()) + 1)[fibres])
 
     @cached_property
     def sizes(self) -> Ints:
@@ -54,14 +60,19 @@ class _Update:
 
 
 @dataclass(frozen=True, eq=False)
-class _Scan:
-    updates: list[_Update]
+class Sweep:
+    updates: list[Update]
     systematic: bool
     error: float
 
     @property
     def cost(self) -> int:
         return 4 * len(self.updates) * len(self.updates[0].fibres)
+
+    @property
+    def holding(self) -> Floats:
+        logs = np.array([update.log_chances for update in self.updates])
+        return np.asarray(np.exp(logs.sum(axis=0)) if self.systematic else np.exp(logs).mean(axis=0))
 
     def _combine(self, vector: Floats, steps: Iterable[tuple[Any, Any]]) -> Floats:
         if not self.systematic:
@@ -77,13 +88,12 @@ class _Scan:
         return self._combine(function, (u.factors[::-1] for u in reversed(self.updates)))
 
 
-def _update(grid: Grid, k: int, log_weights: Floats) -> _Update:
+def _update(grid: Grid, k: int, log_weights: Floats) -> Update:
     rest = grid.keys - grid.digits(k, grid.points[:, k]).astype(grid.keys.dtype) * grid.strides[k]
-    fibres = np.unique(rest, return_inverse=True)[1].astype(np.int32)
-    return _Update(fibres, log_weights - log_sum_by(fibres, log_weights, int(fibres.max()) + 1)[fibres])
+    return Update.along(rest, log_weights)
 
 
-def _random_arcs(updates: list[_Update], size: int, error: float) -> Arcs:
+def _random_arcs(updates: list[Update], size: int, error: float) -> Arcs:
     parts = []
     for update in updates:
         tails, heads = update.spread(np.arange(size))
@@ -92,7 +102,7 @@ def _random_arcs(updates: list[_Update], size: int, error: float) -> Arcs:
     return Arcs.join(size, parts, error)
 
 
-def _sweep_arcs(updates: list[_Update], size: int, error: float) -> Arcs:
+def _sweep_arcs(updates: list[Update], size: int, error: float) -> Arcs:
     """A sweep has one way from x to y, so its rate is a plain product."""
     tails: Ints = np.arange(size)
     heads, logs = tails, np.zeros(size)
@@ -103,7 +113,7 @@ def _sweep_arcs(updates: list[_Update], size: int, error: float) -> Arcs:
     return Arcs(size, tails[moved], heads[moved], logs[moved], error)
 
 
-def _connected(updates: list[_Update]) -> bool:
+def _connected(updates: list[Update]) -> bool:
     """Whether fibres link all the states: each state is joined to the first of each of its fibres."""
     size = len(updates[0].fibres)
     firsts = [np.unique(update.fibres, return_index=True)[1][update.fibres] for update in updates]
@@ -112,7 +122,7 @@ def _connected(updates: list[_Update]) -> bool:
     return bool(connected_components(graph, directed=False)[0] == 1)
 
 
-def _sweep_reversible(chain: GibbsSpec, grid: Grid, scan: _Scan, log_weights: Floats) -> Fact:
+def _sweep_reversible(chain: GibbsSpec, grid: Grid, scan: Sweep, log_weights: Floats) -> Fact:
     target = chain.target
     if len(grid) == math.prod(grid.sizes) and separate(target.formula.expr, target.is_log) is not None:
         return by_construction("the target is a product, so a sweep draws from it")
@@ -131,9 +141,8 @@ def gibbs_table(grid: Grid, chain: GibbsSpec, job: Job) -> Table:
     widest = max(int(update.sizes.max()) for update in updates)
     error = 2 * weights.error + log_error(4, 2 * magnitude(weights.values) + 40) + (widest + count) * EPS
     error *= count if systematic else 1
-    scan = _Scan(updates, systematic, 2 * (error + count * LIBM))
-    logs = np.array([update.log_chances for update in updates])
-    holding = np.maximum(np.exp(logs.sum(axis=0)) if systematic else np.exp(logs).mean(axis=0), 1e-300)
+    scan = Sweep(updates, systematic, 2 * (error + count * LIBM))
+    holding = np.maximum(scan.holding, 1e-300)
     reversible = by_construction("each update is a projection in L2(pi)")
     if systematic:
         reversible = _sweep_reversible(chain, grid, scan, weights.values)

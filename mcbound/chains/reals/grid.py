@@ -8,9 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from mcbound.chains.assemble import Lazy
 from mcbound.chains.finite import Edges, FiniteChain, States
+from mcbound.chains.gibbs import Sweep, Update
 from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.gibbs import Sweep
 from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain
 from mcbound.chains.reals.steps import Steps, UniformSteps
 from mcbound.chains.reals.support import thresholds
@@ -151,11 +152,13 @@ class Grid:
         if len(self) < 2 or self.parted:
             return None
         if isinstance(chain.moves, Gibbs):
-            sweep = Sweep(self.places, log_pi, chain.moves.scan, float(chain.pace))
-            holding = None if chain.continuous_time else sweep.holding
+            updates = [Update.along(lines, log_pi) for lines in self.places[::-1]]
+            sweep = Sweep(updates, chain.moves.scan == "systematic", math.inf)
+            lazy = Lazy(sweep, float(1 - chain.pace), float(chain.pace))
+            holding = None if chain.continuous_time else lazy.stay + lazy.move * sweep.holding
             reversible = Fact("the chain is reversible", chain.moves.scan == "random", "by construction")
             states = States(chain.space.names, points)
-            return FiniteChain(states, None, log_pi, 1e-13, holding, 1e-13, reversible, operator=sweep)
+            return FiniteChain(states, None, log_pi, 1e-13, holding, 1e-13, reversible, operator=lazy)
         logs = self.log_rates
         if start is not None:
             log_mass = log_pi.min() - 50

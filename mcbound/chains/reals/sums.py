@@ -10,7 +10,7 @@ import numpy as np
 
 from mcbound.formula.enclose import Encloser, enclose
 from mcbound.formula.expr import Expr, rewrite, substitute, var
-from mcbound.formula.orders import FAR, OrderEncloser, _Order
+from mcbound.formula.orders import FAR, Order, OrderEncloser
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 
@@ -118,7 +118,7 @@ class Summing(Encloser):
 
 
 class FarSumming(OrderEncloser, Summing):
-    def rule(self, e: Expr) -> _Order | None:
+    def rule(self, e: Expr) -> Order | None:
         if not _is_long(e):
             return super().rule(e)
         orders = [self.order(term) for term in _groups(e)[1]]
@@ -131,11 +131,11 @@ class FarSumming(OrderEncloser, Summing):
             )
         return self.sum(orders)
 
-    def _total(self, p: Any, q: Any, c: Interval) -> _Order:
+    def _total(self, p: Any, q: Any, c: Interval) -> Order:
         """The sum along the first axis, in the largest order there."""
         top = p.max(axis=0)
         next_top = np.where(p == top, q, -np.inf).max(axis=0)
-        return _Order(top, next_top, (c * self.scale(p - top, q - next_top)).sum(axis=0))
+        return Order(top, next_top, (c * self.scale(p - top, q - next_top)).sum(axis=0))
 
 
 def far_encloser(radius: Floats | float, others: Mapping[str, Interval]) -> Encloser:
