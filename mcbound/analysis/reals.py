@@ -111,6 +111,12 @@ def _holds_the_mass(grid: Grid, job: Job) -> bool:
             f"No estimates are given: the target's mass reaches past {survey.radius:.2g}, and may be infinite."
         )
         return False
+    spikes = survey.cells.boxes[survey.cells.mass.hi == math.inf]
+    shares = np.exp(survey.density.at(spikes.centres) + spikes.log_volumes.hi - survey.cells.total.lo)
+    if survey.singular and shares.sum() > SETTLED[len(grid.edges)]:
+        place = grid.chain.space.spell(spikes.centres[shares.argmax()])
+        job.note(f"No estimates are given: the target's mass piles up near {place}, and may be infinite.")
+        return False
     cells = survey.finer(500)
     seen = cells[cells.mass.hi < cells.total.lo + 3].total
     if len(grid) < 2 or not cells.total.lo - 0.1 <= grid.log_total <= seen.hi + 0.1:

@@ -55,7 +55,10 @@ def report_distance(
             curve and first_below(curve, epsilon, chain.continuous_time) for curve in (paths, proved)
         )
         mixing[epsilon] = Mixing(
-            float(epsilon), by_paths, bound, _below(truths and truths.mixing_time(epsilon), bound, job)
+            float(epsilon),
+            by_paths,
+            bound,
+            _below(truths.mixing_time(epsilon) if truths else None, bound, job),
         )
     report.mixing = [mixing[epsilon] for epsilon in spec.epsilon]
 
@@ -63,7 +66,7 @@ def report_distance(
         found = {}
         for time in sorted(times):
             by_paths, bound = (curve and curve(time) for curve in (paths, proved))
-            truth = _below(truths and truths.distance(time, asked), bound, job)
+            truth = _below(truths.distance(time, asked) if truths else None, bound, job)
             found[time] = Distance(
                 float(time) if chain.continuous_time else int(time), by_paths, bound, truth
             )
@@ -87,9 +90,9 @@ def _curves(
         rate = decay_from_gap(max(gaps), report.chain.holding or 0.0, True, chain.continuous_time, ())
         paths, report.paths_status = partial(burn.distance, rate), "estimated"
     if decay.rate > 0 and burn:
-        report.proofs.append(bound := burn.bound(decay))
-        proved = [partial(burn.distance, decay)] * bound.proved
-        for fact in (fact for fact in bound.facts if not (fact.holds or decay.uniform)):
+        report.proofs.append(proof := burn.bound(decay))
+        proved = [partial(burn.distance, decay)] * proof.proved
+        for fact in (fact for fact in proof.facts if not (fact.holds or decay.uniform)):
             job.note(
                 f"Distances are not proved: the hypothesis that {fact.claim} stayed open: {fact.reason}."
             )

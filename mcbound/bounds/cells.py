@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh, lu_factor, lu_solve
-from scipy.sparse import csr_array, diags_array, issparse, vstack
+from scipy.sparse import csr_array, diags_array, vstack
 from scipy.sparse.linalg import splu
 
 from mcbound.bounds.reals_window import Window
@@ -99,7 +99,8 @@ class CellForm:
         steps, mass, tight, size = self.window.step.steps, self._mass, self.tight, len(self.cells)
         least = np.where(tight, mass.lo, -np.inf)
         weights, owed = least - mass.hi / 2, self._edge[0] * (self.window.theta > 0)
-        rates, ratios, extra, parts = np.empty(size), np.zeros(size), np.zeros(size), []
+        rates, ratios, extra = np.empty(size), np.zeros(size), np.zeros(size)
+        parts: list[Any] = []
         for rows, columns in self.blocks:
             forth, back = self._both_ways(steps.log_least, rows, columns)
             logs = np.minimum(forth - self._top[columns], back - self._top[rows, None])
@@ -184,12 +185,8 @@ class CellForm:
     def _energy(self, f: Floats) -> Floats:
         """Each cell's part of the Dirichlet form within the window."""
         pairs = zip(self.blocks, self._most_flows, strict=True)
-        return (
-            np.concatenate(
-                [(flows * (f[rows, None] - f[columns]) ** 2).sum(axis=1) for (rows, columns), flows in pairs]
-            )
-            / 2
-        )
+        sums = [(flows * (f[rows, None] - f[columns]) ** 2).sum(axis=1) for (rows, columns), flows in pairs]
+        return np.asarray(np.concatenate(sums) / 2)
 
     @np.errstate(all="ignore")
     def least_leaving(self) -> float:
@@ -206,7 +203,8 @@ class CellForm:
         functions[tight] = np.clip(
             np.nan_to_num(vectors / np.exp(self._mass.hi[tight, None] / 2)), -1e60, 1e60
         )
-        functions[~tight] = np.nan_to_num(self._flow(functions) / self._flow(1.0 * tight)[:, None])[~tight]
+        means = self._flow(functions) / self._flow(tight.astype(float))[:, None]
+        functions[~tight] = np.nan_to_num(means[~tight])
         return functions
 
     @np.errstate(all="ignore")
@@ -247,7 +245,7 @@ def _placed(block: Floats, first: int, size: int) -> "csr_array[Any]":
 
 def _plus_diagonal(matrix: Any, values: Floats) -> Any:
     """A dense matrix is changed in place."""
-    if issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         return matrix + diags_array(values)
     matrix[np.diag_indices_from(matrix)] += values
     return matrix
@@ -258,13 +256,14 @@ def _lowest(matrix: Any, scale: float) -> tuple[Floats, Floats]:
     size = matrix.shape[0]
     if size <= 400:
         return eigh(
-            matrix.toarray() if issparse(matrix) else matrix, subset_by_index=(0, min(_MODES, size) - 1)
+            matrix if isinstance(matrix, np.ndarray) else matrix.toarray(),
+            subset_by_index=(0, min(_MODES, size) - 1),
         )
     # Long steps crowd the spectrum just above the gap, and only a shift close by tells those apart.
-    shift = -max(scale, 1e-12) if issparse(matrix) or scale < 1e-6 else 0.9 * scale
+    shift = -max(scale, 1e-12) if scale < 1e-6 or not isinstance(matrix, np.ndarray) else 0.9 * scale
     raised = _plus_diagonal(matrix.copy(), np.full(size, -shift))
     solve: Callable[[Floats], Floats]
-    if issparse(raised):
+    if not isinstance(raised, np.ndarray):
         solve = splu(raised.tocsc(), "NATURAL", 0.0).solve
     else:
         solve = partial(lu_solve, lu_factor(raised.T, True, False), check_finite=False)

@@ -177,7 +177,7 @@ class OneStep:
         values[_LEVEL] = Interval(math.nan) if level is None else level[:, None, None]
         over = Summing(values) if radius is None else far_encloser(radius, values)
         shape = (len(boxes), *ranks.shape[:2])
-        *parts, back, support = [
+        rise, hastings, ratio, growth, back, support = [
             over(e).broadcast(shape) for e in (self._near if radius is None else self._far)[:6]
         ]
         inside, outside = np.ones(shape, dtype=bool), support.hi == 0
@@ -189,15 +189,14 @@ class OneStep:
         chances = Interval(
             chance.lo[ranks].prod(axis=2) * (1 - ROUNDING), chance.hi[ranks].prod(axis=2) * (1 + ROUNDING)
         )
-        return _Pieces(chances, size * rest, *parts, back=back, inside=inside, outside=outside)  # type: ignore[misc]
+        return _Pieces(chances, size * rest, rise, hastings, ratio, growth, back, inside, outside)
 
     def seconds(self, cut: Cut, far: bool = False) -> float:
         """About what `drift` costs for each box."""
         size, terms = len(self.target.space), self.target.size
         light = 12 * size + (10 * terms if self.steps.means else 0)
-        return (cut.pieces**size * light + cut.blocks**size * terms * (3 + 2 * size)) * (
-            2e-7 if far else 4e-8
-        )
+        operations: int = cut.pieces**size * light + cut.blocks**size * terms * (3 + 2 * size)
+        return operations * (2e-7 if far else 4e-8)
 
     @np.errstate(all="ignore")
     def drift(self, boxes: Boxes, level: Interval | None, cut: Cut, radius: float | None = None) -> Floats:

@@ -118,7 +118,8 @@ def _connected(updates: list[Update]) -> bool:
     size = len(updates[0].fibres)
     firsts = [np.unique(update.fibres, return_index=True)[1][update.fibres] for update in updates]
     links = np.column_stack(firsts).ravel()
-    graph = csr_array((np.ones(len(links)), links, np.arange(size + 1) * len(updates)), shape=(size, size))
+    starts = np.arange(size + 1) * len(updates)
+    graph: csr_array[Any] = csr_array((np.ones(len(links)), links, starts), shape=(size, size))
     return bool(connected_components(graph, directed=False)[0] == 1)
 
 

@@ -146,7 +146,7 @@ class Refiner:
         if self.spectral and gibbs:
             found |= gibbs_spectrum(grid)
         elif spectral:
-            gap = finite and poincare_gap(finite, quiet)
+            gap = poincare_gap(finite, quiet) if finite else None
             found[GAP] = gap and min(gap, self.ceiling)
             if finite and gap and not (chain.positive or chain.continuous_time or gap <= 2 * self.holding):
                 found[MARGIN] = _margin(finite, min(gap, self.ceiling), quiet)

@@ -29,7 +29,7 @@ def far_points(grid: Grid, distances: list[float]) -> Floats:
     unit = np.maximum(hull.widths, moves.spreads) if isinstance(moves, Steps) else hull.widths
     points = np.concatenate([hull.centres + directions * unit * distance for distance in distances])
     points = np.clip(points, space.low.hi, space.high.lo)
-    return points[grid.chain.target.at(points) > -math.inf]
+    return np.asarray(points[grid.chain.target.at(points) > -math.inf])
 
 
 def extreme_leaving(grid: Grid, edges: list[Floats], side: int) -> tuple[float, Floats]:

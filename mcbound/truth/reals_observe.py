@@ -52,7 +52,7 @@ def _samples(grid: Grid, name: str, formula: Formula) -> Floats:
         raise InputError(
             f"the observable {name} is undefined at {place}; give it a value there", formula.location
         )
-    return np.where(np.isnan(values), np.fmax.reduce(values), values)
+    return np.asarray(np.where(np.isnan(values), np.fmax.reduce(values), values))
 
 
 def _times(finite: FiniteChain, centred: dict[str, Floats], job: Job) -> dict[str, float]:

@@ -95,3 +95,15 @@ def test_mass_narrower_than_the_floats_gets_no_figures():
 
 def test_vanishing_steps_get_no_lower_bound():
     assert report("proof", proposal={"uniform": "10^-300"}).gap.lower == 0
+
+
+@pytest.mark.parametrize("target", ["1/abs(x - 0.3)", "x^(x - 1)"])
+def test_infinite_mass_at_a_point_gets_no_figures(target):
+    found, said = notes("spectrum", {"x": [0, 1]}, target=target)
+    assert found.acceptance is None and "may be infinite" in said
+
+
+def test_two_branches_on_one_condition_keep_their_jump():
+    target = "(x if x > 0.3 else 0) - (x + 3 if x > 0.3 else 0)"
+    found = report("proof", {"x": [0, 1]}, log_target=target, proposal={"independent": "1"})
+    assert 0 < found.gap.lower <= 0.3 + 0.7 * math.exp(-3) <= found.gap.upper

@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mcbound.formula.exact import exact, interval
 from mcbound.formula.expr import Expr
@@ -14,6 +16,7 @@ from mcbound.results import State
 from mcbound.spec.model import RealAxis
 
 Index = Bools | Ints | slice
+_Number = TypeVar("_Number", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +116,6 @@ class Boxes:
         return Boxes(lo, np.where(place + 1 == pieces, whole.hi, hi)), parents
 
 
-def product(axes: list[Floats]) -> Floats:
+def product(axes: list[NDArray[_Number]]) -> NDArray[_Number]:
     """Every combination of the values, as rows in lexicographic order."""
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))

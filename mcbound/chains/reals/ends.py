@@ -102,7 +102,7 @@ def _towards(e: Expr, end: End) -> Expr:
             turns = cancel(angle / PI + Fraction(node.op == "cos", 2)).integer
             if turns is not None:
                 rest = cancel(node.args[0] - angle)
-                return (-1) ** (turns % 2) * rest * call("cos", call("between", 0, rest))
+                return (-rest if turns % 2 else rest) * call("cos", call("between", 0, rest))
         return None
 
     return rewrite(substitute(e, {end.name: end.value - end.side / r}), rule)
@@ -153,9 +153,8 @@ class Horizon:
         marks = self.origin[:, None] + np.array([-outer, -inner, 0.0, inner, outer])
         marks = np.where(space.unbounded[:, None], marks, [-math.inf] * 3 + [math.inf] * 2)
         boxes = Boxes.grid([np.unique(row) for row in np.clip(marks.T, space.low.lo, space.high.hi).T])
-        return boxes[
-            (np.abs(boxes.centres - self.origin) >= inner)[:, space.unbounded].any(axis=1) | (inner == 0)
-        ]
+        far = (np.abs(boxes.centres - self.origin) >= inner)[:, space.unbounded]
+        return boxes[np.flatnonzero(far.any(axis=1) | (inner == 0))]
 
 
 @lru_cache(maxsize=64)

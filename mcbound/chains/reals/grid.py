@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -60,7 +61,7 @@ class Grid:
         if len(self.edges) > 1 or not len(rows):
             return rows
         # Valleys stay: they are what the gap depends on.
-        return rows[0] + np.flatnonzero(masses[rows[0] : rows[-1] + 1] > -math.inf)
+        return int(rows[0]) + np.flatnonzero(masses[rows[0] : rows[-1] + 1] > -math.inf)
 
     def __len__(self) -> int:
         return len(self.kept)
@@ -168,7 +169,7 @@ class Grid:
             linked = logs > -faintest
             linked = linked | linked.T
             np.fill_diagonal(linked, False)
-            pattern = csr_array(linked)
+            pattern: csr_array[Any] = csr_array(linked)
             if connected_components(pattern, directed=False)[0] == 1:
                 edges = Edges(pattern.indptr, pattern.indices, logs[linked] + math.log(chain.pace), 1e-13)
                 holding = None if chain.continuous_time else np.maximum(1 - edges.leaving, 0.0)

@@ -45,7 +45,7 @@ def started(grid: Grid, start: Floats | Survey) -> tuple[FiniteChain, Law] | Non
     else:
         grid = replace(grid, edges=[_centred(axis, x) for axis, x in zip(grid.edges, start, strict=True)])
         finite, here = grid.finite((start, _first_moves(grid, start))), len(grid)
-    return finite and (finite, Law(np.where(np.arange(finite.size) == here, 0.0, -math.inf)))
+    return (finite, Law(np.where(np.arange(finite.size) == here, 0.0, -math.inf))) if finite else None
 
 
 def _with_sliver(edges: Floats, x: float) -> Floats:

@@ -99,7 +99,7 @@ class Survey:
         # A logarithm never gets high in floats, but it still climbs where a bounded density is flat.
         near = (reach < 1e-4 * self.strips.widths[0]).all()
         climbs = near and at(point) > at(np.array([point - reach, point + reach])).max() + 0.02
-        return bool(at(point) > at(self.strips.centres).max() + (0 if climbs else 10))
+        return bool(at(point) > np.median(at(self.strips.centres)) + (0 if climbs else 10))
 
     @cached_property
     def strips(self) -> Boxes:
@@ -110,7 +110,7 @@ class Survey:
     def mode(self) -> Floats:
         """A highest point; if there is none, the middle of the heaviest cell."""
         if self.singular:
-            return self.strips.centres[0].copy()
+            return np.array(self.strips.centres[0])
         boxes = self.heavy.boxes
         best = int(np.argmax(self.density.at(boxes.centres)))
         point, reach = boxes.centres[best], boxes.widths[best]
@@ -165,7 +165,7 @@ def survey(density: LogDensity) -> Survey:
         else:
             further = reach < 3 or _spills(density, cells, radii[reach], depth)
         if further and reach + 1 < len(radii):
-            inner = 2.0 ** np.arange(*np.log2(radii[reach : reach + 2]), 2)
+            inner = 2.0 ** np.arange(math.log2(radii[reach]), math.log2(radii[reach + 1]), 2)
             fresh, reach = [horizon.shell(r, 4 * r) for r in inner], reach + 1
         chosen = _to_cut(density, cells, patient=turn < _PATIENCE)
         if not (fresh or chosen.any()):
@@ -222,7 +222,8 @@ def _counts(cells: Cells) -> Floats:
 def _spills(density: LogDensity, cells: Cells, radius: float, depth: float) -> bool:
     """Whether the outermost cells are seen to hold mass."""
     boxes, space = cells.boxes, density.space
-    outer = (np.abs(boxes.centres - Horizon(space).origin)[:, space.unbounded] > radius / 4).any(axis=1)
+    far = np.abs(boxes.centres - Horizon(space).origin)[:, space.unbounded] > radius / 4
+    outer = np.flatnonzero(far.any(axis=1))
     seen = density.at(boxes.centres[outer]) + boxes[outer].log_volumes.hi
     return bool((seen >= cells.total.lo - depth).any())
 
