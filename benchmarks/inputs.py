@@ -72,6 +72,37 @@ def ising_gap(n, b):
     return (1 - math.tanh(2 * b)) / n
 
 
+def demanding(scale):
+    """Valid chains on which some part of the report costs far more than a default run may spend."""
+    spins, cards, side = round(18 * scale), max(4, round(9 * scale)), round(400 * scale)
+    swaps = {
+        "for": {"k": [0, cards - 2]},
+        "to": {"s[k]": "s[k + 1]", "s[k + 1]": "s[k]"},
+        "prob": f"1/{cards}",
+    }
+    steps = [({"i": "i + 1"}, 0.2), ({"i": "i - 1", "j": "j + 1"}, 0.25), ({"j": "j - 1"}, 0.3)]
+    tandem = [{"to": to, "prob": prob} for to, prob in steps]
+    return {
+        f"Ising ring of {spins} spins": ising_chain(spins, 0.3),
+        f"adjacent swaps of {cards} cards": {
+            "kind": "moves",
+            "integers": {"s": {"permutation": cards}},
+            "moves": [swaps],
+        },
+        f"tandem queue, {side} x {side}": {
+            "kind": "moves",
+            "integers": {"i": [1, side], "j": [1, side]},
+            "moves": tandem,
+        },
+        "M/M/inf with a mean of 10^9": {
+            "kind": "birth-death",
+            "time": "continuous",
+            "up": 10**9,
+            "down": "x",
+        },
+    }
+
+
 def double_well(folder):
     """The spec of a Metropolis chain on 101 states, and its rates up and down."""
     chain = {"kind": "metropolis", "integers": {"x": [-50, 50]}, "log_target": "-90*((x/40)^2 - 1)^2"}

@@ -22,6 +22,7 @@ class Failure(Exception):
 @dataclass(frozen=True)
 class Run:
     seconds: float
+    cpu_seconds: float
     megabytes: float
     """The peak resident memory of the largest process."""
     output: str
@@ -47,9 +48,13 @@ def _once(command):
         errors.seek(0)
         if process.returncode:
             raise Failure(f"exit {process.returncode} from {' '.join(command)}\n{errors.read()[-2000:]}")
-        return Run(
-            seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output.read()
-        )
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        return Run(seconds, usage.ru_utime + usage.ru_stime, megabytes, output.read())
+
+
+def capped(command):
+    """The command, killed at 300 s of CPU time and refused memory past 6 GB."""
+    return ["sh", "-c", 'ulimit -t 300; ulimit -d 6000000; exec "$@"', "sh", *command]
 
 
 def mcbound(*arguments):

@@ -16,12 +16,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 import inputs
-from measure import ROOT, Failure, baseline, bound, mcbound, measure, peers_python
+from measure import ROOT, Failure, baseline, bound, capped, mcbound, measure, peers_python
 
 IMPORT = [sys.executable, "-c", "import scipy.sparse.linalg"]
 
 SPEED = ("work", "mcbound", "baseline", "its cost", "ratio", "target", "answers")
 SCALE = ("work", "mcbound", "target", "answers")
+LIMITS = ("whole default report, capped at 300 s of CPU and 6 GB", "CPU time and memory", "outcome")
 ACCURACY = ("question", "reference", "mcbound", "PyDTMC", "deeptime", "mcbound's answer")
 
 
@@ -106,6 +107,13 @@ class Bench:
         proved = sum(0 < gap["lower"] <= float(gap["upper"]) < math.inf for gap in gaps)
         verdict = f"{'right' if proved == count else 'WRONG'}: {proved} gaps enclosed"
         yield scale_row(f"whole reports, {count} small specs, `--jobs 2`", run, verdict)
+
+    def limits(self):
+        for work, chain in inputs.demanding(self.size(1, 0.3)).items():
+            run = measure(capped(bound(inputs.spec(self.folder, "demanding", chain))))
+            skipped = sum("--effort" in note or "out of reach" in note for note in run.report["notes"])
+            verdict = f"{'the gap is given' if gap(run.report) else 'no gap'}, {skipped} parts skipped"
+            yield LIMITS, (work, f"{run.cpu_seconds:.0f} s, {run.megabytes:,.0f} MB", verdict)
 
     def peers_drift(self):
         n = self.size(1000, 300)
