@@ -75,11 +75,7 @@ def ising_gap(n, b):
 def demanding(scale):
     """Valid chains on which some part of the report costs far more than a default run may spend."""
     spins, cards, side = round(18 * scale), max(4, round(9 * scale)), round(400 * scale)
-    swaps = {
-        "for": {"k": [0, cards - 2]},
-        "to": {"s[k]": "s[k + 1]", "s[k + 1]": "s[k]"},
-        "prob": f"1/{cards}",
-    }
+    swaps = {"for": {"k": [0, cards - 2]}, "to": {"s[k]": "s[k + 1]", "s[k + 1]": "s[k]"}, "prob": f"1/{cards}"}
     steps = [({"i": "i + 1"}, 0.2), ({"i": "i - 1", "j": "j + 1"}, 0.25), ({"j": "j - 1"}, 0.3)]
     tandem = [{"to": to, "prob": prob} for to, prob in steps]
     return {
@@ -94,12 +90,7 @@ def demanding(scale):
             "integers": {"i": [1, side], "j": [1, side]},
             "moves": tandem,
         },
-        "M/M/inf with a mean of 10^9": {
-            "kind": "birth-death",
-            "time": "continuous",
-            "up": 10**9,
-            "down": "x",
-        },
+        "M/M/inf with a mean of 10^9": {"kind": "birth-death", "time": "continuous", "up": 10**9, "down": "x"},
     }
 
 
@@ -108,9 +99,7 @@ def double_well(folder):
     chain = {"kind": "metropolis", "integers": {"x": [-50, 50]}, "log_target": "-90*((x/40)^2 - 1)^2"}
     logs = [-90 * ((Decimal(x) / 40) ** 2 - 1) ** 2 for x in range(-50, 51)]
     rises = [b - a for a, b in pairwise(logs)]
-    return spec(folder, "well", chain), [
-        [min(1, (way * rise).exp()) / Decimal(2) for rise in rises] for way in (1, -1)
-    ]
+    return spec(folder, "well", chain), [[min(1, (way * rise).exp()) / Decimal(2) for rise in rises] for way in (1, -1)]
 
 
 def rates_file(folder, rates):
@@ -129,11 +118,7 @@ def batch(folder, count):
         chains = [
             {"kind": "birth-death", "states": [0, 3 * n], "up": p, "down": 0.3},
             {"kind": "birth-death", "up": p, "down": 0.4},
-            {
-                "kind": "metropolis",
-                "integers": {"i": [0, 7], "j": [0, n // 3]},
-                "target": f"{3 * p:.5f}^(i + j)",
-            },
+            {"kind": "metropolis", "integers": {"i": [0, 7], "j": [0, n // 3]}, "target": f"{3 * p:.5f}^(i + j)"},
             {"kind": "matrix", "rows": rows, "normalize": True},
             ising_chain(4 + n % 3, p),
         ]

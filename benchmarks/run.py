@@ -60,23 +60,17 @@ class Bench:
     def hypercube(self):
         d = self.size(18, 12)
         ours, theirs = bound(inputs.hypercube(self.folder, d), "spectrum"), baseline("deflation", d)
-        yield self._race(
-            f"gap, hypercube of dimension {d}", ours, "SciPy deflated Lanczos", theirs, None, gap
-        )
+        yield self._race(f"gap, hypercube of dimension {d}", ours, "SciPy deflated Lanczos", theirs, None, gap)
 
     def mixing(self):
         n = self.size(2000, 500)
         ours = bound(inputs.line(self.folder, n, epsilon=[0.25]), "distance")
         theirs = baseline("squaring", n, inputs.UP, inputs.DOWN)
-        yield self._race(
-            f"worst-start mixing time, {n:,} states", ours, "NumPy squaring", theirs, 0.6, mixing
-        )
+        yield self._race(f"worst-start mixing time, {n:,} states", ours, "NumPy squaring", theirs, 0.6, mixing)
 
     def report(self):
         ours = mcbound("bound", ROOT / "specs" / "birth-death.yaml")
-        yield self._race(
-            "whole report, specs/birth-death.yaml", ours, "import of scipy.sparse.linalg", IMPORT, 5
-        )
+        yield self._race("whole report, specs/birth-death.yaml", ours, "import of scipy.sparse.linalg", IMPORT, 5)
 
     def help(self):
         yield self._race("`mcbound --help`", mcbound("--help"), "import of scipy.sparse.linalg", IMPORT, 1)
@@ -96,9 +90,7 @@ class Bench:
     def scale_ising(self):
         for n in self.size((17, 20), (10, 13)):
             run = measure(bound(inputs.spec(self.folder, "ising", inputs.ising_chain(n, 0.3)), "spectrum"))
-            yield scale_row(
-                f"gap, Ising ring of {n} spins", run, agreement(gap(run.report), inputs.ising_gap(n, 0.3))
-            )
+            yield scale_row(f"gap, Ising ring of {n} spins", run, agreement(gap(run.report), inputs.ising_gap(n, 0.3)))
 
     def batch(self):
         count = self.size(500, 25)
@@ -117,9 +109,7 @@ class Bench:
 
     def peers_drift(self):
         n = self.size(1000, 300)
-        yield self._ask(
-            f"gap, {n:,} states with a drift", gap, inputs.line(self.folder, n), inputs.line_rates(n)
-        )
+        yield self._ask(f"gap, {n:,} states with a drift", gap, inputs.line(self.folder, n), inputs.line_rates(n))
 
     def peers_well(self):
         yield self._ask("gap, double well of 101 states", gap, *inputs.double_well(self.folder))
@@ -203,9 +193,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: all of {', '.join(ROWS)}")
     parser.add_argument("--quick", action="store_true", help="reduced sizes, to see that the rows work")
-    parser.add_argument(
-        "--repeats", type=int, default=2, help="a race keeps each side's fastest run (default: 2)"
-    )
+    parser.add_argument("--repeats", type=int, default=2, help="a race keeps each side's fastest run (default: 2)")
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"no row {unknown[0]}; choose from {', '.join(ROWS)}")

@@ -40,11 +40,7 @@ class Baseline:
         self, source: str, overrides: Mapping[str, str], record: dict[str, Any], only: frozenset[str]
     ) -> dict[str, str | None]:
         """For each figure compared, how it regressed, or None. When updating, store the figures instead."""
-        name = (
-            source
-            if source == "-"
-            else Path(os.path.relpath(Path(source).resolve(), self._folder)).as_posix()
-        )
+        name = source if source == "-" else Path(os.path.relpath(Path(source).resolve(), self._folder)).as_posix()
         key = " --set ".join([name, *(f"{param}={value}" for param, value in sorted(overrides.items()))])
         old, new = self._specs.get(key), figures(record)
         if self._update:

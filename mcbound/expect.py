@@ -86,9 +86,7 @@ def written(value: Any) -> str:
     return str(value) if value in ("inf", "-inf", math.inf, -math.inf) else json.dumps(value)
 
 
-def check(
-    record: dict[str, Any], expectations: "Iterable[Expectation]", only: frozenset[str]
-) -> list[Verdict]:
+def check(record: dict[str, Any], expectations: "Iterable[Expectation]", only: frozenset[str]) -> list[Verdict]:
     values = {path: value for path, value, _ in _walk(record)}
     return [
         Verdict(wanted.path, wanted.location, _failure(_lookup(values, wanted), wanted))

@@ -19,7 +19,7 @@ def analyse(spec: Spec, job: Job) -> Report:
 def _by_space(spec: Spec, job: Job) -> Report:
     # Each kind of space has its own modules, and loading the others would slow a small report.
     if isinstance(getattr(spec.chain, "space", None), Reals):
-        from mcbound.analysis.reals import analyse_reals
+        from mcbound.analysis.reals.report import analyse_reals
 
         return analyse_reals(spec, job)
     from mcbound.analysis.discrete import analyse_discrete

@@ -15,7 +15,7 @@ def analyse_discrete(spec: Spec, job: Job) -> Report:
     if count_states(lattice_of(spec)) < math.inf:
         return analyse_finite(spec, tabulate(spec, None, job), job)
 
-    from mcbound.analysis.countable import analyse_countable
+    from mcbound.analysis.countable.report import analyse_countable
     from mcbound.chains.countable.chain import Countable
     from mcbound.chains.countable.windows import finite_table
 

@@ -130,9 +130,7 @@ class _Rows:
                 row.truth = self._consistent(row.truth, row.bound, "distance")
         return rows
 
-    def _consistent(
-        self, truth: int | float | None, bound: int | float | None, what: str
-    ) -> int | float | None:
+    def _consistent(self, truth: int | float | None, bound: int | float | None, what: str) -> int | float | None:
         if truth is None or bound is None or truth <= bound:
             return truth
         if Fraction(bound) * Fraction(1001, 1000) >= truth:

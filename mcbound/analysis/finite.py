@@ -9,9 +9,9 @@ from mcbound.analysis import record
 from mcbound.analysis.distance import report_distance
 from mcbound.bounds.congestion import PathConstants, path_bounds
 from mcbound.bounds.decay import Decay
-from mcbound.bounds.finite_gap import finite_bounds
+from mcbound.bounds.finite.gap import finite_bounds
+from mcbound.bounds.finite.pivots import pivot_bound
 from mcbound.bounds.independence import independence_bounds
-from mcbound.bounds.pivots import pivot_bound
 from mcbound.chains.assemble import assemble, irreducible_table, verify_stationary
 from mcbound.chains.finite import FiniteChain, Law
 from mcbound.chains.start import point_law, start_row, weighted_law
@@ -133,9 +133,7 @@ def _paths(report: Report, spec: Spec, chain: FiniteChain, job: Job) -> PathCons
     system = path_system(chain, spec.paths, job) if job.wants("paths") else None
     if system is None:
         return PathConstants()
-    constants = path_bounds(
-        chain, system, job, tuned=job.wants("proof"), log_lengths=log_lengths(spec, chain)
-    )
+    constants = path_bounds(chain, system, job, tuned=job.wants("proof"), log_lengths=log_lengths(spec, chain))
     report.paths = system.name
     report.bounds.update(constants.bounds)
     report.proofs += [bound for bound in constants.proofs if bound.quantity != "gap"]
@@ -143,19 +141,11 @@ def _paths(report: Report, spec: Spec, chain: FiniteChain, job: Job) -> PathCons
 
 
 def _prove(
-    report: Report,
-    spec: Spec,
-    table: Table,
-    chain: FiniteChain,
-    found: Spectrum,
-    paths: PathConstants,
-    job: Job,
+    report: Report, spec: Spec, table: Table, chain: FiniteChain, found: Spectrum, paths: PathConstants, job: Job
 ) -> Decay:
     bounds, decays = list(paths.proofs), []
     if table.log_least_ratio is not None:
-        more, decay = independence_bounds(
-            table.log_least_ratio, 1 - spec.lazy, spec.continuous_time, chain.facts
-        )
+        more, decay = independence_bounds(table.log_least_ratio, 1 - spec.lazy, spec.continuous_time, chain.facts)
         bounds, decays = bounds + more, [decay]
     if _is_line(chain) and job.affords("the pivots of the gap's proof", 6e-7 * chain.size):
         bounds.append(pivot_bound(chain, found.gap))
@@ -179,6 +169,4 @@ def observables(spec: Spec, chain: FiniteChain, job: Job) -> dict[str, Observabl
 def detail(chain: FiniteChain, slow: Floats | None, congestion: Floats | None) -> Detail:
     states = chain.states
     edges = None if congestion is None or chain.edges is None else (chain.edges.tails, chain.edges.heads)
-    return Detail(
-        states.names, np.asarray(states.points, float), states.labels, chain.log_pi, slow, edges, congestion
-    )
+    return Detail(states.names, np.asarray(states.points, float), states.labels, chain.log_pi, slow, edges, congestion)

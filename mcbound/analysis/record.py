@@ -43,11 +43,7 @@ def record_bounds(report: Report, bounds: Iterable[Bound], job: Job) -> None:
     used: set[Bound] = set()
     if gap := _sharpest(known, "gap"):
         report.gap.lower, report.gap.upper = gap[0].lower, gap[1].upper
-        useful = [
-            bound
-            for bound, says in zip(gap, (gap[0].lower > 0, gap[1].upper < math.inf), strict=True)
-            if says
-        ]
+        useful = [bound for bound, says in zip(gap, (gap[0].lower > 0, gap[1].upper < math.inf), strict=True) if says]
         report.gap.method = "; ".join(dict.fromkeys(bound.method for bound in useful)) or None
         used.update(useful)
     if beta := _sharpest(known, "beta"):

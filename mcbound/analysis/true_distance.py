@@ -74,9 +74,7 @@ class Truths:
         what, ticks = "mixing times", _expected_ticks(self.report, self.survey.flow.kernel, self.worst)
         if self.worst and self.survey.count * self.survey.chain.size > MANY and what not in self.exhausted:
             ticks = max(ticks, self._scout(epsilon))
-            if not self.survey.flow.fits(
-                plan := self.survey.flow.plan(ticks, self.survey.count, self.survey.rows)
-            ):
+            if not self.survey.flow.fits(plan := self.survey.flow.plan(ticks, self.survey.count, self.survey.rows)):
                 self.exhausted.add(what)
                 _refuse(self.job, _subject(what, True), TooCostly(plan.seconds, plan.gigabytes))
         time = self._checked(what, ticks, lambda truth: truth.mixing_time(epsilon), float(epsilon), True)
@@ -161,9 +159,7 @@ class Truths:
                 return ask(truth)
         except LostInRounding:
             if asked:
-                self.job.note(
-                    f"Some true {what} are left out: the distance is too small to tell from rounding."
-                )
+                self.job.note(f"Some true {what} are left out: the distance is too small to tell from rounding.")
         except TooCostly as cost:
             self.exhausted.add(what)
             if asked:

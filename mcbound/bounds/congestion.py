@@ -184,20 +184,14 @@ def _given(terms: _Terms, job: Job, log_lengths: Callable[[Ints], Interval]) -> 
     return terms.weighted(centres, float(up(np.max(logs.hi - logs.lo))))
 
 
-def _record(
-    result: PathConstants, name: str, supremum: _Supremum, chain: FiniteChain, system: PathSystem
-) -> None:
+def _record(result: PathConstants, name: str, supremum: _Supremum, chain: FiniteChain, system: PathSystem) -> None:
     value, enclosed = math.exp(supremum.log), supremum.error < 1
     constant = exp_up(up(supremum.log + 1.001 * supremum.error)) if enclosed else value
     rate = _largest_rate(system, chain) if name == "eta" else 1.0
     gap = implied_gap(name, constant, rate)
     facts = (
         *chain.facts,
-        Fact(
-            f"{system.name} paths join every pair of states",
-            True,
-            "every edge they cross has a positive rate",
-        ),
+        Fact(f"{system.name} paths join every pair of states", True, "every edge they cross has a positive rate"),
         Fact(
             "the sums over paths are enclosed",
             True if enclosed else None,

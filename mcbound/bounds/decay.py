@@ -91,9 +91,7 @@ def decay_from_gap(
         return Decay(gap_lower, facts, False, "the gap", theorem, numbers)
     if reversible:
         rate = _rate(min(gap_lower, 2 * least_holding))
-        theorem = (
-            "A reversible chain that holds with probability at least a has beta <= max(1 - gap, 1 - 2a)."
-        )
+        theorem = "A reversible chain that holds with probability at least a has beta <= max(1 - gap, 1 - 2a)."
     else:
         rate = _lowered(_rate(_lowered(2 * least_holding * gap_lower, EPS)) / 2, 0.0)
         theorem = "A chain that holds with probability at least a has beta^2 = 1 - gap(P P*) <= 1 - 2a gap."

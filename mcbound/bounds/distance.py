@@ -64,9 +64,7 @@ class DistanceBounds:
     def mixing_time(self, epsilon: Fraction) -> int | float | None:
         self._absorb()
         continuous = self.chain.continuous_time
-        found = [
-            (time, e) for e in self.envelopes if (time := e.mixing_time(epsilon, continuous)) is not None
-        ]
+        found = [(time, e) for e in self.envelopes if (time := e.mixing_time(epsilon, continuous)) is not None]
         return self._least(found, "mixing", ("epsilon", float(epsilon)))
 
     def tighten(self, epsilon: Fraction, reachable: bool) -> None:
@@ -90,9 +88,7 @@ class DistanceBounds:
                 break
             level = float(epsilon) - min(4 * slack, 1.25 * slack + 10 * small)
         time = survey.reached
-        while time > 1 and (
-            survey.error(time) > max(small, 4 * survey.error(0)) or survey.read(time).exits > small
-        ):
+        while time > 1 and (survey.error(time) > max(small, 4 * survey.error(0)) or survey.read(time).exits > small):
             time = 1 << (time.bit_length() - 2)
         self._continue_from(survey.read(time))
 

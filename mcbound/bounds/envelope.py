@@ -61,9 +61,7 @@ class Envelope:
         return Bound("distance", self.method, THEOREMS[self.method], facts, numbers=numbers)
 
 
-def start_envelope(
-    chain: FiniteChain, start: Law | None, decay: Decay, exterior: Exterior | None
-) -> Envelope:
+def start_envelope(chain: FiniteChain, start: Law | None, decay: Decay, exterior: Exterior | None) -> Envelope:
     """Proposition 1 from time 0. It is a proof only where `pi_facts` hold."""
     pi_error = chain.pi_error if math.isfinite(chain.pi_error) else 0.0
     if start is None:
@@ -79,9 +77,7 @@ def start_envelope(
 def pi_facts(chain: FiniteChain, exterior: Exterior | None) -> tuple[Fact, ...]:
     error = chain.pi_error + (-math.log1p(-exterior.mass) if exterior and exterior.mass < 1 else 0.0)
     known = error < 1 and not (exterior and exterior.mass >= 1)
-    reason = (
-        f"each log pi is within {error * 1.1:.2g}" if known else "the error of its computed value is unknown"
-    )
+    reason = f"each log pi is within {error * 1.1:.2g}" if known else "the error of its computed value is unknown"
     enclosed = Fact("the stationary law is enclosed", True if known else None, reason)
     return (*chain.facts, *(exterior.facts if exterior else ()), enclosed)
 
@@ -95,9 +91,7 @@ def spectral_envelope(
     return Envelope(method, facts, since, floor, log_size, decay, numbers)
 
 
-def log_chi_bound(
-    logs: Floats, log_pi: Floats, error: float, exterior: Exterior | None, mass: float
-) -> float:
+def log_chi_bound(logs: Floats, log_pi: Floats, error: float, exterior: Exterior | None, mass: float) -> float:
     """An upper bound on log sqrt(sum mu^2/pi - mass^2) over columns mu, if each term's log has that error."""
     terms = 2 * logs - log_pi[:, None]
     top = float(terms.max())

@@ -7,13 +7,13 @@ import numpy as np
 
 from mcbound.chains import balance
 from mcbound.chains.finite import Edges, FiniteChain, Operator, Scan
-from mcbound.chains.gibbs import gibbs_table
 from mcbound.chains.grid import Ranges, make_grid, whole_ranges
-from mcbound.chains.independence import independence_table
-from mcbound.chains.matrix import matrix_table
-from mcbound.chains.metropolis import metropolis_table
-from mcbound.chains.moves import moves_table
-from mcbound.chains.star import star_table
+from mcbound.chains.kinds.gibbs import gibbs_table
+from mcbound.chains.kinds.independence import independence_table
+from mcbound.chains.kinds.matrix import matrix_table
+from mcbound.chains.kinds.metropolis import metropolis_table
+from mcbound.chains.kinds.moves import moves_table
+from mcbound.chains.kinds.star import star_table
 from mcbound.chains.start import start_row, weighted_law
 from mcbound.chains.stationary import stationary_law
 from mcbound.chains.structure import classes, period, reachable
@@ -178,10 +178,7 @@ def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> F
         slowing = log_interval(1 - spec.lazy)
         logs = edges.log_rates + float(slowing.mid)
         edges = Edges(
-            edges.indptr,
-            edges.heads,
-            logs,
-            edges.error + float(slowing.hi - slowing.lo) + EPS * magnitude(logs),
+            edges.indptr, edges.heads, logs, edges.error + float(slowing.hi - slowing.lo) + EPS * magnitude(logs)
         )
     if spec.lazy and operator is not None:
         if 1 - spec.lazy < 1e-200:

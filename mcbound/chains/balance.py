@@ -42,9 +42,7 @@ def potential(steps: Floats, error: float, tree: tuple[Edges, Ints] | None = Non
     return Logs(sums, depth * (error + EPS * magnitude(steps) + unit * 2.0**-30) + 2 * EPS * magnitude(sums))
 
 
-def detailed_balance(
-    table: Table, rounding: float, proved: Fact | None, job: Job
-) -> tuple[Fact, Logs | None]:
+def detailed_balance(table: Table, rounding: float, proved: Fact | None, job: Job) -> tuple[Fact, Logs | None]:
     """Whether an irreducible table is reversible, and if so its stationary weights."""
     edges, show = table.edges, table.states.show
     assert edges is not None
@@ -102,11 +100,7 @@ def _kolmogorov(edges: Edges, rates: Sequence[Expr], order: Ints, entering: Ints
         if heads[edge] and into[heads[edge]] == edge:
             weights[heads[edge]] = found
         elif found is not weights[heads[edge]] and (ratio := cancel(found / weights[heads[edge]])) is not ONE:
-            return (
-                undecided
-                if ratio.rational is None
-                else Fact(CLAIM, False, "Kolmogorov's criterion fails exactly")
-            )
+            return undecided if ratio.rational is None else Fact(CLAIM, False, "Kolmogorov's criterion fails exactly")
     return Fact(CLAIM, True, "detailed balance holds on every edge, in exact arithmetic")
 
 
@@ -116,14 +110,10 @@ def imbalance(table: Table, weights: Logs) -> Floats:
     edges = table.edges
     assert edges is not None
     inflow = log_sum_by(edges.heads, weights.values[edges.tails] + edges.log_rates, edges.size)
-    outflow = weights.values + np.logaddexp(
-        log_sum_by(edges.tails, edges.log_rates, edges.size), np.log(table.exits)
-    )
+    outflow = weights.values + np.logaddexp(log_sum_by(edges.tails, edges.log_rates, edges.size), np.log(table.exits))
     excess = np.nan_to_num(inflow - outflow, posinf=np.inf, neginf=-np.inf)
     crowd = int(np.bincount(edges.heads, minlength=1).max())
-    error = (
-        weights.error + summing_error(edges) + (crowd + magnitude(inflow) + magnitude(weights.values)) * LIBM
-    )
+    error = weights.error + summing_error(edges) + (crowd + magnitude(inflow) + magnitude(weights.values)) * LIBM
     return np.where(np.abs(excess) <= 8 * error, 0.0, excess)
 
 

@@ -156,9 +156,7 @@ def make_grid(space: Lattice, ranges: Ranges, job: Job) -> Grid:
         if space.where is not None:
             require_room(count, "candidate states or more", limit, job)
         values = (
-            np.array(axis.values, dtype)
-            if axis.values is not None
-            else np.arange(ends[0], ends[1] + 1, dtype=dtype)
+            np.array(axis.values, dtype) if axis.values is not None else np.arange(ends[0], ends[1] + 1, dtype=dtype)
         )
         points = np.column_stack([np.repeat(points, len(values), axis=0), np.tile(values, len(points))])
         for run in (run for run in space.permutations if k in run):
@@ -179,10 +177,7 @@ def _may_hold(space: Lattice, where: Formula, ranges: Ranges, points: Ints) -> B
     chunk = max(256, 20_000_000 // sum(1 for _ in nodes(condition)))
     found = np.ones(len(points), dtype=bool)
     for start in range(0, len(points), chunk):
-        fixed = {
-            name: Interval(column)
-            for name, column in zip(names, points[start : start + chunk].T, strict=False)
-        }
+        fixed = {name: Interval(column) for name, column in zip(names, points[start : start + chunk].T, strict=False)}
         found[start : start + chunk] = enclose(condition, free | fixed, names).hi != 0
     return found
 

@@ -30,9 +30,7 @@ def sample(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[
         return sample_reals(spec, steps, seed)
     run = _Run(spec, np.random.default_rng(seed))
     states = run.table.states
-    return ["time"] * spec.continuous_time + (["state"] if states.labels else list(states.names)), run.rows(
-        steps
-    )
+    return ["time"] * spec.continuous_time + (["state"] if states.labels else list(states.names)), run.rows(steps)
 
 
 class _Run:
@@ -104,7 +102,5 @@ class _Run:
             shown = self.table.states.show(self.state)
             yield [time] * self.spec.continuous_time + (shown if isinstance(shown, list) else [shown])
             if step % _BATCH == 0:
-                draws = zip(
-                    self.rng.random(_BATCH).tolist(), self.rng.exponential(size=_BATCH).tolist(), strict=True
-                )
+                draws = zip(self.rng.random(_BATCH).tolist(), self.rng.exponential(size=_BATCH).tolist(), strict=True)
             time += self._step(*next(draws))

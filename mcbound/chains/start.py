@@ -37,9 +37,7 @@ def point_law(size: int, row: int) -> Law:
 def weighted_law(weight: Formula, states: States, outside: float = 0.0) -> Law:
     logs = Sites(states).logs(weight)
     if not np.any(logs.values > -np.inf):
-        raise InputError(
-            "the start's weight is 0 at every state; make it positive somewhere", weight.location
-        )
+        raise InputError("the start's weight is 0 at every state; make it positive somewhere", weight.location)
     total = Interval.around(logs.values[logs.values > -np.inf], logs.error).log_sum_exp()
     log_mass = logs.values - float(total.mid)
     error = logs.error + float(total.hi - total.lo) + EPS * magnitude(log_mass)

@@ -27,8 +27,7 @@ def describe(point: Mapping[str, Any]) -> str:
 def refusal(formula: Formula, point: Mapping[str, Any], reason: str) -> InputError:
     text = formula.text if len(formula.text) <= 80 else formula.text[:77] + "..."
     return InputError(
-        f"at {describe(point)}, `{text}` {reason}; correct the formula, or leave that state out",
-        formula.location,
+        f"at {describe(point)}, `{text}` {reason}; correct the formula, or leave that state out", formula.location
     )
 
 

@@ -52,9 +52,7 @@ def bound(
         raise click.UsageError(f"--plot takes {_MOST_PLOTTED} specs at most")
     protect(names, output, plot, vectors)
     files, detail = streams(names), bool(plot or vectors)
-    tasks = [
-        Task(name, settings.overrides, settings.only, settings.effort, detail, files=files) for name in names
-    ]
+    tasks = [Task(name, settings.overrides, settings.only, settings.effort, detail, files=files) for name in names]
     reports = []
     with Batch(tasks, settings, output) as batch, closing(Printer(batch, format, output, explain)) as printer:
         for outcome in batch.outcomes():

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from mcbound.report.checks import Checked
 
 
-def _tolerances(
-    ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
-) -> list[tuple[str, float]]:
+def _tolerances(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[tuple[str, float]]:
     pairs = [text.rpartition("=")[::2] for text in texts]
     tolerances = [(pattern or "*", click.FLOAT(value, param, ctx)) for pattern, value in pairs]
     if not all(0 <= rel < math.inf for _, rel in tolerances):
@@ -30,9 +28,7 @@ def _tolerances(
 
 @click.command(short_help="Hold specs to their `expect` blocks and a baseline.")
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True, type=click.Path(readable=False))
-@click.option(
-    "--baseline", type=click.Path(dir_okay=False, path_type=Path), help="Also compare with this file."
-)
+@click.option("--baseline", type=click.Path(dir_okay=False, path_type=Path), help="Also compare with this file.")
 @click.option("--update", is_flag=True, help="Write today's figures to the baseline.")
 @click.option(
     "--tolerance",

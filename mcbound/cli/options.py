@@ -14,14 +14,7 @@ from mcbound.job import PARTS
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 _STDOUT = ("-", "/dev/stdout")
-_SUFFIXES = {
-    ".json": "json",
-    ".jsonl": "json",
-    ".csv": "csv",
-    ".md": "markdown",
-    ".tex": "latex",
-    ".xml": "junit",
-}
+_SUFFIXES = {".json": "json", ".jsonl": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex", ".xml": "junit"}
 
 
 @dataclass(frozen=True)
@@ -106,49 +99,25 @@ def formats(*names: str) -> Callable[[_Command], _Command]:
         return name or (implied if implied in names else None) or names[0]
 
     text = f"Default: what the name of --output implies, or {names[0]}."
-    return _together(
-        click.option("--format", "-f", type=click.Choice(names), callback=choose, help=text), output
-    )
+    return _together(click.option("--format", "-f", type=click.Choice(names), callback=choose, help=text), output)
 
 
 output = click.option(
-    "--output",
-    "-o",
-    type=NewFile(),
-    callback=_output,
-    is_eager=True,
-    help="Write here, not to standard output.",
+    "--output", "-o", type=NewFile(), callback=_output, is_eager=True, help="Write here, not to standard output."
 )
 overrides = click.option(
-    "--set",
-    "overrides",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=assignments,
-    help="Change a param; may repeat.",
+    "--set", "overrides", metavar="NAME=VALUE", multiple=True, callback=assignments, help="Change a param; may repeat."
 )
 analysis = _together(
     overrides,
+    click.option("--only", metavar="PARTS", multiple=True, callback=_parts, help=f"Any of {','.join(PARTS)}."),
     click.option(
-        "--only", metavar="PARTS", multiple=True, callback=_parts, help=f"Any of {','.join(PARTS)}."
+        "--effort", default=1.0, metavar="N", callback=_positive, help="Allow each step N times the time and memory."
     ),
     click.option(
-        "--effort",
-        default=1.0,
-        metavar="N",
-        callback=_positive,
-        help="Allow each step N times the time and memory.",
+        "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Specs at once. Default: the cores, up to 4."
     ),
-    click.option(
-        "--jobs",
-        "-j",
-        type=click.IntRange(min=1),
-        metavar="N",
-        help="Specs at once. Default: the cores, up to 4.",
-    ),
-    click.option(
-        "--timeout", type=float, metavar="SECONDS", callback=_positive, help="Time limit for each spec."
-    ),
+    click.option("--timeout", type=float, metavar="SECONDS", callback=_positive, help="Time limit for each spec."),
     click.option("--quiet", "-q", is_flag=True, help="Show no progress."),
 )
 presentation = _together(

@@ -95,9 +95,7 @@ def sweep(
 
     settings = options.Settings(**analysis)
     if scheduler and (settings.timeout or settings.jobs):
-        raise click.UsageError(
-            "--jobs and --timeout govern local workers, so they do not go with --scheduler"
-        )
+        raise click.UsageError("--jobs and --timeout govern local workers, so they do not go with --scheduler")
     if both := axes.keys() & settings.overrides.keys():
         raise click.UsageError(f"{min(both)} is given to both --set and --over; keep one")
     protect([spec], output, plot)
@@ -106,9 +104,7 @@ def sweep(
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
         label = ", ".join(f"{name} = {value}" for name, value in point.items())
-        tasks.append(
-            Task(spec, settings.overrides | point, settings.only, settings.effort, bool(plot), label, files)
-        )
+        tasks.append(Task(spec, settings.overrides | point, settings.only, settings.effort, bool(plot), label, files))
     reports: list[Report] = []
     with Batch(tasks, settings, output) as batch, closing(Printer(batch, format, output, explain)) as printer:
         try:
@@ -149,9 +145,7 @@ def _prepare(done: Done) -> None:
     for name, text in done.task.overrides.items():
         report.params.setdefault(name, float(Fraction(text)) if re.fullmatch(_NUMBER, text) else text)
     if detail := report.detail:
-        report.detail = type(detail)(
-            (), detail.points[:0].copy(), None, detail.log_pi[:0].copy(), curve=detail.curve
-        )
+        report.detail = type(detail)((), detail.points[:0].copy(), None, detail.log_pi[:0].copy(), curve=detail.curve)
 
 
 def _check(batch: Batch, done: Done) -> None:

@@ -71,9 +71,7 @@ def streams(names: Iterable[str]) -> dict[str, bytes]:
     """Standard input and pipes such as <(command), which read only once, and only in this process."""
     files = {}
     for name in set(names):
-        if name in ("-", "/dev/stdin") or (
-            name.startswith(("/dev/fd/", "/proc/self/fd/")) and os.path.exists(name)
-        ):
+        if name in ("-", "/dev/stdin") or (name.startswith(("/dev/fd/", "/proc/self/fd/")) and os.path.exists(name)):
             from mcbound.spec.data.files import MAX_FILE
 
             with click.open_file(name, "rb") as stream:

@@ -13,18 +13,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpz
 
-from mcbound.formula.expr import (
-    ONE,
-    Expr,
-    add,
-    bits,
-    call,
-    const,
-    mul,
-    rebuild,
-    split_coefficient,
-    terms_of,
-)
+from mcbound.formula.expr import ONE, Expr, add, bits, call, const, mul, rebuild, split_coefficient, terms_of
 
 _MAX_TERMS = 400
 _MAX_ATOMS = 60

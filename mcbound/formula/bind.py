@@ -31,9 +31,7 @@ def _plain(name: str) -> Callable[[Expr], Expr]:
 
 _CONSTANTS = {"pi": ex.PI, "e": call("exp", 1), "inf": ex.INF}
 _FUNCTIONS: dict[str, Callable[..., Expr]] = {
-    **{
-        name: _plain(name) for name in ("exp", "log", "abs", "floor", "sin", "cos", "tanh", "gamma", "lgamma")
-    },
+    **{name: _plain(name) for name in ("exp", "log", "abs", "floor", "sin", "cos", "tanh", "gamma", "lgamma")},
     "sqrt": lambda x: x ** (const(1) / 2),
     "ceil": lambda x: -call("floor", -x),
     "factorial": lambda x: call("gamma", x + 1),
@@ -57,10 +55,6 @@ _RELATIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
     "!=": lambda a, b: negate(compare("eq", a, b)),
 }
 _OTHER_NAMES = {"ln": "log", "choose": "binomial", "comb": "binomial", "product": "prod", "length": "len"}
-
-
-def bind(syntax: Syntax, scope: Scope) -> Value:
-    return Binder().value(syntax, scope)
 
 
 def _fail(message: str, tree: Syntax) -> NoReturn:
@@ -165,9 +159,7 @@ class Binder:
             if condition.rational is None:
                 if neutral is None:
                     _fail("a list cannot be filtered by the state; use the condition inside sum(...)", guard)
-                found += [
-                    choose(condition, x, neutral) for x in _numbers(self.loop(body, inner, neutral), body)
-                ]
+                found += [choose(condition, x, neutral) for x in _numbers(self.loop(body, inner, neutral), body)]
             elif condition.rational:
                 found += self.loop(body, inner, neutral)
         return found

@@ -58,8 +58,7 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
             spread = exponent * log_of(base, strict or (exponent.rational or 0) < 0)
             if even:
                 spread = meet(
-                    spread,
-                    exponent * call("ln" if strict or exponent.value < 0 else "log", call("abs", base)),
+                    spread, exponent * call("ln" if strict or exponent.value < 0 else "log", call("abs", base))
                 )
         case "mul" if split_coefficient(e)[0] > 0:
             spread = add(*(log_of(arg, strict) for arg in e.args))
@@ -118,9 +117,7 @@ def derivative(e: Expr, name: str) -> Expr:
         case "add":
             return add(*slopes)
         case "mul":
-            return add(
-                *(mul(d, *e.args[:k], *e.args[k + 1 :]) for k, d in enumerate(slopes) if d is not ZERO)
-            )
+            return add(*(mul(d, *e.args[:k], *e.args[k + 1 :]) for k, d in enumerate(slopes) if d is not ZERO))
         case "div":
             return du / v - u * dv / v**2
         case "pow":

@@ -185,11 +185,7 @@ class _Evaluator:
                 return self(e.args[1] if self(e.args[0]) else e.args[2])
             case "lookup":
                 index = self(e.args[0])
-                if (
-                    not isinstance(index, Fraction)
-                    or index.denominator > 1
-                    or not 0 <= index < len(e.args) - 1
-                ):
+                if not isinstance(index, Fraction) or index.denominator > 1 or not 0 <= index < len(e.args) - 1:
                     raise Undefined(f"its index {index} is not among 0 to {len(e.args) - 2}")
                 return self(e.args[int(index) + 1])
             case "fold":

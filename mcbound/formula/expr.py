@@ -233,18 +233,14 @@ def some(conditions: Iterable[Expr]) -> Expr:
 
 
 def meet(*forms: Expr) -> Expr:
-    flat = tuple(
-        dict.fromkeys(part for form in forms for part in (form.args if form.op == "meet" else [form]))
-    )
+    flat = tuple(dict.fromkeys(part for form in forms for part in (form.args if form.op == "meet" else [form])))
     return flat[0] if len(flat) == 1 or flat[0].op == "const" else Expr("meet", flat)
 
 
 def call(name: str, *arguments: Term) -> Expr:
     args = tuple(map(const, arguments))
     if name in ("min", "max"):
-        args = (
-            tuple(dict.fromkeys(arg for arg in args if arg is not (INF if name == "min" else -INF))) or args
-        )
+        args = tuple(dict.fromkeys(arg for arg in args if arg is not (INF if name == "min" else -INF))) or args
         if len(args) == 1:
             return args[0]
     if name == "lookup" and (index := args[0].integer) is not None and 0 <= index < len(args) - 1:
@@ -346,9 +342,7 @@ def unroll(fold: Expr, low: float, high: float) -> Expr:
     return _BUILDERS[op](
         *(
             choose(
-                every([compare("le", start, k), compare("lt", k, stop)]),
-                substitute(body, {index: k}),
-                int(op == "mul"),
+                every([compare("le", start, k), compare("lt", k, stop)]), substitute(body, {index: k}), int(op == "mul")
             )
             for k in range(math.ceil(low), math.ceil(high))
         )

@@ -26,19 +26,10 @@ def _comparison(test: np.ufunc) -> Callable[[Any, Any], Any]:
 
 def _product(a: Any, b: Any) -> Any:
     result = a * b
-    return (
-        np.where((a == 0) & np.isinf(b) | np.isinf(a) & (b == 0), 0.0, result)
-        if np.isnan(result).any()
-        else result
-    )
+    return np.where((a == 0) & np.isinf(b) | np.isinf(a) & (b == 0), 0.0, result) if np.isnan(result).any() else result
 
 
-_FOLDED: dict[str, Callable[[Any, Any], Any]] = {
-    "add": np.add,
-    "mul": _product,
-    "min": np.minimum,
-    "max": np.maximum,
-}
+_FOLDED: dict[str, Callable[[Any, Any], Any]] = {"add": np.add, "mul": _product, "min": np.minimum, "max": np.maximum}
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in "exp log log1p abs floor sin cos tanh mod logaddexp".split()},  # noqa: SIM905
     "ln": np.log,
@@ -92,9 +83,7 @@ def evaluate(e: Expr, values: Mapping[str, Any]) -> Any:
             return result
         if node.op in _FOLDED:
             # Terms are not remembered, or a likelihood would hold an array for every datum.
-            return reduce(
-                _FOLDED[node.op], (known[arg] if arg in known else compute(arg) for arg in node.args)
-            )
+            return reduce(_FOLDED[node.op], (known[arg] if arg in known else compute(arg) for arg in node.args))
         return _OPERATIONS[node.op](*map(visit, node.args))
 
     return visit(e)

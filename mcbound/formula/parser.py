@@ -89,9 +89,7 @@ class _Parser:
 
     def fail(self, wanted: str) -> NoReturn:
         found = f"unexpected `{self.token}` in the formula" if self.token else "the formula ends too soon"
-        raise InputError(
-            f"{found}: {_HINTS.get(self.token, f'expected {wanted}')}", Location(column=self.column)
-        )
+        raise InputError(f"{found}: {_HINTS.get(self.token, f'expected {wanted}')}", Location(column=self.column))
 
     def nest(self, by: int) -> None:
         self.depth += by
@@ -156,11 +154,7 @@ class _Parser:
             items = self.items("]")
             return items[0] if items and items[0].kind == "for" else Syntax("list", column, items)
         name = self.name("a number, a name or `(`")
-        return (
-            Syntax("call", column, self.items(")"), name)
-            if self.accept("(")
-            else Syntax("name", column, (), name)
-        )
+        return Syntax("call", column, self.items(")"), name) if self.accept("(") else Syntax("name", column, (), name)
 
     def name(self, wanted: str) -> str:
         if self.tokens[self.position][0] != "name" or self.token in _KEYWORDS:
@@ -188,9 +182,7 @@ class _Parser:
         name = self.name("a name after `for`")
         self.expect("in")
         items = self.run("or", ("or",))
-        condition = (
-            self.run("or", ("or",)) if self.accept("if") else Syntax("number", column, value=Fraction(1))
-        )
+        condition = self.run("or", ("or",)) if self.accept("if") else Syntax("number", column, value=Fraction(1))
         tree = Syntax("for", column, (items, condition, self.loops(body)), name)
         self.nest(-1)
         return tree

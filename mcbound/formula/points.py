@@ -65,9 +65,7 @@ def distinct(e: Expr, columns: Columns, rows: Ints) -> Iterator[tuple[Ints, dict
         yield rows[group], dict(zip(names, table[:, group[0]].tolist(), strict=True))
 
 
-def _redo(
-    e: Expr, columns: Columns, which: Bools, lo: Floats, hi: Floats, read: Callable[[Number], Interval]
-) -> None:
+def _redo(e: Expr, columns: Columns, which: Bools, lo: Floats, hi: Floats, read: Callable[[Number], Interval]) -> None:
     for rows, point in distinct(e, columns, np.flatnonzero(which)):
         try:
             found = read(exact(e, point))

@@ -70,10 +70,7 @@ class Banded:
         for index, part in enumerate(parts, first):
             left = index * WIDTH
             begin, end = max(other.low, left), min(other.high, left + WIDTH)
-            factor, columns = (
-                other.values[begin - other.low : end - other.low],
-                slice(begin - left, end - left),
-            )
+            factor, columns = (other.values[begin - other.low : end - other.low], slice(begin - left, end - left))
             values[part.low - low : part.high - low] += part.values[:, columns] @ factor
             tally += part.tally[columns] @ factor
         return Slab(low, values, tally)

@@ -46,9 +46,7 @@ def step_seconds(size: int, operations: float) -> float:
     return 2e-5 + 3e-9 * size + 1e-9 * operations
 
 
-def lowest_of_operator(
-    apply: Apply, size: int, operations: float, known: Sequence[Floats], job: Budget
-) -> Pair | None:
+def lowest_of_operator(apply: Apply, size: int, operations: float, known: Sequence[Floats], job: Budget) -> Pair | None:
     lanczos = Lanczos(apply, size, known)
     steps = min(allowance(job) / step_seconds(size, operations), 100 + 20 * size)
     return Pair(lanczos.value, lanczos.vector) if lanczos.run(steps) else None

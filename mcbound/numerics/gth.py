@@ -72,9 +72,7 @@ class Wide(NamedTuple):
     @np.errstate(over="ignore", under="ignore")
     def floats(self, power: float = 0.0) -> Floats:
         """x / 2^power"""
-        return np.asarray(
-            np.ldexp(self.mantissa, np.clip(self.exponent - power, -3000, 3000).astype(np.int32))
-        )
+        return np.asarray(np.ldexp(self.mantissa, np.clip(self.exponent - power, -3000, 3000).astype(np.int32)))
 
 
 def _eliminate(
@@ -172,9 +170,7 @@ class Elimination:
         self._order, self._rank = ordering.order, np.argsort(ordering.order)
         self._indptr, self._later = indptr, later = ordering.pattern()
         rows = csr_array((np.ones(len(later), dtype=bool), later, indptr), shape=(size, size)).tocsc()
-        places = csr_array(
-            (np.arange(log_rates.nnz), log_rates.indices, log_rates.indptr), shape=(size, size)
-        )
+        places = csr_array((np.arange(log_rates.nnz), log_rates.indices, log_rates.indptr), shape=(size, size))
         places = permuted(places, self._order)
         self._arrive, self._depart = _zeros(len(later)), _zeros(len(later))
         pivots = Wide(np.ones(size), np.full(size, -_ZERO))

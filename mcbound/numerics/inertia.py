@@ -110,9 +110,7 @@ def _sparse_inertia(matrix: Sparse, ordering: Ordering, shift: float) -> tuple[i
         residual = _residual(matrix, lower, middle)
     else:
         arrays = [(part.indptr, part.indices, part.data) for part in (matrix, lower, lower.tocsc())]
-        residual = float(
-            kernel(_residual_sums, ordering.operations)(arrays[0], arrays[1], arrays[2], pivots).max()
-        )
+        residual = float(kernel(_residual_sums, ordering.operations)(arrays[0], arrays[1], arrays[2], pivots).max())
     return int(np.count_nonzero(pivots < 0)), _delta(matrix, lower, middle, np.diff(lower.indptr), residual)
 
 
@@ -178,12 +176,7 @@ def _end(inertia: Inertia, index: int, estimate: float, margin: float, side: int
 
 @np.errstate(all="ignore")
 def enclose_eigenvalue(
-    matrix: Any,
-    index: int,
-    estimate: float | None,
-    radius: float,
-    job: Budget,
-    sides: tuple[bool, bool] = (True, True),
+    matrix: Any, index: int, estimate: float | None, radius: float, job: Budget, sides: tuple[bool, bool] = (True, True)
 ) -> tuple[float, float]:
     """Bound the index-th lowest eigenvalue, from 0, of every symmetric matrix within `radius` of this one.
 
@@ -214,9 +207,7 @@ def enclose_eigenvalue(
         centre = _estimate(matrix, index, job) if hint is None else hint / unit
         if centre is not None:
             margin = max(abs(centre) * closeness, 16 * EPS * norm, 1e-200)
-            ends |= {
-                side: _end(inertia, index, centre, margin, side) for side in ends if ends[side] == math.inf
-            }
+            ends |= {side: _end(inertia, index, centre, margin, side) for side in ends if ends[side] == math.inf}
         if math.inf not in ends.values():
             break
     lower, upper = (float((Interval(ends.get(side, math.inf)) * unit + radius).hi) for side in (-1, 1))

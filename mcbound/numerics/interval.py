@@ -149,9 +149,7 @@ class Interval:
 
     def exp(self) -> "Interval":
         result = self.rising(np.exp)
-        return Interval(
-            np.maximum(result.lo, self.lo >= 0), np.minimum(result.hi, np.where(self.hi <= 0, 1.0, np.inf))
-        )
+        return Interval(np.maximum(result.lo, self.lo >= 0), np.minimum(result.hi, np.where(self.hi <= 0, 1.0, np.inf)))
 
     def log(self) -> "Interval":
         """The lower end is -inf where the argument may be 0."""

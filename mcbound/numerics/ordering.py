@@ -42,9 +42,7 @@ class Price:
 LU = Price(1e-6, 5e-8, 3e-10, 50)
 
 
-def _climb(
-    indptr: Ints, indices: Ints, limit: float, cursor: Ints, found: Ints, parent: Ints, seen: Ints
-) -> bool:
+def _climb(indptr: Ints, indices: Ints, limit: float, cursor: Ints, found: Ints, parent: Ints, seen: Ints) -> bool:
     """Meet each entry of the factor by climbing the elimination tree. Count it; list it if there is room."""
     total = 0
     for row in range(len(parent)):

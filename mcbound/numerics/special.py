@@ -18,9 +18,7 @@ def _log_gamma_at(x: Any) -> Interval:
     """Stirling's series from x + 20 down. Its error is below its first omitted term, 0.002 / y^11."""
     small = x < _SHIFT
     y = Interval(x) + Interval(small * float(_SHIFT))
-    series = sum(
-        (1.0 / (y ** (2 * k + 1) * float(d)) for k, d in enumerate(_STIRLING)), Interval(-1e-17, 1e-17)
-    )
+    series = sum((1.0 / (y ** (2 * k + 1) * float(d)) for k, d in enumerate(_STIRLING)), Interval(-1e-17, 1e-17))
     half_log_2pi = math.log(2 * math.pi) / 2
     result = (y - 0.5) * (y.log() - 1.0) + series + (Interval.around(half_log_2pi, 2 * LIBM) - 0.5)
     if np.any(small):
@@ -36,9 +34,7 @@ def log_gamma(x: Interval) -> Interval:
     result = _log_gamma_at(x.lo)
     if x.hi is not x.lo:
         result = hull(result, _log_gamma_at(np.minimum(x.hi, HUGE)))
-        result = Interval(
-            np.where((x.lo <= _LEAST_AT[1]) & (x.hi >= _LEAST_AT[0]), _LEAST, result.lo), result.hi
-        )
+        result = Interval(np.where((x.lo <= _LEAST_AT[1]) & (x.hi >= _LEAST_AT[0]), _LEAST, result.lo), result.hi)
     return result.only(x.lo > 0)
 
 

@@ -131,8 +131,7 @@ class Coordinate(PathSystem):
         if self.cells == len(self.states):
             return self.states.show(cell)
         return [
-            values[cell // math.prod(self.shape[k + 1 :]) % len(values)].item()
-            for k, values in enumerate(self.values)
+            values[cell // math.prod(self.shape[k + 1 :]) % len(values)].item() for k, values in enumerate(self.values)
         ]
 
 

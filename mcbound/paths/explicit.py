@@ -58,8 +58,7 @@ class Explicit(PathSystem):
             for place, point in enumerate(run, 1):
                 if point not in index:
                     raise InputError(
-                        f"entry {place} of explicit path {number} is not a state of the chain; "
-                        "list only its states"
+                        f"entry {place} of explicit path {number} is not a state of the chain; list only its states"
                     )
             route = [index[point] for point in run]
             if len(route) < 2 or route[0] == route[-1]:

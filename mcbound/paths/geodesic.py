@@ -103,9 +103,7 @@ class Geodesic(PathSystem):
         # Plain Python indexes a memoryview several times faster than an array.
         numbers = tuple(np.ascontiguousarray(row).data for row in (mass, lengths, *total, *np.empty((4, n))))
         search = np.empty(n, np.int32).data, np.empty(n + 1, np.uint32).data, np.empty(m + 1, np.uint32).data
-        return total, kernel(_brandes, work)(
-            self.graph, numbers, search, sources.start, sources.stop, logs, limit
-        )
+        return total, kernel(_brandes, work)(self.graph, numbers, search, sources.start, sources.stop, logs, limit)
 
 
 def _brandes(graph: Any, numbers: Any, search: Any, first: int, last: int, logs: bool, limit: float) -> float:

@@ -91,23 +91,18 @@ class LinearPaths:
         ends = np.clip(lo + (hi - lo) * random.uniform(-0.3, 1.3, (count, size)), lo, hi)
         tails = ends + moves * random.integers(-self.reach, self.reach, (count, 1), endpoint=True)
         found = [
-            max(pair, key=_log)
-            for pair in zip(self.on_grid([400] * size), self._worst(tails, moves), strict=True)
+            max(pair, key=_log) for pair in zip(self.on_grid([400] * size), self._worst(tails, moves), strict=True)
         ]
         for spread in self.step * 0.5 ** np.arange(0, 20, 1 / size):
             tails, heads = (
                 np.repeat([getattr(worst, end) for worst in found], count := 50 * size, axis=0)
                 for end in ("tail", "head")
             )
-            shift, turn = (
-                spread * random.standard_normal((2, *tails.shape)) * (random.random((2, *tails.shape)) < 0.6)
-            )
+            shift, turn = spread * random.standard_normal((2, *tails.shape)) * (random.random((2, *tails.shape)) < 0.6)
             moves = heads - tails + turn * 0.3
             keep = random.random(len(moves)) < 0.4
             moves[keep] *= (np.linalg.norm(heads - tails, axis=1) / np.linalg.norm(moves, axis=1))[keep, None]
-            found = [
-                max(pair, key=_log) for pair in zip(found, self._worst(tails + shift, moves), strict=True)
-            ]
+            found = [max(pair, key=_log) for pair in zip(found, self._worst(tails + shift, moves), strict=True)]
         return found
 
     def _moves(self, count: int) -> Floats:
@@ -115,9 +110,7 @@ class LinearPaths:
         size = len(self.window.lo[0])
         longest = min(2.0, math.hypot(*self.window.widths[0]) / self.step)
         steps = np.unique(np.geomspace(1, self.reach, 12 // size).round())
-        lengths = (
-            np.append(np.linspace(0, longest, min(count, 40 // size**2) + 1)[1:], 1 + 1 / steps) * _INSIDE
-        )
+        lengths = np.append(np.linspace(0, longest, min(count, 40 // size**2) + 1)[1:], 1 + 1 / steps) * _INSIDE
         lengths = self.step * np.append(lengths, 1 / _INSIDE)
         angles = np.linspace(0, math.pi, 12, endpoint=False) if size > 1 else np.zeros(1)
         angles += 1e-7 * np.sin(2 * angles)  # Off the diagonals, along which an edge of the support may run.

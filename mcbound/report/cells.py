@@ -15,9 +15,7 @@ NOISE = 1e-13
 """A computed rate closer than this to 0 or 1 says nothing of how close it is."""
 
 
-def figure(
-    value: float | None, direction: Direction = NEAREST, *, rough: bool = False, digits: int = 6
-) -> str:
+def figure(value: float | None, direction: Direction = NEAREST, *, rough: bool = False, digits: int = 6) -> str:
     """A proved bound if it has a direction; an estimate if `rough`; otherwise a computed value."""
     number = plain(value)
     if number is None or value is None:
@@ -47,9 +45,7 @@ def by_paths(value: float | None, report: Report) -> str:
     return figure(value, UP, rough=report.paths_status != "proved")
 
 
-def rate(
-    value: float | None, margin: float | None, direction: Direction = NEAREST, rough: bool = False
-) -> str:
+def rate(value: float | None, margin: float | None, direction: Direction = NEAREST, rough: bool = False) -> str:
     """A number in [0, 1], written as `1 - margin` where its own digits would all be nines."""
     if margin is None and value is not None and (direction == UP or 1 - value > NOISE):
         margin = 1 - value  # exact wherever it is used

@@ -83,9 +83,7 @@ def junit(results: Sequence[Checked]) -> str:
     for checked in results:
         spec = printable(checked.spec)
         case = ElementTree.SubElement(suite, "testcase", classname="mcbound", name=spec, file=spec)
-        lines = (
-            [printable(str(checked.error))] if checked.error else list(map(failure_line, checked.failures))
-        )
+        lines = [printable(str(checked.error))] if checked.error else list(map(failure_line, checked.failures))
         if lines:
             problem = ElementTree.SubElement(case, "error" if checked.error else "failure", message=lines[0])
             problem.text = "\n".join(lines)

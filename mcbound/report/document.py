@@ -63,6 +63,5 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], keys
 def printable(text: str) -> str:
     """One line, with control characters spelled out so that a terminal shows them and obeys none."""
     return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c
-        for c in text.replace("\n", " ")
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text.replace("\n", " ")
     )

@@ -12,10 +12,7 @@ _GREEK = (
     "sigma tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 )
 _TEXT = {
-    **{
-        c: f"$\\{name}$"
-        for c, name in zip("αβγδεζηθικλμνξοπρςστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
-    },
+    **{c: f"$\\{name}$" for c, name in zip("αβγδεζηθικλμνξοπρςστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)},
     **{c: "\\" + c for c in "#$%&_{}"},
     **{c: f"{{{c}}}" for c in "[]*`"},  # or \\ and \item would read an option, and ?` a ligature
     **{c: f"${c}$" for c in "<>|"},

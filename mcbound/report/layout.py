@@ -9,9 +9,7 @@ from mcbound.report.explain import explanation
 from mcbound.report.rounding import DOWN, UP, show
 from mcbound.results import PathBound, Report, Truncation
 
-LEGEND = Paragraph(
-    "Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.", apart=True
-)
+LEGEND = Paragraph("Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.", apart=True)
 SYMBOLS = {name: Symbol(name) for name in ("eta", "K", "kappa")}
 _LONGEST_EDGE = 20
 """Longer bottleneck edges go below their table."""
@@ -26,9 +24,7 @@ def page(report: Report, explain: bool = False) -> list[Block]:
         *_truncations(report),
         *_distances(report),
         *_observables(report),
-        *items(
-            "Structure" if report.chain.space == "finite" else "Structure (estimated)", _structure(report)
-        ),
+        *items("Structure" if report.chain.space == "finite" else "Structure (estimated)", _structure(report)),
         *items("Notes", report.notes),
         LEGEND,
         *(explanation(report) if explain else []),
@@ -68,9 +64,7 @@ def _start(report: Report) -> str:
     if isinstance(report.start, dict):
         return f"from the law with weight {report.start['weight']}"
     if report.start == "worst":
-        return "from the worst start" + (
-            "" if report.worst_start is None else f", {state(report.worst_start)}"
-        )
+        return "from the worst start" + ("" if report.worst_start is None else f", {state(report.worst_start)}")
     return "" if report.start is None else f"from {state(report.start)}"
 
 
@@ -90,11 +84,7 @@ def _answer(report: Report) -> list[Block]:
         for row in report.mixing
     ]
     extras = [
-        (
-            "Rate beta",
-            cells.rate(beta.bound, beta.margin_lower, UP),
-            cells.rate(beta.truth, beta.margin, rough=rough),
-        ),
+        ("Rate beta", cells.rate(beta.bound, beta.margin_lower, UP), cells.rate(beta.truth, beta.margin, rough=rough)),
         ("Relaxation time", BLANK, truth(report.spectrum.relaxation_time, report)),
         ("Acceptance rate", BLANK, truth(report.acceptance, report)),
     ]
@@ -131,10 +121,7 @@ def _range(row: Truncation) -> str:
 
 def _truncations(report: Report) -> list[Block]:
     rows = [
-        [
-            *(figure(value) for value in (row.size, row.states, row.gap, row.eta, row.K, row.kappa)),
-            _range(row),
-        ]
+        [*(figure(value) for value in (row.size, row.states, row.gap, row.eta, row.K, row.kappa)), _range(row)]
         for row in report.truncations
     ]
     title = "Refinements" if report.chain.space == "continuous" else "Truncations"
@@ -144,12 +131,7 @@ def _truncations(report: Report) -> list[Block]:
 
 def _distances(report: Report) -> list[Block]:
     rows = [
-        [
-            figure(row.steps),
-            figure(row.bound, UP),
-            truth(row.truth, report),
-            cells.by_paths(row.paths, report),
-        ]
+        [figure(row.steps), figure(row.bound, UP), truth(row.truth, report), cells.by_paths(row.paths, report)]
         for row in report.distance
     ]
     header = ["steps" if report.chain.time == "discrete" else "time", "proved", "truth", "by paths"]

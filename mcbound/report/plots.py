@@ -128,9 +128,7 @@ def _distance(report: Report, axes: Axes) -> None:
     curve = _curve(report)
     steps = _series(row.steps for row in curve)
     dot = "o" if len(curve) < 15 else ""
-    paths, bound, truth = (
-        _series(getattr(row, name) for row in curve) for name in ("paths", "bound", "truth")
-    )
+    paths, bound, truth = (_series(getattr(row, name) for row in curve) for name in ("paths", "bound", "truth"))
     _line(axes, steps, paths, ":" + dot, color=_PATHS, label=f"by paths ({report.paths_status})")
     _line(axes, steps, truth, "-" + dot, color="black", label=_truth_label(report))
     _line(axes, steps, bound, "--" + dot, color=_PROVED, label="proved bound")
@@ -149,9 +147,7 @@ def _truncations(report: Report, axes: Axes) -> None:
     axes.plot(states, gaps, "o-", color="black", label="refinements" if real else "truncations")
     lower, upper = report.gap.lower, report.gap.upper
     if upper < math.inf:
-        axes.axhspan(
-            lower, upper, facecolor=(_PROVED, 0.25), edgecolor=_PROVED, ls="--", label="proved interval"
-        )
+        axes.axhspan(lower, upper, facecolor=(_PROVED, 0.25), edgecolor=_PROVED, ls="--", label="proved interval")
     elif lower:
         axes.axhline(lower, color=_PROVED, ls="--", label="proved lower bound")
     axes.set(xscale="log", xlabel="cells" if real else "states", ylabel="spectral gap")
@@ -201,14 +197,10 @@ def _gap_over_param(reports: Sequence[Report], names: Sequence[str], axes: Axes)
         x: Any = [float(r.params[name]) if numeric else cells.state(r.params[name]) for r in group]
         truth = _series(report.gap.truth for report in group)
         lower = _series(report.gap.lower or None for report in group)
-        _line(
-            axes, x, truth, "o-", color=colour if others else "black", label=label or _truth_label(group[0])
-        )
+        _line(axes, x, truth, "o-", color=colour if others else "black", label=label or _truth_label(group[0]))
         _line(axes, x, lower, "^--", mfc="none", ms=7, color=colour if others else _PROVED)
     if any(report.gap.lower for report in reports):
-        axes.plot(
-            [], [], "^--", mfc="none", ms=7, color="grey" if others else _PROVED, label="proved lower bound"
-        )
+        axes.plot([], [], "^--", mfc="none", ms=7, color="grey" if others else _PROVED, label="proved lower bound")
     axes.set(xlabel=name, ylabel="spectral gap")
     if _spans(_series(report.gap.truth or report.gap.lower for report in reports), 30):
         axes.set_yscale("log")
@@ -227,8 +219,6 @@ def _cutoff(reports: Sequence[Report], names: Sequence[str], axes: Axes) -> None
         if np.isfinite(truth).any():
             _line(axes, steps, truth, "-", color=colour, label=label)
         else:
-            _line(
-                axes, steps, _series(row.bound for row in curve), "--", color=colour, label=f"{label} (bound)"
-            )
+            _line(axes, steps, _series(row.bound for row in curve), "--", color=colour, label=f"{label} (bound)")
     axes.set(xscale="log", ylim=(0, 1.02), xlabel=_time_label(reports[0]), ylabel="total variation distance")
     _legend(axes, **_ABOVE)

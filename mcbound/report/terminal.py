@@ -65,9 +65,7 @@ def _table(table: Table, width: int) -> RichTable:
         widths[k] = max(widths[k] - excess, min(widths[k], _NARROWEST))
     grid = RichTable(box=None, padding=(0, 0, 0, _GUTTER), header_style="italic")
     for k, name in enumerate(rows[0]):
-        grid.add_column(
-            Text(name), justify="left" if k in texts else "right", width=widths[k], overflow="fold"
-        )
+        grid.add_column(Text(name), justify="left" if k in texts else "right", width=widths[k], overflow="fold")
     for row in rows[1:]:
         grid.add_row(*(Text(cell, "yellow" if cell.startswith("~") else "") for cell in row))
     return grid

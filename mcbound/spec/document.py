@@ -66,8 +66,7 @@ def decode(data: bytes, file: str) -> str:
 def _check_size(nodes: int, depth: int, location: Location) -> None:
     if nodes > MAX_NODES:
         raise InputError(
-            f"the spec holds more than {MAX_NODES:,} values, aliases expanded; move its data to a file",
-            location,
+            f"the spec holds more than {MAX_NODES:,} values, aliases expanded; move its data to a file", location
         )
     if depth > MAX_DEPTH:
         raise InputError(f"the spec is nested more than {MAX_DEPTH} deep; flatten it", location)
@@ -110,9 +109,7 @@ class _Composer:
 
     def alias(self, event: Any, depth: int, location: Location) -> Node:
         if event.anchor not in self.anchors:
-            raise InputError(
-                f"no earlier value is marked &{event.anchor}; define it before its use", location
-            )
+            raise InputError(f"no earlier value is marked &{event.anchor}; define it before its use", location)
         node, size = self.anchors[event.anchor]
         self.nodes += size
         _check_size(self.nodes, depth, location)
@@ -153,9 +150,7 @@ def _fields(pairs: Iterable[tuple[Node, Node]], location: Location) -> Fields:
 
 def from_yaml(text: str, file: str) -> Node:
     if len(text) > MAX_BYTES:
-        raise InputError(
-            f"the spec is larger than {MAX_BYTES >> 20} MB; move its data to a file", Location(file)
-        )
+        raise InputError(f"the spec is larger than {MAX_BYTES >> 20} MB; move its data to a file", Location(file))
     try:
         events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         composer = _Composer(events, file, {})
@@ -165,9 +160,7 @@ def from_yaml(text: str, file: str) -> Node:
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, file) from None
     except (yaml.reader.ReaderError, UnicodeError):
-        line = next(
-            (k for k, row in enumerate(text.split("\n"), 1) if not "".join(row.split()).isprintable()), 1
-        )
+        line = next((k for k, row in enumerate(text.split("\n"), 1) if not "".join(row.split()).isprintable()), 1)
         raise InputError("YAML allows no control characters; remove them", Location(file, line)) from None
     if first is None:
         raise InputError("the spec is empty; `mcbound new` lists specs to start from", Location(file, 1))
@@ -189,9 +182,7 @@ def _syntax_error(error: Any, text: str, file: str) -> InputError:
         remedy = f"close the bracket opened on line {error.context_mark.line + 1}, or {QUOTE}"
     else:
         remedy = f"check the indentation and the brackets, and {QUOTE}"
-    return InputError(
-        f"invalid YAML: {error.problem}; {remedy}", Location(file, mark.line + 1, mark.column + 1)
-    )
+    return InputError(f"invalid YAML: {error.problem}; {remedy}", Location(file, mark.line + 1, mark.column + 1))
 
 
 def from_python(obj: object, location: Location = NOWHERE) -> Node:

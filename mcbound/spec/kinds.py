@@ -15,9 +15,7 @@ from mcbound.spec.space import integer_axis, read_lattice, read_reals
 def with_state(name: str, params: Scope, chain: schema.Chain) -> Scope:
     """For the kinds whose one coordinate has a fixed name."""
     if name in params.names:
-        raise InputError(
-            f"`{name}` is the state in a {chain.kind} chain; rename the param {name}", chain.at()
-        )
+        raise InputError(f"`{name}` is the state in a {chain.kind} chain; rename the param {name}", chain.at())
     return params.with_names({name: var(name)})
 
 
@@ -82,8 +80,7 @@ def _proposal(chain: schema.Metropolis, space: Lattice | Reals, scope: Scope) ->
         )
     if isinstance(space, Lattice) and form in ("normal", "uniform"):
         raise InputError(
-            f"a {form} proposal needs `reals`; on integers use neighbour, moves or independent",
-            chain.at("proposal"),
+            f"a {form} proposal needs `reals`; on integers use neighbour, moves or independent", chain.at("proposal")
         )
     if not isinstance(proposal, schema.Proposal):
         return model.NeighbourProposal()

@@ -29,17 +29,7 @@ FORMULA_KINDS: dict[str, Any] = {
     "metropolis": kinds.metropolis,
     "gibbs": kinds.gibbs,
 }
-CHAIN_SETTINGS = (
-    "kind",
-    "normalize",
-    "transpose",
-    "directed",
-    "time",
-    "lazy",
-    "restrict",
-    "variable",
-    "layout",
-)
+CHAIN_SETTINGS = ("kind", "normalize", "transpose", "directed", "time", "lazy", "restrict", "variable", "layout")
 SETTINGS = (*CHAIN_SETTINGS, "name", "paths", "start", "steps", "epsilon")
 """The keys that overrides may set on a matrix that has no spec, and so no params."""
 
@@ -66,9 +56,7 @@ def spec_from_object(obj: Any, overrides: Mapping[str, object] = {}) -> Spec:
         settings = {"kind": "graph", "directed": obj.is_directed(), **overrides}
         return _bare("graph", settings, lambda _: from_networkx(obj, Location("graph")))
     if hasattr(obj, "to_csv"):
-        return _bare(
-            "matrix", overrides, lambda settings: read_entries(obj.to_csv().encode(), "matrix", settings)
-        )
+        return _bare("matrix", overrides, lambda settings: read_entries(obj.to_csv().encode(), "matrix", settings))
     if getattr(obj, "dtype", object) != np.dtype(object):
         return _bare("matrix", overrides, lambda _: from_array(obj, Location("matrix")))
     if isinstance(obj, list | tuple | np.ndarray):
@@ -85,9 +73,7 @@ def _bare(source: str, overrides: Mapping[str, object], read: Callable[[dict[str
     for key in overrides:
         if key not in SETTINGS:
             raise InputError(f"a matrix has no setting {brief(key)}; {suggest(key, SETTINGS)}", location)
-    chain: Any = from_python(
-        {key: value for key, value in overrides.items() if key in CHAIN_SETTINGS}, location
-    )
+    chain: Any = from_python({key: value for key, value in overrides.items() if key in CHAIN_SETTINGS}, location)
     others = {key: value for key, value in overrides.items() if key not in CHAIN_SETTINGS}
     if not {"normalize", "transpose"}.isdisjoint(chain):
         chain = {"kind": "matrix", **chain}
@@ -98,14 +84,10 @@ def _bare(source: str, overrides: Mapping[str, object], read: Callable[[dict[str
         if "kind" not in chain:
             chain["kind"] = "graph" if is_graph(entries) else "matrix"
             if chain["kind"] == "graph":
-                entries = entries.noting(
-                    f"Read {source} as an undirected graph, and the chain as its random walk."
-                )
+                entries = entries.noting(f"Read {source} as an undirected graph, and the chain as its random walk.")
         if chain["kind"] not in ("matrix", "graph"):
             raise InputError("data is a matrix or a graph; use `kind: matrix` or `kind: graph`", location)
-        spec = _build(
-            from_python({"chain": chain, **others}, location), source, {}, Files(Path(), {}), entries
-        )
+        spec = _build(from_python({"chain": chain, **others}, location), source, {}, Files(Path(), {}), entries)
     except InputError as error:
         raise InputError(_as_options(error.message), error.location) from None
     return replace(spec, notes=tuple(map(_as_options, spec.notes)))
@@ -135,9 +117,7 @@ def _build(
     continuous_time = matrices.is_continuous(written, entries)
     return Spec(
         source=source,
-        name=str(
-            document.name or ("standard input" if source == "-" else Path(source.removesuffix(".gz")).stem)
-        ),
+        name=str(document.name or ("standard input" if source == "-" else Path(source.removesuffix(".gz")).stem)),
         kind=written.kind,
         chain=chain,
         location=document.at("chain"),

@@ -61,9 +61,7 @@ def from_rows(node: Any, params: Scope, location: Location) -> Entries:
         raise InputError("the matrix has no rows; write [[0.9, 0.1], [0.5, 0.5]], say", location)
     for k, (cells, place) in enumerate(rows):
         if len(cells) != len(rows):
-            message = (
-                f"row {k} has {len(cells)} entries, but there are {len(rows)} rows; make the matrix square"
-            )
+            message = f"row {k} has {len(cells)} entries, but there are {len(rows)} rows; make the matrix square"
             raise InputError(message, place)
     numbers = _numbers([cell for cells, _ in rows for cell in cells], params)
     lines = None if location.line is None else np.array([place.line for _, place in rows])
@@ -80,18 +78,14 @@ def _formula_rows(text: Text, params: Scope) -> list[tuple[list[Any], Location]]
     if isinstance(rows, Expr) or not rows or any(isinstance(row, Expr) for row in rows):
         raise InputError("rows must be a list of lists; write [[0.9, 0.1], [0.5, 0.5]], say", text.location)
     if len(cells) != len(rows) ** 2 or any(len(row) != len(rows) for row in rows):
-        raise InputError(
-            f"each of the {len(rows)} rows needs {len(rows)} entries; make it square", text.location
-        )
+        raise InputError(f"each of the {len(rows)} rows needs {len(rows)} entries; make it square", text.location)
     return [(cells[k : k + len(rows)], text.location) for k in range(0, len(cells), len(rows))]
 
 
 def _edges(edges: list[list[Text]], params: Scope, location: Location) -> Entries:
     for edge in edges or [[]]:
         if len(edge) not in (2, 3):
-            raise InputError(
-                "an edge is [u, v] or [u, v, weight]; write it so", edge[0].location if edge else location
-            )
+            raise InputError("an edge is [u, v] or [u, v, weight]; write it so", edge[0].location if edge else location)
     numbers = _numbers([edge[2] if len(edge) == 3 else Text("1") for edge in edges], params)
     lines = None if location.line is None else np.array([edge[0].location.line for edge in edges])
     return from_ends([str(end) for edge in edges for end in edge[:2]], numbers, location, lines)
@@ -112,7 +106,5 @@ def _number(cell: Any, params: Scope) -> tuple[float, str | Fraction | None]:
         raise InputError("an entry is a number or a formula; remove the brackets", cell.location)
     entry = as_constant(cell)
     if entry.value != 0 and not sys.float_info.min <= abs(float(entry)) < math.inf:
-        raise InputError(
-            "a matrix entry must lie within a float's range; write the chain by its moves", cell.location
-        )
+        raise InputError("a matrix entry must lie within a float's range; write the chain by its moves", cell.location)
     return float(entry), entry.value if isinstance(entry.value, Fraction) else None

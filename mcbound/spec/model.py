@@ -95,9 +95,7 @@ class UniformProposal:
     """Positive constants, one an axis."""
 
 
-Proposal: TypeAlias = (
-    NeighbourProposal | MovesProposal | IndependentProposal | NormalProposal | UniformProposal
-)
+Proposal: TypeAlias = NeighbourProposal | MovesProposal | IndependentProposal | NormalProposal | UniformProposal
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,7 @@ def _repeats(loops: list[tuple[Text, Any]], scope: Scope, turns: Iterator[int]) 
         raise InputError(f"a move repeats over at most {MAX_LOOPS} names; use fewer", name.location)
     for value in _loop_values(name, node, scope):
         if next(turns, None) is None:
-            raise InputError(
-                f"the moves repeat more than {MAX_TURNS:,} times; use a smaller chain", name.location
-            )
+            raise InputError(f"the moves repeat more than {MAX_TURNS:,} times; use a smaller chain", name.location)
         yield from _repeats(rest, scope.with_names({str(name): value}), turns)
 
 
@@ -62,9 +60,7 @@ def _loop_values(name: Text, node: Any, scope: Scope) -> Iterator[Value]:
     return map(const, range(low, high + 1))
 
 
-def _assignments(
-    to: dict[Text, Any], scope: Scope, coordinates: dict[str, Value]
-) -> tuple[tuple[str, Expr], ...]:
+def _assignments(to: dict[Text, Any], scope: Scope, coordinates: dict[str, Value]) -> tuple[tuple[str, Expr], ...]:
     writes: dict[Expr, list[tuple[Expr, Expr]]] = {}
     for target, node in to.items():
         with placed(target.location):
@@ -80,9 +76,7 @@ def _assignments(
         return tuple((axis.value, _merge(axis, options)) for axis, options in writes.items())
 
 
-def _writes(
-    target: Text, node: Any, scope: Scope, coordinates: dict[str, Value]
-) -> list[tuple[Expr, Expr, Expr]]:
+def _writes(target: Text, node: Any, scope: Scope, coordinates: dict[str, Value]) -> list[tuple[Expr, Expr, Expr]]:
     """Each axis that an assignment may set, with the condition for it and the value."""
     name = target.partition("[")[0].strip()
     if name not in coordinates:
@@ -90,9 +84,7 @@ def _writes(
     place, values = scope.value(target), [formula.expr for formula in scope.formulas(node)]
     axes = flatten(place, target.location)
     if len(axes) != len(values):
-        raise InputError(
-            f'{brief(target)} takes {len(axes)} values, not {len(values)}; to set one, write "s[k]"'
-        )
+        raise InputError(f'{brief(target)} takes {len(axes)} values, not {len(values)}; to set one, write "s[k]"')
     if all(axis.op == "var" for axis in axes):
         return [(axis, ONE, value) for axis, value in zip(axes, values, strict=True)]
     if axes[0].op != "lookup":

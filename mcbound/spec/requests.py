@@ -51,9 +51,7 @@ def read_start(document: schema.Document, states: StateReader, scope: Scope) -> 
         raise InputError("a state is labelled 'worst'; give its row number, or leave `start` out", location)
     if written is None or written == "worst":
         if document.chain.restrict == "start":
-            raise InputError(
-                "`restrict: start` needs a state to start from; add one", document.chain.at("restrict")
-            )
+            raise InputError("`restrict: start` needs a state to start from; add one", document.chain.at("restrict"))
         return None if written is None else Start(location=location)
     if isinstance(written, schema.Start):
         return Start(weight=scope.formula(written.weight), location=location)
@@ -96,9 +94,7 @@ def _epsilon(epsilon: Constant) -> Fraction:
     return epsilon.fraction()
 
 
-def read_window(
-    document: schema.Document, space: Lattice | Reals, params: Scope
-) -> dict[str, tuple[float, float]]:
+def read_window(document: schema.Document, space: Lattice | Reals, params: Scope) -> dict[str, tuple[float, float]]:
     if document.window and not isinstance(space, Reals):
         raise InputError("a window cuts real axes; on integers use `truncations`", document.at("window"))
     window, axes = {}, {axis.name: axis for axis in space.axes if isinstance(axis, RealAxis)}

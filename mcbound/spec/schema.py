@@ -14,8 +14,7 @@ from mcbound.spec.document import Fields, Node, Text, brief, suggest
 Scalar: TypeAlias = Annotated[
     Text,
     GetPydanticSchema(
-        lambda *_: core_schema.is_instance_schema(Text),
-        lambda *_: {"type": ["string", "number", "boolean"]},
+        lambda *_: core_schema.is_instance_schema(Text), lambda *_: {"type": ["string", "number", "boolean"]}
     ),
 ]
 Name: TypeAlias = Annotated[
@@ -86,9 +85,7 @@ class Values(Section):
 
 
 class Move(Section):
-    repeat: dict[Name, Listed | Values] | None = key(
-        "Repeat the move for each name in [low, high].", alias="for"
-    )
+    repeat: dict[Name, Listed | Values] | None = key("Repeat the move for each name in [low, high].", alias="for")
     to: dict[Name, Listed] = key("Simultaneous assignments to coordinates.", ...)
     prob: Scalar | None = key("The move's probability: a formula of the state.")
     rate: Scalar | None = key("The same as prob.")
@@ -211,9 +208,7 @@ class Document(Section):
     observe: dict[Name, Scalar] = key("Functions of the state, by name.", {})
     lengths: Scalar | None = key("An edge's length, in the coordinates of its smaller end.")
     lyapunov: Scalar | None = key("The function V of a drift proof.")
-    expect: dict[Name, Expectation] = key(
-        "What `mcbound check` requires, by dotted path into the report.", {}
-    )
+    expect: dict[Name, Expectation] = key("What `mcbound check` requires, by dotted path into the report.", {})
 
 
 WANTED = {
@@ -253,9 +248,7 @@ def _explain(errors: list[Any], root: Fields) -> InputError:
     if context := deepest.get("ctx", {}).get("expected_tags") or deepest.get("ctx", {}).get("expected"):
         written = node if isinstance(node, Text) else ""
         remedy = suggest(written, re.findall(r"'([^']+)'", context))
-        return InputError(
-            f"{name} cannot be {brief(written) if written else 'this'}; {remedy}", node.location
-        )
+        return InputError(f"{name} cannot be {brief(written) if written else 'this'}; {remedy}", node.location)
     wanted = [WANTED[e["type"]] for e in errors if e["input"] is node and e["type"] in WANTED]
     place = f"each entry of {name}" if keys and isinstance(keys[-1], int) else name
     return InputError(f"{place} must be {', or '.join(dict.fromkeys(wanted)) or 'a mapping'}", location)

@@ -77,9 +77,7 @@ class Constant:
 
     def coordinate(self, what: str) -> int:
         if abs(value := self.integer(what)) > MAX_COORDINATE:
-            raise InputError(
-                f"{what} is beyond 2^53; write inf for no bound, or shift the range", self.location
-            )
+            raise InputError(f"{what} is beyond 2^53; write inf for no bound, or shift the range", self.location)
         return value
 
     def end(self, what: str) -> int | float:
@@ -117,9 +115,7 @@ class Scope:
     def formula(self, text: Text) -> Formula:
         value = self.value(text)
         if not isinstance(value, Expr):
-            raise InputError(
-                "this is a list where a number is needed; take one entry, as in s[0]", text.location
-            )
+            raise InputError("this is a list where a number is needed; take one entry, as in s[0]", text.location)
         return Formula(value, str(text), text.location)
 
     def optional(self, text: Text | None) -> Formula | None:

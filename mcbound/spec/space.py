@@ -71,9 +71,7 @@ def read_lattice(
     return Lattice(tuple(axes), tuple(permutations), scope.optional(where)), scope
 
 
-def read_reals(
-    written: dict[Text, Any], where: Text | None, params: Scope, location: Location
-) -> tuple[Reals, Scope]:
+def read_reals(written: dict[Text, Any], where: Text | None, params: Scope, location: Location) -> tuple[Reals, Scope]:
     axes: list[RealAxis] = []
     meanings = {}
     for name, node in written.items():
@@ -83,9 +81,7 @@ def read_reals(
         names, meanings[str(name)] = _names(name, node.size if is_vector else None, params)
         low, high = params.pair(node.range if is_vector else node, name.location)
         if not float(low) < float(high):
-            raise InputError(
-                f"the range of {name} is empty; write [low, high] with low < high", name.location
-            )
+            raise InputError(f"the range of {name} is empty; write [low, high] with low < high", name.location)
         ends = [None if isinstance(end.value, float) else end.expr for end in (low, high)]
         axes += [RealAxis(axis, *ends) for axis in names]
     if not axes:

@@ -64,8 +64,7 @@ def _edge_flows(chain: FiniteChain, order: Ints) -> Floats:
     for level in np.unique(levels[levels > 0]).tolist():
         chosen = np.flatnonzero(levels == level)
         starts, ends = (
-            log_sum_by(end[chosen], logs[chosen], padded).reshape(-1, 1 << (level - 1))
-            for end in (first, last)
+            log_sum_by(end[chosen], logs[chosen], padded).reshape(-1, 1 << (level - 1)) for end in (first, last)
         )
         flows = log_add(flows, log_add(log_cumsum(starts), log_cumsum(ends[:, ::-1])[:, ::-1]).ravel())
     return flows[: chain.size - 1]

@@ -28,9 +28,7 @@ class TrueDistance:
         # A reading may come to rest up to FAINT above a periodic floor, which matters if the floor is low.
         if reading.distance >= FAINT / (AGREEMENT if self.survey.floor else 1):
             return min(1.0, max(reading.distance, self.survey.floor))
-        self._require_faint(
-            reading.time, min(25.0, float(min(ticks, 25 * reading.time) / (reading.time or 1)))
-        )
+        self._require_faint(reading.time, min(25.0, float(min(ticks, 25 * reading.time) / (reading.time or 1))))
         return self._faint(ticks)
 
     def mixing_time(self, epsilon: Fraction) -> int | float:

@@ -91,9 +91,7 @@ def _dominant(apply: Apply, size: int, products: float) -> list[tuple[Complexes,
     operator = LinearOperator((size, size), apply, dtype=np.float64)
     options: dict[str, Any] = {"ncv": _BASIS, "maxiter": max(1, int(products / 2 / _BASIS)), "tol": 1e-11}
     try:
-        return [
-            eigs(operator, 3, v0=v, **options) for v in np.random.default_rng(0).standard_normal((2, size))
-        ]
+        return [eigs(operator, 3, v0=v, **options) for v in np.random.default_rng(0).standard_normal((2, size))]
     except ArpackError:
         return None
 
@@ -118,9 +116,7 @@ def _by_arnoldi(generator: Generator, continuous_time: bool, gap: float, job: Jo
 
     runs = []
     for powers, vectors in _dominant(advance, size, products) or []:
-        values = np.array(
-            [v.conj() @ (generator.forward(v.real) + 1j * generator.forward(v.imag)) for v in vectors.T]
-        )
+        values = np.array([v.conj() @ (generator.forward(v.real) + 1j * generator.forward(v.imag)) for v in vectors.T])
         implied = np.exp(steps * values) if flowing else (1 + unit * values) ** steps
         # Eigenvalues with equal powers mix their vectors. The largest must not be one of those.
         sound = np.abs(implied - powers) < 1e-7 * np.abs(powers)

@@ -72,9 +72,7 @@ def _by_fibres(chain: FiniteChain, scan: Scan, fibres: Fibres, job: Job) -> Foun
 
     def function() -> Floats | None:
         values = mode.function()
-        return (
-            None if values is None else standardised(values[fibres.through].sum(0), np.exp(chain.log_pi / 2))
-        )
+        return None if values is None else standardised(values[fibres.through].sum(0), np.exp(chain.log_pi / 2))
 
     g, moving, continuous = mode.gap, float(1 - scan.lazy), chain.continuous_time
     if not scan.systematic:

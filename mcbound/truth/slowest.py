@@ -191,9 +191,7 @@ def _extend(network: Network, pair: Pair, job: Job) -> Floats | None:
 
 
 @np.errstate(all="ignore")
-def _relax(
-    network: Network, elimination: Elimination, log_gap: float, vector: Floats, job: Job
-) -> Floats | None:
+def _relax(network: Network, elimination: Elimination, log_gap: float, vector: Floats, job: Job) -> Floats | None:
     """Fill in the faint states by inverse iteration on f itself, which errs there only in proportion to f."""
     function: Floats | None = np.where(faint_states(vector, network.root), 0.0, vector / network.root)
     gap = Wide.exp(np.array([log_gap]))

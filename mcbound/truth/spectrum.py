@@ -82,9 +82,7 @@ def _slow(chain: FiniteChain, mode: Mode, job: Job) -> Floats | None:
         return None
     slow = mode.function()
     if slow is None and job.detail:
-        job.note(
-            f"Left out {what}: where pi is tiny, its values pass the floats or cost too much to resolve."
-        )
+        job.note(f"Left out {what}: where pi is tiny, its values pass the floats or cost too much to resolve.")
     return slow
 
 
@@ -112,9 +110,7 @@ def _leading(values: Floats, continuous_time: bool) -> list[complex]:
     return [complex(max(1 - value, -1.0)) for value in values[order[:LEADING]]]
 
 
-def _reversible_beta(
-    chain: FiniteChain, network: Network, gap: float, values: Floats | None, job: Job
-) -> Modulus:
+def _reversible_beta(chain: FiniteChain, network: Network, gap: float, values: Floats | None, job: Job) -> Modulus:
     """The lesser of the gap and the distance from -1 to the spectrum."""
     if chain.holding is None or gap <= 2 * chain.holding.min():
         return Modulus.of(gap, chain.continuous_time)
@@ -128,9 +124,7 @@ def _reversible_beta(
     elif (pair := lowest(shifted(csr_array(-network.matrix), -2 / unit), [], job)) is not None:
         highest = 2 - unit * pair.value
     else:
-        job.note(
-            "The true beta is not given: the lowest eigenvalue did not settle. A larger --effort may do it."
-        )
+        job.note("The true beta is not given: the lowest eigenvalue did not settle. A larger --effort may do it.")
         return Modulus()
     if 2 - highest > min(CLEAR, 2 * gap + 1e-12):
         return Modulus.of(min(gap, 2 - highest), False)

@@ -42,9 +42,7 @@ def _merge(tails: Ints, heads: Ints, log_pi: Floats, bottoms: Ints, masses: Floa
         parent[b], mass[a] = a, np.logaddexp(mass[a], mass[b])
 
 
-def _wells(
-    tails: Ints, heads: Ints, conductances: Floats, log_pi: Floats, most: int
-) -> dict[int, Bools] | None:
+def _wells(tails: Ints, heads: Ints, conductances: Floats, log_pi: Floats, most: int) -> dict[int, Bools] | None:
     """Each deep well by its bottom. No edge out of a well beats the one that joins it to a deeper well."""
     size = len(log_pi)
     graph = csr_array((conductances.max() + 1 - conductances, (tails, heads)), shape=(size, size))
@@ -79,9 +77,7 @@ class _Pinned:
 
     def solve(self, source: Floats) -> Floats:
         most = max(min(self._steps, 20 * len(source)), 1)
-        solution, failed = cg(
-            self._matrix, source * self._scale, rtol=1e-11, maxiter=most, callback=self._spend
-        )
+        solution, failed = cg(self._matrix, source * self._scale, rtol=1e-11, maxiter=most, callback=self._spend)
         return np.asarray(solution * self._scale * (np.nan if failed else 1.0))
 
 

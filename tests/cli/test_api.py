@@ -15,13 +15,7 @@ ROWS = [[0.9, 0.1], [0.1, 0.9]]
 
 @pytest.mark.parametrize(
     "spec",
-    [
-        "coin.yaml",
-        Path("coin.yaml"),
-        {"chain": {"kind": "matrix", "rows": ROWS}},
-        np.array(ROWS),
-        csr_array(ROWS),
-    ],
+    ["coin.yaml", Path("coin.yaml"), {"chain": {"kind": "matrix", "rows": ROWS}}, np.array(ROWS), csr_array(ROWS)],
 )
 def test_every_way_to_give_a_chain(spec):
     gap = bound(spec).gap

@@ -40,9 +40,7 @@ def test_the_time_limit_stops_one_spec(mcbound):
 def test_a_killed_worker_loses_one_spec(spawn):
     process = spawn("mcbound bound stuck.yaml coin.yaml -f json -j 1 --timeout 600")
     with open("pipe.csv", "w"):
-        (worker,) = (
-            child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())
-        )
+        (worker,) = (child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline()))
         worker.kill()
         out, err = process.communicate()
     lost, done = parsed(out)
@@ -60,15 +58,10 @@ def test_an_interruption_keeps_the_finished_results(spawn, workers, stop):
         os.killpg(process.pid, stop)
         assert process.stderr.read() == "Interrupted.\n"  # and so no worker is left, holding the pipe open
     assert process.wait() == 130
-    assert [record["spec"] for record in parsed(Path("out.json").read_text())] == [
-        "coin.yaml",
-        "missing.yaml",
-    ]
+    assert [record["spec"] for record in parsed(Path("out.json").read_text())] == ["coin.yaml", "missing.yaml"]
 
 
-@pytest.mark.parametrize(
-    "command", ["bound missing.yaml coin.yaml -f json -q", "sample coin.yaml --steps 100000"]
-)
+@pytest.mark.parametrize("command", ["bound missing.yaml coin.yaml -f json -q", "sample coin.yaml --steps 100000"])
 def test_a_closed_pipe_ends_quietly(spawn, command):
     process = spawn(f"mcbound {command}")
     process.stdout.close()

@@ -58,16 +58,10 @@ def test_a_folder_is_its_specs_in_order(mcbound):
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(Path("coin.yaml").read_text())
     result = mcbound("bound specs -f json -j 1 --only spectrum")
-    assert [record["spec"] for record in records(result)] == [
-        "specs/a.yaml",
-        "specs/b.yml",
-        "specs/deep/c.yaml",
-    ]
+    assert [record["spec"] for record in records(result)] == ["specs/a.yaml", "specs/b.yml", "specs/deep/c.yaml"]
 
 
-@pytest.mark.parametrize(
-    ("error", "words"), [(ZeroDivisionError("x\ny"), "internal error"), (MemoryError(), "memory")]
-)
+@pytest.mark.parametrize(("error", "words"), [(ZeroDivisionError("x\ny"), "internal error"), (MemoryError(), "memory")])
 def test_a_crash_is_one_line_and_exit_3(mcbound, monkeypatch, error, words):
     def crash(spec, job):
         raise error
@@ -105,9 +99,7 @@ def test_bad_usage_writes_nothing(mcbound, options):
     assert Path("coin.yaml").read_text() == before
 
 
-@pytest.mark.parametrize(
-    ("name", "start"), [("a.json", "{"), ("a.csv", "format,"), ("a.md", "## "), ("a.tex", "%")]
-)
+@pytest.mark.parametrize(("name", "start"), [("a.json", "{"), ("a.csv", "format,"), ("a.md", "## "), ("a.tex", "%")])
 def test_the_name_of_the_output_chooses_the_format(mcbound, name, start):
     assert mcbound(f"bound coin.yaml -o {name}").stdout == ""
     assert Path(name).read_text().startswith(start)
@@ -162,9 +154,7 @@ def test_long_work_shows_progress_on_standard_error(monkeypatch):
 
 
 def test_sample_repeats_with_its_seed(mcbound):
-    first, again, other = (
-        mcbound(f"sample coin.yaml --steps 200 --seed {seed}").stdout for seed in (1, 1, 2)
-    )
+    first, again, other = (mcbound(f"sample coin.yaml --steps 200 --seed {seed}").stdout for seed in (1, 1, 2))
     assert first == again != other
     assert {row[-1] for row in list(csv.reader(first.splitlines()))[1:]} == {"heads", "tails"}
     assert mcbound("sample missing.yaml").exit_code == 2

@@ -55,9 +55,7 @@ def test_a_baseline_catches_a_changed_chain(mcbound):
     edit("p: 0.1", "p: 0.0999")
     result = mcbound("check coin.yaml --baseline b.json")
     assert result.exit_code == 1
-    assert any(
-        "coin.yaml:7" in line and "gap.truth changed: was 0." in line for line in result.stdout.splitlines()
-    )
+    assert any("coin.yaml:7" in line and "gap.truth changed: was 0." in line for line in result.stdout.splitlines())
     assert mcbound("check coin.yaml --baseline b.json --only spectrum --tolerance 0.01").exit_code == 0
 
 

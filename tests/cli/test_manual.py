@@ -40,9 +40,7 @@ def test_the_comparison_can_fail():
     assert missing("b\na", "a\nb") == "a"
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
 def test_examples(page):
     shutil.copytree(ROOT / "specs", "specs")
     names = {}
@@ -54,9 +52,7 @@ def test_examples(page):
         elif language == "console":
             for example in re.split(r"^\$ ", body.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 command, _, shown = example.partition("\n")
-                run = subprocess.run(
-                    ["bash", "-c", f"exec 2>&1; {command}"], stdout=subprocess.PIPE, text=True
-                )
+                run = subprocess.run(["bash", "-c", f"exec 2>&1; {command}"], stdout=subprocess.PIPE, text=True)
                 assert (run.returncode, missing(shown, run.stdout)) == (0, None), f"$ {command}\n{run.stdout}"
 
 

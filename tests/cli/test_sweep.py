@@ -20,9 +20,7 @@ def test_a_grid_is_exact(mcbound):
 
 
 def test_every_combination_with_a_table_and_a_plot(mcbound):
-    Path("two.yaml").write_text(
-        "params: {p: 0.1, q: 0.1}\nchain: {kind: matrix, rows: [[1 - p, p], [q, 1 - q]]}"
-    )
+    Path("two.yaml").write_text("params: {p: 0.1, q: 0.1}\nchain: {kind: matrix, rows: [[1 - p, p], [q, 1 - q]]}")
     result = mcbound("sweep two.yaml --over p=0.1,1/4 --over q=0.5,min(0.3,1) --plot s.svg -j 1")
     rows = [line.split() for line in result.stdout.splitlines()[4:8]]
     assert [(row[0], row[1], row[-1]) for row in rows] == [
@@ -49,9 +47,7 @@ def test_a_bad_point_does_not_stop_the_rest(mcbound):
     assert (result.exit_code, bad["point"], good["params"]) == (2, "p = 2", {"p": 0.1})
 
 
-@pytest.mark.parametrize(
-    "over", ["p", "p=0:1", "p=0:1:0", "p=a:b:3", "p=1 --over p=2", "p=1 --set p=2", "q=1,2,3"]
-)
+@pytest.mark.parametrize("over", ["p", "p=0:1", "p=0:1:0", "p=a:b:3", "p=1 --over p=2", "p=1 --set p=2", "q=1,2,3"])
 def test_bad_ranges_get_one_message(mcbound, over):
     result = mcbound(f"sweep coin.yaml -j 1 --over {over}")
     assert (result.exit_code, result.stdout) == (2, "")

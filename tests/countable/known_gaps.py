@@ -76,9 +76,7 @@ def birth_death(stretches, rng):
     if rng.random() < 0.3:
         mirrored = {"up": down.replace("x", "(-x)"), "down": up.replace("x", "(-x)"), "states": ["-inf", 0]}
         chain |= mirrored
-    return chain | {"time": rng.choice(["discrete", "continuous"])}, stretches_gap(stretches) * real(
-        1 - Fraction(lazy)
-    )
+    return chain | {"time": rng.choice(["discrete", "continuous"])}, stretches_gap(stretches) * real(1 - Fraction(lazy))
 
 
 def rough_head(rng):
@@ -95,9 +93,7 @@ def hidden_bottleneck(rng):
 
 
 def metropolis(rng):
-    ratios = [Fraction(rng.randint(1, 30), 10) for _ in range(rng.randint(1, 4))] + [
-        Fraction(rng.randint(1, 8), 10)
-    ]
+    ratios = [Fraction(rng.randint(1, 30), 10) for _ in range(rng.randint(1, 4))] + [Fraction(rng.randint(1, 8), 10)]
     weights = [Fraction(1)]
     for ratio in ratios[:-1]:
         weights.append(weights[-1] * ratio)
@@ -147,12 +143,4 @@ def two_queues(rng):
     return {"kind": "moves", "time": "continuous", "integers": space, "moves": moves}, min(gaps)
 
 
-FAMILIES = [rough_head] * 3 + [
-    hidden_bottleneck,
-    metropolis,
-    linear_rates,
-    star,
-    star,
-    independence,
-    two_queues,
-]
+FAMILIES = [rough_head] * 3 + [hidden_bottleneck, metropolis, linear_rates, star, star, independence, two_queues]

@@ -44,13 +44,7 @@ QUADRANT = "i: [0, inf], j: [0, inf]"
     [
         (line(0.1, 0.4), 0.1, 1 / 0.3, INF, INF),
         (moves(("n: n + 1", 0.1), ('n: "max(n - 1, 0)"', 0.4)), 0.1, 1 / 0.3, INF, INF),
-        (
-            line("0.1 if x >= 0 else 0.4", "0.4 if x > 0 else 0.1", ", states: [-inf, inf]"),
-            0.1,
-            1 / 0.3,
-            INF,
-            INF,
-        ),
+        (line("0.1 if x >= 0 else 0.4", "0.4 if x > 0 else 0.1", ", states: [-inf, inf]"), 0.1, 1 / 0.3, INF, INF),
         (sampler("0.25^x"), 1 / 8, 8 / 3, INF, INF),
         (sampler("0.25^(i + j)", QUADRANT), 1 / 16, 16 / 3, INF, INF),
         (sampler("(1 + x)^-3"), 0, INF, INF, INF),
@@ -151,10 +145,7 @@ def test_a_chain_that_is_not_reversible_gets_estimates_only():
         (line("max(0, 5 - x)/10", 0.3, ", restrict: largest"), "", 6),
         (
             moves(
-                ("i: i - 1, j: j + 1", "i/20"),
-                ("i: i + 1, j: j - 1", "j/20"),
-                axes=QUADRANT,
-                more=", restrict: start",
+                ("i: i - 1, j: j + 1", "i/20"), ("i: i + 1, j: j - 1", "j/20"), axes=QUADRANT, more=", restrict: start"
             )
             + ", time: continuous",
             "start: [10, 0]",

@@ -24,9 +24,7 @@ def random_chain(random, continuous):
     pairs |= {(x, y) for x in range(size) for y in range(size) if x != y and random.random() < 0.4}
     scale = 10 ** int(random.integers(4)) if continuous else 1
     slow = [1, 1, 1, 10**3, 10**18]
-    rates = {
-        p: F(scale * int(random.integers(1, 10)), 10 * size * slow[random.integers(5)]) for p in sorted(pairs)
-    }
+    rates = {p: F(scale * int(random.integers(1, 10)), 10 * size * slow[random.integers(5)]) for p in sorted(pairs)}
     return Exact(size, rates, continuous)
 
 

@@ -53,9 +53,7 @@ def box_gaps(rate, shifts, ranges, natural):
         for values, heads in ((there, rows), (-np.sqrt(there * back), columns)):
             matrix = matrix + coo_array((values, (rows, heads)), shape=(size, size))
     return [
-        np.sort(eigsh((matrix + diags_array(extra)).tocsc(), 2, sigma=-1e-4, v0=np.cos(np.arange(size)))[0])[
-            1
-        ]
+        np.sort(eigsh((matrix + diags_array(extra)).tocsc(), 2, sigma=-1e-4, v0=np.cos(np.arange(size)))[0])[1]
         for extra in (0 * killed, killed)
     ]
 

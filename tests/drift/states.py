@@ -22,8 +22,7 @@ def cells_around(rng, cells, states, cuts=(1, 8, 30)):
         u, v = (c - int(o) for c, o in zip(x, cells.origin[:, k], strict=True))
         a, b = (s * u - q * v) * (p * s - q * r), (p * v - r * u) * (p * s - q * r)
         within = all(
-            lo <= n <= hi
-            for lo, n, hi in zip(cells.lo[:, k].tolist(), (a, b), cells.hi[:, k].tolist(), strict=True)
+            lo <= n <= hi for lo, n, hi in zip(cells.lo[:, k].tolist(), (a, b), cells.hi[:, k].tolist(), strict=True)
         )
         return within and float(cells.least[1, k]) <= Fraction(b, a) <= float(cells.most[1, k])
 

@@ -10,26 +10,21 @@ import pytest
 from drift.lattices import LONG
 from drift.states import NAMES, cells_around, random_states, value_at
 
-from mcbound.bounds.ridges import Ridge
-from mcbound.formula.bind import bind
+from mcbound.bounds.countable.ridges import Ridge
+from mcbound.formula.bind import Binder
 from mcbound.formula.calculus import log_of, stable, step
-from mcbound.formula.cones import cover
 from mcbound.formula.enclose import enclose
 from mcbound.formula.expr import call, var
-from mcbound.formula.increments import increments
-from mcbound.formula.monomials import CellEncloser, valleys
 from mcbound.formula.parser import parse
-from mcbound.formula.regions import Box, infimum
+from mcbound.formula.unbounded.cones import cover
+from mcbound.formula.unbounded.increments import increments
+from mcbound.formula.unbounded.monomials import CellEncloser, valleys
+from mcbound.formula.unbounded.regions import Box, infimum
 from mcbound.numerics.interval import Interval
 
 INF = math.inf
 PLANE = Box(NAMES, (-INF, -INF), (INF, INF))
-BOXES = [
-    PLANE,
-    Box(NAMES, (0, 2), (INF, INF)),
-    Box(NAMES, (-INF, -INF), (3, INF)),
-    Box(NAMES, (0, -2), (INF, 4)),
-]
+BOXES = [PLANE, Box(NAMES, (0, 2), (INF, INF)), Box(NAMES, (-INF, -INF), (3, INF)), Box(NAMES, (0, -2), (INF, 4))]
 FORMS = [
     *("({} + {})", "({} - {})", "({} * {})", "({} / (1 + {}^2))", "min({}, {})", "max({}, {})", "abs({})"),
     *("sqrt(1 + {}^2)", "log(1 + abs({}))", "(2 + abs({}))^(-3/4)", "({} if {} < {} else {})"),
@@ -39,7 +34,7 @@ LEAVES = ["i", "j", "(i - j)", "(2*i + 3*j - 5)", "(i/3 - 7)", "3", "(i*j)"]
 
 
 def formula(text):
-    return bind(parse(text), {name: var(name) for name in NAMES})
+    return Binder().value(parse(text), {name: var(name) for name in NAMES})
 
 
 def random_text(rng, depth):
@@ -59,9 +54,7 @@ def test_enclosures_hold_values_and_steps(seed):
     encloser = CellEncloser(cells, NAMES, {})
     with mpmath.workdps(700):
         here = [value_at(text, x) for x in states]
-        steps = [
-            value_at(text, (i + shift[0], j + shift[1])) - x for (i, j), x in zip(states, here, strict=True)
-        ]
+        steps = [value_at(text, (i + shift[0], j + shift[1])) - x for (i, j), x in zip(states, here, strict=True)]
         for form, values in ((e, here), (change, steps)):
             found, noise = encloser(form).broadcast(len(states)), mpmath.mpf(10) ** -330
             for lo, hi, value in zip(found.lo.tolist(), found.hi.tolist(), values, strict=True):

@@ -54,9 +54,7 @@ def test_random_targets(seed):
 
 def test_gaussian_far_from_the_origin():
     gap = report_of(metropolis("-((i - 500)^2 + (j + 300)^2 + (i - 500)*(j + 300))/10", PLANE)).gap
-    assert_encloses(
-        gap, *box_gaps(metropolis_rate("-(i^2 + j^2 + i*j)/10"), UNITS, [(-25, 25)] * 2, anywhere), 1e-4
-    )
+    assert_encloses(gap, *box_gaps(metropolis_rate("-(i^2 + j^2 + i*j)/10"), UNITS, [(-25, 25)] * 2, anywhere), 1e-4)
 
 
 def test_strip():
@@ -100,9 +98,7 @@ def test_a_network_that_balances_only_near_the_origin_is_not_called_reversible()
     assert report.gap.lower == 0
 
 
-@pytest.mark.parametrize(
-    "where", ["(i == 10^5)*(j == 7)", "(i == j + 1)*(j == 10^6)", "(j == 0)*(i == 10^13)"]
-)
+@pytest.mark.parametrize("where", ["(i == 10^5)*(j == 7)", "(i == j + 1)*(j == 10^6)", "(j == 0)*(i == 10^13)"])
 def test_a_trap_far_out_is_never_missed(where):
     """A state e^12 heavier than its neighbours is left at a rate below e^-11, which bounds the gap."""
     gap = report_of(metropolis(f"-(i + j) + log(1 + i + j) + 12*{where}", QUADRANT)).gap
@@ -110,17 +106,13 @@ def test_a_trap_far_out_is_never_missed(where):
     assert gap.upper > 0
 
 
-@pytest.mark.parametrize(
-    ("target", "space"), [("-6*log(1 + i + j)", QUADRANT), ("-3*(1 + i^2 + j^2)^0.25", PLANE)]
-)
+@pytest.mark.parametrize(("target", "space"), [("-6*log(1 + i + j)", QUADRANT), ("-3*(1 + i^2 + j^2)^0.25", PLANE)])
 def test_heavy_tails_have_no_gap(target, space):
     gap = report_of(metropolis(target, space)).gap
     assert (gap.lower, gap.upper) == (0, 0)
 
 
-@pytest.mark.parametrize(
-    "target", ["-2*log(1 + i + j)", "-abs(i - j) - 20*(i + j > 9)", "-i*j - min(i + j, 40)"]
-)
+@pytest.mark.parametrize("target", ["-2*log(1 + i + j)", "-abs(i - j) - 20*(i + j > 9)", "-i*j - min(i + j, 40)"])
 def test_nothing_is_proved_of_a_target_with_an_infinite_sum(target):
     try:
         gap = report_of(metropolis(target, QUADRANT)).gap

@@ -7,12 +7,12 @@ import pytest
 from drift.lattices import LONG, PLANE, QUADRANT, metropolis, network
 from drift.states import cells_around, random_states, value_at
 
-from mcbound.bounds.lyapunov import GroundState, given
+from mcbound.bounds.countable.lyapunov import GroundState, given
 from mcbound.chains.countable.attractors import attractors
 from mcbound.chains.countable.chain import Countable
 from mcbound.chains.countable.tails import rays
-from mcbound.formula.cones import cover
-from mcbound.formula.regions import Box
+from mcbound.formula.unbounded.cones import cover
+from mcbound.formula.unbounded.regions import Box
 from mcbound.job import Job
 from mcbound.spec.load import load_spec
 
@@ -34,9 +34,7 @@ def chain_of(text):
 @pytest.mark.parametrize("seed", range(len(CHAINS) * LONG))
 def test_drift_is_enclosed(seed):
     rng, (model, space) = random.Random(seed), CHAINS[seed % len(CHAINS)]
-    chain = chain_of(
-        (network(model) if isinstance(model, dict) else metropolis(model, space)) + f"\nlyapunov: {V}"
-    )
+    chain = chain_of((network(model) if isinstance(model, dict) else metropolis(model, space)) + f"\nlyapunov: {V}")
     walk, box = chain.walk, chain.walk.box
     states = random_states(rng, Box(box.names, [lo - 1 for lo in box.lo], box.hi))
     cells = cells_around(rng, cover(box, (0, 0), rays(walk)), states, (12, 30))

@@ -68,10 +68,7 @@ def _paths(report, chain):
         if bound and bound["status"] == "proved":
             yield f"{name}.gap", _below(bound["gap"], chain.gap)
             if name in truths:
-                yield (
-                    f"{name}.constant",
-                    truths[name] <= bound["constant"] <= truths[name] * Fraction("1.0001"),
-                )
+                yield (f"{name}.constant", truths[name] <= bound["constant"] <= truths[name] * Fraction("1.0001"))
 
 
 def _claims(report):
@@ -115,7 +112,4 @@ def _observed(report, chain):
         yield "variance", _near(found["variance"], variance, 1e-3, 1e-279 + 1e-22 * mean**2)
         if variance > 1e-22 * mean**2:
             time = found["autocorrelation_time"]
-            yield (
-                "autocorrelation_time",
-                _near(time, asymptotic / variance, 1e-3, 0 if chain.continuous else 1e-7),
-            )
+            yield ("autocorrelation_time", _near(time, asymptotic / variance, 1e-3, 0 if chain.continuous else 1e-7))

@@ -29,9 +29,7 @@ def axis_values(axis):
 
 
 def flat(point):
-    return tuple(
-        x for value in point.values() for x in (value if isinstance(value, tuple | list) else [value])
-    )
+    return tuple(x for value in point.values() for x in (value if isinstance(value, tuple | list) else [value]))
 
 
 class Kernel:
@@ -48,9 +46,7 @@ class Kernel:
         return eval(str(formula), {**self.params, **self.points[state], **more})
 
     def space(self, axes):
-        points = [
-            dict(zip(axes, p, strict=True)) for p in itertools.product(*map(axis_values, axes.values()))
-        ]
+        points = [dict(zip(axes, p, strict=True)) for p in itertools.product(*map(axis_values, axes.values()))]
         self.points = {flat(point): point for point in points}
         self.keep(self.chain.get("where", 1))
 
@@ -283,13 +279,9 @@ class Chain:
         values = [self.kernel.value(formula, x) for x in self.states]
         mean = sum(p * value for p, value in zip(self.pi, values, strict=True))
         centred = fmpq_mat([[rational(value - mean)] for value in values])
-        weighted = fmpq_mat(
-            [[rational(p * (value - mean)) for p, value in zip(self.pi, values, strict=True)]]
-        )
+        weighted = fmpq_mat([[rational(p * (value - mean)) for p, value in zip(self.pi, values, strict=True)]])
         solved = (fmpq_mat([list(map(rational, self.pi))] * self.size) - self.generator).solve(centred)
-        variance, green = (
-            Fraction(int(x.p), int(x.q)) for f in (centred, solved) for x in (weighted * f).entries()
-        )
+        variance, green = (Fraction(int(x.p), int(x.q)) for f in (centred, solved) for x in (weighted * f).entries())
         return mean, variance, 2 * green - (0 if self.continuous else variance)
 
     def _paths(self, system, x, y):

@@ -30,16 +30,10 @@ class Inventor:
             return Fraction(0)
         if self.flat:
             return 1 - (self.tiny() if self.chance(0.2) else Fraction(0))
-        return Fraction(
-            self.rng.randint(1, 10), 10 ** (1 + self.rng.randint(0, self.digits) * self.chance(0.5))
-        )
+        return Fraction(self.rng.randint(1, 10), 10 ** (1 + self.rng.randint(0, self.digits) * self.chance(0.5)))
 
     def unit(self):
-        return (
-            Fraction(10) ** self.rng.choice([0, 0, 0, 1, 2, -3, 6, -20, 20, -120, 120])
-            if self.continuous
-            else 1
-        )
+        return Fraction(10) ** self.rng.choice([0, 0, 0, 1, 2, -3, 6, -20, 20, -120, 120]) if self.continuous else 1
 
     def table(self, values, index):
         self.params[name := f"t{len(self.params)}"] = values
@@ -79,9 +73,7 @@ class Inventor:
 
     def graph(self):
         directed, rows = self.chance(0.5), self.weights()
-        edges = [
-            [x, y, w] for x, row in enumerate(rows) for y, w in enumerate(row) if w and (directed or x <= y)
-        ]
+        edges = [[x, y, w] for x, row in enumerate(rows) for y, w in enumerate(row) if w and (directed or x <= y)]
         lonely = set(range(len(rows))) - {end for edge in edges for end in edge[:2]}
         return {"edges": edges + [[x, x, 1] for x in lonely], "directed": directed}
 
@@ -109,9 +101,7 @@ class Inventor:
         shape, n, m = self.rng.choice(shapes), self.rng.randint(2, 4), self.rng.randint(2, 3)
         if shape == "cycle":
             axes, self.names, n = {"x": [0, 2 * n - m % 2 - 1]}, ["x"], 2 * n - m % 2
-            moves = [
-                {"x": f"(x + {by}) % {n}"} for by in [1, -1, 2, 0][: self.rng.choice([1, 2, 2, 2, 3, 4])]
-            ]
+            moves = [{"x": f"(x + {by}) % {n}"} for by in [1, -1, 2, 0][: self.rng.choice([1, 2, 2, 2, 3, 4])]]
         elif shape == "values":
             axes, self.names = {"x": {"values": [-2, 0, 1, 3, 4][: n + 1]}}, ["x"]
             moves = [{"x": f"x + {by}"} for by in (1, -1, 2, -2)]

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from finite import audit, brute, inventor
 
-from mcbound.chains import gibbs, independence
 from mcbound.chains.assemble import assemble, irreducible_table, tabulate
+from mcbound.chains.kinds import gibbs, independence
 from mcbound.chains.sampling import sample
 from mcbound.errors import InputError, LimitError
 from mcbound.job import Job
@@ -45,15 +45,10 @@ def test_kernel_and_structure_match_brute_force(kind):
         order = [exact.states.index((int(x),)) for x in chain.states.labels or ()] or range(exact.size)
         pairs = [(order[x], order[y]) for x, y in zip(edges.tails, edges.heads, strict=True)]
         assert set(pairs) == {(x, y) for x, y in exact.pairs if exact.rates[x][y]}
-        assert (
-            np.abs(edges.log_rates - [log(exact.rates[x][y]) for x, y in pairs]).max() <= edges.error < 1e-8
-        )
+        assert np.abs(edges.log_rates - [log(exact.rates[x][y]) for x, y in pairs]).max() <= edges.error < 1e-8
         assert np.abs(chain.log_pi - [log(exact.pi[x]) for x in order]).max() <= chain.pi_error < 1e-7
         assert chain.period == (exact.period or 1)
-        assert chain.reversible.verdict == exact.reversible or (kind, chain.reversible.verdict) == (
-            "gibbs",
-            None,
-        )
+        assert chain.reversible.verdict == exact.reversible or (kind, chain.reversible.verdict) == ("gibbs", None)
         if not exact.continuous:
             holding = [float(1 - exact.leaving[x]) for x in order]
             assert np.abs(chain.holding - holding).max() <= chain.holding_error

@@ -7,7 +7,7 @@ from fractions import Fraction
 import pytest
 from finite import audit, brute, inventor
 
-from mcbound.chains import gibbs, independence
+from mcbound.chains.kinds import gibbs, independence
 from mcbound.errors import InputError, LimitError
 from mcbound.job import PARTS, Job
 
@@ -67,12 +67,7 @@ ROUND = [{"to": {"x": f"(x + {by}) % 4"}, "prob": "half"} for by in (1, -1)]
         {"kind": "star", "leaves": 2, "weight": "half - hair", "back": 1},
         {"kind": "star", "leaves": 2, "weight": "half", "back": "1 - hair"},
         {"kind": "birth-death", "states": [0, 1], "up": "1 - hair", "down": 1},
-        {
-            "kind": "metropolis",
-            "integers": {"x": [0, 3]},
-            "target": "1 + hair*x",
-            "proposal": {"moves": ROUND},
-        },
+        {"kind": "metropolis", "integers": {"x": [0, 3]}, "target": "1 + hair*x", "proposal": {"moves": ROUND}},
     ],
 )
 def test_the_faintest_holding_breaks_a_period(chain, hair):
@@ -102,12 +97,7 @@ def test_a_very_lazy_operator_keeps_its_moves(lazy):
 
 @pytest.mark.usefixtures("operators")
 def test_an_independence_sampler_whose_proposal_has_light_tails():
-    chain = {
-        "kind": "metropolis",
-        "integers": {"x": [1, 9]},
-        "target": "x",
-        "proposal": {"independent": "p**x"},
-    }
+    chain = {"kind": "metropolis", "integers": {"x": [1, 9]}, "target": "x", "proposal": {"independent": "p**x"}}
     assert 0 < audited({"params": {"p": Fraction(1, 10**5)}, "chain": chain})["gap"]["truth"] < 1e-39
 
 

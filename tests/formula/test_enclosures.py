@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from mcbound.formula.algebra import cancel
-from mcbound.formula.bind import bind
+from mcbound.formula.bind import Binder
 from mcbound.formula.calculus import log_of, step
 from mcbound.formula.expr import var
 from mcbound.formula.parser import parse
-from mcbound.formula.regions import Box, enclose_boxes, infimum
+from mcbound.formula.unbounded.regions import Box, enclose_boxes, infimum
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
 mp = mpmath.mp.clone()
@@ -82,7 +82,7 @@ def cases(seed, count):
         start = rng.choice([0, 3, 50, 2000, 10**7])
         end = rng.choice([start + 1, 3 * start + 20, math.inf, math.inf])
         points = [start + k for k in (0, 1, 2, 17, 10**3, 10**6, 10**9, 10**15, 10**25) if start + k <= end]
-        yield text, bind(parse(text), {"x": var("x")}), function, (start, end), points
+        yield text, Binder().value(parse(text), {"x": var("x")}), function, (start, end), points
 
 
 def values(function, points):
@@ -119,9 +119,7 @@ def test_steps_of_logarithms(seed):
     for text, e, f, ends, points in cases(1000_000 + seed, 40):
         print(text, ends)
         if infimum(log_of(e, True), Box("x", ends[:1], [ends[1] + 1]), boxes=1).defined:
-            finite += holds(
-                step(log_of(e, True), {"x": 1}), ends, lambda x, f=f: mp.log(f(x + 1) / f(x)), points
-            )
+            finite += holds(step(log_of(e, True), {"x": 1}), ends, lambda x, f=f: mp.log(f(x + 1) / f(x)), points)
     assert finite >= 3
 
 
@@ -146,6 +144,6 @@ def test_infima(seed):
     ],
 )
 def test_tails_are_tight(text, lo, hi):
-    e = bind(parse(text), {"x": var("x")})
+    e = Binder().value(parse(text), {"x": var("x")})
     found = enclose_boxes(e, ["x"], np.array([[1e4]]), np.array([[math.inf]]), True)
     assert lo <= found.lo[0] <= found.hi[0] <= hi

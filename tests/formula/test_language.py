@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mcbound.errors import InputError
-from mcbound.formula.bind import bind
+from mcbound.formula.bind import Binder
 from mcbound.formula.exact import Undefined, exact
 from mcbound.formula.expr import const, var
 from mcbound.formula.parser import parse
@@ -18,7 +18,7 @@ SCOPE = {"x": var("x"), "lambda": const(10), "y": (const(2), const(3), const(5))
 
 
 def formula(text):
-    return bind(parse(text), SCOPE)
+    return Binder().value(parse(text), SCOPE)
 
 
 @pytest.mark.parametrize(

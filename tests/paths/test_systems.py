@@ -82,9 +82,7 @@ class Case:
         # A sum of circulations has every pi for its stationary law.
         cycles = [list(edge) for edge in base.edges]
         if name != "hub":
-            cycles += [
-                self.rng.permutation(n)[: 2 if self.reversible else 4].tolist() for _ in range(seed % 3)
-            ]
+            cycles += [self.rng.permutation(n)[: 2 if self.reversible else 4].tolist() for _ in range(seed % 3)]
         if name == "geodesic" and not self.reversible:
             cycles = [list(range(n))] + [self.rng.permutation(n)[:3].tolist() for _ in range(4)]
         self.flow = {}
@@ -295,11 +293,7 @@ LINE = uniform(nx.path_graph(3))
         (uniform(without(grid_graph(BOX), 4, 5), BOX), Paths("coordinate"), "from [1, 1] to [1, 2]"),
         (uniform(without(grid_graph(BOX), 5, 8), BOX), Paths("coordinate-symmetric"), "[1, 2] to [2, 2]"),
         (uniform(grid_graph(UPPER), UPPER), Paths("coordinate"), "from [0, 0] to [1, 0]"),
-        (
-            uniform(nx.path_graph(720), list(itertools.permutations(range(8)))[::56]),
-            Paths("coordinate"),
-            "box",
-        ),
+        (uniform(nx.path_graph(720), list(itertools.permutations(range(8)))[::56]), Paths("coordinate"), "box"),
         (LINE, Paths("linear", step=Fraction(2)), "remove `step`"),
         (LINE, Paths("explicit"), "joins 0 to 2"),
         (LINE, Paths("explicit", explicit=(((0,), (2,)),)), "from 0 to 2"),

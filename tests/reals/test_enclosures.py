@@ -5,7 +5,7 @@ import pytest
 from reals.real_chains import LINE, LONG, PLANE, normal_density, spec
 from scipy.integrate import dblquad, quad
 
-from mcbound.bounds.reals_step import CLIP, Cut, OneStep
+from mcbound.bounds.reals.step import CLIP, Cut, OneStep
 from mcbound.chains.reals.boxes import Boxes
 from mcbound.chains.reals.kernel import real_chain
 
@@ -32,9 +32,7 @@ def test_cell_masses(text):
     boxes, log = random_boxes(np.random.default_rng(1), 1), TARGETS[text]
     cells = real_chain(spec(LINE, log_target=text, params=DATA)).target.on(boxes)
     for k, (lo, hi) in enumerate(zip(boxes.lo[:, 0], boxes.hi[:, 0], strict=True)):
-        mass = quad(
-            lambda x: np.exp(log(x)), lo, hi, points=np.clip([0, 0.3], lo, hi), epsabs=0, epsrel=1e-11
-        )[0]
+        mass = quad(lambda x: np.exp(log(x)), lo, hi, points=np.clip([0, 0.3], lo, hi), epsabs=0, epsrel=1e-11)[0]
         assert cells.mass.lo[k] - 1e-9 <= np.log(mass) <= cells.mass.hi[k] + 1e-9
         levels = log(np.linspace(lo, hi, 50))
         assert cells.level.lo[k] - 1e-12 <= levels.min() and levels.max() <= cells.level.hi[k] + 1e-12

@@ -12,16 +12,9 @@ def test_mixtures_of_normals(seed):
     parts = random.uniform([0.1, -2.5, 0.5], [1, 2.5, 1.2], (random.integers(1, 4), 3)).round(2)
     step, end = round(random.uniform(0.7, 3), 2), 4 if seed % 2 else 14
     target = " + ".join(f"{w}/{sd}*exp(-((x - {mean})/{sd})^2/2)" for w, mean, sd in parts)
-    found = report(
-        "spectrum,proof", {"x": [-4, 4]} if seed % 2 else LINE, target=target, proposal={"normal": step}
-    )
-    low, high = (
-        max(-end, (parts[:, 1] - 8 * parts[:, 2]).min()),
-        min(end, (parts[:, 1] + 8 * parts[:, 2]).max()),
-    )
-    gap = refined_gap(
-        lambda x: sum(w * normal_density(x, mean, sd) for w, mean, sd in parts), step, low, high
-    )
+    found = report("spectrum,proof", {"x": [-4, 4]} if seed % 2 else LINE, target=target, proposal={"normal": step})
+    low, high = (max(-end, (parts[:, 1] - 8 * parts[:, 2]).min()), min(end, (parts[:, 1] + 8 * parts[:, 2]).max()))
+    gap = refined_gap(lambda x: sum(w * normal_density(x, mean, sd) for w, mean, sd in parts), step, low, high)
     assert 0.95 * gap < found.gap.lower <= gap <= found.gap.upper < 1.05 * gap
     assert found.gap.truth == approx(gap, rel=2e-3)
 
@@ -35,17 +28,12 @@ def test_mixtures_of_normals(seed):
     ],
 )
 def test_densities_that_vanish(reals, target, density, ends):
-    found, gap = (
-        report("proof", reals, target=target, proposal={"normal": 0.8}),
-        refined_gap(density, 0.8, *ends),
-    )
+    found, gap = (report("proof", reals, target=target, proposal={"normal": 0.8}), refined_gap(density, 0.8, *ends))
     assert 0.95 * gap < found.gap.lower <= gap <= found.gap.upper < 1.05 * gap
 
 
 def test_a_spike_between_grid_points():
-    found = report(
-        "spectrum,proof", {"x": [-5, 5]}, target="exp(-x^2/2) + 10^9*exp(-((x - 1.2345678)*10^9)^2/2)"
-    )
+    found = report("spectrum,proof", {"x": [-5, 5]}, target="exp(-x^2/2) + 10^9*exp(-((x - 1.2345678)*10^9)^2/2)")
     # The chance of leaving the spike, over the mass outside it, is at most this.
     assert 0 < found.gap.lower <= found.gap.truth <= found.gap.upper < 1.4831e-9
 
@@ -75,9 +63,7 @@ def test_langevin_sticks_in_a_quartic_tail():
 
 
 def test_an_independence_sampler_gets_its_exact_gap():
-    found = report(
-        reals=HALF, target="x*exp(-x)", proposal={"independent": "exp(-x/2)"}, lazy=0.5, steps=[10]
-    )
+    found = report(reals=HALF, target="x*exp(-x)", proposal={"independent": "exp(-x/2)"}, lazy=0.5, steps=[10])
     gap = math.e / 4 / 2
     assert gap * (1 - 1e-5) < found.gap.lower <= gap <= found.gap.upper < gap * (1 + 1e-5)
     assert found.distance[0].bound == approx((1 - gap) ** 10, rel=1e-4)
@@ -95,11 +81,7 @@ def test_burn_in_of_an_autoregression_from_a_point(r):
 
 
 def test_burn_in_from_a_density_wider_than_the_target():
-    keys = {
-        "proposal": {"normal": 0.8, "mean": "0.6*x"},
-        "start": {"weight": "exp(-x^2/8)"},
-        "steps": [0, 5, 20],
-    }
+    keys = {"proposal": {"normal": 0.8, "mean": "0.6*x"}, "start": {"weight": "exp(-x^2/8)"}, "steps": [0, 5, 20]}
     found = report("proof,distance", **keys)
     for row in found.distance:
         exact = normal_distance(0, math.sqrt(1 + 3 * 0.36**row.steps))

@@ -19,15 +19,10 @@ def notes(only, reals=LINE, **keys):
 
 @pytest.mark.parametrize(
     ("common", "density"),
-    [
-        ("-log(max(0, x))^2", lambda x: math.exp(-(math.log(x) ** 2))),
-        ("min(0, log(max(0, x)))", lambda x: min(1, x)),
-    ],
+    [("-log(max(0, x))^2", lambda x: math.exp(-(math.log(x) ** 2))), ("min(0, log(max(0, x)))", lambda x: min(1, x))],
 )
 def test_a_weight_does_not_count_where_both_densities_vanish(common, density):
-    found = report(
-        "proof", {"x": [-4, 4]}, log_target=f"{common} - x", proposal={"independent": f"exp({common})"}
-    )
+    found = report("proof", {"x": [-4, 4]}, log_target=f"{common} - x", proposal={"independent": f"exp({common})"})
     gap = quad(lambda x: density(x) * math.exp(-x), 0, 4)[0] / quad(density, 0, 4)[0]
     assert found.gap.lower <= gap <= found.gap.upper
 
@@ -39,8 +34,7 @@ def test_the_log_of_a_square_keeps_its_sign_inside_an_exponential():
 
 
 @pytest.mark.parametrize(
-    ("reals", "target", "proposal"),
-    [(HALF, "x*exp(-x)", "exp(-2*x)"), ({"x": [0, 1]}, "x*(1 - x)", "x^2*(1 - x)")],
+    ("reals", "target", "proposal"), [(HALF, "x*exp(-x)", "exp(-2*x)"), ({"x": [0, 1]}, "x*(1 - x)", "x^2*(1 - x)")]
 )
 def test_an_unbounded_weight_has_no_gap(reals, target, proposal):
     found = report("spectrum,proof", reals, target=target, proposal={"independent": proposal})

@@ -60,9 +60,7 @@ def test_lazy_and_continuous_time():
 
 def test_an_exponential_tail_sets_the_gap():
     # E (1 - e^(-|z|/2))^2 / 2, where E e^(-a|z|) = e^(a^2/2) erfc(a/sqrt 2).
-    edge = sum(
-        c * math.exp(a * a / 2) * math.erfc(a / math.sqrt(2)) for c, a in ((0.5, 0), (-1, 0.5), (0.5, 1))
-    )
+    edge = sum(c * math.exp(a * a / 2) * math.erfc(a / math.sqrt(2)) for c, a in ((0.5, 0), (-1, 0.5), (0.5, 1)))
     found = report("spectrum,proof", HALF, log_target="-x")
     assert found.gap.truth == approx(edge, rel=1e-4)
     assert 0.95 * edge < found.gap.lower < edge < found.gap.upper < 1.05 * edge
@@ -92,9 +90,7 @@ def test_gibbs_on_a_bivariate_normal(scan, gap, beta, time):
 
 def test_a_sweep_from_a_point():
     # After the first sweep the law is that of v, which is an autoregression with coefficient 0.64...
-    found = report(
-        "distance", PLANE, kind="gibbs", scan="systematic", log_target=CORRELATED, start=[0, 2], steps=[4]
-    )
+    found = report("distance", PLANE, kind="gibbs", scan="systematic", log_target=CORRELATED, start=[0, 2], steps=[4])
     # ...and u, which was drawn before it, is the further from the target.
     assert found.distance[0].truth == approx(normal_distance(2 * 0.8**7, math.sqrt(1 - 0.8**14)), rel=5e-3)
 
@@ -109,9 +105,7 @@ def test_the_window_and_truncations_shape_the_refinements():
 
 
 def test_detail_holds_the_slow_function_and_a_curve():
-    found = analyse(
-        spec(LINE, proposal=AUTOREGRESSION), Job(frozenset({"spectrum", "distance"}), detail=True)
-    )
+    found = analyse(spec(LINE, proposal=AUTOREGRESSION), Job(frozenset({"spectrum", "distance"}), detail=True))
     x, slow = found.detail.points[:, 0], found.detail.slow
     assert slow[abs(x) < 3] == approx(x[abs(x) < 3], abs=1e-3)
     assert len(found.detail.curve) > 10

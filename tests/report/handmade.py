@@ -34,16 +34,11 @@ def queue():
         ],
         start=0,
         paths_status="proved",
-        distance=[
-            r.Distance(10, 0.698321, 0.2034781, 0.203478),
-            r.Distance(100, 0.62397, 0.015476, 0.015475),
-        ],
+        distance=[r.Distance(10, 0.698321, 0.2034781, 0.203478), r.Distance(100, 0.62397, 0.015476, 0.015475)],
         mixing=[r.Mixing(0.25, 832, 8, 8), r.Mixing(0.01, 3405, 123, 123)],
         observe={"queue": r.Observable(2.0, 6.0, 99.0)},
         proofs=[
-            r.Bound(
-                "gap", "pivots", "Positive pivots give gap >= t.", facts, 0.01010205, 0.01010211, (("N", 64),)
-            ),
+            r.Bound("gap", "pivots", "Positive pivots give gap >= t.", facts, 0.01010205, 0.01010211, (("N", 64),)),
             r.Bound("K", "paths", "gap >= 1/K.", (r.Fact("the tail is bounded", None, "no enclosure"),)),
         ],
         detail=r.Detail(

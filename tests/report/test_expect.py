@@ -48,10 +48,7 @@ def test_expectations(path, wanted, holds):
 
 
 def test_tolerance_is_relative_however_small_or_large_the_figure():
-    assert (
-        failure(double_well(), "gap.truth", equals=0)
-        == "gap.truth is 1.94648302725e-40, expected 0 (rel 1e-06)"
-    )
+    assert failure(double_well(), "gap.truth", equals=0) == "gap.truth is 1.94648302725e-40, expected 0 (rel 1e-06)"
     assert failure(double_well(), "mixing.0.truth", equals=3.5610235e39) is None
     assert failure(double_well(), "mixing.0.paths", equals=1e308)
 
@@ -82,12 +79,7 @@ def regressions(changes, before=(), tolerances=()):
         {"bounds.kappa.status": "proved", "bounds.kappa.constant": 70},
         {"bounds.tuned.gap": 0.01},
         {"gap.truth": 0.010102052},
-        {
-            "distance.0.steps": 100,
-            "distance.0.paths": 0.6,
-            "distance.0.bound": 0.015,
-            "distance.0.truth": 0.015475,
-        },
+        {"distance.0.steps": 100, "distance.0.paths": 0.6, "distance.0.bound": 0.015, "distance.0.truth": 0.015475},
     ],
 )
 def test_the_same_or_better_is_no_regression(changes):

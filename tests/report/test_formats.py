@@ -31,15 +31,7 @@ def table(report, **options):
 def test_the_answer_comes_first_and_fits_a_screen():
     lines = table(queue()).splitlines()
     assert len(lines) < 40
-    assert lines[5].split() == [
-        "Spectral",
-        "gap",
-        "[0.010102,",
-        "0.0101022]",
-        "~0.0101021",
-        ">=",
-        "0.00124999",
-    ]
+    assert lines[5].split() == ["Spectral", "gap", "[0.010102,", "0.0101022]", "~0.0101021", ">=", "0.00124999"]
     assert lines[6].split()[-5:] == ["<=", "8", "~8", "<=", "832"]
 
 
@@ -104,9 +96,7 @@ def test_text_stays_text_in_the_terminal():
 @pytest.mark.parametrize("format", ["markdown", "html"])
 def test_text_stays_text_in_a_browser(format):
     text = render(page(awkward()), format)
-    html = (
-        MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text) if format != "html" else text
-    )
+    html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text) if format != "html" else text
     root = ElementTree.fromstring(f"<div>{html}</div>")
     assert not {"i", "em", "code", "s", "a", "ol"} & {node.tag for node in root.iter()}
     assert [node.text for node in root.iter("li")] == [SHOWN, "- not a list", "1. nor this"]
@@ -140,10 +130,7 @@ def test_json_is_strict():
     assert record["mixing"][0]["paths"] == 10**400 + 1
     assert record["spectrum"]["leading"] == [1.0, [0.5, -0.25], None]
     assert not {"proofs", "detail"} & record.keys()
-    assert [proof["status"] for proof in as_record(queue(), explain=True)["proofs"]] == [
-        "proved",
-        "estimated",
-    ]
+    assert [proof["status"] for proof in as_record(queue(), explain=True)["proofs"]] == ["proved", "estimated"]
 
 
 def test_json_keeps_everything_that_format_1_had():

@@ -29,9 +29,7 @@ def test_thinning_keeps_the_most_congested_edge(names):
     states = np.arange(50_000)
     load = rng.random(len(states))
     load[12345] = 7
-    detail = Detail(
-        names, rng.random((len(states), len(names))), None, -states, None, (states, states[::-1]), load
-    )
+    detail = Detail(names, rng.random((len(states), len(names))), None, -states, None, (states, states[::-1]), load)
     axes = report_figure([replace(queue(), detail=detail)]).axes[2]
     shown = axes.collections[0].get_array() if len(names) == 2 else axes.lines[0].get_ydata()
     assert shown.max() == 7

@@ -30,9 +30,7 @@ def test_decimals_enclose_the_float_and_are_tight():
         assert low <= x <= high
         assert high - low <= abs(Fraction(x)) / 10**5
         assert Fraction(repr(outward(x, DOWN))) <= x <= Fraction(repr(outward(x, UP)))
-        assert (
-            math.nextafter(x, -math.inf) <= outward(x, DOWN) <= outward(x, UP) <= math.nextafter(x, math.inf)
-        )
+        assert math.nextafter(x, -math.inf) <= outward(x, DOWN) <= outward(x, UP) <= math.nextafter(x, math.inf)
 
 
 @pytest.mark.parametrize("x", [0.0, 0.5, 1.0, 3.0, math.inf])
@@ -56,13 +54,7 @@ def test_a_rate_near_one_is_still_a_bound():
 @pytest.mark.parametrize("x", [0.1, 0.3, 1 / 3, 2 / 3])
 def test_every_bound_in_json_and_csv_rounds_outward(x):
     report = queue()
-    gap, beta, eta, row, mixing = (
-        report.gap,
-        report.beta,
-        report.bounds["eta"],
-        report.distance[0],
-        report.mixing[0],
-    )
+    gap, beta, eta, row, mixing = (report.gap, report.beta, report.bounds["eta"], report.distance[0], report.mixing[0])
     gap.lower = gap.upper = beta.lower = beta.bound = beta.margin_lower = eta.constant = eta.gap = x
     row.paths = row.bound = mixing.paths = mixing.bound = x
     header, values = records_csv([as_record(report)]).splitlines()

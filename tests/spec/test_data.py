@@ -71,10 +71,7 @@ TABLES = {
     "header": ("a\tb\tc\n0.7\t0.25\t0.05\n0.3\t0.6\t0.1\n0\t0.5\t0.5\n", ABC),
     "side": ("a,0.7,0.25,0.05\nb,0.3,0.6,0.1\nc,0,0.5,0.5\n", ABC),
     "shuffled columns": ("from,c,a,b\na,0.05,0.7,0.25\nb,0.1,0.3,0.6\nc,0.5,0,0.5\n", ABC),
-    "Excel": (
-        "\ufeffWeather, daily;;;\r\n;;;\r\n;a;b;c\r\na;0,7;0,25;0,05\r\nb;0,3;0,6;0,1\r\nc;;0,5;0,5\r\n",
-        ABC,
-    ),
+    "Excel": ("\ufeffWeather, daily;;;\r\n;;;\r\n;a;b;c\r\na;0,7;0,25;0,05\r\nb;0,3;0,6;0,1\r\nc;;0,5;0,5\r\n", ABC),
     "margins": (",,,,\n,0.7,0.25,0.05,\n,0.3,0.6,0.1,\n,0,0.5,0.5,\nSource: a survey,,,,\n", None),
     "title": ("The weather in the year 2020\n0.7 0.25 0.05\n0.3 0.6 0.1\n0 0.5 0.5\n", None),
     "percent": ("70%,25%,5%\n30 %,60.0%,10%\n0%,50%,50%\n", None),
@@ -124,14 +121,7 @@ def test_damaged_files_are_refused_without_a_traceback(name):
 
 
 def test_objects():
-    for matrix in (
-        P,
-        P.tolist(),
-        EXACT,
-        np.array(EXACT),
-        scipy.sparse.csr_matrix(P),
-        scipy.sparse.lil_array(P),
-    ):
+    for matrix in (P, P.tolist(), EXACT, np.array(EXACT), scipy.sparse.csr_matrix(P), scipy.sparse.lil_array(P)):
         assert entries(spec_from_object(matrix)) == EXACT
     assert entries(spec_from_object(P.T, {"transpose": True})) == EXACT
     for graph in (
@@ -219,9 +209,7 @@ def test_states_go_by_label_first():
 
 def test_files_are_found_beside_the_spec_and_travel_with_it(tmp_path):
     (tmp_path / "data.csv").write_text("Counts\nweek;y\n1;0,1\n2;-3\n")
-    (tmp_path / "a.yaml").write_text(
-        "params: {y: {file: data.csv, column: y}}\nchain: {kind: star, weight: sum(y)}"
-    )
+    (tmp_path / "a.yaml").write_text("params: {y: {file: data.csv, column: y}}\nchain: {kind: star, weight: sum(y)}")
     files = {}
     assert load_spec(tmp_path / "a.yaml", files=files).params == {"y": [0.1, -3]}
     for path in tmp_path.iterdir():
@@ -300,9 +288,7 @@ def test_mistyped_tables_load_or_are_refused():
         text = sample = rng.choice(samples)
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(text) + 1)
-            text = (
-                text[:at] + rng.choice(["", *'\n\t ,;"-.0e/%a', "9e307"]) + text[at + rng.choice([0, 1, 9]) :]
-            )
+            text = text[:at] + rng.choice(["", *'\n\t ,;"-.0e/%a', "9e307"]) + text[at + rng.choice([0, 1, 9]) :]
         settings = rng.choice([{}, {"normalize": "true"}, {"kind": "graph"}, {"time": "continuous"}])
         try:
             assert entries(read(text, "P.tra" if sample is samples[-1] else "P.csv", **settings))

@@ -120,13 +120,7 @@ def test_proposals_on_reals():
 
 
 def test_a_dict_reads_as_its_yaml_does():
-    chain = {
-        "kind": "birth-death",
-        "states": (0, np.int64(9)),
-        "up": 0.2,
-        "down": Fraction(3, 10),
-        "lazy": None,
-    }
+    chain = {"kind": "birth-death", "states": (0, np.int64(9)), "up": 0.2, "down": Fraction(3, 10), "lazy": None}
     found, wanted = spec_from_object({"chain": chain}).chain, load(WALK).chain
     assert found.space == wanted.space
     assert [move.rate.expr for move in found.moves] == [move.rate.expr for move in wanted.moves]
@@ -179,11 +173,7 @@ REFUSED = [
     ("chain: {kind: gibbs, integers: {x: [0, 1]}}", 1, "'target' or 'log_target'"),
     ("chain: {kind: gibbs, integers: {x: [0, 1]}, target: 1, log_target: 0}", 1, "keep one"),
     ("chain: {kind: metropolis, reals: {x: [0, 1]}, target: 1}", 1, "need a proposal"),
-    (
-        "chain: {kind: metropolis, integers: {x: [0, 1]}, target: 1, proposal: {normal: 1}}",
-        1,
-        "needs `reals`",
-    ),
+    ("chain: {kind: metropolis, integers: {x: [0, 1]}, target: 1, proposal: {normal: 1}}", 1, "needs `reals`"),
     (LINE.replace("normal: 1", "normal: x"), 1, "cannot depend on the state"),
     (LINE.replace("normal: 1", "normal: 0"), 1, "positive"),
     (LINE.replace("normal: 1", "uniform: 1, mean: x"), 1, "only a normal"),

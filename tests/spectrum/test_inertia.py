@@ -31,9 +31,7 @@ def test_a_full_matrix_with_whole_eigenvalues(seed):
     matrix = hadamard(size) * values @ hadamard(size) / size
     index, radius = int(rng.integers(size)), rng.choice([0, 0.5]) * scale
     estimate = rng.choice([None, values[index], values[index] * (1 + 1e-9), rng.normal() * scale])
-    lower, upper = enclose_eigenvalue(
-        matrix if seed % 2 else csr_array(matrix), index, estimate, radius, Job()
-    )
+    lower, upper = enclose_eigenvalue(matrix if seed % 2 else csr_array(matrix), index, estimate, radius, Job())
     assert -math.inf < lower <= values[index] - radius and values[index] + radius <= upper < math.inf
     if estimate is None:
         assert upper - lower <= 2 * radius + 1e-8 * np.abs(values).max() + 1e-100 * scale

@@ -5,18 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from scipy.special import gammaln, logsumexp
-from spectrum.makers import (
-    Exact,
-    chain_of,
-    edges_of,
-    glauber,
-    ising_ring,
-    lattice_edges,
-    metropolis,
-    torus_edges,
-)
+from spectrum.makers import Exact, chain_of, edges_of, glauber, ising_ring, lattice_edges, metropolis, torus_edges
 
-from mcbound.bounds.finite_gap import finite_bounds
+from mcbound.bounds.finite.gap import finite_bounds
 from mcbound.chains.stationary import stationary_law
 from mcbound.errors import LimitError
 from mcbound.job import Job
@@ -32,9 +23,7 @@ def close(value, rel=1e-7):
 
 
 def enclosure(chain, found, quantity):
-    bounds = [
-        b for b in finite_bounds(chain, found.gap, found.beta, found.slow, Job()) if b.quantity == quantity
-    ]
+    bounds = [b for b in finite_bounds(chain, found.gap, found.beta, found.slow, Job()) if b.quantity == quantity]
     return max(bound.lower for bound in bounds), min(bound.upper for bound in bounds)
 
 
@@ -68,9 +57,7 @@ def test_a_gap_at_the_edge_of_a_cluster():
 def test_a_long_line():
     size = 30_000
     chain = metropolis(-0.4 * np.arange(size))
-    assert poincare_gap(chain, Job()) == close(
-        (1 + np.exp(-0.4)) / 2 - np.exp(-0.2) * np.cos(np.pi / size), 1e-10
-    )
+    assert poincare_gap(chain, Job()) == close((1 + np.exp(-0.4)) / 2 - np.exp(-0.2) * np.cos(np.pi / size), 1e-10)
 
 
 def test_the_ising_ring():

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from spectrum.makers import LONG, chain_of, edges_of, glauber, lattice_edges, metropolis
 
-from mcbound.bounds.finite_gap import finite_bounds
-from mcbound.bounds.green import log_gap_by_green
+from mcbound.bounds.finite.gap import finite_bounds
+from mcbound.bounds.finite.green import log_gap_by_green
 from mcbound.chains.reversal import additive
 from mcbound.job import Job
 from mcbound.numerics.lanczos import Lanczos
@@ -22,14 +22,10 @@ def test_a_random_lattice(seed):
     rng = np.random.default_rng(seed)
     shape = [(18, 20), (120, 3), (7, 7, 7), (2, 170)][seed % 4]
     if rng.integers(2):
-        chain = metropolis(
-            rng.normal(size=shape) * rng.random() - rng.random() * np.indices(shape).sum(axis=0)
-        )
+        chain = metropolis(rng.normal(size=shape) * rng.random() - rng.random() * np.indices(shape).sum(axis=0))
     else:
         tails, heads = lattice_edges(shape)
-        rates = (
-            rng.uniform(0.4, 1, len(tails)) * np.where(heads > tails, rng.uniform(0.3, 1), 1) / 2 / len(shape)
-        )
+        rates = rng.uniform(0.4, 1, len(tails)) * np.where(heads > tails, rng.uniform(0.3, 1), 1) / 2 / len(shape)
         chain = chain_of(edges_of(math.prod(shape), tails, heads, np.log(rates)))
     root = np.exp(chain.log_pi / 2)
     step = (chain.edges.rates.toarray() + np.diag(chain.holding)) * root[:, None] / root

@@ -8,7 +8,7 @@ import pytest
 from scipy.special import logsumexp
 from spectrum.makers import LONG, Exact
 
-from mcbound.bounds.finite_gap import finite_bounds
+from mcbound.bounds.finite.gap import finite_bounds
 from mcbound.chains.finite import Scan, States
 from mcbound.job import Job
 from mcbound.truth.bottleneck import bottleneck
@@ -39,9 +39,7 @@ def gibbs(log_target, scan, continuous):
         others = np.delete(points, k, axis=1)
         logs = np.where((others[:, None] == others).all(axis=2), weights, -np.inf)
         updates.append(np.exp(logs - logsumexp(logs, axis=1, keepdims=True)))
-    kernel = (
-        np.linalg.multi_dot([np.eye(len(points)), *updates]) if scan.systematic else np.mean(updates, axis=0)
-    )
+    kernel = np.linalg.multi_dot([np.eye(len(points)), *updates]) if scan.systematic else np.mean(updates, axis=0)
     kernel = float(scan.lazy) * np.eye(len(points)) + float(1 - scan.lazy) * kernel
     listed = Exact(kernel - np.diag(kernel.diagonal()), continuous, not scan.systematic).chain
     listed = replace(listed, states=States(tuple("ijk"[: log_target.ndim]), points))

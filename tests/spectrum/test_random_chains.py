@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from spectrum.makers import LONG, mp, random_exact
 
-from mcbound.bounds.finite_gap import finite_bounds
-from mcbound.bounds.symmetrised import symmetrised
+from mcbound.bounds.finite.gap import finite_bounds
+from mcbound.bounds.finite.symmetrised import symmetrised
 from mcbound.job import Job
 from mcbound.truth.observe import observe
 from mcbound.truth.spectrum import spectrum

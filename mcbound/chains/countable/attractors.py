@@ -31,13 +31,9 @@ def mean_drift(space: Lattice, moves: Sequence[Move], name: str) -> Expr:
 
 
 def _probes(lo: Floats, hi: Floats) -> Floats:
-    sizes = np.concatenate(
-        [[0.0], np.rint(np.geomspace(2, 2**22, max(1, int(_PROBES ** (1 / len(lo))) // 2)))]
-    )
+    sizes = np.concatenate([[0.0], np.rint(np.geomspace(2, 2**22, max(1, int(_PROBES ** (1 / len(lo))) // 2)))])
     origin = np.clip(0.0, lo, hi)
-    axes = [
-        np.unique(np.clip(o + np.append(sizes, -sizes), a, b)) for o, a, b in zip(origin, lo, hi, strict=True)
-    ]
+    axes = [np.unique(np.clip(o + np.append(sizes, -sizes), a, b)) for o, a, b in zip(origin, lo, hi, strict=True)]
     if np.prod([float(len(axis)) for axis in axes]) <= 10 * _PROBES:
         return np.array(list(itertools.product(*axes)))
     rng = np.random.default_rng(0)
@@ -63,9 +59,7 @@ def _rests(field: Callable[[Floats], Floats], points: Floats, lo: Floats, hi: Fl
     found = np.ones(len(points), dtype=bool)
     for k, way in itertools.product(range(len(lo)), (-2, 2)):
         moved = points + way * (np.arange(len(lo)) == k)
-        found &= (
-            (moved[:, k] < lo[k]) | (moved[:, k] > hi[k]) | (way * field(np.clip(moved, lo, hi))[:, k] < 0)
-        )
+        found &= (moved[:, k] < lo[k]) | (moved[:, k] > hi[k]) | (way * field(np.clip(moved, lo, hi))[:, k] < 0)
     return found
 
 

@@ -6,15 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.chains.assemble import (
-    IRREDUCIBLE,
-    VALID,
-    assemble,
-    lattice_of,
-    reducible,
-    tabulate,
-    verify_stationary,
-)
+from mcbound.chains.assemble import IRREDUCIBLE, VALID, assemble, lattice_of, reducible, tabulate, verify_stationary
 from mcbound.chains.balance import CLAIM
 from mcbound.chains.countable.line import Line
 from mcbound.chains.countable.profile import Profile
@@ -27,8 +19,8 @@ from mcbound.chains.countable.validity import conjunction, valid_density, valid_
 from mcbound.chains.countable.walk import Walk, walk_of
 from mcbound.chains.finite import Exterior, FiniteChain
 from mcbound.chains.grid import Ranges
-from mcbound.chains.metropolis import REVERSIBLE
-from mcbound.chains.star import REVERSIBLE as TREE
+from mcbound.chains.kinds.metropolis import REVERSIBLE
+from mcbound.chains.kinds.star import REVERSIBLE as TREE
 from mcbound.chains.start import start_point, start_row
 from mcbound.chains.structure import classes
 from mcbound.chains.table import Table
@@ -62,15 +54,9 @@ class Countable:
         chain = self.written.chain
         if isinstance(chain, model.StarSpec):
             leaves = trimmed(lattice_of(self.written), Density(chain.weight)).axes[0].high
-            return (
-                replace(self.written, chain=replace(chain, leaves=leaves))
-                if self.written.restrict
-                else self.written
-            )
+            return replace(self.written, chain=replace(chain, leaves=leaves)) if self.written.restrict else self.written
         assert not isinstance(chain, model.MatrixSpec)
-        return replace(
-            self.written, chain=replace(chain, space=trimmed(lattice_of(self.written), self.target))
-        )
+        return replace(self.written, chain=replace(chain, space=trimmed(lattice_of(self.written), self.target)))
 
     @property
     def space(self) -> Lattice:
@@ -246,9 +232,7 @@ class Countable:
         if apart and not self.spec.restrict:
             raise reducible(self.spec, table, whole=False)
         if apart:
-            self.job.note(
-                "The chain is reducible. This report is for one class, as far as truncations show it."
-            )
+            self.job.note("The chain is reducible. This report is for one class, as far as truncations show it.")
         return np.asarray(found.labels == main)
 
     def exterior(self, truncated: Truncated, mass: float | None = None) -> Exterior | None:

@@ -7,7 +7,7 @@ from mcbound.chains.countable.chain import Countable, Truncated
 from mcbound.chains.countable.star import LEAVES
 from mcbound.chains.structure import period
 from mcbound.formula.expr import const
-from mcbound.formula.regions import Infimum, infimum
+from mcbound.formula.unbounded.regions import Infimum, infimum
 from mcbound.numerics.interval import Interval
 
 
@@ -43,10 +43,7 @@ def _least(chain: Countable) -> Interval:
 def _never_holds(chain: Countable) -> bool:
     if chain.star:
         return bool(chain.star.unused.hi == 0) and chain.star.spec.back.expr is const(1)
-    return (
-        chain.walk is not None
-        and infimum(chain.walk.leaving - 1, chain.walk.box, goal=0.0, boxes=1000).lower >= 0
-    )
+    return chain.walk is not None and infimum(chain.walk.leaving - 1, chain.walk.box, goal=0.0, boxes=1000).lower >= 0
 
 
 def holding_of(chain: Countable, truncated: Truncated) -> Holding:
@@ -59,6 +56,4 @@ def holding_of(chain: Countable, truncated: Truncated) -> Holding:
     if lazy or seen.any() or (chain.star and chain.star.unused.lo > 0) or period(table, held=False) == 1:
         return Holding(lower, value, 1)
     alternates = chain.walk is None or all(sum(shift) % 2 for shift in chain.walk.moves)
-    return Holding(
-        lower, value, 2 if alternates and period(table, held=False) == 2 and _never_holds(chain) else None
-    )
+    return Holding(lower, value, 2 if alternates and period(table, held=False) == 2 and _never_holds(chain) else None)

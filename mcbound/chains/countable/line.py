@@ -11,11 +11,11 @@ from mcbound.chains.countable.profile import Profile, mirror_box, mirror_density
 from mcbound.chains.countable.walk import Shift, Walk
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import UNDEFINED, Expr, add, nodes, shifted, substitute, var
-from mcbound.formula.extent import thresholds
 from mcbound.formula.points import Logs
-from mcbound.formula.rays import bounded, dies_out
-from mcbound.formula.regions import Box, on_box
-from mcbound.formula.series import FAR_STARTS, Series, series_by_ratio, series_of
+from mcbound.formula.unbounded.extent import thresholds
+from mcbound.formula.unbounded.rays import bounded, dies_out
+from mcbound.formula.unbounded.regions import Box, on_box
+from mcbound.formula.unbounded.series import FAR_STARTS, Series, series_by_ratio, series_of
 from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Formula
@@ -25,9 +25,7 @@ HEAVY = "along a tail the rates inward are bounded and pi falls more slowly than
 
 
 def grows_fast(e: Expr) -> bool:
-    return any(
-        node.op in ("exp", "gamma") or (node.op == "pow" and node.args[1].variables) for node in nodes(e)
-    )
+    return any(node.op in ("exp", "gamma") or (node.op == "pow" and node.args[1].variables) for node in nodes(e))
 
 
 def _tamed(rate: Expr, box: Box) -> Expr:
@@ -73,9 +71,7 @@ class Line(Profile):
     @cached_property
     def landmarks(self) -> set[int]:
         formulas = [*self.walk.moves.values(), *([self.walk.target.formula] if self.walk.target else [])]
-        return thresholds(
-            add(*(formula.expr * var(f"#{k}") for k, formula in enumerate(formulas))), self.box, 0
-        )
+        return thresholds(add(*(formula.expr * var(f"#{k}") for k, formula in enumerate(formulas))), self.box, 0)
 
     def _listed(self, first: int, last: int) -> tuple[Logs, Logs]:
         up, down = sites_on(self.name, first, last - 1), sites_on(self.name, first + 1, last)

@@ -10,11 +10,11 @@ import numpy as np
 from mcbound.chains.finite import States
 from mcbound.chains.values import Sites
 from mcbound.formula.expr import substitute, var
-from mcbound.formula.extent import FARTHEST, thresholds
 from mcbound.formula.points import Logs
-from mcbound.formula.rays import ray
-from mcbound.formula.regions import Box
-from mcbound.formula.series import FAR_STARTS, Series, series_of
+from mcbound.formula.unbounded.extent import FARTHEST, thresholds
+from mcbound.formula.unbounded.rays import ray
+from mcbound.formula.unbounded.regions import Box
+from mcbound.formula.unbounded.series import FAR_STARTS, Series, series_of
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density
 
@@ -113,9 +113,7 @@ class Profile(ABC):
         return self.mirrored.reach(-core[0], nats), self.reach(core[1], nats)
 
     def window(self, core: tuple[int, int], margins: tuple[float, float]) -> tuple[int, int]:
-        return int(max(self.low, core[0] - math.ceil(margins[0]))), int(
-            min(self.high, core[1] + math.ceil(margins[1]))
-        )
+        return int(max(self.low, core[0] - math.ceil(margins[0]))), int(min(self.high, core[1] + math.ceil(margins[1])))
 
     def near_ends(self, first: int, last: int) -> tuple[int, int]:
         """A window taken on to a finite end that is not far off, which spares bounding a tail."""
@@ -149,9 +147,7 @@ def mirror_box(box: Box) -> Box:
 
 
 def mirror_density(density: Density, name: str) -> Density:
-    return replace(
-        density, formula=replace(density.formula, expr=substitute(density.formula.expr, {name: -var(name)}))
-    )
+    return replace(density, formula=replace(density.formula, expr=substitute(density.formula.expr, {name: -var(name)})))
 
 
 @dataclass(frozen=True, eq=False)

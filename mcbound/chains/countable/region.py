@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from mcbound.formula.expr import ONE, Expr, compare, every, negate, some, var
-from mcbound.formula.extent import outermost, vanishes
-from mcbound.formula.regions import Box, on_box
+from mcbound.formula.unbounded.extent import outermost, vanishes
+from mcbound.formula.unbounded.regions import Box, on_box
 from mcbound.spec.model import Axis, Density, Lattice
 
 
@@ -27,9 +27,7 @@ def in_range(axis: Axis, e: Expr) -> Expr:
     if axis.values is not None:
         return some(compare("eq", e, value) for value in axis.values)
     ends = [(axis.low, e), (e, axis.high)]
-    return every(
-        compare("le", a, b) for a, b in ends if not isinstance(a, float) and not isinstance(b, float)
-    )
+    return every(compare("le", a, b) for a, b in ends if not isinstance(a, float) and not isinstance(b, float))
 
 
 def constraints(space: Lattice) -> Expr:
@@ -37,11 +35,7 @@ def constraints(space: Lattice) -> Expr:
     listed = [in_range(axis, var(axis.name)) for axis in space.axes if axis.values is not None]
     names = [var(axis.name) for axis in space.axes]
     distinct = [
-        negate(compare("eq", names[j], names[k]))
-        for run in space.permutations
-        for k in run
-        for j in run
-        if j < k
+        negate(compare("eq", names[j], names[k])) for run in space.permutations for k in run for j in run if j < k
     ]
     return every([*listed, *distinct, space.where.expr if space.where else ONE])
 
@@ -59,11 +53,7 @@ def trimmed(space: Lattice, density: Density | None) -> Lattice:
             if low is not None and high is not None:
                 axis = replace(axis, low=_whole(low), high=_whole(high))
                 space = replace(space, axes=(*space.axes[:k], axis, *space.axes[k + 1 :]))
-    return (
-        replace(space, where=None)
-        if space.where and on_box(space.where.expr, box_of(space)) is ONE
-        else space
-    )
+    return replace(space, where=None) if space.where and on_box(space.where.expr, box_of(space)) is ONE else space
 
 
 def _whole(end: float) -> int | float:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from mcbound.chains.countable.validity import identical, strictly_positive
-from mcbound.formula.cones import Vector
 from mcbound.formula.expr import ONE, Expr, mul, shifted
+from mcbound.formula.unbounded.cones import Vector
 from mcbound.spec.model import Density
 
 if TYPE_CHECKING:
@@ -64,9 +64,7 @@ class Routes:
     def units(self) -> dict[Vector, Route | None]:
         """For each unit step, moves that make it, and stay in the box from every state from which it does."""
         box = self.walk.box
-        steps = [
-            self.walk.unit(k, by) for k in range(len(box.names)) if box.lo[k] < box.hi[k] for by in (1, -1)
-        ]
+        steps = [self.walk.unit(k, by) for k in range(len(box.names)) if box.lo[k] < box.hi[k] for by in (1, -1)]
         return {step: self._route(step) for step in steps}
 
     def _products(self, start: Vector, steps: list[Vector]) -> tuple[Expr, Expr]:
@@ -101,8 +99,6 @@ class Routes:
                 return False
             steps = [walk.unit(k, int(np.sign(by))) for k, by in enumerate(move) for _ in range(abs(by))]
             there, back_rates = self._products(origin, steps)
-            if not identical(
-                walk.listed(move) * back_rates, walk.listed_back(move) * there, walk.sources(move)
-            ):
+            if not identical(walk.listed(move) * back_rates, walk.listed_back(move) * there, walk.sources(move)):
                 return False
         return True

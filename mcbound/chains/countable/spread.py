@@ -12,10 +12,10 @@ from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import first_forms, given_cancelled, log_of, separate, stable
 from mcbound.formula.expr import ONE, ZERO, call, meet, substitute, var
-from mcbound.formula.extent import thresholds
-from mcbound.formula.rays import bounded, ray
-from mcbound.formula.regions import Box, infimum, on_box
-from mcbound.formula.series import FAR_STARTS
+from mcbound.formula.unbounded.extent import thresholds
+from mcbound.formula.unbounded.rays import bounded, ray
+from mcbound.formula.unbounded.regions import Box, infimum, on_box
+from mcbound.formula.unbounded.series import FAR_STARTS
 from mcbound.job import Job
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density, Lattice
@@ -68,9 +68,7 @@ def diverges_on_an_axis(density: Density, space: Lattice) -> bool:
     """Whether the density has an infinite sum even along one line through the origin's nearest state."""
     for axis in space.axes if is_box(space) else ():
         others = {name: value for name, value in origin_of(space).items() if name != axis.name}
-        line = replace(
-            density, formula=replace(density.formula, expr=substitute(density.formula.expr, others))
-        )
+        line = replace(density, formula=replace(density.formula, expr=substitute(density.formula.expr, others)))
         if summable(profiles_of(line, Lattice((axis,)))) is False:
             return True
     return False
@@ -89,9 +87,7 @@ def spread_of(density: Density, space: Lattice) -> Spread:
             density.formula.location,
         )
     if profiles:
-        ranges = [
-            profile.window(profile.modes, profile.margins(profile.modes, _NATS)) for profile in profiles
-        ]
+        ranges = [profile.window(profile.modes, profile.margins(profile.modes, _NATS)) for profile in profiles]
         while math.prod(last - first + 1 for first, last in ranges) > _MOST_STATES:
             ranges = [_halved(ends, profile.modes[0]) for ends, profile in zip(ranges, profiles, strict=True)]
         return Spread(ranges, beyond := outside(profiles, ranges), beyond)
@@ -121,9 +117,7 @@ def log_total(density: Density, space: Lattice, job: Job) -> tuple[Interval, boo
     return inside + Interval(0.0, spread.outside if proved else 0.0).log1p(), proved
 
 
-def least_log_ratio(
-    proposal: Density, target: Density, space: Lattice, log_proposals: Interval, job: Job
-) -> Interval:
+def least_log_ratio(proposal: Density, target: Density, space: Lattice, log_proposals: Interval, job: Job) -> Interval:
     """The log of inf proposal/pi, where pi is the target normalised. Both are positive on the whole box."""
     box = box_of(space)
     q, f = (on_box(density.formula.expr, box) for density in (proposal, target))
@@ -136,8 +130,4 @@ def least_log_ratio(
             return Interval(-math.inf)
     found = infimum(ratio, box, rel=0.0, slack=1e-4)
     total, proved = log_total(target, space, job)
-    return (
-        Interval(found.lower, found.upper)
-        + (total if proved else Interval(total.lo, math.inf))
-        - log_proposals
-    )
+    return Interval(found.lower, found.upper) + (total if proved else Interval(total.lo, math.inf)) - log_proposals

@@ -8,10 +8,10 @@ from mcbound.chains.countable.spread import diverges_on_an_axis, summable
 from mcbound.chains.countable.walk import Walk
 from mcbound.errors import InputError, Location
 from mcbound.formula.expr import add, choose
-from mcbound.formula.extent import FARTHEST
-from mcbound.formula.rays import bounded
-from mcbound.formula.regions import Box, infimum
-from mcbound.formula.series import FAR_STARTS
+from mcbound.formula.unbounded.extent import FARTHEST
+from mcbound.formula.unbounded.rays import bounded
+from mcbound.formula.unbounded.regions import Box, infimum
+from mcbound.formula.unbounded.series import FAR_STARTS
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Lattice
 
@@ -61,9 +61,7 @@ def target_law(target: Density, space: Lattice, profiles: list[Profile], bounded
     if verdict and bounded_rates:
         return Fact(LAW, True, "the target has a finite sum, by ratio tests, and the rates are bounded")
     return Fact(
-        LAW,
-        None,
-        "the target's sum was not shown to be finite" if not verdict else "the rates may be unbounded",
+        LAW, None, "the target's sum was not shown to be finite" if not verdict else "the rates may be unbounded"
     )
 
 

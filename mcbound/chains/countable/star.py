@@ -9,12 +9,12 @@ from mcbound.chains.assemble import IRREDUCIBLE, VALID
 from mcbound.chains.countable.profile import DensityProfile, sites_on
 from mcbound.chains.countable.stability import LAW
 from mcbound.chains.countable.validity import conjunction, nonnegative, search, strictly_positive
-from mcbound.chains.moves import too_likely
+from mcbound.chains.kinds.moves import too_likely
 from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import as_float, exact, interval
 from mcbound.formula.expr import ONE, add
-from mcbound.formula.rays import ray
+from mcbound.formula.unbounded.rays import ray
 from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
 from mcbound.spec.model import Density, StarSpec
@@ -71,19 +71,13 @@ class Star:
         if not irreducible.holds:
             return conjunction(VALID, valid), irreducible, Fact(LAW, None, irreducible.reason)
         if self.weights.upper_tail_converges is False:
-            raise InputError(
-                "the weights have an infinite sum; make them decay, or set `leaves`", weight.location
-            )
-        valid.append(
-            Fact(VALID, self.weights.upper_tail_converges, "the weights' sum was not shown to be finite")
-        )
+            raise InputError("the weights have an infinite sum; make them decay, or set `leaves`", weight.location)
+        valid.append(Fact(VALID, self.weights.upper_tail_converges, "the weights' sum was not shown to be finite"))
         if not are_rates and self.weights.upper_tail_converges:
             if self.unused.hi < 0:
                 raise too_likely({"i": 0}, float(1 - self.unused.hi), weight)
             valid.append(
-                Fact(
-                    VALID, bool(self.unused.lo >= 0) or None, "the weights' sum was not shown to be at most 1"
-                )
+                Fact(VALID, bool(self.unused.lo >= 0) or None, "the weights' sum was not shown to be at most 1")
             )
         if (finite := self.law.upper_tail_converges) is False:
             raise InputError(

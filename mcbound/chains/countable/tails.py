@@ -10,13 +10,13 @@ import numpy as np
 from mcbound.chains.countable.stability import LAW
 from mcbound.chains.countable.walk import Shift, Walk, opposite
 from mcbound.formula.algebra import cancel
-from mcbound.formula.cones import Cells, Vector, cover, endless, lower_bound
 from mcbound.formula.expr import Expr, add, call, choose, compare, meet, substitute, var
 from mcbound.formula.floats import evaluate
-from mcbound.formula.increments import increments
-from mcbound.formula.monomials import CellEncloser, valleys
-from mcbound.formula.rays import dies_out, ray
-from mcbound.formula.series import FAR_STARTS
+from mcbound.formula.unbounded.cones import Cells, Vector, cover, endless, lower_bound
+from mcbound.formula.unbounded.increments import increments
+from mcbound.formula.unbounded.monomials import CellEncloser, valleys
+from mcbound.formula.unbounded.rays import dies_out, ray
+from mcbound.formula.unbounded.series import FAR_STARTS
 from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
 
@@ -98,9 +98,7 @@ def tail_law(walk: Walk, largest_rate: float) -> Fact:
         return Fact(LAW, None, "the weights were not shown to have a finite sum")
     if largest_rate == math.inf:
         return Fact(LAW, None, "the rates may be unbounded")
-    return Fact(
-        LAW, True, "the weights have a finite sum, by their ratios far out, and the rates are bounded"
-    )
+    return Fact(LAW, True, "the weights have a finite sum, by their ratios far out, and the rates are bounded")
 
 
 def heavy_ray(walk: Walk) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mcbound.chains.assemble import VALID
 from mcbound.chains.countable.region import box_of, constraints, in_range, positive
-from mcbound.chains.moves import too_likely
+from mcbound.chains.kinds.moves import too_likely
 from mcbound.chains.values import describe, refusal
 from mcbound.formula.calculus import log_of
 from mcbound.formula.enclose import Encloser
@@ -25,8 +25,8 @@ from mcbound.formula.expr import (
     rewrite,
     substitute,
 )
-from mcbound.formula.rays import by_residue
-from mcbound.formula.regions import Box, Infimum, infimum
+from mcbound.formula.unbounded.rays import by_residue
+from mcbound.formula.unbounded.regions import Box, Infimum, infimum
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Formula, Lattice, Move
 
@@ -70,9 +70,7 @@ def _finite(e: Expr) -> Expr:
 
     def rule(node: Expr) -> Expr | None:
         if node.op == "max" and any(arg.op == "const" for arg in node.args):
-            return call(
-                "max", *(call("log", _finite(*x.args)) if x.op == "log" else _finite(x) for x in node.args)
-            )
+            return call("max", *(call("log", _finite(*x.args)) if x.op == "log" else _finite(x) for x in node.args))
         if node.op == "log":
             return log_of(_finite(*node.args), True)
         return call("ln", 0) if node is INF else node if node.op in COMPARISONS else None
@@ -105,9 +103,7 @@ def nonnegative(formula: Formula, present: Expr, box: Box) -> Fact:
     proved, witness = search(e, box, choose(present, call("exp", log_of(_finite(formula.expr), True)), 0))
     if witness:
         raise refusal(formula, witness, _fault(e, witness) or "")
-    return Fact(
-        VALID, proved or None, HOW if proved else f"`{formula.text}` was not shown to be valid everywhere"
-    )
+    return Fact(VALID, proved or None, HOW if proved else f"`{formula.text}` was not shown to be valid everywhere")
 
 
 def strictly_positive(density: Density, present: Expr, box: Box) -> Fact:
@@ -131,11 +127,7 @@ def valid_density(density: Density, space: Lattice) -> tuple[Fact, Fact]:
     strict = strictly_positive(density, present, box)
     if strict.holds:
         return Fact(VALID, True, HOW), strict
-    plain = (
-        replace(density.formula, expr=call("exp", density.formula.expr))
-        if density.is_log
-        else density.formula
-    )
+    plain = replace(density.formula, expr=call("exp", density.formula.expr)) if density.is_log else density.formula
     return nonnegative(plain, present, box), strict
 
 
@@ -158,9 +150,7 @@ def valid_moves(moves: Sequence[Move], space: Lattice, target: Density | None, a
         proved, witness = search(ONE - total, box)
         if witness and not _fault(total, witness):
             raise too_likely(witness, as_float(exact(total, witness)), moves[-1].rate)
-        facts.append(
-            Fact(VALID, proved or None, "the probabilities were not shown to sum to at most 1 everywhere")
-        )
+        facts.append(Fact(VALID, proved or None, "the probabilities were not shown to sum to at most 1 everywhere"))
     return conjunction(VALID, facts)
 
 

@@ -14,25 +14,13 @@ from mcbound.chains.balance import CLAIM
 from mcbound.chains.countable.region import box_of, is_box
 from mcbound.chains.countable.routes import Routes
 from mcbound.chains.countable.validity import conjunction, identical, strictly_positive
-from mcbound.chains.metropolis import REVERSIBLE
+from mcbound.chains.kinds.metropolis import REVERSIBLE
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import log_of, separate, stable, step
-from mcbound.formula.expr import (
-    ONE,
-    ZERO,
-    Expr,
-    add,
-    call,
-    choose,
-    compare,
-    const,
-    every,
-    shifted,
-    var,
-)
-from mcbound.formula.increments import increments
-from mcbound.formula.rays import least, share
-from mcbound.formula.regions import Box, Infimum, infimum, on_box, supremum
+from mcbound.formula.expr import ONE, ZERO, Expr, add, call, choose, compare, const, every, shifted, var
+from mcbound.formula.unbounded.increments import increments
+from mcbound.formula.unbounded.rays import least, share
+from mcbound.formula.unbounded.regions import Box, Infimum, infimum, on_box, supremum
 from mcbound.results import Fact
 from mcbound.spec import model
 from mcbound.spec.model import Density, Formula, Lattice, Move, Spec
@@ -64,17 +52,13 @@ class Walk:
         """The states from which all these shifts stay in the box."""
         steps = list(zip(*shifts, strict=True))
         lo = [end - min(0, *by) for end, by in zip(self.box.lo, steps, strict=True)]
-        return Box(
-            self.box.names, lo, [end - max(0, *by) for end, by in zip(self.box.hi, steps, strict=True)]
-        )
+        return Box(self.box.names, lo, [end - max(0, *by) for end, by in zip(self.box.hi, steps, strict=True)])
 
     def lands(self, shift: Shift) -> Expr:
         inner, tests = self.sources(shift), []
         for name, by, lo, hi in zip(inner.names, shift, inner.lo, inner.hi, strict=True):
             if by and math.isfinite(end := hi if by > 0 else lo):
-                tests.append(
-                    compare("le", var(name), int(end)) if by > 0 else compare("le", int(end), var(name))
-                )
+                tests.append(compare("le", var(name), int(end)) if by > 0 else compare("le", int(end), var(name)))
         return every(tests)
 
     @cached_property
@@ -142,9 +126,7 @@ class Walk:
         if stationary and self.balances(stationary):
             return Fact(CLAIM, True, "detailed balance with `stationary` cancels exactly")
         if all(self._routes.units.values()) and self._routes.balanced():
-            return Fact(
-                CLAIM, True, "Kolmogorov's criterion cancels exactly around every square and every move"
-            )
+            return Fact(CLAIM, True, "Kolmogorov's criterion cancels exactly around every square and every move")
         return Fact(CLAIM, None, "detailed balance was not verified on the whole space")
 
     def balances(self, law: Density) -> bool:
@@ -184,9 +166,7 @@ class Walk:
                 target = Density(replace(self.target.formula, expr=targets.get(name, ZERO)), True)
                 if not strictly_positive(target, ONE, box).holds:
                     return []
-            found.append(
-                Walk(box, {(by,): self.moves[self.unit(k, by)] for by in (1, -1)}, target, self.scale)
-            )
+            found.append(Walk(box, {(by,): self.moves[self.unit(k, by)] for by in (1, -1)}, target, self.scale))
         return found
 
 
@@ -234,9 +214,5 @@ def walk_of(spec: Spec, space: Lattice) -> Walk | None:
     walk = Walk(box, {}, chain.target, 1 - spec.lazy)
     if isinstance(chain.proposal, model.NeighbourProposal):
         chance = Formula(const(Fraction(1, 2 * len(box.names))), "the proposal", spec.location)
-        return replace(
-            walk, moves={walk.unit(k, by): chance for k in range(len(box.names)) for by in (1, -1)}
-        )
-    return (
-        _with_moves(walk, chain.proposal.moves) if isinstance(chain.proposal, model.MovesProposal) else None
-    )
+        return replace(walk, moves={walk.unit(k, by): chance for k in range(len(box.names)) for by in (1, -1)})
+    return _with_moves(walk, chain.proposal.moves) if isinstance(chain.proposal, model.MovesProposal) else None

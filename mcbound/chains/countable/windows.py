@@ -19,9 +19,9 @@ from mcbound.chains.structure import classes
 from mcbound.chains.table import Table
 from mcbound.errors import LimitError
 from mcbound.formula.expr import ONE, Expr, every, negate, shifted
-from mcbound.formula.extent import outermost, thresholds, vanishes
-from mcbound.formula.rays import ray
-from mcbound.formula.regions import Box
+from mcbound.formula.unbounded.extent import outermost, thresholds, vanishes
+from mcbound.formula.unbounded.rays import ray
+from mcbound.formula.unbounded.regions import Box
 from mcbound.numerics.logspace import log_sum
 from mcbound.spec.model import Density, Lattice
 
@@ -55,9 +55,7 @@ class Layout:
 
     def size(self, factor: float = 1.0) -> int:
         pairs = zip(self.space.axes, self.ranges(factor), strict=True)
-        return math.prod(
-            len(axis.values) if axis.values else last - first + 1 for axis, (first, last) in pairs
-        )
+        return math.prod(len(axis.values) if axis.values else last - first + 1 for axis, (first, last) in pairs)
 
     def including(self, ranges: Ranges) -> "Layout":
         core = [(min(a, c), max(b, d)) for (a, b), (c, d) in zip(self.core, ranges, strict=True)]
@@ -85,9 +83,7 @@ def user_ranges(chain: Countable, size: int) -> Ranges:
 
 
 def _widen(layout: Layout, wider: Layout, what: str, most: float) -> Layout:
-    return (
-        wider if wider.size() <= max(most, layout.size()) else replace(layout, unseen=(*layout.unseen, what))
-    )
+    return wider if wider.size() <= max(most, layout.size()) else replace(layout, unseen=(*layout.unseen, what))
 
 
 def _with_thresholds(chain: Countable, layout: Layout, most: float) -> Layout:
@@ -97,9 +93,7 @@ def _with_thresholds(chain: Countable, layout: Layout, most: float) -> Layout:
     for k, name in enumerate(box.names):
         marks = {x for formula in formulas for x in thresholds(formula.expr, box, k)}
         for x in sorted(marks, key=lambda x: abs(x - layout.core[k][0])):
-            layout = _widen(
-                layout, layout.including_on(k, x), f"a formula changes branch at {name} = {x}", most
-            )
+            layout = _widen(layout, layout.including_on(k, x), f"a formula changes branch at {name} = {x}", most)
     return layout
 
 
@@ -110,9 +104,7 @@ def _even(margin: int) -> int:
 
 def _from_profiles(chain: Countable, most: float) -> Layout:
     def around(layout: Layout) -> Layout:
-        found = (
-            profile.margins(core, NATS) for profile, core in zip(chain.profiles, layout.core, strict=True)
-        )
+        found = (profile.margins(core, NATS) for profile, core in zip(chain.profiles, layout.core, strict=True))
         return replace(layout, margins=tuple((_even(below), _even(above)) for below, above in found))
 
     nearest = [(x, x) for profile in chain.profiles for x in [min(profile.modes, key=abs)]]
@@ -120,15 +112,10 @@ def _from_profiles(chain: Countable, most: float) -> Layout:
     for k, profile in enumerate(chain.profiles):
         far = max(profile.modes, key=abs)
         layout = _widen(
-            layout,
-            layout.including_on(k, far),
-            f"pi may have another mode at {profile.name} = {far}",
-            most / 2,
+            layout, layout.including_on(k, far), f"pi may have another mode at {profile.name} = {far}", most / 2
         )
         if max(profile.last_mode, profile.mirrored.last_mode) == math.inf:
-            layout = replace(
-                layout, unseen=(*layout.unseen, f"the modes along {profile.name} could not be listed")
-            )
+            layout = replace(layout, unseen=(*layout.unseen, f"the modes along {profile.name} could not be listed"))
     layout = around(_with_thresholds(chain, layout, most))
     while layout.size(0.5) > most and max(map(max, layout.margins)) > 2:
         halved = tuple((_even(below // 2), _even(above // 2)) for below, above in layout.margins)
@@ -161,17 +148,13 @@ def _by_growth(chain: Countable, most: float) -> Layout:
     first = [max([4 if many else 8, *(2 * abs(shift[k]) for shift in shifts)]) for k in range(len(axes))]
     layout = Layout(chain.space, [(x, x) for x in peaks[0]], tuple(zip(first, first, strict=True)))
     for peak in peaks[1:]:
-        layout = _widen(
-            layout, layout.including([(x, x) for x in peak]), f"it may also settle near {peak}", most / 8
-        )
+        layout = _widen(layout, layout.including([(x, x) for x in peak]), f"it may also settle near {peak}", most / 8)
     layout = _with_thresholds(chain, layout, most / 4)
     while True:
         faces = _heavy_faces(chain, chain.truncate(layout.ranges()))
         heavy = faces > -NATS * (0.5 if many else 0.8)
         grown = np.where(
-            heavy,
-            np.array(layout.margins) * np.where((faces > -NATS / 3) & (not many), 2, 1.5),
-            layout.margins,
+            heavy, np.array(layout.margins) * np.where((faces > -NATS / 3) & (not many), 2, 1.5), layout.margins
         )
         wider = replace(layout, margins=tuple((_even(int(a)), _even(int(b))) for a, b in grown))
         if not heavy.any():
@@ -231,13 +214,9 @@ def finite_table(chain: Countable) -> Table | None:
         table = chain.tabulate(layout.ranges(factor))
         keep = chosen_class(chain.spec, table)
         if keep is not None and (restrict == "start" or (line and _none_larger(line, table))):
-            chain.job.note(
-                f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states."
-            )
+            chain.job.note(f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states.")
             return table.restricted(keep)
-        if line and all(
-            outermost(negate(both), edges, 0, way) is None for way, edges, both in _beyond(line, table)
-        ):
+        if line and all(outermost(negate(both), edges, 0, way) is None for way, edges, both in _beyond(line, table)):
             break  # Nothing further out ends a class.
         factor *= 2
     return None

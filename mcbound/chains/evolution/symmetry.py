@@ -93,9 +93,7 @@ def _mismatch(chain: FiniteChain, image: Ints) -> float:
     """The most that the permutation changes any stored number; inf if it breaks an edge."""
     edges = chain.edges
     assert edges is not None
-    error = max(
-        _change(values[image], values) for values in (chain.log_pi, chain.holding) if values is not None
-    )
+    error = max(_change(values[image], values) for values in (chain.log_pi, chain.holding) if values is not None)
     if error > TOLERANCE:
         return error
     moved = csr_array((edges.log_rates, image[edges.heads], edges.indptr), shape=(chain.size, chain.size))

@@ -105,9 +105,7 @@ def stride(time: int) -> int:
     return 1 << max(0, time.bit_length() - (3 if time < 2**30 else 1))
 
 
-def crossing(
-    distance: Callable[[Ticks], float], level: float, low: int, high: int, continuous: bool
-) -> Ticks:
+def crossing(distance: Callable[[Ticks], float], level: float, low: int, high: int, continuous: bool) -> Ticks:
     """The first time at which a falling distance is below the level, given that it lies in (low, high]."""
     while high - low > max(1, high // RESOLUTION):
         middle = low + (1 << ((high - low - 1).bit_length() - 1))

@@ -125,10 +125,7 @@ class LogDensity:
         for end in ends_of(space):
             if end.finite and len(rows := np.flatnonzero(end.touches(boxes) & ~(level.hi < math.inf))):
                 near, within = self._beside(end, boxes[rows])
-                level.lo[rows], level.hi[rows] = (
-                    np.fmax(level.lo[rows], near.lo),
-                    np.fmin(level.hi[rows], near.hi),
-                )
+                level.lo[rows], level.hi[rows] = (np.fmax(level.lo[rows], near.lo), np.fmin(level.hi[rows], near.hi))
                 mass.hi[rows] = np.fmin(mass.hi[rows], within)
         return Cells(boxes, _known(level, empty), _known(mass, empty), swing, level.defined, empty)
 
@@ -137,9 +134,7 @@ class LogDensity:
         level, spike = end.enclose(self.log, boxes), Fraction(63, 64)
         width = (Interval(boxes.hi[:, end.axis]) - boxes.lo[:, end.axis]).log()
         # The density is at most c d^-spike at distance d from the end, and that is integrable.
-        tamed = (
-            end.enclose(self.log, boxes, -spike) - width * Interval.of(spike) - Interval.of(1 - spike).log()
-        )
+        tamed = end.enclose(self.log, boxes, -spike) - width * Interval.of(spike) - Interval.of(1 - spike).log()
         return level, (Interval(np.fmin(level.hi, tamed.hi)) + boxes.log_volumes).hi
 
     def refuse_if_undefined(self, points: Floats) -> None:

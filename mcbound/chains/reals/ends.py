@@ -11,7 +11,7 @@ from mcbound.chains.reals.boxes import Boxes, Space
 from mcbound.chains.reals.sums import RADIUS, far_encloser, written_out
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import PI, Expr, call, meet, rebuild, rewrite, substitute, var
-from mcbound.formula.orders import FAR
+from mcbound.formula.unbounded.orders import FAR
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.interval import Interval
@@ -113,9 +113,7 @@ def plain(e: Expr) -> Expr:
 
     Those may hold log u for log |u|. That is harmless but in an exp, which would cancel it to u.
     """
-    return rewrite(
-        e, lambda node: plain(node.args[0]) if node.op == "meet" else node if node.op == "exp" else None
-    )
+    return rewrite(e, lambda node: plain(node.args[0]) if node.op == "meet" else node if node.op == "exp" else None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mcbound.chains.assemble import Lazy
 from mcbound.chains.finite import Edges, FiniteChain, States
-from mcbound.chains.gibbs import Sweep, Update
+from mcbound.chains.kinds.gibbs import Sweep, Update
 from mcbound.chains.reals.boxes import Boxes
 from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain
 from mcbound.chains.reals.steps import Steps, UniformSteps
@@ -131,12 +131,7 @@ class Grid:
                 i, j = np.nonzero(np.abs(place[:, None] - place) == 1)
                 hop = (place[j] - place[i]) * math.prod(self.shape[k + 1 :])
                 ends = self.kept[i], self.kept[j]
-                rise = (
-                    self.table[ends[0] + hop]
-                    - self.table[ends[0]]
-                    + self.table[ends[1]]
-                    - self.table[ends[1] - hop]
-                )
+                rise = self.table[ends[0] + hop] - self.table[ends[0]] + self.table[ends[1]] - self.table[ends[1] - hop]
                 spared = np.maximum(1 - 1.5 * steps.spreads[k] / np.abs(centres[j] - centres[i]), 0.0)
                 rises = logs - logs[:, None] if rises is None else rises
                 rises[i, j] -= spared * np.where(np.isfinite(rise), np.clip(rise / 2, -4, 4), 0.0)
@@ -174,9 +169,7 @@ class Grid:
                 edges = Edges(pattern.indptr, pattern.indices, logs[linked] + math.log(chain.pace), 1e-13)
                 holding = None if chain.continuous_time else np.maximum(1 - edges.leaving, 0.0)
                 reversible = Fact("the chain is reversible", True, "by construction")
-                return FiniteChain(
-                    States(chain.space.names, points), edges, log_pi, 1e-13, holding, 1e-13, reversible
-                )
+                return FiniteChain(States(chain.space.names, points), edges, log_pi, 1e-13, holding, 1e-13, reversible)
         return None
 
 
@@ -200,7 +193,5 @@ def _axis_pairs(steps: Steps, k: int, edges: Floats) -> Floats:
         logs[wide, wide + 1] = logs[wide + 1, wide] = np.log(missing / np.diff(centres)[wide])
     own = logs.diagonal().copy()
     np.fill_diagonal(logs, -math.inf)
-    np.fill_diagonal(
-        logs, np.minimum(own, np.log(np.maximum(widths - np.exp(logs).sum(axis=1), widths * 1e-3)))
-    )
+    np.fill_diagonal(logs, np.minimum(own, np.log(np.maximum(widths - np.exp(logs).sum(axis=1), widths * 1e-3))))
     return np.asarray(logs)

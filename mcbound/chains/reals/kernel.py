@@ -140,11 +140,7 @@ def _refuse_if_parted(target: Survey, steps: Steps) -> None:
     for k, name in enumerate(steps.space.names):
         order = np.argsort(cells.boxes.lo[:, k])
         left, right = np.maximum.accumulate(cells.boxes.hi[order, k])[:-1], cells.boxes.lo[order, k][1:]
-        parted = (
-            (right - left > steps.scales.hi[k])
-            & (solid.lo[:, k].min() < left)
-            & (right < solid.hi[:, k].max())
-        )
+        parted = (right - left > steps.scales.hi[k]) & (solid.lo[:, k].min() < left) & (right < solid.hi[:, k].max())
         if parted.any() and (len(steps.space) == 1 or not steps.space.unbounded.any()):
             raise InputError(
                 f"the chain is reducible: the target is 0 for {name} from {left[parted][0]:.6g} to "
@@ -157,10 +153,7 @@ def _refuse_if_unreached(target: Survey, proposal: Survey) -> None:
     boxes = target.cells.boxes[target.cells.mass.lo > -math.inf]
     empty = proposal.cells.boxes[proposal.cells.empty]
     missed = np.concatenate(
-        [
-            boxes.centres[proposal.density.on(boxes).empty],
-            empty.centres[target.density.on(empty).mass.lo > -math.inf],
-        ]
+        [boxes.centres[proposal.density.on(boxes).empty], empty.centres[target.density.on(empty).mass.lo > -math.inf]]
     )
     if len(missed):
         raise InputError(

@@ -47,9 +47,7 @@ def proposals(chain: RealChain, points: Floats, edges: list[Floats]) -> Proposal
             middles = cuts[:, 1:] / 2 + cuts[:, :-1] / 2
             weights = np.exp(moves.log_shape(middles)) * np.diff(cuts)
             z = np.dstack([z.repeat(middles.shape[1], axis=1), np.tile(middles, z.shape[1])])
-            chances = (chances[:, :, None] * (weights / weights.sum(axis=1)[:, None])[:, None]).reshape(
-                z.shape[:2]
-            )
+            chances = (chances[:, :, None] * (weights / weights.sum(axis=1)[:, None])[:, None]).reshape(z.shape[:2])
         y, forward = mean[:, None] + moves.scales.mid * z, moves.log_shape(z).sum(axis=2) + moves.log_peak.mid
     rises = chain.target.at(y) - chain.target.at(x)
     hastings = 0.0 if isinstance(moves, Steps) and not moves.means else moves.log_density(y, x) - forward

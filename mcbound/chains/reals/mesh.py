@@ -55,9 +55,7 @@ def rulers(
     if isinstance(start, np.ndarray):
         margin = 3 * moves.spreads if isinstance(moves, Steps) else window.widths / 8
         margin = np.minimum(margin, window.widths)
-        window = Boxes.join(
-            window, Boxes(start - margin + 0 * window.lo, start + margin + 0 * window.lo)
-        ).hull()
+        window = Boxes.join(window, Boxes(start - margin + 0 * window.lo, start + margin + 0 * window.lo)).hull()
     low, high = np.maximum(window.lo[0], space.low.hi), np.minimum(window.hi[0], space.high.lo)
     formulas = [*formulas, *(found.density.log for found in surveys)]
     if isinstance(moves, Independent):
@@ -87,9 +85,7 @@ def rulers(
     return result
 
 
-def cut_to(
-    found: Sequence[Ruler], names: Sequence[str], window: Mapping[str, tuple[float, float]]
-) -> list[Ruler]:
+def cut_to(found: Sequence[Ruler], names: Sequence[str], window: Mapping[str, tuple[float, float]]) -> list[Ruler]:
     """The rulers, but even ones on the axes whose window the user gave."""
     return [
         Ruler(np.array(window[name]), np.array([0.0, ruler.length]), ruler.jumps) if name in window else ruler

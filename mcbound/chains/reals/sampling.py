@@ -48,9 +48,7 @@ def _rows(chain: RealChain, point: Floats, steps: int, random: np.random.Generat
             if later is not point:
                 break
             if ticks > _PATIENCE:
-                raise LimitError(
-                    f"no proposal from {chain.space.spell(point)} was accepted in {_PATIENCE:,} tries"
-                )
+                raise LimitError(f"no proposal from {chain.space.spell(point)} was accepted in {_PATIENCE:,} tries")
         point, time = later, time + random.gamma(ticks) / pace
         yield [time, *point.tolist()]
 
@@ -95,9 +93,7 @@ def _draws(found: Survey, random: np.random.Generator) -> Iterator[Floats]:
     cells = found.heavy[found.heavy.level.hi + found.heavy.boxes.log_volumes.hi < found.cells.total.lo + 5]
     if not (found.contained and len(cells)) or cells.total.lo < found.cells.total.lo - 1e-3:
         location = found.density.written.formula.location
-        raise LimitError(
-            f"{found.density.what} is too rough or too wide to draw from; narrow the range", location
-        )
+        raise LimitError(f"{found.density.what} is too rough or too wide to draw from; narrow the range", location)
     logs = cells.level.hi + cells.boxes.log_volumes.hi
     while True:
         yield from _accepted(found.density, cells.boxes, cells.level.hi, logs, _BLOCK, random)
@@ -131,7 +127,5 @@ class _Gibbs:
         space = self.target.space
         log = substitute(self.target.log, {space.names[other]: Fraction(point[other])})
         formula = Formula(log, "", self.target.written.formula.location)
-        conditional = LogDensity(
-            Space((space.axes[axis],)), Density(formula, True), "the conditional density"
-        )
+        conditional = LogDensity(Space((space.axes[axis],)), Density(formula, True), "the conditional density")
         return np.where(np.arange(2) == axis, next(_draws(survey(conditional), self.random)), point)

@@ -17,9 +17,7 @@ def depth_of(chain: RealChain, start: Floats | Survey) -> float:
     """How far below its mode the target is at the start."""
     points = start.cells.boxes.centres[start.depths < 14] if isinstance(start, Survey) else start[None]
     logs = chain.target.at(points)
-    return float(
-        chain.target.at(chain.survey.mode) - logs[logs > -math.inf].min(initial=math.inf).clip(max=1e300)
-    )
+    return float(chain.target.at(chain.survey.mode) - logs[logs > -math.inf].min(initial=math.inf).clip(max=1e300))
 
 
 @np.errstate(all="ignore")
@@ -37,10 +35,7 @@ def started(grid: Grid, start: Floats | Survey) -> tuple[FiniteChain, Law] | Non
             edges=[_with_sliver(axis, x) for axis, x in zip(grid.edges, start, strict=True)],
             depth=grid.depth + 30,
         )
-        finite, apart = (
-            grid.finite(),
-            np.abs((grid.boxes.centres - start) / grid.boxes.hull().widths).sum(axis=1),
-        )
+        finite, apart = (grid.finite(), np.abs((grid.boxes.centres - start) / grid.boxes.hull().widths).sum(axis=1))
         here = int(apart.argmin())
     else:
         grid = replace(grid, edges=[_centred(axis, x) for axis, x in zip(grid.edges, start, strict=True)])
@@ -81,8 +76,6 @@ def _first_moves(grid: Grid, start: Floats) -> Floats:
             np.diff(np.interp((axis - x) / s, marks, below))
             for axis, x, s in zip(grid.edges, start, moves.scales.mid, strict=True)
         )
-        logs = np.sum(
-            [np.log(share)[place] for share, place in zip(shares, grid.places, strict=True)], axis=0
-        )
+        logs = np.sum([np.log(share)[place] for share, place in zip(shares, grid.places, strict=True)], axis=0)
     logs = np.nan_to_num(logs + np.minimum(ratios, 0.0), nan=-math.inf, neginf=-math.inf)
     return np.asarray(logs - np.logaddexp.reduce(logs) + np.log(leaving(chain, start[None], grid.edges)))

@@ -71,24 +71,18 @@ class Steps(ABC):
         if not self.means:
             return points
         columns = self.space.columns(points)
-        return np.stack(
-            [evaluate(mean.expr, columns) + np.zeros(points.shape[:-1]) for mean in self.means], axis=-1
-        )
+        return np.stack([evaluate(mean.expr, columns) + np.zeros(points.shape[:-1]) for mean in self.means], axis=-1)
 
     def refuse_if_undefined(self, points: Floats) -> None:
         for row, k in np.argwhere(np.isnan(self.mean(points)))[:1]:
             assert self.means
             message = f"the proposal's mean is undefined at {self.space.spell(points[row])}"
-            raise InputError(
-                f"{message}; it needs a value wherever the target is positive", self.means[k].location
-            )
+            raise InputError(f"{message}; it needs a value wherever the target is positive", self.means[k].location)
 
     def log_density(self, x: Floats, y: Floats) -> Floats:
         """log q(x, y), for points along the last axis."""
         mean = self.mean(x)
-        shapes = (
-            self.log_shape((y[..., k] - mean[..., k]) / scale) for k, scale in enumerate(self.scales.mid)
-        )
+        shapes = (self.log_shape((y[..., k] - mean[..., k]) / scale) for k, scale in enumerate(self.scales.mid))
         return np.asarray(sum(shapes, self.log_peak.mid))
 
     def mean_boxes(self, boxes: Boxes) -> Boxes:

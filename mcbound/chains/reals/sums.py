@@ -10,7 +10,7 @@ import numpy as np
 
 from mcbound.formula.enclose import Encloser, enclose
 from mcbound.formula.expr import Expr, rewrite, substitute, var
-from mcbound.formula.orders import FAR, Order, OrderEncloser
+from mcbound.formula.unbounded.orders import FAR, Order, OrderEncloser
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 
@@ -34,9 +34,7 @@ def _shape(e: Expr, numbers: list[Expr], seen: dict[Expr, Expr]) -> Expr:
             seen[e] = e
         else:
             free = 1 if e.op == "pow" and e.args[1].op == "const" else len(e.args)
-            seen[e] = Expr(
-                e.op, (*(_shape(arg, numbers, seen) for arg in e.args[:free]), *e.args[free:]), e.value
-            )
+            seen[e] = Expr(e.op, (*(_shape(arg, numbers, seen) for arg in e.args[:free]), *e.args[free:]), e.value)
     return seen[e]
 
 
@@ -53,8 +51,7 @@ def _groups(total: Expr) -> tuple[list[Group], list[Expr]]:
             rest += [term for term, _ in members]
             continue
         columns = (
-            [_constant(number) for number in column]
-            for column in zip(*(row for _, row in members), strict=True)
+            [_constant(number) for number in column] for column in zip(*(row for _, row in members), strict=True)
         )
         groups.append((shape, {f"|{k}|": Interval(*np.array(column).T) for k, column in enumerate(columns)}))
     return groups, rest
@@ -111,8 +108,7 @@ class Summing(Encloser):
         if not _is_long(e):
             return super().compute(e)
         sums = (
-            Encloser(values)(shape).broadcast(joint).sum(axis=0)
-            for shape, values, joint in _batches(e, self.values)
+            Encloser(values)(shape).broadcast(joint).sum(axis=0) for shape, values, joint in _batches(e, self.values)
         )
         return sum(map(self.forgetting, _groups(e)[1]), sum(sums, Interval(0.0)))
 
@@ -125,9 +121,7 @@ class FarSumming(OrderEncloser, Summing):
         for shape, values, joint in _batches(e, self.values):
             order = OrderEncloser(values, (), RADIUS).order(shape)
             orders.append(
-                self._total(
-                    np.broadcast_to(order.p, joint), np.broadcast_to(order.q, joint), order.c.broadcast(joint)
-                )
+                self._total(np.broadcast_to(order.p, joint), np.broadcast_to(order.q, joint), order.c.broadcast(joint))
             )
         return self.sum(orders)
 
@@ -141,6 +135,4 @@ class FarSumming(OrderEncloser, Summing):
 def far_encloser(radius: Floats | float, others: Mapping[str, Interval]) -> Encloser:
     """For all r from `radius` on, which is at least FAR."""
     assert np.all(radius >= FAR)
-    return FarSumming(
-        {**others, RADIUS: Interval(radius, np.full_like(radius, math.inf, dtype=float))}, (), RADIUS
-    )
+    return FarSumming({**others, RADIUS: Interval(radius, np.full_like(radius, math.inf, dtype=float))}, (), RADIUS)

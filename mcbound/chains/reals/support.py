@@ -46,9 +46,7 @@ def clamped(log: Expr, margins: tuple[Expr, ...] = ()) -> Expr:
     def rule(node: Expr) -> Expr | None:
         if node.op == "if":
             condition, then, otherwise = node.args
-            return choose(
-                condition, clamped(then, margins + _margins(condition)), clamped(otherwise, margins)
-            )
+            return choose(condition, clamped(then, margins + _margins(condition)), clamped(otherwise, margins))
         if node.op == "log" or (node.op == "pow" and node.args[1].integer is None):
             base, *rest = node.args
             if any((cancel(base / margin).rational or 0) > 0 for margin in margins):

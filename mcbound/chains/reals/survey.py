@@ -76,9 +76,7 @@ class Survey:
     @cached_property
     def contained(self) -> bool:
         """Whether the mass is seen to end within the radius."""
-        return self.beyond < self.cells.total.lo - 12 or not _spills(
-            self.density, self.cells, self.radius, 12.0
-        )
+        return self.beyond < self.cells.total.lo - 12 or not _spills(self.density, self.cells, self.radius, 12.0)
 
     @cached_property
     def log_total(self) -> float:
@@ -131,9 +129,7 @@ class Survey:
             return Fact(claim, None, f"intervals could not bound it near {place}")
         if not self.beyond < math.inf:
             return Fact(claim, None, "order arithmetic could not bound its tails")
-        tails = f", and by order arithmetic beyond a distance of {self.radius:.3g}" * bool(
-            space.unbounded.any()
-        )
+        tails = f", and by order arithmetic beyond a distance of {self.radius:.3g}" * bool(space.unbounded.any())
         return Fact(claim, True, f"by intervals on {len(cells):,} cells{tails}")
 
     def finer(self, count: int) -> Cells:
@@ -143,9 +139,7 @@ class Survey:
             doubt = np.exp(np.minimum(-self.depths, 0.0)) * np.fmin(cells.mass.hi - cells.mass.lo, 1.0)
         share = doubt ** (1 / (1 + 2 * power))
         counts = np.ceil((count * share / (share.sum() + 1e-300)) ** power)
-        return cells[counts <= 1] + self.density.on(
-            cells.boxes[counts > 1].split(counts[counts > 1, None])[0]
-        )
+        return cells[counts <= 1] + self.density.on(cells.boxes[counts > 1].split(counts[counts > 1, None])[0])
 
 
 @np.errstate(all="ignore")
@@ -177,9 +171,7 @@ def survey(density: LogDensity) -> Survey:
         location = density.written.formula.location
         if cells.empty.all() and found.beyond < NOTHING:
             raise InputError(f"{density.what} is 0 everywhere; it needs some mass", location)
-        raise LimitError(
-            f"found no region where {density.what} is positive; check it, or narrow the range", location
-        )
+        raise LimitError(f"found no region where {density.what} is positive; check it, or narrow the range", location)
     if not found.total.hi < math.inf:
         _refuse_if_infinite(found)
     return found

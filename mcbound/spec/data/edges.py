@@ -34,9 +34,7 @@ def without_attributes(text: str) -> str:
 def named_columns(table: Table) -> list[int] | None:
     """The columns of the two ends and of any weight, if the header names them."""
     header = [re.sub(r"[\W_]", "", cell.lower()) for cell in table.cells[0]]
-    tail, head, weight = (
-        [k for k, h in enumerate(header) if h in names] for names in (TAILS, HEADS, WEIGHTS)
-    )
+    tail, head, weight = ([k for k, h in enumerate(header) if h in names] for names in (TAILS, HEADS, WEIGHTS))
     if len(tail) != 1 or len(head) != 1:
         return None
     ends = table.cells[1:, tail + head]
@@ -142,9 +140,7 @@ def _lookalikes(nodes: list[str]) -> tuple[str, ...]:
     for node in filterfalse(str.isdigit, nodes):
         first = seen.setdefault(unicodedata.normalize("NFKC", node).casefold().rstrip("."), node)
         if first != node:
-            return (
-                f"{brief(first)} and {brief(node)} are different nodes; if they are one, spell them alike.",
-            )
+            return (f"{brief(first)} and {brief(node)} are different nodes; if they are one, spell them alike.",)
     return ()
 
 
@@ -164,13 +160,9 @@ def read_transitions(text: str, file: str) -> Entries:
     rows = [line.split()[:3] for line in lines[1 + is_mrmc :]]
     numbers = numbers[1 + is_mrmc :]
     if not rows or (counted and len(rows) != int(counts[1])):
-        raise InputError(
-            f"the file lists {len(rows)} transitions, not what it declares; export it again", top
-        )
+        raise InputError(f"the file lists {len(rows)} transitions, not what it declares; export it again", top)
     for k in (k for k, row in enumerate(rows) if len(row) < 3):
-        raise InputError(
-            "a transition is `from to probability`; complete it", Location(file, int(numbers[k]))
-        )
+        raise InputError("a transition is `from to probability`; complete it", Location(file, int(numbers[k])))
     table = Table(file, np.array(rows, dtype=object), numbers)
     ends = np.stack([table.numbers(0).values, table.numbers(1).values]) - is_mrmc
     size = int(counts[0]) if counted else int(ends.max()) + 1

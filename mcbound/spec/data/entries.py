@@ -96,9 +96,7 @@ def _add(numbers: Numbers, starts: Ints, location: Location) -> Numbers:
         return Numbers(values)
     if np.abs(values).max() > 1e308:
         raise InputError("repeated entries add up to more than a float holds; rescale them", location)
-    written = (
-        np.array([numbers.exact(k) for k in starts]) if numbers.written is None else numbers.written[starts]
-    )
+    written = np.array([numbers.exact(k) for k in starts]) if numbers.written is None else numbers.written[starts]
     ends = np.append(starts[1:], len(numbers.values))
     for group in np.flatnonzero(ends - starts > 1):
         terms = [numbers.exact(k) for k in range(starts[group], ends[group])]
@@ -127,9 +125,7 @@ def from_square(numbers: Numbers, size: int, location: Location, lines: Ints | N
     listed[:: size + 1] = True
     rows, columns = np.divmod(np.flatnonzero(listed), size)
     check_shape((size, size), len(rows), location)
-    return Entries(
-        size, rows, columns, numbers[listed], location, "dense", None if lines is None else lines[rows]
-    )
+    return Entries(size, rows, columns, numbers[listed], location, "dense", None if lines is None else lines[rows])
 
 
 def from_array(array: Any, location: Location) -> Entries:

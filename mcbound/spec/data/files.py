@@ -144,11 +144,7 @@ def _read_market(data: bytes, location: Location) -> Entries:
     height, width, count, _, field, _ = mminfo(io.BytesIO(data))
     check_shape((height, width), count, location)
     # SciPy reads a number up to its first odd character, and says nothing.
-    odd = (
-        rb"[^-+\d\s]"
-        if field == "integer"
-        else rb"[^-+\d\s.eE]|[eE]-0*(32[4-9]|3[3-9]\d|[4-9]\d\d|[1-9]\d{3})"
-    )
+    odd = rb"[^-+\d\s]" if field == "integer" else rb"[^-+\d\s.eE]|[eE]-0*(32[4-9]|3[3-9]\d|[4-9]\d\d|[1-9]\d{3})"
     body = re.match(rb"(?:\s*%[^\n]*\n)*", data)
     if found := re.compile(odd).search(data, body.end() if body else 0):
         line = data.count(b"\n", 0, found.start()) + 1
@@ -176,9 +172,7 @@ def _read_mat(data: bytes, variable: Text | None, location: Location) -> Entries
     stream: Any = io.BytesIO(data)
     for name, shape, kind in whosmat(stream):
         if kind != "sparse" and variable in (None, name) and 8 * np.prod(shape, dtype=float) > MAX_UNPACKED:
-            raise InputError(
-                f"{brief(name)} takes more than {MAX_UNPACKED >> 20} MB; save it sparse", location
-            )
+            raise InputError(f"{brief(name)} takes more than {MAX_UNPACKED >> 20} MB; save it sparse", location)
     arrays = {name: array for name, array in loadmat(stream).items() if not name.startswith("__")}
     return _choose(arrays, variable, location)
 
@@ -190,9 +184,7 @@ def _choose(arrays: Mapping[str, Any], variable: Text | None, location: Location
             message = f"{location.file} has no array {brief(variable)}; {suggest(variable, arrays)}"
             raise InputError(message, variable.location)
         return from_array(arrays[variable], location)
-    square = [
-        name for name, array in arrays.items() if array.ndim == 2 and array.shape[0] == array.shape[1] > 1
-    ]
+    square = [name for name, array in arrays.items() if array.ndim == 2 and array.shape[0] == array.shape[1] > 1]
     if len(square) != 1:
         names = ", ".join(map(brief, square or arrays))
         remedy = "name one with `variable: NAME`" if square else "a chain needs one"

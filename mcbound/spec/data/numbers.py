@@ -53,9 +53,7 @@ class Numbers:
         if self.written is None:
             return True
         distinct = set(self.written.tolist())
-        return all(
-            w is not None and (v := Decimal(w) if isinstance(w, str) else w) == int(v) for w in distinct
-        )
+        return all(w is not None and (v := Decimal(w) if isinstance(w, str) else w) == int(v) for w in distinct)
 
     def precision(self, index: Ints) -> tuple[Floats, Floats]:
         """For these entries, the power of ten of the last digit and the count of significant digits."""
@@ -155,9 +153,7 @@ def _check_separators(cells: Cells, locate: Callable[[int], Location]) -> None:
     if not commas:
         return
     points = (cell for cell in cells.tolist() if "." in cell)
-    doubtful = (
-        commas[0] if all(map(THOUSANDS.fullmatch, commas)) else next(filter(THOUSANDS.fullmatch, points), "")
-    )
+    doubtful = commas[0] if all(map(THOUSANDS.fullmatch, commas)) else next(filter(THOUSANDS.fullmatch, points), "")
     if doubtful:
         raise InputError(
             f"{brief(doubtful)} may be a decimal or have a thousands separator; "

@@ -51,9 +51,7 @@ def generator(entries: Entries) -> tuple[MatrixSpec, tuple[str, ...]]:
     if np.any(entries.values < 0):
         for row in np.flatnonzero(_unexplained(entries, sums, rates.row_sums()))[:1]:
             flipped = _is_generator(entries.transposed())
-            remedy = (
-                "the columns do, so add `transpose: true`" if flipped else "correct it, or zero the diagonal"
-            )
+            remedy = "the columns do, so add `transpose: true`" if flipped else "correct it, or zero the diagonal"
             message = f"row {entries.name(row)} of the generator sums to {sums[row]:.12g}, not 0; {remedy}"
             raise InputError(message, entries.row_at(row))
         if rounded := bool(np.any(np.abs(sums) > entries.noise * rates.row_sums())):

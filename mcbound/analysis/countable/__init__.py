@@ -1,0 +1,1 @@
+"""Spec -> Report, for a chain on an infinite lattice."""

@@ -1,0 +1,95 @@
+"""Distances on a countable chain, from truncations that hold both its start and its mass."""
+
+import math
+from dataclasses import replace
+
+from mcbound.analysis.countable.enlargements import Enlargements
+from mcbound.analysis.countable.estimates import BLURRED
+from mcbound.analysis.countable.proofs import GapProofs
+from mcbound.analysis.distance import report_distance
+from mcbound.bounds.decay import Decay
+from mcbound.chains.countable.chain import Truncated
+from mcbound.chains.countable.spread import spread_of
+from mcbound.chains.countable.windows import Layout, most_states
+from mcbound.chains.finite import FiniteChain, Law
+from mcbound.chains.start import point_law, start_point, start_row, weighted_law
+from mcbound.results import Distance, Mixing, Report
+from mcbound.spec.model import Density
+
+
+def countable_distance(
+    report: Report, series: Enlargements, proofs: GapProofs, decay: Decay, least_holding: float, trusted: bool
+) -> None:
+    chain, job, layout = series.chain, series.job, series.layout
+    spec, mass = chain.spec, series.windows[-1].chain
+    weight = spec.start.weight if spec.start else None
+    spread = weight and spread_of(Density(weight), chain.space)
+    row = int((mass.log_pi >= mass.log_pi.max() - 1e-9).argmax())
+    point = start_point(spec) or mass.states.points[row].tolist()
+    report.start = {"weight": weight.text} if weight else point[0] if len(point) == 1 else point
+    if not job.wants("distance"):
+        return
+    layout = layout.including(spread.ranges if spread else [(x, x) for x in point])
+    if proofs.drift and proofs.drift.witness and not chain.profiles:
+        # The bound on the mass outside needs the box of the drift proof, which has its own margins.
+        narrow = tuple((below // 4 + 1, above // 4 + 1) for below, above in layout.margins)
+        layout = replace(layout.including(layout.ranges()).including(proofs.drift.witness[2]), margins=narrow)
+    factors = _margin_factors(
+        layout, most_states(chain), (report.gap.truth or 0.0) * float(min(max(spec.steps or [0]), 10**300))
+    )
+    if len(factors) < 2:
+        return _no_distances(report, series, "a truncation that holds both the start and the mass is too large")
+
+    def started(factor: float) -> tuple[Truncated, FiniteChain, Law]:
+        window = chain.truncate(layout.ranges(factor))
+        finite = replace(window.chain, facts=chain.facts, reversible=chain.reversible)
+        if weight and spread:
+            return window, finite, weighted_law(weight, finite.states, min(spread.outside, 1.0))
+        return window, finite, point_law(finite.size, start_row(spec, finite.states, point))
+
+    window, finite, start = started(factors[0])
+    outside = (
+        proofs.drift.mass_outside(chain.walk, window) if proofs.drift and chain.walk and not chain.profiles else None
+    )
+    exterior = chain.exterior(window, outside)
+    if not (trusted or exterior or decay.uniform):
+        return _no_distances(report, series, "nothing is known of the stationary mass outside a truncation")
+    report_distance(
+        report,
+        spec,
+        job,
+        finite,
+        start,
+        decay=decay,
+        least_holding=least_holding,
+        exterior=exterior,
+        narrower=started(factors[1])[1:],
+    )
+    if not (trusted or (exterior and exterior.mass < 1e-9 and finite.pi_error < BLURRED)):
+        _drop_truths(report, math.inf)
+    elif spread and _drop_truths(report, 1e3 * spread.missed):
+        job.note("Some true distances are not given: part of the start's weight may lie beyond the truncation.")
+
+
+def _margin_factors(layout: Layout, most: float, nats: float) -> list[float]:
+    """Falling multiples of the margins that fit. A distance of e^-nats needs margins in proportion."""
+    deep = 3 + min(nats, 700) / 5
+    wanted = [deep, 0.7 * deep] * (nats > 20 and layout.size(deep) < 20_000) + [3, 2] * (layout.size(3) < 4000)
+    return [factor for factor in (*wanted, 1.5, 1, 0.75, 0.5) if layout.size(factor) <= most]
+
+
+def _no_distances(report: Report, series: Enlargements, reason: str) -> None:
+    spec = series.chain.spec
+    report.distance = [Distance(float(k) if spec.continuous_time else int(k)) for k in spec.steps or ()]
+    report.mixing = [Mixing(float(epsilon)) for epsilon in spec.epsilon]
+    series.job.note(f"Distances are not given: {reason}.")
+
+
+def _drop_truths(report: Report, level: float) -> bool:
+    """Leave out true distances below a level, and the times taken to reach them. Says whether there were any."""
+    distances = [*report.distance, *(report.detail.curve if report.detail else ())]
+    rows: list[Distance | Mixing] = [row for row in distances if row.truth is not None and row.truth < level]
+    rows += [row for row in report.mixing if row.truth is not None and row.epsilon < level]
+    for row in rows:
+        row.truth = None
+    return bool(rows)

@@ -1,0 +1,121 @@
+"""The paper's enlargements: figures on growing truncations of a countable chain, and their limits."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mcbound.analysis.finite import log_lengths
+from mcbound.bounds.congestion import PathConstants, path_bounds
+from mcbound.chains.countable.chain import Countable, Truncated
+from mcbound.chains.countable.windows import Layout, most_states, user_ranges
+from mcbound.errors import LimitError
+from mcbound.job import Job
+from mcbound.paths.choose import path_system
+from mcbound.results import Truncation
+from mcbound.spec.model import Paths
+from mcbound.truth.limits import Estimate, limit, limit_or_divergence
+from mcbound.truth.spectrum import poincare_gap
+
+_PRECISE = 1e-6
+_CHEAP = 12_000
+"""Truncations keep doubling up to this size for more digits, and past it only until the gap has settled."""
+_MOST = 7
+
+
+@dataclass
+class Enlargements:
+    chain: Countable
+    layout: Layout
+    job: Job
+    windows: list[Truncated] = field(default_factory=list)
+    """The default truncations, whose margins double."""
+    _gaps: dict[Truncated, float | None] = field(default_factory=dict)
+    _constants: dict[Truncated, PathConstants] = field(default_factory=dict)
+
+    def grow(self) -> None:
+        factor = 0.5
+        while not self._enough(self.layout.size(factor)):
+            try:
+                self.windows.append(self.chain.truncate(self.layout.ranges(factor)))
+            except LimitError:
+                if self.windows or factor > 1:
+                    break
+            factor *= 2
+        if not self.windows:
+            self.windows.append(self.chain.truncate(self.layout.ranges()))
+
+    def _enough(self, size: int) -> bool:
+        count = len(self.windows)
+        if count and (size > most_states(self.chain) or count >= _MOST):
+            return True
+        edges = self.windows[-1].chain.edges if count else None
+        size = max(size, len(edges.heads) // 2) if edges else size
+        if count < 2 or (count < 3 and size <= _CHEAP):
+            return False
+        if not self.job.wants("spectrum"):
+            return count >= 4 or size > _CHEAP
+        gap = self.limit(self.gap, squares=True)
+        if gap is None or (gap.error > 3 * abs(gap.value) and count >= 4 and size > _CHEAP):
+            return True
+        return gap.error <= _PRECISE * gap.value or (size > _CHEAP and gap.settled)
+
+    def gap(self, window: Truncated) -> float | None:
+        if window not in self._gaps:
+            hint = next(reversed(self._gaps.values()), None)
+            self._gaps[window] = poincare_gap(window.chain, self.job, hint)
+        return self._gaps[window]
+
+    def limit(self, figure: Callable[[Truncated], float | None], squares: bool = False) -> Estimate | None:
+        values = self.values(figure)
+        return limit(values, squares) if values else None
+
+    def values(self, figure: Callable[[Truncated], float | None]) -> list[float]:
+        """On the last few windows, up to the first that does not give one."""
+        found: list[float] = []
+        for value in map(figure, self.windows[-4:]):
+            if value is None and found:
+                break
+            found += [] if value is None else [value]
+        return found
+
+    def path_name(self) -> str | None:
+        """`auto` is settled once, so that every truncation takes the same paths."""
+        wide_enough = next((window for window in self.windows if window.chain.size > 3), self.windows[-1])
+        system = path_system(wide_enough.chain, self.chain.spec.paths, self.job)
+        return system.name if system else None
+
+    def constants(self, window: Truncated, name: str, asked: bool = False) -> PathConstants:
+        if window not in self._constants:
+            job = self.job if asked else Job(effort=self.job.effort / 15, detail=self.job.detail)
+            spec = self.chain.spec
+            system = path_system(window.chain, spec.paths if spec.paths.name != "auto" else Paths(name), job)
+            lengths = log_lengths(spec, window.chain)
+            found = system and path_bounds(window.chain, system, job, tuned=False, log_lengths=lengths)
+            self._constants[window] = found or PathConstants()
+        return self._constants[window]
+
+    def constant(self, paths: str, name: str) -> Estimate | None:
+        values = self.values(lambda window: self.constants(window, paths).values.get(name))
+        return limit_or_divergence(values) if values else None
+
+    def rows(self, paths: str | None) -> list[Truncation]:
+        sizes = self.chain.spec.truncations
+        if sizes is None:
+            return [self._row(max(b - a for a, b in w.ranges), w, paths, False) for w in self.windows[-4:]]
+        return [self._asked_row(size, paths) for size in sizes]
+
+    def _asked_row(self, size: int, paths: str | None) -> Truncation:
+        ranges = user_ranges(self.chain, size)
+        try:
+            return self._row(size, self.chain.truncate(ranges), paths, True)
+        except LimitError as error:
+            self.job.note(f"Skipped the truncation at {size}: {error.message}.")
+            return Truncation(size, math.prod(last - first + 1 for first, last in ranges))
+
+    def _row(self, size: int, window: Truncated, paths: str | None, asked: bool) -> Truncation:
+        row = Truncation(size, window.chain.size, dict(zip(window.chain.states.names, window.ranges, strict=True)))
+        row.gap = self.gap(window) if self.job.wants("spectrum") else None
+        if paths:
+            values = self.constants(window, paths, asked).values
+            row.eta, row.K, row.kappa = values.get("eta"), values.get("K"), values.get("kappa")
+        return row

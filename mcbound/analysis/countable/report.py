@@ -1,0 +1,100 @@
+"""The report on a countable chain: proofs from its formulas, estimates from its truncations."""
+
+import math
+
+from mcbound.analysis import record
+from mcbound.analysis.countable.distance import countable_distance
+from mcbound.analysis.countable.enlargements import Enlargements
+from mcbound.analysis.countable.estimates import (
+    estimate_observables,
+    estimate_shape,
+    estimate_spectrum,
+    is_trusted,
+    settled,
+)
+from mcbound.analysis.countable.proofs import GapProofs, prove_gap
+from mcbound.analysis.finite import acceptance
+from mcbound.bounds.congestion import implied_gap
+from mcbound.bounds.countable.paths import InfinitePaths
+from mcbound.bounds.decay import Decay
+from mcbound.chains.countable.chain import Countable, Truncated
+from mcbound.chains.countable.holding import Holding, holding_of
+from mcbound.chains.countable.windows import find_layout
+from mcbound.errors import InputError
+from mcbound.job import Job
+from mcbound.results import ChainSummary, PathBound, Report
+
+
+def analyse_countable(chain: Countable, job: Job) -> Report:
+    spec = chain.spec
+    if spec.start and not (spec.start.point or spec.start.weight):
+        raise InputError(
+            "an infinite space has no worst start; give a state or a weight, or leave `start` out for the mode",
+            spec.start.location,
+        )
+    job.stage("checking the formulas on the whole space")
+    chain.check()
+    series = Enlargements(chain, find_layout(chain), job)
+    series.grow()
+    widest = series.windows[-1]
+    if not chain.reversible.holds and widest.chain.reversible.fails and chain.walk:
+        chain.reversible = widest.chain.reversible
+    holding = None if spec.continuous_time else holding_of(chain, widest)
+    report = record.new_report(spec, ChainSummary(spec.kind, "countable", record.time_of(spec), math.inf))
+
+    proofs = prove_gap(chain, series.layout, job) if job.wants("proof") else GapProofs()
+    record.record_bounds(report, proofs.bounds, job)
+    report.paths = series.path_name() if job.wants("paths") else None
+    if report.paths:
+        _constants(report, series, report.paths, proofs.drift is None)
+    least_holding = holding.lower if holding else 0.0
+    decay = (
+        record.record_decay(report, least_holding, chain.reversible, job, *proofs.decays)
+        if job.wants("proof")
+        else Decay()
+    )
+    _summarise(report.chain, chain, widest, holding)
+
+    trusted = is_trusted(report, series)
+    if job.wants("spectrum", "paths"):
+        report.truncations = series.rows(report.paths)
+    if job.wants("spectrum") and trusted:
+        estimate_spectrum(report, series, holding)
+    estimate_shape(report, series)
+    if trusted:
+        report.acceptance = settled(series.limit(lambda window: acceptance(window.table, window.chain)))
+    if job.wants("observe"):
+        estimate_observables(report, series, trusted)
+    countable_distance(report, series, proofs, decay, least_holding, trusted)
+    return report
+
+
+def _summarise(summary: ChainSummary, chain: Countable, widest: Truncated, holding: Holding | None) -> None:
+    summary.reversible = False if widest.chain.reversible.fails else chain.reversible.verdict
+    if summary.reversible is None and widest.chain.reversible.holds:
+        chain.job.note("Every truncation tried is reversible, but the whole chain is not proved to be.")
+    if holding:
+        summary.period, summary.holding = holding.period, holding.value
+    if (summary.period or 1) > 1 or (all(fact.holds for fact in chain.facts) and (not holding or holding.period)):
+        summary.ergodic = (summary.period or 1) == 1
+    doubt = next((fact for fact in chain.facts if not fact.holds), None)
+    if doubt is not None and not any(doubt.reason in note for note in chain.job.notes):
+        chain.job.note(f"The estimates assume that {doubt.claim}, which was not proved: {doubt.reason}.")
+
+
+def _constants(report: Report, series: Enlargements, paths: str, pivots: bool) -> None:
+    chain, job = series.chain, series.job
+    job.stage("the path constants of the whole chain")
+    proved = InfinitePaths(chain, series.layout, paths)
+    proved.prove(report.gap.lower if pivots else 0.0, report.gap.upper)
+    report.bounds.update(proved.bounds)
+    record.record_bounds(report, [b for b in proved.proofs if b.quantity != "gap" or job.wants("proof")], job)
+    unsettled = []
+    for name in ("eta", "K", "kappa", *["lengths"] * bool(chain.spec.lengths)):
+        if name not in proved.bounds and not series.layout.unseen:
+            if (constant := settled(series.constant(paths, name))) is None:
+                unsettled.append(name)
+            else:
+                report.bounds[name] = PathBound(constant, implied_gap(name, constant, chain.largest_rate), "estimated")
+    if unsettled:
+        job.note(f"No value for {', '.join(unsettled)}: not proved, and not settled on the truncations within reach.")

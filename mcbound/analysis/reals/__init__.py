@@ -1,0 +1,1 @@
+"""Spec -> Report, for a chain with real coordinates."""

@@ -1,0 +1,1 @@
+"""Enclosures of the gap and beta of a FiniteChain."""

@@ -1,0 +1,1 @@
+"""Theorems about Metropolis chains on R^m."""

@@ -1,0 +1,1 @@
+"""The truth about chains on R^m, from grids."""
