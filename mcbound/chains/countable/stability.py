@@ -8,6 +8,7 @@ from mcbound.chains.countable.spread import diverges_on_an_axis, summable
 from mcbound.chains.countable.walk import Walk
 from mcbound.errors import InputError, Location
 from mcbound.formula.expr import add, choose
+from mcbound.formula.floats import evaluate
 from mcbound.formula.unbounded.extent import FARTHEST
 from mcbound.formula.unbounded.rays import bounded
 from mcbound.formula.unbounded.regions import Box, infimum
@@ -80,6 +81,9 @@ def refuse_outward_drift(walk: Walk, location: Location) -> None:
             far = Box(box.names, lo, hi)
             along = [(s[k], choose(walk.lands(s), walk.listed(s), 0)) for s in walk.moves if s[k]]
             drift, rate = add(*(way * by * q for by, q in along)), add(*(q for _, q in along))
+            corner = {axis: min(max(0.0, a), b) for axis, a, b in zip(box.names, lo, hi, strict=True)}
+            if evaluate(drift, corner) < -1e-9 * evaluate(rate, corner):
+                continue
             margin = drift if bounded(walk.leaving, far) else drift - rate / 10**6
             if along and infimum(margin, far, goal=0.0, boxes=300).lower >= 0:
                 raise InputError(
