@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
-from scipy.linalg.blas import daxpy
+from scipy.linalg.blas import daxpy, ddot
 
 from mcbound.numerics.arrays import Floats
 
@@ -18,21 +18,24 @@ _KEPT_ENTRIES = 4e7
 
 
 def _basis(apply: Apply, size: int, known: Sequence[Floats]) -> Iterator[tuple[Floats, float, float]]:
-    """Each basis vector, with its entries of the tridiagonal matrix."""
+    """Each basis vector, with its entries of the tridiagonal matrix.
+
+    Only SciPy's BLAS is used: NumPy has threads of its own, and alternating the two is five times slower.
+    """
 
     def deflate(vector: Floats) -> Floats:
         for other in known:
-            vector = daxpy(other, vector, a=-float(other @ vector))
+            vector = daxpy(other, vector, a=-ddot(other, vector))
         return vector
 
     current = deflate(np.random.default_rng(len(known)).standard_normal(size))
-    previous, beside = np.zeros(size), float(np.linalg.norm(current))
+    previous, beside = np.zeros(size), math.sqrt(ddot(current, current))
     while math.isfinite(beside):
         current *= 1 / beside
         following = daxpy(previous, apply(current), a=-beside)
-        diagonal = float(current @ following)
+        diagonal = float(ddot(current, following))
         following = deflate(daxpy(current, following, a=-diagonal))
-        beside = float(np.linalg.norm(following))
+        beside = math.sqrt(ddot(following, following))
         if math.isfinite(beside):
             yield current, diagonal, beside
         previous, current = current, following
