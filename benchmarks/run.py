@@ -104,7 +104,9 @@ class Bench:
         for work, chain in inputs.demanding(self.size(1, 0.3)).items():
             run = measure(capped(bound(inputs.spec(self.folder, "demanding", chain))))
             skipped = sum("--effort" in note or "out of reach" in note for note in run.report["notes"])
-            verdict = f"{'the gap is given' if gap(run.report) else 'no gap'}, {skipped} parts skipped"
+            verdict = (
+                f"{'the gap is given' if gap(run.report) else 'no gap'}, {skipped} part{'s' * (skipped != 1)} skipped"
+            )
             yield LIMITS, (work, f"{run.cpu_seconds:.0f} s, {run.megabytes:,.0f} MB", verdict)
 
     def peers_drift(self):
