@@ -13,6 +13,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx, fmpz
 
+from mcbound.errors import InputError
 from mcbound.formula.expr import ONE, Expr, add, bits, call, const, mul, rebuild, split_coefficient, terms_of
 
 _MAX_TERMS = 400
@@ -34,7 +35,7 @@ def cancel(e: Expr) -> Expr:
         return rebuild(e, map(cancel, e.args))
     try:
         return _Field(_lower(e)).normal_form()
-    except (_TooLarge, ZeroDivisionError):
+    except (_TooLarge, ZeroDivisionError, InputError):  # The last is a power too large to write out.
         return e
 
 
