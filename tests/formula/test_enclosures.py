@@ -8,6 +8,7 @@ import mpmath
 import numpy as np
 import pytest
 
+from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.bind import Binder
 from mcbound.formula.calculus import log_of, step
@@ -82,7 +83,11 @@ def cases(seed, count):
         start = rng.choice([0, 3, 50, 2000, 10**7])
         end = rng.choice([start + 1, 3 * start + 20, math.inf, math.inf])
         points = [start + k for k in (0, 1, 2, 17, 10**3, 10**6, 10**9, 10**15, 10**25) if start + k <= end]
-        yield text, Binder().value(parse(text), {"x": var("x")}), function, (start, end), points
+        try:
+            e = Binder().value(parse(text), {"x": var("x")})
+        except InputError:  # A constant such as 0.6^(1000^3) is past the language's limit.
+            continue
+        yield text, e, function, (start, end), points
 
 
 def values(function, points):
