@@ -103,7 +103,9 @@ class Refiner:
                 self.job.note(f"{subject} is left out: it is past the floats, or the grid falls apart.")
             elif key in drifting and key[1] and key[0] != "mean" and wide[key] > 4 * other[key]:
                 found[key] = math.inf
-                self.job.note(f"{subject} grows without limit as the window widens.")
+                self.job.note(
+                    f"{subject} is shown as inf, since it keeps growing as the window widens; it may only be huge."
+                )
             elif key in drifting:
                 self.job.note(f"{subject} is left out: it still changes as the window widens.")
             elif doubts[key] <= SETTLED[size]:
