@@ -124,7 +124,7 @@ def log_lengths(spec: Spec, chain: FiniteChain) -> Callable[[Ints], Interval] | 
     def at(rows: Ints) -> Interval:
         assert spec.lengths is not None
         logs = Sites(chain.states, rows).logs(spec.lengths)
-        return Interval.around(logs.values, logs.error)
+        return logs.enclosure()
 
     return at if spec.lengths else None
 

@@ -7,7 +7,6 @@ from mcbound.chains.values import Sites
 from mcbound.errors import InputError
 from mcbound.formula.exact import whole_number
 from mcbound.numerics.arrays import EPS
-from mcbound.numerics.interval import Interval
 from mcbound.numerics.logspace import magnitude
 from mcbound.spec.model import Formula, Spec
 
@@ -38,7 +37,7 @@ def weighted_law(weight: Formula, states: States, outside: float = 0.0) -> Law:
     logs = Sites(states).logs(weight)
     if not np.any(logs.values > -np.inf):
         raise InputError("the start's weight is 0 at every state; make it positive somewhere", weight.location)
-    total = Interval.around(logs.values[logs.values > -np.inf], logs.error).log_sum_exp()
+    total = logs.total()
     log_mass = logs.values - float(total.mid)
     error = logs.error + float(total.hi - total.lo) + EPS * magnitude(log_mass)
     return Law(log_mass, error, outside)

@@ -99,6 +99,11 @@ def stable(e: Expr, strict: bool = False) -> Expr:
     return rewrite(e, rule)
 
 
+def log_density(f: Expr, is_log: bool, strict: bool = False) -> Expr:
+    """The logarithm of a density, which may be written as that already."""
+    return stable(f, strict) if is_log else log_of(f, strict)
+
+
 @lru_cache(maxsize=1 << 14)
 def derivative(e: Expr, name: str) -> Expr:
     """An expression whose enclosure over a range holds every slope of e between two points of it.
@@ -234,7 +239,7 @@ def separate(f: Expr, is_log: bool = False) -> dict[str, Expr] | None:
     The terms are right wherever they are all defined.
     """
     parts: dict[str, Expr] = {}
-    pending = list(terms_of(first_forms(stable(f, True) if is_log else log_of(f, True))))
+    pending = list(terms_of(first_forms(log_density(f, is_log, True))))
     while pending:
         term = pending.pop()
         multiple, body = split_coefficient(term)

@@ -40,6 +40,13 @@ class Logs:
     """-inf at an exact 0."""
     error: float
 
+    def enclosure(self) -> Interval:
+        return Interval.around(self.values, self.error)
+
+    def total(self) -> Interval:
+        """The log of the sum."""
+        return Interval.around(self.values[self.values > -np.inf], self.error).log_sum_exp()
+
 
 def _enclose(e: Expr, columns: Columns, count: int, rows: Ints | None = None) -> tuple[Floats, Floats]:
     size = count if rows is None else len(rows)

@@ -144,7 +144,7 @@ def _on_window(line: Line, first: int, last: int, name: str, lengths: Formula | 
     w = -flow if name == "kappa" else Interval(np.zeros(last - first))
     if lengths:
         logs = sites_on(line.name, first, last - 1).logs(lengths)
-        w = Interval.around(logs.values, logs.error)
+        w = logs.enclosure()
     left, right = (w + behind).hi.copy(), (w + ahead).hi.copy()
     if any(side.ahead == math.inf for side in (low, high) if side):
         return np.full(last - first, np.inf), math.inf

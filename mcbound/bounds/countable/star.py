@@ -49,7 +49,7 @@ class StarBounds:
     @cached_property
     def _back(self) -> Interval:
         logs = sites_on("i", 1, self.last).logs(self.star.spec.back)
-        return Interval.around(logs.values, logs.error).exp() * Interval.of(self.scale)
+        return logs.enclosure().exp() * Interval.of(self.scale)
 
     @cached_property
     def _far_back(self) -> Infimum:

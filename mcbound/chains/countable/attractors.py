@@ -8,7 +8,7 @@ import numpy as np
 
 from mcbound.chains.countable.region import box_of, constraints
 from mcbound.chains.countable.validity import arrival
-from mcbound.formula.calculus import log_of, stable
+from mcbound.formula.calculus import log_density
 from mcbound.formula.expr import ZERO, Expr, add, choose, var
 from mcbound.formula.floats import evaluate
 from mcbound.numerics.arrays import Bools, Floats, Ints
@@ -81,7 +81,7 @@ def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) ->
         points = _settle(field, lo, hi)
         rank, rests = np.abs(points).sum(axis=1), _rests(field, points, lo, hi)
     else:
-        log_f = stable(target.formula.expr) if target.is_log else log_of(target.formula.expr)
+        log_f = log_density(target.formula.expr, target.is_log)
 
         def around(x: Floats, offsets: Floats) -> Floats:
             moved = np.clip(x + offsets[:, None], lo, hi).reshape(-1, len(lo))

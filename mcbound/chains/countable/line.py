@@ -85,10 +85,10 @@ class Line(Profile):
 
     def log_rates(self, first: int, last: int) -> tuple[Interval, Interval]:
         """Up and down across each edge of a window."""
-        up, down = (Interval.around(logs.values, logs.error) for logs in self._listed(first, last))
+        up, down = (logs.enclosure() for logs in self._listed(first, last))
         if self.walk.target:
             logs = self.logs(first, last)
-            target = Interval.around(logs.values, logs.error)
+            target = logs.enclosure()
             change = target[1:] - target[:-1]
             up, down = iv.minimum(up, down + change), iv.minimum(down, up - change)
         scale = Interval.of(self.walk.scale).log()

@@ -131,7 +131,7 @@ class Profile(ABC):
     def masses(self, first: int, last: int) -> tuple[Interval, Interval, Interval]:
         """The window's log weights, and enclosures of the log weight below and above it."""
         logs = self.logs(first, last)
-        inside = Interval.around(logs.values, logs.error)
+        inside = logs.enclosure()
         tails = Interval(0.0, self.mirrored.above(-first)), Interval(0.0, self.above(last))
         return inside, tails[0].log() + inside[0], tails[1].log() + inside[-1]
 

@@ -10,7 +10,7 @@ from mcbound.chains.countable.validity import strictly_positive, valid_density
 from mcbound.chains.grid import Ranges, make_grid
 from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import first_forms, given_cancelled, log_of, separate, stable
+from mcbound.formula.calculus import first_forms, given_cancelled, log_density, separate
 from mcbound.formula.expr import ONE, ZERO, call, meet, substitute, var
 from mcbound.formula.unbounded.extent import thresholds
 from mcbound.formula.unbounded.rays import bounded, ray
@@ -112,7 +112,7 @@ def log_total(density: Density, space: Lattice, job: Job) -> tuple[Interval, boo
     """The log of a density's sum, and whether the enclosure is proved."""
     spread = spread_of(density, space)
     logs = make_grid(space, spread.ranges, job).sites.logs(density)
-    inside = Interval.around(logs.values[logs.values > -math.inf], logs.error).log_sum_exp()
+    inside = logs.total()
     proved = spread.outside < math.inf
     return inside + Interval(0.0, spread.outside if proved else 0.0).log1p(), proved
 
@@ -121,7 +121,7 @@ def least_log_ratio(proposal: Density, target: Density, space: Lattice, log_prop
     """The log of inf proposal/pi, where pi is the target normalised. Both are positive on the whole box."""
     box = box_of(space)
     q, f = (on_box(density.formula.expr, box) for density in (proposal, target))
-    q, f = (stable(e, True) if d.is_log else log_of(e, True) for e, d in ((q, proposal), (f, target)))
+    q, f = (log_density(e, d.is_log, True) for e, d in ((q, proposal), (f, target)))
     plain = first_forms(q - f)
     ratio = meet(q - f, given_cancelled(plain), call("given", plain, call("ln", cancel(call("exp", plain)))))
     for name, end in zip([*box.names] * 2, (*box.lo, *box.hi), strict=True):

@@ -16,7 +16,7 @@ from mcbound.chains.countable.routes import Routes
 from mcbound.chains.countable.validity import conjunction, identical, strictly_positive
 from mcbound.chains.kinds.metropolis import REVERSIBLE
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import log_of, separate, stable, step
+from mcbound.formula.calculus import log_density, separate, step
 from mcbound.formula.expr import ONE, ZERO, Expr, add, call, choose, compare, const, every, shifted, var
 from mcbound.formula.unbounded.increments import increments
 from mcbound.formula.unbounded.rays import least, share
@@ -65,7 +65,7 @@ class Walk:
     def log_target(self) -> Expr:
         assert self.target is not None
         e = on_box(self.target.formula.expr, self.box)
-        return stable(e, True) if self.target.is_log else log_of(e, True)
+        return log_density(e, self.target.is_log, True)
 
     def listed(self, shift: Shift) -> Expr:
         return self.moves[shift].expr if shift in self.moves else ZERO

@@ -58,7 +58,7 @@ def proposal_logs(grid: Grid, density: Density, log_total: Interval | None) -> L
     if not np.any(logs.values > -np.inf):
         raise InputError("the proposal is 0 at every state; correct it", density.formula.location)
     if log_total is None:
-        log_total = Interval.around(logs.values[logs.values > -np.inf], logs.error).log_sum_exp()
+        log_total = logs.total()
     values = logs.values - log_total.mid
     return Logs(values, logs.error + float(log_total.hi - log_total.lo) + EPS * magnitude(values))
 
@@ -77,7 +77,7 @@ def independence_table(grid: Grid, target: Density, density: Density, log_total:
     size, log_w = len(inner), weights.values - log_q
     error = 3 * proposal.error + 2 * weights.error + 4 * EPS * (magnitude(log_w) + magnitude(log_q))
     exits = np.full(size, 0.0 if log_total is None else max(1 - np.exp(proposal.values).sum(), 0) + error + size * EPS)
-    least = Interval.around(weights.values, weights.error).log_sum_exp() - Interval.around(log_w.max(), error)
+    least = weights.total() - Interval.around(log_w.max(), error)
     edges, sampler = None, None
     if size <= _LISTED:
         tails, heads = np.nonzero(~np.eye(size, dtype=bool))

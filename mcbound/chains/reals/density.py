@@ -14,7 +14,7 @@ from mcbound.chains.reals.squares import completed
 from mcbound.chains.reals.sums import Summing
 from mcbound.chains.reals.support import clamped, support_of
 from mcbound.errors import InputError
-from mcbound.formula.calculus import derivative, log_of, stable
+from mcbound.formula.calculus import derivative, log_density
 from mcbound.formula.exact import Undecided, Undefined, exact, sign
 from mcbound.formula.expr import INF, Expr, choose, nodes
 from mcbound.formula.floats import evaluate
@@ -78,7 +78,7 @@ class LogDensity:
     def bare(self) -> Expr:
         """The log density, with no regard to `where`."""
         formula = self.written.formula.expr
-        return completed(stable(formula) if self.written.is_log else log_of(formula), self.space.names)
+        return completed(log_density(formula, self.written.is_log), self.space.names)
 
     @cached_property
     def log(self) -> Expr:

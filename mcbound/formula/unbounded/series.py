@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import log_of, log_quotient, stable, step
+from mcbound.formula.calculus import log_density, log_quotient, step
 from mcbound.formula.enclose import enclose
 from mcbound.formula.expr import ZERO, Expr, add, call, compare, meet, mul, shifted, substitute, var
 from mcbound.formula.unbounded.extent import outermost
@@ -97,7 +97,7 @@ class Series:
 
 @lru_cache(maxsize=256)
 def _ratios(f: Expr, is_log: bool, name: str) -> tuple[Expr, Expr]:
-    log_f = stable(f, True) if is_log else log_of(f, True)
+    log_f = log_density(f, is_log, True)
     after = shifted(f, {name: 1})
     return step(log_f, {name: 1}), cancel(call("exp", after - f) if is_log else after / f)
 
