@@ -1,4 +1,4 @@
-"""The two ways a spec can be refused, each with its exit status."""
+"""The ways a run can fail, each with its exit status."""
 
 from dataclasses import dataclass
 
@@ -40,3 +40,12 @@ class InputError(McboundError):
 
 class LimitError(McboundError):
     """The input is past a limit, or a computation could not finish."""
+
+
+class InternalError(McboundError):
+    """Two of mcbound's own results contradict each other, so neither can be given."""
+
+
+def internal_error(contradiction: str) -> InternalError:
+    """The error for a contradiction, with the request to report it."""
+    return InternalError(f"{contradiction}; this is a bug in mcbound: please report it with the spec")
