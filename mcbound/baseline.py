@@ -21,7 +21,9 @@ Figures: TypeAlias = dict[str, Any]
 _KEPT = (
     *("chain.*", "gap.lower", "gap.upper", "gap.truth", "beta.lower", "beta.bound", "beta.truth"),
     *("spectrum.slem", "spectrum.relaxation_time", "bounds.*.constant", "bounds.*.gap", "bounds.*.status"),
-    *("paths_status", "distance.*", "mixing.*", "observe.*", "acceptance"),
+    *("paths_status", "acceptance", "distance.*.steps", "mixing.*.epsilon"),
+    *(f"{table}.*.{column}" for table in ("distance", "mixing") for column in ("paths", "bound", "truth")),
+    *(f"observe.*.{figure}" for figure in ("mean", "variance", "autocorrelation_time")),
 )
 _ROW_KEYS = {"distance": "steps", "mixing": "epsilon"}
 
@@ -78,7 +80,7 @@ def figures(record: dict[str, Any]) -> Figures:
     return {
         path: value
         for path, value in flatten(record).items()
-        if value is not None and any(fnmatchcase(path, pattern) for pattern in _KEPT)
+        if value is not None and any(fnmatchcase(path, pattern) for pattern in _KEPT) and ".errors." not in path
     }
 
 

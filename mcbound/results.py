@@ -78,6 +78,8 @@ class Gap:
     method: str | None = None
     truth: float | None = None
     truth_status: Literal["exact", "estimated"] | None = None
+    error: float | None = None
+    """How far an estimated `truth` may be off, by the estimate's own evidence. Likewise in the classes below."""
 
 
 @dataclass
@@ -124,6 +126,7 @@ class Distance:
     paths: float | None = None
     bound: float | None = None
     truth: float | None = None
+    error: float | None = None
 
 
 @dataclass
@@ -132,6 +135,7 @@ class Mixing:
     paths: int | float | None = None
     bound: int | float | None = None
     truth: int | float | None = None
+    error: float | None = None
 
 
 @dataclass
@@ -139,6 +143,8 @@ class Observable:
     mean: float | None = None
     variance: float | None = None
     autocorrelation_time: float | None = None
+    errors: dict[str, float] = field(default_factory=dict)
+    """By the name of the figure, for those that are estimated."""
 
 
 @dataclass
@@ -195,6 +201,7 @@ class Report:
     mixing: list[Mixing] = field(default_factory=list)
     observe: dict[str, Observable] = field(default_factory=dict)
     acceptance: float | None = None
+    acceptance_error: float | None = None
     bottleneck: Cut | None = None
     notes: list[str] = field(default_factory=list)
     proofs: list[Bound] = field(default_factory=list)
