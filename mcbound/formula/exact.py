@@ -88,7 +88,8 @@ def sign(value: Number) -> int:
 
 def _extended(operation: Any, a: Number, b: Number) -> Number:
     """Arithmetic with an infinite operand, for which the other's sign is all that counts."""
-    result = operation(*(x if isinstance(x, float) else float(sign(x)) for x in (a, b)))
+    additive = operation in (operator.add, operator.sub)  # a sum needs no sign, which a ball round 0 lacks
+    result = operation(*(x if isinstance(x, float) else 0.0 if additive else float(sign(x)) for x in (a, b)))
     if math.isnan(result) and operation is not operator.mul:
         raise Undefined("it takes inf from inf, or divides them")
     return result if math.isinf(result) else Fraction(0)
@@ -101,7 +102,14 @@ def _binary(operation: Any, a: Number, b: Number) -> Number:
         return _extended(operation, a, b)
     if isinstance(a, Fraction) and isinstance(b, Fraction) and bits(a) + bits(b) <= 4 * EXACT_BITS:
         return operation(a, b)
-    return operation(ball(a), ball(b))
+    result = operation(ball(a), ball(b))
+    # Rounding takes a ball that touches 0 across it, and then it has no root.
+    return _nonnegative(result) if operation is not operator.sub and a >= 0 and b >= 0 else result
+
+
+def _nonnegative(x: Number) -> Number:
+    """For a value known to be at least 0: its ball without the part below."""
+    return x.nonnegative_part() if isinstance(x, arb) and x.is_finite() and not x >= 0 else x
 
 
 def _order(a: Number, b: Number) -> int:
@@ -128,8 +136,12 @@ def _power(base: Number, exponent: Number) -> Number:
     if isinstance(base, float) or isinstance(exponent, float):
         return _function("exp", _binary(operator.mul, exponent, _function("log", base)))
     whole = isinstance(exponent, Fraction) and exponent.denominator == 1
+    if isinstance(base, arb) and base.contains(0) and (whole or base >= 0) and exponent > 0:
+        # Arb gives NaN for a power of a ball centred on 0. |x|^p rises with |x|, so the far end bounds it.
+        size = arb(0, (base.abs_upper() ** ball(exponent)).abs_upper())
+        return _nonnegative(size) if base >= 0 or exponent % 2 == 0 else size
     if whole and exponent >= 0 and isinstance(base, arb):
-        return base ** int(exponent) if exponent <= 64 or sign(base) else Fraction(0)
+        return base ** int(exponent)
     if sign(base) == 0:
         if sign(exponent) < 0:
             raise Undefined("it divides by zero")
@@ -220,7 +232,7 @@ def _apply(op: str, values: list[Number]) -> Number:
             multiple = _binary(operator.mul, last, _floor(_binary(operator.truediv, x, last)))
             return _binary(operator.sub, x, multiple)
         case "abs":
-            return abs(x)
+            return _nonnegative(abs(x))
         case "min" | "max":
             return reduce(lambda a, b: _extreme(op, a, b), values)
         case "lt" | "le" | "eq":
@@ -236,4 +248,5 @@ def _extreme(op: str, a: Number, b: Number) -> Number:
     try:
         return a if (_order(a, b) < 0) == (op == "min") else b
     except Undecided:
-        return ball(a).union(ball(b))
+        either = ball(a).union(ball(b))
+        return _nonnegative(either) if (any if op == "max" else all)(x >= 0 for x in (a, b)) else either
