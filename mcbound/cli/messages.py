@@ -15,6 +15,9 @@ from mcbound.report.document import printable
 _PATIENCE = 2.0
 """Seconds before any progress shows."""
 
+_REMINDER = 15.0
+"""Seconds after which a log is told again of a step that is still running."""
+
 
 def as_refusal(error: Exception, source: str | None = None) -> McboundError:
     """Whatever went wrong, as a message with a place and an exit status."""
@@ -37,7 +40,7 @@ def error_line(error: McboundError) -> str:
 
 
 class Progress:
-    """One line that rewrites itself on a terminal; in a log, a line every few seconds when there is news."""
+    """One line that rewrites itself on a terminal; in a log, a line every few seconds."""
 
     def __init__(self, total: int, quiet: bool = False) -> None:
         self.done = 0
@@ -70,7 +73,7 @@ class Progress:
             self._shown = ""
 
     def _tick(self) -> None:
-        began = time.monotonic()
+        began = said = time.monotonic()
         wait = _PATIENCE if self._live else 2 * _PATIENCE
         while not self._over.wait(wait):
             wait = 0.25 if self._live else 5.0
@@ -83,6 +86,7 @@ class Progress:
                 if self._live:
                     self._erase()
                     click.echo(line[: shutil.get_terminal_size().columns - 1], nl=False, err=True)
-                elif news != self._shown:
+                elif news != self._shown or time.monotonic() - said >= _REMINDER:
                     click.echo(line, err=True)
+                    said = time.monotonic()
                 self._shown = news

@@ -5,22 +5,25 @@ eigenvalues below s - δ and at least k below s + δ: Sylvester's law of inertia
 The factorisation is not trusted. δ is its computed residual, plus the rounding in computing that.
 """
 
+import itertools
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.linalg import eigvalsh, ldl
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, eye_array, hstack
 
 from mcbound.numerics.arrays import EPS, Floats, Ints
 from mcbound.numerics.budget import Budget
 from mcbound.numerics.eigen import DENSE, lowest, norm_bound, shifted
 from mcbound.numerics.interval import Interval, up
 from mcbound.numerics.jit import kernel
-from mcbound.numerics.ordering import Factors, Ordering, Price, Sparse
+from mcbound.numerics.ordering import Factors, Ordering, Price, Sparse, permuted
 
 _CHECKED_LU = Price(2e-6, 2e-7, 8e-10, 70)
+_CHECKED_HEAD = Price(2e-6, 3e-7, 3e-9, 100)
 _WORTH_A_KERNEL = 3e8
 _TRIES = 6
 
@@ -127,21 +130,81 @@ def _dense_inertia(matrix: Floats, shift: float) -> tuple[int, float]:
     return int(negative), _delta(matrix, lower, blocks, terms, _residual(matrix, lower, blocks))
 
 
+def _split_inertia(matrix: Sparse, order: Ints, head: int, shift: float) -> tuple[int, float]:
+    """Eliminates the first `head` rows sparsely, and factors their Schur complement S as a dense matrix.
+
+    With H the first columns of L, A = H D H' + diag(0, S) + E. So the negative pivots of the two stages add,
+    and δ is the norm of E plus that of the dense stage's residual.
+    """
+    matrix, size = permuted(shifted(matrix, shift), order), len(order)
+    # With the identity in place of the last columns, the solver gives H and then has nothing to do.
+    first = csr_array(hstack([matrix[:, :head], eye_array(size, size - head, k=-head)]))
+    try:
+        lu = Factors(first, np.arange(size)).lu
+    except RuntimeError:
+        return 0, math.inf
+    lower, pivots = csr_array(lu.L[:, :head]), lu.U.diagonal()[:head]
+    del lu
+    middle = csr_array(diags_array(pivots))
+    rest = csr_array(matrix - lower @ (middle @ lower.T))
+    schur, top, side = rest[head:, head:].toarray(), abs(rest[:head]), abs(rest[head:, :head])
+    del rest
+    schur = (schur + schur.T) / 2
+
+    def outside(x: Floats) -> Floats:
+        rows = np.concatenate([top @ x, side @ x[:head]])
+        columns = top.T @ x[:head] + np.concatenate([side.T @ x[head:], np.zeros(size - head)])
+        return np.asarray((rows + columns) / 2)
+
+    # Each entry of S was rounded once in the subtraction, and once in the average.
+    residual = _norm(outside, size) + 2 * EPS * float(np.abs(schur).sum(axis=1).max())
+    sparse = _delta(matrix, lower, middle, np.diff(lower.indptr), residual)
+    if not math.isfinite(sparse):
+        return 0, math.inf
+    negative, dense = _dense_inertia(schur, 0.0)
+    return negative + int(np.count_nonzero(pivots < 0)), float(up(sparse + dense))
+
+
+def _dense_cost(size: Any) -> tuple[Any, Any]:
+    return 8e-11 * size**3 + 6e-8 * size**2, 6e-8 * size**2
+
+
+def _best_split(counts: Ints) -> tuple[int, tuple[float, float]]:
+    """How many rows to eliminate before going dense, and the cost. On an expander the last third fills in."""
+    heads, sizes = np.arange(1.0, len(counts)), counts[:-1].astype(float)
+    sparse: Any = _CHECKED_HEAD.of(heads, np.cumsum(sizes), np.cumsum(sizes**2))  # type: ignore[arg-type]
+    seconds, gigabytes = np.add(sparse, _dense_cost(len(counts) - heads))
+    best = int(seconds.argmin())
+    return best + 1, (float(seconds[best]), float(gigabytes[best]))
+
+
 def _choose(matrix: Any, job: Budget) -> Inertia | None:
+    """The cheapest factorisation, if the job affords it. Each use of it shows in the progress line."""
     size = matrix.shape[0]
     what = f"the proof of an eigenvalue bound on {size:,} states"
-    dense = (8e-11 * size**3 + 6e-8 * size**2, 6e-8 * size**2)
+
+    def dense(shift: float) -> tuple[int, float]:
+        return _dense_inertia(matrix.toarray() if _is_sparse(matrix) else matrix, shift)
+
+    plans: list[tuple[tuple[float, float], Inertia]] = [(_dense_cost(size), dense)]
     if _is_sparse(matrix) and size > DENSE:
         ordering = Ordering(matrix)
-        if job.effort_for(*ordering.least_cost(_CHECKED_LU)) < job.effort_for(*dense):
-            cost = ordering.cost(_CHECKED_LU, job)
-            if job.effort_for(*cost) < job.effort_for(*dense):
-                affordable = job.affords(what, *cost)
-                return (lambda shift: _sparse_inertia(matrix, ordering, shift)) if affordable else None
-    if not job.affords(what, *dense):
+        if job.effort_for(*ordering.least_cost(_CHECKED_LU)) < job.effort_for(*_dense_cost(size)):
+            plans.append((ordering.cost(_CHECKED_LU, job), partial(_sparse_inertia, matrix, ordering)))
+        if ordering.counts is not None and ordering.operations >= _WORTH_A_KERNEL:
+            head, cost = _best_split(ordering.counts)
+            plans.append((cost, partial(_split_inertia, matrix, ordering.order, head)))
+    # The quickest of those that fit, or else the one that asks for the least effort.
+    cost, inertia = min(plans, key=lambda plan: (max(job.effort_for(*plan[0]), job.effort), plan[0][0]))
+    if not job.affords(what, *cost):
         return None
-    array = matrix.toarray() if _is_sparse(matrix) else matrix
-    return lambda shift: _dense_inertia(array, shift)
+    tries = itertools.count(1)
+
+    def shown(shift: float) -> tuple[int, float]:
+        job.stage(f"{what}, factorisation {next(tries)} (about {math.ceil(cost[0])} s)")
+        return inertia(shift)
+
+    return shown
 
 
 def _estimate(matrix: Any, index: int, job: Budget) -> float | None:

@@ -37,25 +37,44 @@ def test_a_full_matrix_with_whole_eigenvalues(seed):
         assert upper - lower <= 2 * radius + 1e-8 * np.abs(values).max() + 1e-100 * scale
 
 
-@pytest.mark.parametrize("compiled", [False, True])
+@pytest.fixture(params=["sparse", "compiled", "split"])
+def method(request, monkeypatch):
+    """Makes each way of factoring a sparse matrix the cheapest in turn."""
+    monkeypatch.setattr(inertia, "_WORTH_A_KERNEL", math.inf if request.param == "sparse" else 0)
+    seconds = 0.0 if request.param == "split" else math.inf
+    monkeypatch.setattr(inertia, "_best_split", lambda counts: (len(counts) - 150, (seconds, 0.0)))
+
+
 @pytest.mark.parametrize(("index", "waves"), [(0, (1, 1)), (1, (1, 2)), (2, (2, 1)), (3, (2, 2))])
-def test_a_lattice_with_a_double_eigenvalue(index, waves, compiled, monkeypatch):
-    if compiled:
-        monkeypatch.setattr(inertia, "_WORTH_A_KERNEL", 0)
+def test_a_lattice_with_a_double_eigenvalue(index, waves, method):
     truth = sum(2 - 2 * mp.cos(mp.pi * wave / 51) for wave in waves)
     lower, upper = enclose_eigenvalue(laplacian(50, 50), index, None, 0.0, Job())
     assert lower <= truth <= upper <= lower * (1 + 1e-5)
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-def test_a_wrong_factorisation_proves_nothing_false(compiled, monkeypatch):
+@pytest.mark.parametrize("seed", range(10 * LONG))
+def test_a_split_counts_the_eigenvalues_below_any_shift(seed):
+    rng = np.random.default_rng(seed)
+    values = np.sort([10 + 2 * k.bit_count() - 5 for k in range(32)])
+    matrix = csr_array(laplacian(*[2] * 5))
+    shift = rng.uniform(4, 16)
+    negative, delta = inertia._split_inertia(matrix, rng.permutation(32), int(rng.integers(1, 32)), shift)
+    assert (values < shift - delta).sum() <= negative <= (values < shift + delta).sum()
+    assert delta < 1e-6
+
+
+def test_an_expander_is_split_where_its_factor_fills_in():
+    head, (seconds, _) = inertia._best_split(np.concatenate([np.full(7000, 8), np.arange(3000)[::-1]]))
+    assert 6900 <= head <= 7100 and seconds < 5
+
+
+def test_a_wrong_factorisation_proves_nothing_false(method, monkeypatch):
     class Wrong(Factors):
         def __init__(self, matrix, order):
             super().__init__(csr_array(matrix + 0.1 * diags_array(np.ones(len(order)))), order)
             self.matrix = csr_array(matrix[order][:, order])
 
     monkeypatch.setattr(inertia, "Factors", Wrong)
-    monkeypatch.setattr(inertia, "_WORTH_A_KERNEL", 0 if compiled else math.inf)
     truth = 4 - 4 * math.cos(math.pi / 31)
     assert enclose_eigenvalue(laplacian(30, 30), 0, truth + 0.1, 0.0, Job(), (True, False))[0] <= truth
 
