@@ -97,6 +97,9 @@ def check(record: dict[str, Any], expectations: "Iterable[Expectation]", only: f
 
 def _lookup(values: dict[str, Any], wanted: "Expectation") -> Any:
     """The figure; None where the report leaves it out; an error if no report has such a key."""
+    if isinstance(group := values.get(wanted.path), dict) and group:
+        figures = ", ".join(f"{wanted.path}.{key}" for key in list(group)[:6])
+        raise InputError(f"{wanted.path} holds several figures; name one, such as {figures}", wanted.location)
     if wanted.path in values:
         return values[wanted.path]
     parent = wanted.path

@@ -1,14 +1,15 @@
 """A syntax tree and the meaning of its names -> an expression, with lists and loops written out."""
 
-import difflib
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn, TypeAlias
 
 from mcbound.errors import InputError, Location
 from mcbound.formula import expr as ex
 from mcbound.formula.exact import whole_number
 from mcbound.formula.expr import Expr, call, choose, compare, const, every, negate, some
+from mcbound.formula.hints import name_hint
 from mcbound.formula.parser import Syntax
 
 MAX_TERMS = 500_000
@@ -54,7 +55,6 @@ _RELATIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
     "==": lambda a, b: compare("eq", a, b),
     "!=": lambda a, b: negate(compare("eq", a, b)),
 }
-_OTHER_NAMES = {"ln": "log", "choose": "binomial", "comb": "binomial", "product": "prod", "length": "len"}
 
 
 def _fail(message: str, tree: Syntax) -> NoReturn:
@@ -63,8 +63,7 @@ def _fail(message: str, tree: Syntax) -> NoReturn:
 
 def _unknown(what: str, tree: Syntax, known: Iterable[str]) -> NoReturn:
     names = sorted(known)
-    close = difflib.get_close_matches(_OTHER_NAMES.get(tree.value, tree.value.lower()), names, 1)
-    remedy = f"did you mean `{close[0]}`?" if close else f"the {what}s here are {', '.join(names[:30])}"
+    remedy = name_hint(tree.value, names) or f"the {what}s here are {', '.join(names[:30])}"
     _fail(f"unknown {what} `{tree.value}`; {remedy}", tree)
 
 
@@ -87,6 +86,33 @@ class Binder:
             message = f"the loops of a formula run over {MAX_TERMS:,} times; use a closed form or less data"
             raise InputError(message, Location(column=tree.column))
 
+    def bind(self, tree: Syntax, scope: Scope) -> Value:
+        """Returns a whole formula's value. Its loops are counted first, so that too many are refused at once."""
+        if tree.has_loop:
+            self.spend(turns := Binder().turns(tree, scope, MAX_TERMS - self.terms), tree)
+            self.terms -= turns
+        return self.value(tree, scope)
+
+    def turns(self, tree: Syntax, scope: Scope, most: int) -> int:
+        """Returns a lower bound on the turns of a formula's loops. Counting stops once it passes `most`."""
+        if tree.kind != "for":
+            certain = tree.children[:1] if tree.kind in ("if", "and", "or") else tree.children
+            return sum(self.turns(child, scope, most) for child in certain if child.has_loop)
+        source, guard, body = tree.children
+        count = 0
+        with suppress(InputError):  # a range that depends on the state, or a mistake that binding will report
+            is_range = (source.kind, source.value) == ("call", "range")
+            items: Sequence[Any] = self.integers(source, scope) if is_range else self.sequence(source, scope)
+            count = len(items)
+            alike = tree.value not in tree.loop_names
+            for item in (items[:1] if alike else items) if body.has_loop else ():
+                if count > most:
+                    break
+                inner = ChainMap[str, Value]({tree.value: const(item) if is_range else item}, scope)  # type: ignore[arg-type]
+                if self.number(guard, inner) is not ex.ZERO:
+                    count += self.turns(body, inner, most - count) * (len(items) if alike else 1)
+        return count
+
     def number(self, tree: Syntax, scope: Scope) -> Expr:
         value = self.value(tree, scope)
         if not isinstance(value, Expr):
@@ -105,6 +131,8 @@ class Binder:
                 return const(tree.value)
             case "name":
                 if tree.value not in scope and tree.value not in _CONSTANTS:
+                    if tree.value in _FUNCTIONS or tree.value in _REDUCTIONS:
+                        _fail(f"`{tree.value}` is a function; write {tree.value}(...), with round brackets", tree)
                     _unknown("name", tree, [*scope, *_CONSTANTS])
                 return scope[tree.value] if tree.value in scope else _CONSTANTS[tree.value]
             case "list":
@@ -176,17 +204,22 @@ class Binder:
             _unknown("function", tree, [*_FUNCTIONS, *_REDUCTIONS, "len", "range"])
         count = 2 if name == "binomial" else 1
         if len(children) != count:
-            _fail(f"{name} takes {count} argument{'s' * (count > 1)}, not {len(children)}", tree)
+            remedy = "; for a base b, write log(x)/log(b)" * (name == "log")
+            _fail(f"{name} takes {count} argument{'s' * (count > 1)}, not {len(children)}{remedy}", tree)
         if name == "len":
             return const(len(self.sequence(children[0], scope)))
         return _FUNCTIONS[name](*(self.number(child, scope) for child in children))
 
-    def range(self, tree: Syntax, scope: Scope) -> tuple[Expr, ...]:
+    def integers(self, tree: Syntax, scope: Scope) -> Sequence[int]:
+        """Returns the values of a call to range, as far as one past the limit."""
         ends = [whole_number(self.number(child, scope)) for child in tree.children]
         whole = [end for end in ends if end is not None]
         if not 1 <= len(ends) <= 3 or whole != ends or whole[2:] == [0]:
             _fail("range takes one to three whole numbers; only in sum and prod may they use the state", tree)
-        items = range(*whole)[: MAX_TERMS + 1]
+        return range(*whole)[: MAX_TERMS + 1]
+
+    def range(self, tree: Syntax, scope: Scope) -> tuple[Expr, ...]:
+        items = self.integers(tree, scope)
         self.spend(len(items) if len(items) > MAX_TERMS else 0, tree)
         return tuple(map(const, items))
 

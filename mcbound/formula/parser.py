@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 from mcbound.errors import InputError, Location
+from mcbound.formula.hints import split_number, syntax_hint
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 40
@@ -19,20 +20,6 @@ _TOKEN = re.compile(
 )
 _KEYWORDS = frozenset(["if", "else", "and", "or", "not", "for", "in"])
 _RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
-_HINTS = {
-    "=": "compare with ==",
-    "!": "write factorial(x), or `not`",
-    "&&": "write `and`",
-    "&": "write `and`",
-    "||": "write `or`",
-    "|": "write abs(x), or `or`",
-    "//": "write floor(a / b)",
-    "?": "write `A if C else B`",
-    ".": "a formula has no attributes and is never run as code",
-    ",": "decimals take a point, as in 0.5",
-    "\N{MINUS SIGN}": "write the plain hyphen -",
-    "\N{MULTIPLICATION SIGN}": "write *",
-}
 
 
 @dataclass(frozen=True)
@@ -43,6 +30,22 @@ class Syntax:
     children: tuple["Syntax", ...] = ()
     value: Any = None
     """A number's Fraction, a name, or the operators between the children."""
+
+    @cached_property
+    def has_loop(self) -> bool:
+        """Returns whether there is a `for` in it."""
+        return self.kind == "for" or any(child.has_loop for child in self.children)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Returns the names that it uses."""
+        return frozenset([self.value] * (self.kind == "name")).union(*(child.names for child in self.children))
+
+    @cached_property
+    def loop_names(self) -> frozenset[str]:
+        """Returns the names that the lists and conditions of its loops use."""
+        own = [child.names for child in self.children[:2] if self.kind == "for"]
+        return frozenset[str]().union(*own, *(child.loop_names for child in self.children if child.has_loop))
 
 
 @lru_cache(maxsize=4096)
@@ -63,6 +66,7 @@ class _Parser:
             if (kind := match.lastgroup)
         ]
         self.tokens.append(("end", "", len(text) + 1))
+        self.text = text
         self.position = 0
         self.depth = 0
 
@@ -89,7 +93,8 @@ class _Parser:
 
     def fail(self, wanted: str) -> NoReturn:
         found = f"unexpected `{self.token}` in the formula" if self.token else "the formula ends too soon"
-        raise InputError(f"{found}: {_HINTS.get(self.token, f'expected {wanted}')}", Location(column=self.column))
+        remedy = syntax_hint(self.text, self.column - 1, self.token) or f"expected {wanted}"
+        raise InputError(f"{found}: {remedy}", Location(column=self.column))
 
     def nest(self, by: int) -> None:
         self.depth += by
@@ -162,15 +167,20 @@ class _Parser:
         return self.take()
 
     def items(self, close: str) -> tuple[Syntax, ...]:
-        found = []
+        found, written = [], list[str]()
         while self.token != close:
+            start = self.column - 1
             found.append(self.expression())
+            written.append(self.text[start : self.column - 1])
             if len(found) == 1 and self.token == "for":
                 found = [self.loops(found[0])]
                 break
             if not self.accept(","):
                 break
         self.expect(close)
+        tight = [a.column + len(text) + 1 == b.column for a, b, text in zip(found, found[1:], written, strict=False)]
+        if split := split_number(written, tight):
+            raise InputError(split[1], Location(column=found[split[0]].column))
         return tuple(found)
 
     def loops(self, body: Syntax) -> Syntax:

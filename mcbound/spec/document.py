@@ -1,6 +1,8 @@
 """YAML and Python objects as a tree of text, lists and mappings, in which every node knows its place."""
 
 import difflib
+import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
@@ -8,12 +10,14 @@ from typing import Any, Self, TypeAlias
 import yaml
 
 from mcbound.errors import NOWHERE, InputError, Location
+from mcbound.spec.syntax import LOADER, QUOTE, slip, syntax_error
 
 MAX_BYTES = 8 * 2**20
 MAX_NODES = 500_000
 MAX_DEPTH = 24
 
-QUOTE = 'put quotes round a formula with commas or brackets, as in "min(x, 5)" or "s[k]"'
+_QUOTED = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+_ESCAPE = re.compile(r"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})|\\.")
 
 
 class Text(str):
@@ -26,6 +30,10 @@ class Text(str):
         self = cls(text)
         self.location = location
         return self
+
+
+class _Merge(Text):
+    """The key `<<`, unquoted."""
 
 
 class Items(list[Any]):
@@ -89,7 +97,8 @@ class _Composer:
             return self.alias(event, depth, location)
         _check_size(self.nodes, depth, location)
         if event.tag is not None:
-            raise InputError(f"a spec takes no YAML tags; remove {brief(event.tag)}", location)
+            remedy = f"remove {brief(event.tag)}, or in a formula write `not` for !"
+            raise InputError(f"a spec takes no YAML tags; {remedy}", location)
         node: Node
         if isinstance(event, yaml.ScalarEvent):
             node = self.scalar(event, location, flow)
@@ -98,7 +107,7 @@ class _Composer:
             node.location = location
         else:
             children = self.children(event, depth)
-            node = _fields(zip(children, children, strict=True), location)
+            node = _fields(zip(children, children, strict=True), location, event.flow_style)
         if event.anchor:
             self.anchors[event.anchor] = node, self.nodes - before
         return node
@@ -119,7 +128,10 @@ class _Composer:
     def scalar(self, event: Any, location: Location, flow: bool) -> Text:
         text = event.value
         if flow and not event.style and text.count("(") > text.count(")"):
-            raise InputError(f"YAML ends {brief(text)} at the comma inside {{}} or []; {QUOTE}", location)
+            remedy = "write a range or a state as [a, b]" if text.rfind("(") == 0 else QUOTE
+            raise InputError(f"YAML ends {brief(text)} at the comma inside {{}} or []; {remedy}", location)
+        if not event.style and text == "<<":
+            return _Merge.at(text, location)
         if event.start_mark.line != event.end_mark.line or event.anchor:
             location = Location(self.file, location.line)
         elif event.style:
@@ -133,7 +145,7 @@ def _depth(node: Node) -> int:
     return 1 + max(map(_depth, node.values() if isinstance(node, Fields) else node), default=0)
 
 
-def _fields(pairs: Iterable[tuple[Node, Node]], location: Location) -> Fields:
+def _fields(pairs: Iterable[tuple[Node, Node]], location: Location, braces: bool = False) -> Fields:
     fields = Fields()
     fields.location = location
     for key, value in pairs:
@@ -141,24 +153,76 @@ def _fields(pairs: Iterable[tuple[Node, Node]], location: Location) -> Fields:
             raise InputError(f"a key must be a name, not a list or mapping; {QUOTE}", key.location)
         if key in fields:
             raise InputError(f"the key {brief(key)} is given twice; keep one", key.location)
-        if value == "":
-            remedy = 'write a space after the colon, decimals with a point, and "s[k]" in quotes'
-            raise InputError(f"the key {brief(key)} has no value; {remedy}", key.location)
         fields[key] = value
+    _check_entries(fields, braces)
+    return _merged(fields) if any(isinstance(key, _Merge) for key in fields) else fields
+
+
+def _check_entries(fields: Fields, braces: bool) -> None:
+    for key in fields:  # first, since a key that is indented by odd spaces leaves the one above it empty
+        if not key[:1].isprintable() and (message := slip(f"{key}: ...")):
+            raise InputError(message, key.location)
+    for key, value in fields.items():
+        if value != "":
+            continue
+        remedy = "write one after the colon, indent the lines that belong under it, or leave the key out"
+        if key[:1].isdigit():
+            remedy = "write numbers with no separators, decimals with a point, and a list as [a, b]"
+        elif braces:
+            remedy = "braces hold `key: value` pairs, so write one, or remove them from round a formula"
+        raise InputError(slip(key) or f"the key {brief(key)} has no value; {remedy}", key.location)
+
+
+def _merged(written: Fields) -> Fields:
+    """YAML's merge key: a mapping's own keys win, then those of the first mapping merged.
+
+    Merged keys stand where `<<` does, even if they are given again, since later params may use them.
+    """
+    fields = Fields()
+    fields.location = written.location
+    own = {key: key for key in written}
+    for key, value in written.items():
+        if not isinstance(key, _Merge):
+            fields[key] = value
+            continue
+        for source in value if isinstance(value, Items) else [value]:
+            if not isinstance(source, Fields):
+                raise InputError("`<<` merges mappings; write `<<: *a` or `<<: [*a, *b]`", key.location)
+            for name, item in source.items():
+                fields.setdefault(own.get(name, name), item)
     return fields
 
 
+def _join_surrogates(text: str) -> str:
+    """JSON escapes a character past U+FFFF as a surrogate pair, and YAML as one number."""
+
+    def join(escape: re.Match[str]) -> str:
+        if not escape[1]:
+            return escape[0]
+        character = json.loads(f'"{escape[1]}"')
+        return f"\\U{ord(character):08X}"
+
+    def quoted(string: re.Match[str]) -> str:
+        return _ESCAPE.sub(join, string[0])
+
+    return _QUOTED.sub(quoted, text) if re.search(r"\\u[dD]", text) else text
+
+
 def from_yaml(text: str, file: str) -> Node:
+    """Returns the tree of a YAML or JSON document."""
     if len(text) > MAX_BYTES:
         raise InputError(f"the spec is larger than {MAX_BYTES >> 20} MB; move its data to a file", Location(file))
+    text = _join_surrogates(text)
     try:
-        events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        events = yaml.parse(text, Loader=LOADER)
         composer = _Composer(events, file, {})
         roots = (composer.node(event, 0) for event in events if isinstance(event, yaml.NodeEvent))
         documents = (root for root in roots if root != "")
         first, second = next(documents, None), next(documents, None)
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, text, file) from None
+        if "nesting depth" in str(error.problem) and error.problem_mark:
+            _check_size(0, MAX_DEPTH + 1, Location(file, error.problem_mark.line + 1))
+        raise syntax_error(error, text, file) from None
     except (yaml.reader.ReaderError, UnicodeError):
         line = next((k for k, row in enumerate(text.split("\n"), 1) if not "".join(row.split()).isprintable()), 1)
         raise InputError("YAML allows no control characters; remove them", Location(file, line)) from None
@@ -167,22 +231,6 @@ def from_yaml(text: str, file: str) -> Node:
     if second is not None:
         raise InputError("a second YAML document starts here; give each spec its own file", second.location)
     return first
-
-
-def _syntax_error(error: Any, text: str, file: str) -> InputError:
-    mark = error.problem_mark
-    if "nesting depth" in error.problem:
-        _check_size(0, MAX_DEPTH + 1, Location(file, mark.line + 1))
-    if mark.index >= len(text.rstrip()) and error.context_mark:
-        mark = error.context_mark
-    line = "".join(text.split("\n")[mark.line : mark.line + 1])
-    if "\t" in line[: mark.column + 1]:
-        remedy = "indent with spaces, not tabs"
-    elif error.context_mark and error.context_mark.line != mark.line and "flow" in error.context:
-        remedy = f"close the bracket opened on line {error.context_mark.line + 1}, or {QUOTE}"
-    else:
-        remedy = f"check the indentation and the brackets, and {QUOTE}"
-    return InputError(f"invalid YAML: {error.problem}; {remedy}", Location(file, mark.line + 1, mark.column + 1))
 
 
 def from_python(obj: object, location: Location = NOWHERE) -> Node:

@@ -1,6 +1,7 @@
 """Moves, with their loops unrolled and their assignments made axis by axis."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -20,11 +21,14 @@ def read_moves(written: list[schema.Move], scope: Scope, location: Location) -> 
     if not written:
         raise InputError("there are no moves; add one, as in {to: {x: x + 1}, prob: 1/2}", location)
     coordinates = {name: value for name, value in scope.names.items() if _is_coordinate(value)}
-    turns = iter(range(MAX_TURNS))
+    room = MAX_TURNS
+    for move in written:
+        # With a budget of its own for the loops in the ranges' formulas, which are read again below.
+        room -= _turns(_loops(move), Scope(scope.names), room)
     moves = []
     for move in written:
         rate = getattr(move, move.one_of("prob", "rate") or "prob")
-        for inner in _repeats(list((move.repeat or {}).items()), scope, turns):
+        for inner in _repeats(_loops(move), scope):
             formula = inner.formula(rate)
             # A move that never happens is not read further, so `prob` can guard an index.
             if formula.expr is not ZERO:
@@ -37,27 +41,56 @@ def _is_coordinate(value: Value) -> bool:
     return isinstance(first, Expr) and first.op == "var"
 
 
-def _repeats(loops: list[tuple[Text, Any]], scope: Scope, turns: Iterator[int]) -> Iterator[Scope]:
+def _loops(move: schema.Move) -> list[tuple[Text, Any]]:
+    return list((move.repeat or {}).items())
+
+
+def _turns(loops: list[tuple[Text, Any]], scope: Scope, most: int) -> int:
+    """The turns of these loops, counted without writing out a move. More than `most` are refused."""
+    if not loops:
+        return 0
+    (name, node), rest = loops[0], loops[1:]
+    scope.check_new(name, "a loop")
+    if len(rest) >= MAX_LOOPS:
+        raise InputError(f"a move repeats over at most {MAX_LOOPS} names; use fewer", name.location)
+    values = _loop_values(name, node, scope)
+    count = len(values)
+    alike = name not in re.findall(r"\w+", " ".join(_words(later) for _, later in rest))
+    for value in values[:1] if alike else values:
+        if count > most:
+            break
+        count += _turns(rest, _turn(scope, name, value), most - count) * (len(values) if alike else 1)
+    if count > most:
+        raise InputError(f"the moves repeat more than {MAX_TURNS:,} times; use a smaller chain", name.location)
+    return count
+
+
+def _words(node: Any) -> str:
+    if isinstance(node, schema.Values):
+        return _words(node.values)
+    return " ".join(map(_words, node)) if isinstance(node, list) else str(node)
+
+
+def _repeats(loops: list[tuple[Text, Any]], scope: Scope) -> Iterator[Scope]:
     """A scope for each turn of the loops. A later range may use the earlier names."""
     if not loops:
         yield scope
         return
     (name, node), rest = loops[0], loops[1:]
-    scope.check_new(name, "a loop")
-    if len(rest) >= MAX_LOOPS:
-        raise InputError(f"a move repeats over at most {MAX_LOOPS} names; use fewer", name.location)
     for value in _loop_values(name, node, scope):
-        if next(turns, None) is None:
-            raise InputError(f"the moves repeat more than {MAX_TURNS:,} times; use a smaller chain", name.location)
-        yield from _repeats(rest, scope.with_names({str(name): value}), turns)
+        yield from _repeats(rest, _turn(scope, name, value))
 
 
-def _loop_values(name: Text, node: Any, scope: Scope) -> Iterator[Value]:
+def _turn(scope: Scope, name: Text, value: Value | int) -> Scope:
+    return scope.with_names({str(name): const(value) if isinstance(value, int) else value})
+
+
+def _loop_values(name: Text, node: Any, scope: Scope) -> Sequence[Value | int]:
     if isinstance(node, schema.Values):
         values = scope.value(node.values)
-        return iter([values] if isinstance(values, Expr) else values)
+        return [values] if isinstance(values, Expr) else values
     low, high = (end.integer(f"an end of {name}") for end in scope.pair(node, name.location))
-    return map(const, range(low, high + 1))
+    return range(low, high + 1)[: MAX_TURNS + 1]
 
 
 def _assignments(to: dict[Text, Any], scope: Scope, coordinates: dict[str, Value]) -> tuple[tuple[str, Expr], ...]:

@@ -1,14 +1,14 @@
 """The shape of a spec: one description, which validates it and gives editors its JSON Schema."""
 
-import re
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError, model_validator
 from pydantic_core import core_schema
 
-from mcbound.errors import NOWHERE, InputError, Location
+from mcbound.errors import InputError, Location
 from mcbound.spec.document import Fields, Node, Text, brief, suggest
+from mcbound.spec.shapes import explain
 
 # Editors read YAML with a typed loader, which makes numbers and booleans of some scalars.
 Scalar: TypeAlias = Annotated[
@@ -60,11 +60,37 @@ class Section(BaseModel):
         return given[0] if given else None
 
 
+_SYNONYMS = {
+    "name": "title description",
+    "params": "constants variables",
+    "start": "initial init x0 initial_state",
+    "epsilon": "eps tolerance",
+    "up": "birth births arrival lambda",
+    "down": "death deaths service mu",
+    "states": "range space",
+    "integers": "states variables",
+    "moves": "transitions reactions",
+    "prob": "p probability",
+    "target": "density pi pdf",
+    "normal": "gaussian sd sigma",
+    "rows": "matrix p transitions",
+    "equals": "value",
+    "rel": "tol tolerance rtol",
+}
+"""Words that people try for a key, and that no spelling would lead to."""
+
+
 def _where_it_goes(name: str, known: list[str]) -> str:
     if "kind" in known and name in Document.model_fields:
         return "it belongs at the top level, outside 'chain'"
     if "chain" in known and any(name in kind.model_fields for kind in Chain.__subclasses__()):
         return "it belongs inside 'chain'"
+    if "equals" in known and name in ("truth", "lower", "upper", "bound"):
+        return f"join the parts of a figure's path with dots, as in `gap.{name}: {{min: 0.01}}`"
+    if known == ["weight"]:
+        return "write a state as a number or a list, as in `start: [0, 3]`, and a distribution as {weight: FORMULA}"
+    if meant := next((key for key in known if name.lower() in _SYNONYMS.get(key, "").split()), None):
+        return f"did you mean {meant!r}?"
     return suggest(name, known)
 
 
@@ -211,58 +237,15 @@ class Document(Section):
     expect: dict[Name, Expectation] = key("What `mcbound check` requires, by dotted path into the report.", {})
 
 
-WANTED = {
-    "is_instance_of": "one value",
-    "list_type": "a list, as in [a, b]",
-    "dict_type": "a mapping, as in {key: value}",
-    "model_type": "a mapping, as in {key: value}",
-    "model_attributes_type": "a mapping, as in {key: value}",
-    "bool_parsing": "true or false",
-    "bool_type": "true or false",
-}
-
-
 def validate(node: Node) -> Document:
+    """Returns the spec's sections, once its keys and the shapes of their values are right."""
     if not isinstance(node, Fields):
         raise InputError("a spec is a mapping with the key 'chain'; `mcbound new` lists some", node.location)
     try:
         return Document.model_validate(node)
     except ValidationError as error:
-        raise _explain(error.errors(include_url=False), node) from None
-
-
-def _explain(errors: list[Any], root: Fields) -> InputError:
-    """Each branch of a union complains. The branch that got deepest is the one that the user meant."""
-    deepest = max(errors, key=lambda error: (len(_keys(error, root)), error["type"] not in WANTED))
-    node, kind = deepest["input"], deepest["type"]
-    keys = _keys(deepest, root)
-    name = next((step for step in reversed(keys) if isinstance(step, str)), "the spec")
-    location = getattr(node, "location", NOWHERE)
-    if kind == "missing":
-        return InputError(f"{name} lacks the key {deepest['loc'][-1]!r}; add it", location)
-    if kind == "union_tag_not_found" and isinstance(node, Fields):
-        kinds = [cls.model_fields["kind"].annotation.__args__[0] for cls in Chain.__subclasses__()]  # type: ignore[union-attr]
-        return InputError(f"chain lacks the key 'kind'; {suggest('', kinds)}", location)
-    if kind == "union_tag_invalid":
-        node, name = node["kind"], "kind"
-    if context := deepest.get("ctx", {}).get("expected_tags") or deepest.get("ctx", {}).get("expected"):
-        written = node if isinstance(node, Text) else ""
-        remedy = suggest(written, re.findall(r"'([^']+)'", context))
-        return InputError(f"{name} cannot be {brief(written) if written else 'this'}; {remedy}", node.location)
-    wanted = [WANTED[e["type"]] for e in errors if e["input"] is node and e["type"] in WANTED]
-    place = f"each entry of {name}" if keys and isinstance(keys[-1], int) else name
-    return InputError(f"{place} must be {', or '.join(dict.fromkeys(wanted)) or 'a mapping'}", location)
-
-
-def _keys(error: Any, node: Any) -> list[str | int]:
-    """The error's path through the document, without the names of union branches."""
-    keys: list[str | int] = []
-    for position, step in enumerate(error["loc"]):
-        is_kind = position == 1 and keys == ["chain"]
-        if not is_kind and (step in node if isinstance(node, Fields) else isinstance(step, int)):
-            keys.append(step)
-            node = node[step]
-    return keys
+        kinds = [get_args(cls.model_fields["kind"].annotation)[0] for cls in Chain.__subclasses__()]
+        raise explain(error.errors(include_url=False), node, kinds) from None
 
 
 def json_schema() -> dict[str, Any]:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 from mcbound.errors import InputError, Location, McboundError
 from mcbound.formula.bind import Binder, Value
 from mcbound.formula.exact import Number, Undecided, Undefined, as_float, exact
 from mcbound.formula.expr import Expr
+from mcbound.formula.hints import split_number
 from mcbound.formula.parser import parse
 from mcbound.spec.document import MAX_NODES, Fields, Text, brief
 from mcbound.spec.model import Formula
@@ -105,12 +107,13 @@ class Scope:
 
     def value(self, node: Any) -> Value:
         if isinstance(node, list):
+            _check_commas(node)
             return tuple(map(self.value, node))
         if isinstance(node, Fields):
-            raise InputError("a number or a list goes here, not a mapping; remove the {}", node.location)
+            raise InputError("a number or a list goes here, not a mapping; write a list as [a, b]", node.location)
         infinity = YAML_INFINITY.fullmatch(node)
         with placed(node.location):
-            return self.binder.value(parse(f"{infinity[1]}inf" if infinity else str(node)), self.names)
+            return self.binder.bind(parse(f"{infinity[1]}inf" if infinity else str(node)), self.names)
 
     def formula(self, text: Text) -> Formula:
         value = self.value(text)
@@ -124,6 +127,7 @@ class Scope:
     def formulas(self, node: Any) -> list[Formula]:
         """The entries of a list or a list formula, however nested. A number is a list of one."""
         if isinstance(node, list):
+            _check_commas(node)
             return [formula for item in node for formula in self.formulas(item)]
         return [Formula(e, str(node), node.location) for e in flatten(self.value(node), node.location)]
 
@@ -138,6 +142,15 @@ class Scope:
         if len(ends) != 2:
             raise InputError("a range has two ends; write [low, high]", location)
         return ends[0], ends[1]
+
+
+def _check_commas(items: list[Any]) -> None:
+    """Refuses a list such as [1,000], where a comma seems to stand inside a number."""
+    if not all(isinstance(item, Text) and item.location.column for item in items):
+        return
+    tight = [b.location.column == a.location.column + len(a) + 1 for a, b in pairwise(items)]
+    if split := split_number(items, tight):
+        raise InputError(split[1], items[split[0]].location)
 
 
 def as_constant(formula: Formula) -> Constant:

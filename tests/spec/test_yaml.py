@@ -1,6 +1,7 @@
 """Specs written by formulas: what they mean, and how bad ones are refused."""
 
 import itertools
+import json
 import math
 import pickle
 from fractions import Fraction
@@ -126,7 +127,50 @@ def test_a_dict_reads_as_its_yaml_does():
     assert [move.rate.expr for move in found.moves] == [move.rate.expr for move in wanted.moves]
 
 
+def test_merge_keys():
+    text = "params: {<<: [{n: 1, p: 1/n}, {n: 2, q: 7}], n: 4, r: p + q}\n"
+    spec = load(text + moves("&m {to: {i: i + 1}, prob: p}", "{to: {i: i - 1}, <<: *m}"))
+    assert spec.params == {"n": 4, "p": 0.25, "q": 7, "r": 7.25}
+    found = [(apply(move, [0, 0, 0, 1])[3], move.rate.expr.rational) for move in spec.chain.moves]
+    assert found == [(2, 0.25), (0, 0.25)]
+    assert list(load(WALK + 'observe: {"<<": x}').observe) == ["<<"]
+
+
+@pytest.mark.parametrize("name", ["\U0001f600 \U00020bb7", r"\ud83d\ude00", '\\"\U0001f600'])
+@pytest.mark.parametrize("layout", [{}, {"indent": "\t"}, {"separators": (",", ":")}])
+def test_json_with_surrogate_pairs(name, layout):
+    assert load(json.dumps({"name": name, **yaml.safe_load(WALK)}, **layout)).name == name
+
+
+@pytest.mark.parametrize("loops", ["{k: [0, 10^30]}", "{j: [0, 400], k: [j, 400]}", "{j: [0, 999], k: [0, 999]}"])
+def test_a_loop_is_counted_before_any_move_is_read(loops):
+    with pytest.raises(InputError, match="repeat more than"):
+        load(moves("{to: {i: unread}, prob: 1}", f"{{for: {loops}, to: {{i: unread}}, prob: 1}}"))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "sum(unread for i in range(1000) for j in range(1000))",
+        "sum(prod(unread for j in range(i)) for i in range(2000))",
+    ],
+)
+def test_a_formula_s_loops_are_counted_before_any_term_is_read(formula):
+    with pytest.raises(InputError, match="run over 500,000 times"):
+        load(f"params:\n  a: {formula}\n" + WALK)
+
+
+def test_turns_that_never_run_are_not_counted():
+    inner = "sum(1 for j in range(1000))"
+    params = (
+        f"  a: sum({inner} for i in range(1000) if i < 2)\n  b: sum({inner} if i < 3 else 0 for i in range(1000))\n"
+    )
+    assert load(f"params:\n{params}" + WALK).params == {"a": 2000, "b": 3000}
+
+
 REFUSED = [
+    (WALK + "params: {<<: 3}", 2, "merges mappings"),
+    (WALK + r'name: "\ud83d"', 2, "half of a pair"),
     ("", 1, "empty"),
     ("- 1", 1, "a spec is a mapping"),
     ("name: x", 1, "lacks the key 'chain'"),
