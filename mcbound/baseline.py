@@ -35,8 +35,10 @@ class Baseline:
         if not (update or path.exists()):
             raise InputError("there is no such baseline; write it with --update", Location(str(path)))
         self.changed = False
-        self._folder, self._update, self._tolerances = path.resolve().parent, update, tolerances
-        self._specs = _read(path) if path.exists() else {}
+        self._path, self._update, self._tolerances = path, update, tolerances
+        self._folder = path.resolve().parent
+        self._specs = _read(path)
+        self._updates: list[tuple[str, Figures, frozenset[str]]] = []
 
     def judge(
         self, source: str, overrides: Mapping[str, str], record: dict[str, Any], only: frozenset[str]
@@ -46,26 +48,36 @@ class Baseline:
         key = " --set ".join([name, *(f"{param}={value}" for param, value in sorted(overrides.items()))])
         old, new = self._specs.get(key), figures(record)
         if self._update:
-            kept = {path: value for path, value in (old or {}).items() if not is_computed(path, only)}
-            self._specs[key] = {path: value for path, value in new.items() if is_computed(path, only)} | kept
-            self.changed |= self._specs[key] != old
+            self._updates.append((key, new, only))
+            self.changed |= _updated(old or {}, new, only) != old
             return {}
         if old is None:
             return {"baseline": f"the baseline has no entry for {key}; add it with --update"}
         return compare(old, new, only, self._tolerances)
 
     def dump(self) -> str:
-        """One figure a line, in a fixed order, so that it diffs well."""
-        return json.dumps({"format": FORMAT, "specs": self._specs}, indent=2, sort_keys=True) + "\n"
+        """Returns the file as it is now, with this run's updates: another run may have written it meanwhile."""
+        specs = _read(self._path)
+        for key, new, only in self._updates:
+            specs[key] = _updated(specs.get(key, {}), new, only)
+        # One figure a line, in a fixed order, so that it diffs well.
+        return json.dumps({"format": FORMAT, "specs": specs}, indent=2, sort_keys=True) + "\n"
+
+
+def _updated(old: Figures, new: Figures, only: frozenset[str]) -> Figures:
+    kept = {path: value for path, value in old.items() if not is_computed(path, only)}
+    return {path: value for path, value in new.items() if is_computed(path, only)} | kept
 
 
 def _read(path: Path) -> dict[str, Figures]:
     place = Location(str(path))
     try:
         stored = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
     except OSError as error:
         raise InputError(f"cannot read the baseline: {error.strerror}", place) from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         place = Location(str(path), getattr(error, "lineno", None))
         raise InputError("this is not a baseline, for it is not JSON; restore or delete it", place) from None
     match stored:

@@ -1,8 +1,7 @@
 """Runs tasks, and hands on their outcomes in input order as soon as each is ready."""
 
-import signal
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -10,6 +9,7 @@ from typing import Self
 from mcbound.cli.files import writing
 from mcbound.cli.messages import Progress, error_line
 from mcbound.cli.options import Settings
+from mcbound.cli.signals import interruptible
 from mcbound.cli.work import Outcome, Task, run
 from mcbound.errors import McboundError
 from mcbound.report.document import printable
@@ -27,18 +27,17 @@ class Batch:
         self._progress = Progress(len(tasks), settings.quiet)
         self._results: list[str] = []
         self._worth_keeping = False
+        self._signals = ExitStack()
 
     def __enter__(self) -> Self:
-        if len(self._tasks) > 1:  # a lone task has nothing to keep, and should die at once
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        self._progress.close()
-        if self._output and self._results and (self._worth_keeping or not self._output.is_file()):
-            with writing(self._output) as out:
-                out.writelines(self._results)
+        with self._signals:
+            self._progress.close()
+            if self._output and self._results and (self._worth_keeping or not self._output.is_file()):
+                with writing(self._output) as out:
+                    out.writelines(self._results)
 
     def write(self, text: str, only_errors: bool = False) -> None:
         """Add to the results. An existing file is not given up for mere errors."""
@@ -63,12 +62,14 @@ class Batch:
         try:
             with closing(self._as_finished(scheduler)) as finished:
                 for index, outcome in finished:
+                    if not self._progress.done:  # until now there was nothing to keep
+                        self._signals.enter_context(interruptible())
                     ready[index] = outcome
                     self._progress.done += 1
                     while turn in ready:
                         yield ready.pop(turn)
                         turn += 1
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, McboundError):
             yield from (ready[index] for index in sorted(ready))
             raise
 
@@ -77,8 +78,7 @@ class Batch:
         if scheduler:
             from mcbound.cli.cluster import on_cluster
 
-            stage(scheduler, "waiting for the cluster's workers")
-            return on_cluster(tasks, scheduler)
+            return on_cluster(tasks, scheduler, partial(stage, scheduler))
         if timeout or (len(tasks) > 1 and self._settings.jobs != 1):
             from mcbound.cli.pool import cores, in_workers
 

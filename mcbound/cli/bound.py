@@ -9,7 +9,8 @@ import click
 
 from mcbound.cli import options
 from mcbound.cli.batch import Batch
-from mcbound.cli.files import protect, replacing, writing
+from mcbound.cli.files import writing
+from mcbound.cli.protect import protect
 from mcbound.cli.work import Refused, Task, sources, streams
 from mcbound.errors import LimitError, Location
 
@@ -40,7 +41,7 @@ def bound(
       mcbound bound P.csv --only spectrum --vectors pi.csv
       mcbound bound specs --format json --timeout 60
     """
-    from mcbound.cli.printer import Printer
+    from mcbound.cli.printer import Printer, write_plot
     from mcbound.report.layout import page
     from mcbound.report.spreadsheet import write_vectors
 
@@ -50,8 +51,8 @@ def bound(
         raise click.UsageError("--vectors takes one spec")
     if plot and len(names) > _MOST_PLOTTED:
         raise click.UsageError(f"--plot takes {_MOST_PLOTTED} specs at most")
-    protect(names, output, plot, vectors)
     files, detail = streams(names), bool(plot or vectors)
+    protect(names, files, output, plot, vectors)
     tasks = [Task(name, settings.overrides, settings.only, settings.effort, detail, files=files) for name in names]
     reports = []
     with Batch(tasks, settings, output) as batch, closing(Printer(batch, format, output, explain)) as printer:
@@ -71,8 +72,7 @@ def bound(
         with writing(vectors) as out:
             write_vectors(out, reports[0].detail)
     if plot and reports:
-        from mcbound.report.plots import report_figure, save
+        from mcbound.report.plots import report_figure
 
-        with replacing(plot) as scratch:
-            save(report_figure(reports), scratch)
+        write_plot(report_figure(reports), plot)
     sys.exit(batch.status)

@@ -9,7 +9,8 @@ import click
 
 from mcbound.cli import options
 from mcbound.cli.batch import Batch
-from mcbound.cli.files import protect, writing
+from mcbound.cli.files import locked, writing
+from mcbound.cli.protect import protect
 from mcbound.cli.work import Outcome, Refused, Task, sources, streams
 from mcbound.errors import InputError
 
@@ -66,11 +67,11 @@ def check(
     if (update or tolerances) and not baseline:
         raise click.UsageError("--update and --tolerance need --baseline FILE")
     names = sources(specs)
-    protect(names, output, baseline)
+    files = streams(names)
+    protect(names, files, output, baseline)
     if update:
         options.NewFile().convert(baseline, None, None)
     stored = Baseline(baseline, update, tolerances) if baseline else None
-    files = streams(names)
     tasks = [Task(name, settings.overrides, settings.only, settings.effort, files=files) for name in names]
     lines = {"table": checks.text, "github": checks.github, "json": checks.as_json}
     results = []
@@ -87,8 +88,8 @@ def check(
         finally:
             if format == "junit":
                 batch.write(checks.junit(results))
-            if stored and stored.changed:
-                with writing(baseline) as out:
+            if baseline and stored and stored.changed:
+                with locked(baseline), writing(baseline) as out:
                     out.write(stored.dump())
                 batch.say(f"Updated {baseline}.")
         batch.say(checks.summary(results), status=int(any(checked.failures for checked in results)))

@@ -3,12 +3,15 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from mcbound.errors import InputError, Location
+from mcbound.cli.signals import interruptible
+from mcbound.errors import LimitError, Location
+
+_LOCK_SECONDS = 30
 
 
 @contextmanager
@@ -19,13 +22,14 @@ def replacing(path: Path) -> Iterator[Path]:
         return
     target = path.resolve()
     scratch = target.with_name(f".mcbound-{os.urandom(6).hex()}{path.suffix}")
-    try:
-        yield scratch
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with interruptible():
+        try:
+            yield scratch
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -39,10 +43,16 @@ def writing(path: Path | None) -> Iterator[TextIO]:
         yield out
 
 
-def protect(inputs: Iterable[str], *outputs: Path | None) -> None:
-    """Refuse to write over an input, or to write two results to one file."""
-    taken = {os.path.realpath(name) for name in inputs}
-    for path in filter(None, outputs):
-        if os.path.realpath(path) in taken:
-            raise InputError("this run already reads or writes this file; name another", Location(str(path)))
-        taken.add(os.path.realpath(path))
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Returns a context that one run at a time holds for this file."""
+    from filelock import SoftFileLock, Timeout
+
+    # A soft lock leaves no file in the user's repository, and needs nothing of a network file system.
+    lock = SoftFileLock(f"{path.resolve()}.lock", timeout=_LOCK_SECONDS)
+    try:
+        with interruptible(), lock:
+            yield
+    except Timeout:
+        message = f"another run is updating this file; if none is, delete {lock.lock_file} and run again"
+        raise LimitError(message, Location(str(path))) from None

@@ -5,14 +5,20 @@ import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import click
 
 from mcbound.cli.batch import Batch
+from mcbound.cli.files import replacing
 from mcbound.cli.work import Done, Outcome
-from mcbound.report.document import Block
+from mcbound.report.document import Block, printable
 from mcbound.report.formats import render
 from mcbound.report.record import as_record, error_record, json_line
 from mcbound.report.spreadsheet import records_csv
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _WIDEST = 110
 
@@ -49,3 +55,16 @@ class Printer:
         """CSV comes last, because its columns depend on every row."""
         if self._rows:
             self._batch.write(records_csv(self._rows), only_errors=all("error" in row for row in self._rows))
+
+
+def write_plot(figure: "Figure", path: Path) -> None:
+    """Saves a figure, and warns of the characters that no font could draw."""
+    from mcbound.report.plots import save
+
+    with replacing(path) as scratch:
+        missing = save(figure, scratch)
+    if missing:
+        shown = ", ".join(f"{c} (U+{ord(c):04X})" for c in missing[:5]) + ", ..." * (len(missing) > 5)
+        remedy = "install one that does, such as Noto Sans for that script, or use other characters"
+        warning = f"{path}: warning: no installed font has {shown}, so the plot shows boxes; {remedy}"
+        click.echo(printable(warning), err=True)

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from mcbound.cli import options
-from mcbound.cli.files import protect, writing
+from mcbound.cli.files import writing
 from mcbound.cli.messages import as_refusal
+from mcbound.cli.protect import protect
 from mcbound.cli.work import Task, load, streams
 from mcbound.errors import McboundError
 
@@ -27,9 +28,10 @@ def sample(spec: str, steps: int, seed: int, overrides: dict[str, str], output: 
     from mcbound.chains.sampling import sample as run_chain
     from mcbound.report.spreadsheet import write_csv
 
-    protect([spec], output)
+    files = streams([spec])
+    protect([spec], files, output)
     try:
-        header, rows = run_chain(load(Task(spec, overrides), streams([spec])), steps, seed)
+        header, rows = run_chain(load(Task(spec, overrides), files), steps, seed)
         with writing(output) as out:
             write_csv(out, header, rows)
     except McboundError as error:

@@ -14,7 +14,7 @@ import click
 
 from mcbound.cli import options
 from mcbound.cli.batch import Batch
-from mcbound.cli.files import protect, replacing
+from mcbound.cli.protect import protect
 from mcbound.cli.work import Done, Refused, Task, streams
 from mcbound.errors import InputError, McboundError
 
@@ -24,26 +24,39 @@ if TYPE_CHECKING:
 
 _MOST_POINTS = 100_000
 _NUMBER = r"\s*([-+]?(?:\d{1,30}/[1-9]\d{0,30}|(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{1,2})?))\s*"
-_GRID = re.compile(rf"{_NUMBER}:{_NUMBER}:\s*([1-9]\d{{0,4}})")
+_GRID = re.compile(rf"{_NUMBER}:{_NUMBER}:\s*0*([1-9][\d_]{{0,999}}(?:e\d{{1,2}})?)(?<!_)")
 
 
 def _axes(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, list[str]]:
-    axes = {name: _values(text) for name, text in options.assignments(ctx, param, texts).items()}
+    axes = options.assignments(ctx, param, texts)
     if len(axes) < len(texts):
         raise click.BadParameter("a param is named twice; list its values once")
-    if math.prod(map(len, axes.values())) > _MOST_POINTS:
-        raise click.BadParameter(f"a sweep has {_MOST_POINTS} points at most")
-    return axes
+    if (count := math.prod(map(_count, axes.values()))) > _MOST_POINTS:
+        asked = f"{count:,}" if count < 10**15 else "over 10^15"
+        raise click.BadParameter(f"this is {asked} points, and a sweep has {_MOST_POINTS:,} at most; ask for fewer")
+    return {name: _values(text) for name, text in axes.items()}
+
+
+def _count(text: str) -> int:
+    if ":" not in text:
+        return len(list(_split(text)))
+    if not (grid := _GRID.fullmatch(text)):
+        form = "FROM:TO:COUNT, where COUNT is the number of points, such as 0.3:0.6:7"
+        raise click.BadParameter(f"write a grid as {form}, not {text!r}")
+    return int(Fraction(grid[3].replace("_", "")))
 
 
 def _values(text: str) -> list[str]:
     """The values as formulas. A grid's are exact, so that 0.3:0.6:4 holds 0.4 and not a float near it."""
-    if ":" not in text:
-        return [value.strip() for value in _split(text)]
-    grid = _GRID.fullmatch(text)
-    if not grid:
-        raise click.BadParameter(f"write a grid as FROM:TO:COUNT, such as 0.3:0.6:7, not {text!r}")
-    low, high, count = Fraction(grid[1]), Fraction(grid[2]), int(grid[3])
+    from mcbound.formula.hints import split_number
+
+    if not (grid := _GRID.fullmatch(text)):
+        values = list(_split(text))
+        stripped = [value.strip() for value in values]
+        if split := split_number(stripped, [not value[:1].isspace() for value in values[1:]]):
+            raise click.BadParameter(split[1])
+        return stripped
+    low, high, count = Fraction(grid[1]), Fraction(grid[2]), _count(text)
     points = (low + (high - low) * k / max(count - 1, 1) for k in range(count))
     return [repr(float(x)) if x.denominator > 1 and Fraction(repr(float(x))) == x else str(x) for x in points]
 
@@ -90,7 +103,7 @@ def sweep(
       mcbound sweep queue.yaml --over b=0.3:0.6:7 --plot gap.pdf
       mcbound sweep ising.yaml --over n=4,8,12 --over b=0.1,0.5 -o ising.csv
     """
-    from mcbound.cli.printer import Printer
+    from mcbound.cli.printer import Printer, write_plot
     from mcbound.report.sweep import sweep_page
 
     settings = options.Settings(**analysis)
@@ -98,8 +111,8 @@ def sweep(
         raise click.UsageError("--jobs and --timeout govern local workers, so they do not go with --scheduler")
     if both := axes.keys() & settings.overrides.keys():
         raise click.UsageError(f"{min(both)} is given to both --set and --over; keep one")
-    protect([spec], output, plot)
     files = streams([spec])
+    protect([spec], files, output, plot)
     tasks = []
     for values in itertools.product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
@@ -114,10 +127,9 @@ def sweep(
             if reports and printer.wants_pages:
                 printer.page(sweep_page(reports, list(axes), explain))
     if plot and reports:
-        from mcbound.report.plots import save, sweep_figure
+        from mcbound.report.plots import sweep_figure
 
-        with replacing(plot) as scratch:
-            save(sweep_figure(reports, list(axes)), scratch)
+        write_plot(sweep_figure(reports, list(axes)), plot)
     sys.exit(batch.status)
 
 

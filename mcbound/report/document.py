@@ -61,7 +61,8 @@ def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], keys
 
 
 def printable(text: str) -> str:
-    """One line, with control characters spelled out so that a terminal shows them and obeys none."""
+    """Returns one line that is safe for a terminal and legal in XML: any other character is spelled out."""
     return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c for c in text.replace("\n", " ")
+        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or c in "\ufffe\uffff" else c
+        for c in text.replace("\n", " ")
     )

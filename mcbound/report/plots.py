@@ -16,6 +16,7 @@ from mcbound.numerics.arrays import Floats
 from mcbound.report import cells
 from mcbound.report.congestion_plot import congestion_panel
 from mcbound.report.document import printable
+from mcbound.report.fonts import add_fallbacks, missing_glyphs
 from mcbound.report.sweep import point_label
 from mcbound.results import Distance, Report
 
@@ -53,11 +54,13 @@ def sweep_figure(reports: Sequence[Report], names: Sequence[str]) -> Figure:
     return _figure([(reports[0].name, panels)], height=3.8)
 
 
-def save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path) -> str:
+    """Writes the figure, and returns the characters in it that no font could draw."""
     format = path.suffix[1:].lower()
     undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(format)
     with rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):  # missing glyphs
         figure.savefig(path, format=format, dpi=200, metadata=undated)
+    return missing_glyphs(figure)
 
 
 def _figure(rows: Sequence[tuple[str, Sequence[Panel]]], height: float = 3.1) -> Figure:
@@ -70,6 +73,7 @@ def _figure(rows: Sequence[tuple[str, Sequence[Panel]]], height: float = 3.1) ->
             row.suptitle(printable(title), parse_math=False)
             for column, panel in enumerate(panels, 1):
                 panel(row.add_subplot(1, len(panels), column))
+        add_fallbacks(figure)
     return figure
 
 
@@ -189,19 +193,19 @@ def _gap_over_param(reports: Sequence[Report], names: Sequence[str], axes: Axes)
     name, *others = names
     groups: dict[str, list[Report]] = {}
     for report in reports:
-        groups.setdefault(point_label(report, others), []).append(report)
+        groups.setdefault(printable(point_label(report, others)), []).append(report)
     numeric = all(isinstance(report.params[name], int | float) for report in reports)
     for (label, group), colour in zip(groups.items(), _colours(len(groups)), strict=True):
         if numeric:
             group.sort(key=lambda report: report.params[name])
-        x: Any = [float(r.params[name]) if numeric else cells.state(r.params[name]) for r in group]
+        x: Any = [float(r.params[name]) if numeric else printable(cells.state(r.params[name])) for r in group]
         truth = _series(report.gap.truth for report in group)
         lower = _series(report.gap.lower or None for report in group)
         _line(axes, x, truth, "o-", color=colour if others else "black", label=label or _truth_label(group[0]))
         _line(axes, x, lower, "^--", mfc="none", ms=7, color=colour if others else _PROVED)
     if any(report.gap.lower for report in reports):
         axes.plot([], [], "^--", mfc="none", ms=7, color="grey" if others else _PROVED, label="proved lower bound")
-    axes.set(xlabel=name, ylabel="spectral gap")
+    axes.set(xlabel=printable(name), ylabel="spectral gap")
     if _spans(_series(report.gap.truth or report.gap.lower for report in reports), 30):
         axes.set_yscale("log")
     if numeric and _spans(_series(report.params[name] for report in reports), 30):
@@ -214,7 +218,7 @@ def _cutoff(reports: Sequence[Report], names: Sequence[str], axes: Axes) -> None
     """Time is logarithmic, so that cutoff shows as curves that steepen."""
     picks = np.unique(np.linspace(0, len(reports) - 1, _MOST_CURVES).round().astype(int))
     for index, colour in zip(picks, _colours(len(picks)), strict=True):
-        curve, label = _curve(reports[index]), point_label(reports[index], names)
+        curve, label = _curve(reports[index]), printable(point_label(reports[index], names))
         steps, truth = _series(row.steps or None for row in curve), _series(row.truth for row in curve)
         if np.isfinite(truth).any():
             _line(axes, steps, truth, "-", color=colour, label=label)

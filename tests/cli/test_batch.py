@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -59,6 +61,30 @@ def test_an_interruption_keeps_the_finished_results(spawn, workers, stop):
         assert process.stderr.read() == "Interrupted.\n"  # and so no worker is left, holding the pipe open
     assert process.wait() == 130
     assert [record["spec"] for record in parsed(Path("out.json").read_text())] == ["coin.yaml", "missing.yaml"]
+
+
+EARLY = """
+import os, runpy, signal, sys
+
+class Interrupter:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            try:
+                os.kill(os.getpid(), signal.SIGINT)
+            except BaseException as error:  # as compiled modules do
+                raise ImportError(name) from error
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Interrupter())
+sys.argv = "mcbound bound coin.yaml coin.yaml -j 1".split()
+runpy.run_module("mcbound", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("module", ["mcbound.errors", "click", "numpy", "mcbound.analysis"])
+def test_an_interruption_during_an_import(module):
+    run = subprocess.run([sys.executable, "-c", EARLY.format(module=module)], capture_output=True, text=True)
+    assert (run.returncode, run.stdout, run.stderr) == (130, "", "Interrupted.\n")
 
 
 @pytest.mark.parametrize("command", ["bound missing.yaml coin.yaml -f json -q", "sample coin.yaml --steps 100000"])

@@ -1,8 +1,10 @@
 import json
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from filelock import SoftFileLock
 
 
 def edit(old, new):
@@ -78,6 +80,41 @@ def test_update_keeps_what_it_did_not_compute(mcbound):
     specs = json.loads(Path("b.json").read_text())["specs"]
     assert list(specs) == ["coin.yaml", "coin.yaml --set p=0.2"]
     assert specs["coin.yaml"] == json.loads(before)["specs"]["coin.yaml"]
+
+
+def test_updates_at_the_same_time_keep_each_other(mcbound, spawn):
+    os.mkfifo("pipe.csv")
+    Path("slow.yaml").write_text("chain: {kind: matrix, file: pipe.csv}")
+    slow = spawn("mcbound check slow.yaml --baseline b.json --update")
+    with open("pipe.csv", "w") as pipe:  # the slow run has looked at the baseline by now
+        assert mcbound("check coin.yaml --baseline b.json --update").exit_code == 0
+        pipe.write("0.5,0.5\n0.5,0.5\n")
+    assert slow.wait() == 0
+    assert list(json.loads(Path("b.json").read_text())["specs"]) == ["coin.yaml", "slow.yaml"]
+    assert not Path("b.json.lock").exists()
+
+
+def test_an_update_waits_for_the_lock(mcbound, monkeypatch):
+    monkeypatch.setattr("mcbound.cli.files._LOCK_SECONDS", 0)
+    with SoftFileLock("b.json.lock"):
+        result = mcbound("check coin.yaml --baseline b.json --update")
+    assert (result.exit_code, Path("b.json").exists()) == (3, False)
+    assert "another run is updating" in result.stderr
+
+
+@pytest.mark.parametrize("escape", [r"\uffff", r"\ufffe", r"\0", r"\x0b", r"\e"])
+def test_xml_holds_no_forbidden_character(mcbound, escape):
+    edit("expect:", f'name: "a{escape}"\nexpect:')
+    assert mcbound("bound coin.yaml --only spectrum --plot p.svg").exit_code == 0
+    ElementTree.parse("p.svg")
+    edit("gap.truth", f'"gap{escape}"')
+    mcbound("check coin.yaml -o results.xml")
+    assert "no figure gap\\" in ElementTree.parse("results.xml").find(".//error").text
+
+
+def test_a_group_of_figures_cannot_be_expected(mcbound):
+    edit("gap.truth", "gap")
+    assert "gap holds several figures; name one, such as gap.lower" in mcbound("check coin.yaml").stderr
 
 
 def test_update_does_not_overwrite_another_file(mcbound):

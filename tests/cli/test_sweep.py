@@ -1,8 +1,6 @@
 import csv
 import json
-import socket
-import subprocess
-import time
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -54,32 +52,11 @@ def test_bad_ranges_get_one_message(mcbound, over):
     assert result.stderr.lower().count("error") == 1
 
 
-def test_a_cluster_gives_the_same_reports_without_the_files(mcbound, spawn):
-    Path("far").mkdir()
-    quiet = {"cwd": "far", "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file scheduler.json"
-    scheduler = spawn(f"dask scheduler --port 0 {local}", **quiet)
-    spawn(f"dask worker --nthreads 2 --no-nanny --local-directory . {local}", **quiet)
-    Path("data.csv").write_text("y\n0.1\n0.2\n")
-    Path("data.yaml").write_text(
-        "params: {k: 1, y: {file: data.csv, column: y}}\n"
-        "chain: {kind: birth-death, states: [0, 5], up: 'k * y[0]', down: 'y[1]'}\n"
-    )
-    sweep = "sweep data.yaml --over k=1,20,2,3 -f json"
-    here = mcbound(f"{sweep} -j 1")
-    announcement = Path("far/scheduler.json")
-    while not (announcement.exists() and announcement.read_text().endswith("}")):
-        assert scheduler.poll() is None
-        time.sleep(0.1)
-    there = mcbound(f"{sweep} --scheduler {json.loads(announcement.read_text())['address']}")
-    assert ["error" in json.loads(line) for line in there.stdout.splitlines()] == [False, True, False, False]
-    assert (there.exit_code, there.stdout) == (2, here.stdout)
+@pytest.mark.parametrize("over", ["p=0:1:100001", "p=0:1:1e30", "p=0:1:1000 --over q=0:1:1_000"])
+def test_too_many_points_are_counted(mcbound, over):
+    assert "points, and a sweep has 100,000 at most" in mcbound(f"sweep coin.yaml --over {over}").stderr
 
 
-def test_an_absent_scheduler_is_exit_3(mcbound, monkeypatch):
-    monkeypatch.setattr("mcbound.cli.cluster._CONNECT_SECONDS", 0.2)
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        result = mcbound(f"sweep coin.yaml --over p=0.1 --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}")
-    assert result.exit_code == 3
-    assert "no Dask scheduler answers" in result.stderr
+def test_a_grid_may_reach_the_limit(mcbound, monkeypatch):
+    monkeypatch.setattr(import_module("mcbound.cli.sweep"), "_values", lambda text: ["0.1"])
+    assert mcbound("sweep coin.yaml --over p=0.1:0.2:100000 --only spectrum").exit_code == 0
