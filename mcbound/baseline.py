@@ -72,7 +72,7 @@ def _updated(old: Figures, new: Figures, only: frozenset[str]) -> Figures:
 def _read(path: Path) -> dict[str, Figures]:
     place = Location(str(path))
     try:
-        stored = json.loads(path.read_bytes())
+        stored = json.loads(path.read_bytes(), parse_constant=str)  # NaN is no figure, and so matches none
     except FileNotFoundError:
         return {}
     except OSError as error:

@@ -171,7 +171,7 @@ class _Parser:
         while self.token != close:
             start = self.column - 1
             found.append(self.expression())
-            written.append(self.text[start : self.column - 1])
+            written.append(self.text[start : self.column - 1].rstrip())
             if len(found) == 1 and self.token == "for":
                 found = [self.loops(found[0])]
                 break

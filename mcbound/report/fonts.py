@@ -1,13 +1,27 @@
 """Fonts for the characters of a user's names that a figure's own font lacks."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, findSystemFonts, fontManager, get_font
 from matplotlib.text import Text
 
 
+@contextmanager
+def quiet_matching() -> Iterator[None]:
+    """Returns a context in which Matplotlib does not log each family that lacks the exact weight."""
+    logger = logging.getLogger("matplotlib.font_manager")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@quiet_matching()
 def add_fallbacks(figure: Figure) -> None:
     """Gives each text the installed fonts that it needs, where there are any."""
     for text in _beyond_ascii(figure):

@@ -16,7 +16,7 @@ from mcbound.numerics.arrays import Floats
 from mcbound.report import cells
 from mcbound.report.congestion_plot import congestion_panel
 from mcbound.report.document import printable
-from mcbound.report.fonts import add_fallbacks, missing_glyphs
+from mcbound.report.fonts import add_fallbacks, missing_glyphs, quiet_matching
 from mcbound.report.sweep import point_label
 from mcbound.results import Distance, Report
 
@@ -54,6 +54,7 @@ def sweep_figure(reports: Sequence[Report], names: Sequence[str]) -> Figure:
     return _figure([(reports[0].name, panels)], height=3.8)
 
 
+@quiet_matching()
 def save(figure: Figure, path: Path) -> str:
     """Writes the figure, and returns the characters in it that no font could draw."""
     format = path.suffix[1:].lower()

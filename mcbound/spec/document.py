@@ -36,6 +36,10 @@ class _Merge(Text):
     """The key `<<`, unquoted."""
 
 
+class _Null(Text):
+    """JSON's null. In YAML the word is text like any other."""
+
+
 class Items(list[Any]):
     location: Location = NOWHERE
 
@@ -87,6 +91,7 @@ class _Composer:
     events: Iterator[Any]
     file: str
     anchors: dict[str, tuple[Node, int]]
+    is_json: bool
     nodes: int = 0
 
     def node(self, event: Any, depth: int, flow: bool = False) -> Node:
@@ -132,6 +137,8 @@ class _Composer:
             raise InputError(f"YAML ends {brief(text)} at the comma inside {{}} or []; {remedy}", location)
         if not event.style and text == "<<":
             return _Merge.at(text, location)
+        if not event.style and text == "null" and self.is_json:
+            return _Null.at(text, location)
         if event.start_mark.line != event.end_mark.line or event.anchor:
             location = Location(self.file, location.line)
         elif event.style:
@@ -153,7 +160,8 @@ def _fields(pairs: Iterable[tuple[Node, Node]], location: Location, braces: bool
             raise InputError(f"a key must be a name, not a list or mapping; {QUOTE}", key.location)
         if key in fields:
             raise InputError(f"the key {brief(key)} is given twice; keep one", key.location)
-        fields[key] = value
+        if not isinstance(value, _Null):  # as with None in a dict
+            fields[key] = value
     _check_entries(fields, braces)
     return _merged(fields) if any(isinstance(key, _Merge) for key in fields) else fields
 
@@ -168,7 +176,7 @@ def _check_entries(fields: Fields, braces: bool) -> None:
         remedy = "write one after the colon, indent the lines that belong under it, or leave the key out"
         if key[:1].isdigit():
             remedy = "write numbers with no separators, decimals with a point, and a list as [a, b]"
-        elif braces:
+        elif braces and len(fields) == 1:
             remedy = "braces hold `key: value` pairs, so write one, or remove them from round a formula"
         raise InputError(slip(key) or f"the key {brief(key)} has no value; {remedy}", key.location)
 
@@ -215,7 +223,7 @@ def from_yaml(text: str, file: str) -> Node:
     text = _join_surrogates(text)
     try:
         events = yaml.parse(text, Loader=LOADER)
-        composer = _Composer(events, file, {})
+        composer = _Composer(events, file, {}, bool(re.match(r'\s*\{\s*"', text)))
         roots = (composer.node(event, 0) for event in events if isinstance(event, yaml.NodeEvent))
         documents = (root for root in roots if root != "")
         first, second = next(documents, None), next(documents, None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 from mcbound.errors import InputError, Location, McboundError
@@ -20,7 +20,7 @@ from mcbound.spec.model import Formula
 
 MAX_COORDINATE = 2**53
 RESERVED = {"if", "else", "and", "or", "not", "for", "in"}
-YAML_INFINITY = re.compile(r"([-+]?)\.(?:inf|Inf|INF)")
+YAML_INFINITY = re.compile(r"([-+]?)(?:\.inf|\.Inf|\.INF|Infinity)")
 
 
 @contextmanager
@@ -111,7 +111,7 @@ class Scope:
             return tuple(map(self.value, node))
         if isinstance(node, Fields):
             raise InputError("a number or a list goes here, not a mapping; write a list as [a, b]", node.location)
-        infinity = YAML_INFINITY.fullmatch(node)
+        infinity = None if node.lstrip("-+") in self.names else YAML_INFINITY.fullmatch(node)
         with placed(node.location):
             return self.binder.bind(parse(f"{infinity[1]}inf" if infinity else str(node)), self.names)
 
@@ -148,9 +148,11 @@ def _check_commas(items: list[Any]) -> None:
     """Refuses a list such as [1,000], where a comma seems to stand inside a number."""
     if not all(isinstance(item, Text) and item.location.column for item in items):
         return
-    tight = [b.location.column == a.location.column + len(a) + 1 for a, b in pairwise(items)]
-    if split := split_number(items, tight):
-        raise InputError(split[1], items[split[0]].location)
+    for _, on_one_line in groupby(items, lambda item: item.location.line):
+        run = list(on_one_line)
+        tight = [b.location.column == a.location.column + len(a) + 1 for a, b in pairwise(run)]
+        if split := split_number(run, tight):
+            raise InputError(split[1], run[split[0]].location)
 
 
 def as_constant(formula: Formula) -> Constant:

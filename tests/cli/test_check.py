@@ -117,6 +117,11 @@ def test_a_group_of_figures_cannot_be_expected(mcbound):
     assert "gap holds several figures; name one, such as gap.lower" in mcbound("check coin.yaml").stderr
 
 
+def test_nan_in_a_baseline_matches_nothing(mcbound):
+    Path("b.json").write_text('{"format": 1, "specs": {"coin.yaml": {"gap.truth": NaN}}}')
+    assert "gap.truth changed" in mcbound("check coin.yaml --baseline b.json").stdout
+
+
 def test_update_does_not_overwrite_another_file(mcbound):
     Path("notes.json").write_text("{}")
     assert mcbound("check coin.yaml --baseline notes.json --update").exit_code == 2

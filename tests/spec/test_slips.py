@@ -116,7 +116,13 @@ def test_the_message_names_the_remedy(number, line, remedy):
 
 
 @pytest.mark.parametrize(
-    ("written", "steps"), [("[1,100,500]", (1, 100, 500)), ("[1, 000, 010]", (1, 0, 10)), ("[1,2, 30]", (1, 2, 30))]
+    ("written", "steps"),
+    [
+        ("[1,100,500]", (1, 100, 500)),
+        ("[1, 000, 010]", (1, 0, 10)),
+        ("[1,2, 30]", (1, 2, 30)),
+        ("[1,200,\n 3,400]", (1, 200, 3, 400)),
+    ],
 )
 def test_plain_lists_are_read_as_they_stand(written, steps):
     assert load(QUEUE + f"steps: {written}").steps == steps

@@ -142,6 +142,12 @@ def test_json_with_surrogate_pairs(name, layout):
     assert load(json.dumps({"name": name, **yaml.safe_load(WALK)}, **layout)).name == name
 
 
+def test_json_with_null_and_infinity():
+    chain = {"kind": "birth-death", "states": [-math.inf, math.inf], "up": 0.2, "down": 0.3, "lazy": None}
+    spec = load(json.dumps({"name": None, "chain": chain}))
+    assert (spec.name, spec.lazy, spec.chain.space.axes) == ("a", 0, (Axis("x", -math.inf, math.inf),))
+
+
 @pytest.mark.parametrize("loops", ["{k: [0, 10^30]}", "{j: [0, 400], k: [j, 400]}", "{j: [0, 999], k: [0, 999]}"])
 def test_a_loop_is_counted_before_any_move_is_read(loops):
     with pytest.raises(InputError, match="repeat more than"):
