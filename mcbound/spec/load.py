@@ -1,6 +1,7 @@
 """A YAML file, a matrix file or a Python object -> a Spec."""
 
 import re
+import shlex
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import replace
 from fractions import Fraction
@@ -11,17 +12,22 @@ import numpy as np
 
 from mcbound.errors import InputError, Location
 from mcbound.spec import kinds, matrices, requests, schema
-from mcbound.spec.data.edges import from_networkx
 from mcbound.spec.data.entries import Entries, from_array
-from mcbound.spec.data.files import DATA, Files, read_entries, suffix
+from mcbound.spec.data.files import Files, suffix
+from mcbound.spec.data.formats import DATA, format_of, read_entries
+from mcbound.spec.data.nodes import from_networkx
+from mcbound.spec.data.options import FILE_SETTINGS, Options
 from mcbound.spec.data.weights import is_graph
-from mcbound.spec.document import Node, Text, brief, decode, from_python, from_yaml, suggest
+from mcbound.spec.document import MAX_BYTES, Node, Text, brief, decode, from_python, from_yaml, suggest
 from mcbound.spec.model import ChainSpec, Reals, Spec
 from mcbound.spec.params import read_params
 from mcbound.spec.scope import Scope
 from mcbound.spec.space import StateReader
 
-YAML = {".yaml", ".yml", ".json"}
+YAML = {".yaml", ".yml"}
+SPEC_KEYS = "|".join(["kind", *schema.Document.model_fields])
+SPEC_LINE = re.compile(rf"""^[ \t]*(?:["']?(?:{SPEC_KEYS})["']? *:\s|\w+:[ \t]*(?:\r?$|[{{\[]))""".encode(), re.M)
+"""A line that a spec has and a table does not: one of a spec's keys, or a key that opens a mapping or a list."""
 FORMULA_KINDS: dict[str, Any] = {
     "birth-death": kinds.birth_death,
     "star": kinds.star,
@@ -29,7 +35,7 @@ FORMULA_KINDS: dict[str, Any] = {
     "metropolis": kinds.metropolis,
     "gibbs": kinds.gibbs,
 }
-CHAIN_SETTINGS = ("kind", "normalize", "transpose", "directed", "time", "lazy", "restrict", "variable", "layout")
+CHAIN_SETTINGS = ("kind", "normalize", "transpose", "directed", "time", "lazy", "restrict", *FILE_SETTINGS)
 SETTINGS = (*CHAIN_SETTINGS, "name", "paths", "start", "steps", "epsilon")
 """The keys that overrides may set on a matrix that has no spec, and so no params."""
 
@@ -45,34 +51,52 @@ def load_spec(
     name = str(source)
     reader = Files(Path(name).parent, {} if files is None else files)
     data = reader.read(name, Location(name)) if text is None else text.encode(errors="surrogatepass")
-    if suffix(name) in DATA or (suffix(name) not in YAML and data.strip() and b":" not in data):
-        return _bare(name, overrides, lambda settings: read_entries(data, name, settings))
+    if _is_data(data, name):
+        return _bare(name, overrides, lambda options: read_entries(data, name, options))
     return _build(from_yaml(decode(data, name), name), name, overrides, reader)
+
+
+def _is_data(data: bytes, name: str) -> bool:
+    """Where the name does not tell, as on standard input, a spec is known by its keys."""
+    if suffix(name) in YAML or format_of(data, name) in DATA:
+        return suffix(name) not in YAML
+    text = data[:MAX_BYTES].removeprefix(b"\xef\xbb\xbf")
+    start = re.sub(rb"\A(?:\s*(?:#[^\n]*|---))*+\s*", b"", text)
+    if start.startswith(b"{"):
+        return bool(re.match(rb'\{\s*"', start)) and not re.search(rb'"(?:chain|kind)"', text)
+    return bool(text.strip()) and not SPEC_LINE.search(text)
 
 
 def spec_from_object(obj: Any, overrides: Mapping[str, object] = {}) -> Spec:
     """From a dict shaped like a spec, a matrix (NumPy, SciPy, pandas or nested lists) or a NetworkX graph."""
     if hasattr(obj, "is_directed"):
         settings = {"kind": "graph", "directed": obj.is_directed(), **overrides}
-        return _bare("graph", settings, lambda _: from_networkx(obj, Location("graph")))
+        return _bare("graph", settings, lambda options: from_networkx(obj, options, Location("graph")))
     if hasattr(obj, "to_csv"):
-        return _bare("matrix", overrides, lambda settings: read_entries(obj.to_csv().encode(), "matrix", settings))
-    if getattr(obj, "dtype", object) != np.dtype(object):
-        return _bare("matrix", overrides, lambda _: from_array(obj, Location("matrix")))
-    if isinstance(obj, list | tuple | np.ndarray):
-        rows = from_python(obj, Location("matrix"))
-        return _bare("matrix", overrides, lambda _: matrices.from_rows(rows, Scope({}), rows.location))
+        settings = {"delimiter": "comma", "decimal": "point", "comments": False, **overrides}
+        return _bare("matrix", settings, lambda options: read_entries(obj.to_csv().encode(), "matrix", options))
+    if getattr(obj, "dtype", object) != np.dtype(object) or isinstance(obj, list | tuple | np.ndarray):
+        return _bare("matrix", overrides, lambda options: _from_matrix(obj, options, Location("matrix")))
     if not isinstance(obj, Mapping):
         raise InputError(f"a {type(obj).__name__} is not a chain; pass a dict, a matrix or a NetworkX graph")
     return _build(from_python(obj, Location("spec")), "spec", overrides, Files(Path(), {}))
 
 
-def _bare(source: str, overrides: Mapping[str, object], read: Callable[[dict[str, Any]], Entries]) -> Spec:
+def _from_matrix(matrix: Any, options: Options, location: Location) -> Entries:
+    options.allow_only(["layout"] if options.layout == "matrix" else [], "an array", location)
+    if getattr(matrix, "dtype", object) != np.dtype(object):
+        return from_array(matrix, location)
+    return matrices.from_rows(from_python(matrix, location), Scope({}), location)
+
+
+def _bare(source: str, overrides: Mapping[str, object], read: Callable[[Options], Entries]) -> Spec:
     """Data with no spec. Overrides stand for the spec's keys, and remedies are worded to match."""
     location = Location(source)
     for key in overrides:
         if key not in SETTINGS:
             raise InputError(f"a matrix has no setting {brief(key)}; {suggest(key, SETTINGS)}", location)
+    if overrides.get("weight", "") is None:
+        overrides = {**overrides, "weight": "none"}  # As NetworkX takes it.
     chain: Any = from_python({key: value for key, value in overrides.items() if key in CHAIN_SETTINGS}, location)
     others = {key: value for key, value in overrides.items() if key not in CHAIN_SETTINGS}
     if not {"normalize", "transpose"}.isdisjoint(chain):
@@ -80,13 +104,14 @@ def _bare(source: str, overrides: Mapping[str, object], read: Callable[[dict[str
     elif "directed" in chain:
         chain = {"kind": "graph", **chain}
     try:
-        entries = read({**chain, "directed": chain.get("directed", "").lower() == "true"})
+        if chain.get("kind", "matrix") not in ("matrix", "graph"):
+            raise InputError("data is a matrix or a graph; use `kind: matrix` or `kind: graph`", location)
+        checked = schema.validate(from_python({"chain": {"kind": "matrix", **chain}}, location)).chain
+        entries = read(replace(Options.of(checked), kind=chain.get("kind")))
         if "kind" not in chain:
             chain["kind"] = "graph" if is_graph(entries) else "matrix"
             if chain["kind"] == "graph":
                 entries = entries.noting(f"Read {source} as an undirected graph, and the chain as its random walk.")
-        if chain["kind"] not in ("matrix", "graph"):
-            raise InputError("data is a matrix or a graph; use `kind: matrix` or `kind: graph`", location)
         spec = _build(from_python({"chain": chain, **others}, location), source, {}, Files(Path(), {}), entries)
     except InputError as error:
         raise InputError(_as_options(error.message), error.location) from None
@@ -94,7 +119,8 @@ def _bare(source: str, overrides: Mapping[str, object], read: Callable[[dict[str
 
 
 def _as_options(message: str) -> str:
-    return re.sub(rf"`({'|'.join(SETTINGS)}): ([\w.]+)`", r"`--set \1=\2`", message)
+    setting = re.compile(rf"`({'|'.join(SETTINGS)}): ([^`]+)`")
+    return setting.sub(lambda found: f"`--set {shlex.quote(f'{found[1]}={found[2]}')}`", message)
 
 
 def _build(

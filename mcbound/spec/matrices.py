@@ -12,10 +12,12 @@ from mcbound.errors import InputError, Location
 from mcbound.formula.expr import Expr
 from mcbound.spec import schema
 from mcbound.spec.data import weights
-from mcbound.spec.data.edges import from_ends
 from mcbound.spec.data.entries import Entries, from_square
-from mcbound.spec.data.files import Files, read_entries
+from mcbound.spec.data.files import Files
+from mcbound.spec.data.formats import read_entries
+from mcbound.spec.data.nodes import from_ends
 from mcbound.spec.data.numbers import DECIMAL, Numbers
+from mcbound.spec.data.options import FILE_SETTINGS, Options
 from mcbound.spec.data.square import check_labels
 from mcbound.spec.document import Items, Text
 from mcbound.spec.model import Formula, MatrixSpec
@@ -23,12 +25,13 @@ from mcbound.spec.scope import Scope, as_constant
 
 
 def entries_of(chain: schema.Matrix | schema.Graph, params: Scope, files: Files) -> Entries:
+    """Returns the entries that the spec lists, or that its file holds."""
     inline = "rows" if isinstance(chain, schema.Matrix) else "edges"
     chain.one_of(inline, "file")
     if chain.file is not None:
-        return read_entries(*files.beside_spec(chain.file), vars(chain))
-    chain.one_of(inline, "variable")
-    chain.one_of(inline, "layout")
+        return read_entries(*files.beside_spec(chain.file), Options.of(chain))
+    for setting in FILE_SETTINGS:
+        chain.one_of(inline, setting)
     if isinstance(chain, schema.Matrix):
         return from_rows(chain.rows, params, chain.at("rows"))
     return _edges(chain.edges or [], params, chain.at("edges"))

@@ -6,8 +6,10 @@ from typing import Any
 from mcbound.errors import InputError, Location
 from mcbound.formula.bind import Value
 from mcbound.formula.expr import Expr, const
-from mcbound.spec.data.files import Files, table_of
-from mcbound.spec.data.table import read_column
+from mcbound.spec.data.column import read_column
+from mcbound.spec.data.files import Files
+from mcbound.spec.data.formats import table_of
+from mcbound.spec.data.options import Options
 from mcbound.spec.document import MAX_DEPTH, MAX_NODES, Node, Text, brief, from_python, suggest
 from mcbound.spec.schema import Column
 from mcbound.spec.scope import Scope, evaluate, flatten, plain
@@ -43,13 +45,10 @@ def read_params(
 
 
 def _column(column: Column, files: Files, notes: list[str]) -> Value:
-    table = table_of(*files.beside_spec(column.file))
-    numbers = read_column(table, column.column)
-    if not len(numbers.values):
-        raise InputError("the column has no values; check that the file was saved", table.at(0))
+    numbers, read = read_column(table_of(*files.beside_spec(column.file), Options.of(column)), column.column)
     if len(numbers.values) > MAX_NODES:
         raise InputError(f"the column has more than {MAX_NODES:,} values; summarise the data", column.at())
-    notes += table.notes
+    notes += read
     return tuple(const(numbers.exact(k) or 0) for k in range(len(numbers.values)))
 
 

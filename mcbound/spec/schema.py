@@ -94,7 +94,15 @@ def _where_it_goes(name: str, known: list[str]) -> str:
     return suggest(name, known)
 
 
-class Column(Section):
+class Tabular(Section):
+    header: bool | None = key("Whether a table's first line names its columns.")
+    delimiter: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = key("What separates a table's cells.")
+    decimal: Literal["point", "comma"] | None = key("A table's decimal mark. The other mark separates thousands.")
+    comments: bool | None = key("Whether a line that starts with #, % or // and fits the table is a comment.")
+    totals: bool | None = key("Whether a table has a row or column of totals, to be left out.")
+
+
+class Column(Tabular):
     file: Scalar = key("A CSV or TSV table, found relative to the spec.", ...)
     column: Scalar | None = key("The column's name in the header. Not needed if there is only one.")
 
@@ -172,10 +180,14 @@ class Gibbs(Sampler, Chain):
     scan: Literal["random", "systematic"] = key("One coordinate a step, or a full sweep.", "random")
 
 
-class Data(Section):
+class Data(Tabular):
     file: Scalar | None = key("A matrix file or an edge list, found relative to the spec.")
     variable: Scalar | None = key("The array to take from a .mat or .npz file that holds several.")
     layout: Literal["matrix", "edges"] | None = key("How to read a text file that could be either.")
+    source: Scalar | None = key("The column of an edge list where edges start: its name, or its number from 1.")
+    target: Scalar | None = key("The column of an edge list where edges end.")
+    weight: Scalar | None = key("The column or NetworkX attribute that weighs the edges, or none.")
+    missing: bool | None = key("Whether NA, NaN and the like are missing values, and not names of nodes.")
     labels: list[Scalar] | None = key("The states' names, in the order of the rows.")
 
 

@@ -1,9 +1,7 @@
 """Matrices, graphs and columns, as people save them."""
 
 import gzip
-import io
 import os
-import pickle
 import random
 from decimal import Decimal
 from fractions import Fraction
@@ -13,6 +11,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from spec.reading import entries, read, saved
 
 from mcbound.errors import InputError, McboundError
 from mcbound.spec.load import load_spec, spec_from_object
@@ -23,31 +22,8 @@ EXACT = [[Fraction(str(p)) for p in row] for row in P]
 ABC = ("a", "b", "c")
 
 
-def read(data, name="P.csv", **settings):
-    return load_spec(name, settings, files={name: data.encode() if isinstance(data, str) else data})
-
-
 def inline(chain, rest=""):
     return load_spec("a.yaml", text=f"chain: {{{chain}}}\n{rest}")
-
-
-def saved(write):
-    stream = io.BytesIO()
-    write(stream)
-    return stream.getvalue()
-
-
-def entries(spec):
-    """The exact weights, dense."""
-    chain = pickle.loads(pickle.dumps(spec.chain))
-    weights = chain.weights.tocoo()
-    assert chain.weights.has_canonical_format
-    assert np.all(weights.data > 0)
-    dense = [[0] * weights.shape[0] for _ in range(weights.shape[0])]
-    for k, (row, column, value) in enumerate(zip(weights.row, weights.col, weights.data, strict=True)):
-        dense[row][column] = chain.exact(k) if chain.exact else Fraction(value)
-        assert float(dense[row][column]) == value
-    return dense
 
 
 TABLES = {
@@ -236,7 +212,7 @@ REFUSED = [
     ("0.5,0.5,0\n0.5,0.5,0", {}, "must be square"),
     (",a,b,c\na,0.5,0.5,0\nb,0.5,0,0.5", {}, "column 'c' has no row"),
     (",a,a\na,0.5,0.5\na,0.5,0.5", {}, "two states are labelled 'a'"),
-    (",a,b,All\na,1,2,3\nb,3,4,7\nAll,4,6,10", {"normalize": "true"}, ":4: 'All' holds totals"),
+    (",a,b,All\na,1,2,3\nb,3,4,7\nAll,4,6,10", {"normalize": "true"}, ":4: .* sums of the others"),
     ("1,250;3\n4;2,500", {"normalize": "true"}, "thousands separator"),
     ("0 1\n1 2", {"kind": "graph"}, "a matrix of counts or a list of edges"),
     ("a b 1\nb c 1\nc d 1\nb a 2", {}, ":1: .* its reverse 2.*directed=true"),
@@ -245,7 +221,7 @@ REFUSED = [
     ("4 5\n0 1\n1 2\n2 3\n3 0\n0 2", {}, "count the nodes and edges"),
     ("0.5,0.5\n0.5,0.5", {"normalise": "true"}, "did you mean 'normalize'"),
     ("0.5,0.5".encode("utf-16"), {}, "UTF-8"),
-    (MARKET + "2 2 2\n1 2 1\n2 1 1,5\n", {}, ":4: this is not a plain real number"),
+    (MARKET + "2 2 2\n1 2 1\n2 1 1,5\n", {}, ":4: this line is not `ROW COLUMN VALUE`"),
 ]
 
 

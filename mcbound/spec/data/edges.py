@@ -1,185 +1,250 @@
-"""Lists of edges: in a table, in a model checker's .tra file, or in a NetworkX graph."""
+"""A table read as a list of edges: its header, the columns of the two ends, and the weight."""
 
 import re
-import unicodedata
 from dataclasses import replace
-from itertools import count, filterfalse
-from typing import Any
 
 import numpy as np
 
 from mcbound.errors import InputError, Location
-from mcbound.numerics.arrays import Ints
-from mcbound.spec.data.entries import Entries, check_shape
-from mcbound.spec.data.numbers import Cells, Numbers, is_number, parse_numbers
-from mcbound.spec.data.square import check_labels, tidy, whole
-from mcbound.spec.data.table import Table, content_lines
-from mcbound.spec.document import brief
+from mcbound.spec.data import totals
+from mcbound.spec.data.attributes import are_attributes, attributes
+from mcbound.spec.data.entries import Entries
+from mcbound.spec.data.nodes import from_ends, weight_attribute
+from mcbound.spec.data.numbers import MISSING, Cells, Numbers, is_number
+from mcbound.spec.data.options import AmbiguousError
+from mcbound.spec.data.square import whole
+from mcbound.spec.data.table import Table
+from mcbound.spec.document import Text, brief, suggest
 
 TAILS = {"source", "src", "from", "node1", "fromnodeid", "origin"}
 HEADS = {"target", "dst", "to", "node2", "tonodeid", "destination", "dest"}
 WEIGHTS = {"weight", "prob", "probability", "rate", "count", "value", "freq", "w", "p", "n"}
+SAMPLE = 1000
+"""How many rows show what a column holds."""
 
 
-def without_attributes(text: str) -> str:
-    """NetworkX ends each line with a dict, of which only the weight counts."""
-
-    def weight(attributes: re.Match[str]) -> str:
-        found = re.search(r"'weight': (?:np\.\w+\()?([^,)}]+)", attributes[0])
-        return found[1] if found else "1"
-
-    return re.sub(r"\{(?:'[^{}\n]*)?\}(?=\r?$)", weight, text, flags=re.M) if "{" in text else text
+def _called(header: list[str], names: set[str]) -> list[int]:
+    return [k for k, cell in enumerate(header) if re.sub(r"[\W_]", "", cell.lower()) in names]
 
 
-def named_columns(table: Table) -> list[int] | None:
-    """The columns of the two ends and of any weight, if the header names them."""
-    header = [re.sub(r"[\W_]", "", cell.lower()) for cell in table.cells[0]]
-    tail, head, weight = ([k for k, h in enumerate(header) if h in names] for names in (TAILS, HEADS, WEIGHTS))
-    if len(tail) != 1 or len(head) != 1:
-        return None
-    ends = table.cells[1:, tail + head]
-    if table.cells[0, tail[0]] in table.cells[1:, 0] or not _are_nodes(ends[(ends != "").all(axis=1)]):
-        return None  # These words label the states of a matrix.
-    others = [k for k, name in enumerate(header) if name and name != "id" and k not in tail + head]
-    if "weight" in header:
-        weight = [header.index("weight")]
-    elif not weight:
-        weight = [k for k in others if is_number(table.cells[-1, k])]
-    if len(weight) > 1:
-        raise InputError("several columns could be the weight; name the right one 'weight'", table.at(0))
-    return tail + head + weight
+def _named_ends(header: list[str]) -> list[int] | None:
+    tail, head = _called(header, TAILS), _called(header, HEADS)
+    return tail + head if len(tail) == len(head) == 1 else None
 
 
 def _are_nodes(cells: Cells) -> bool:
-    return all(end and (whole(end) is not None or not is_number(end)) for end in cells[:1000].flat)
+    return all(whole(end) is not None or not is_number(end) for end in cells[:SAMPLE].flat)
+
+
+def names_its_ends(table: Table) -> bool:
+    """Returns whether a header names the two ends, in words that are not the labels of a matrix's states."""
+    top = table.cells[0].tolist()
+    ends = (None if table.options.header is False else _named_ends(top)) or _named_ends(list(table.heading))
+    if ends is None or (len(table.cells) == len(top) > 2 and set(top[1:]) == set(table.cells[1:, 0])):
+        return False
+    return _are_nodes(table.cells[1:, ends])
 
 
 def could_be_edges(table: Table) -> bool:
-    """Two or three columns, of which the first two hold names or integers."""
-    return table.cells.shape[1] in (2, 3) and _are_nodes(table.cells[:, :2])
+    """Returns whether there are two or three columns, of which the first two hold names or integers."""
+    ends = table.cells[:, :2]
+    return table.cells.shape[1] in (2, 3) and _are_nodes(ends) and (len(ends) > 4 or all(ends.flat))
+
+
+def _are_placeholders(header: list[str]) -> bool:
+    """Names that only number the columns, as V1, V2, V3 do."""
+    stem = header[0].rstrip("01")
+    return any(header == [f"{stem}{k + first}" for k in range(len(header))] for first in (0, 1))
 
 
 def without_index(table: Table) -> Table:
-    """R and pandas number an edge list's lines, under an empty corner."""
+    """Returns an edge list without the row names that R and pandas put under an empty corner."""
     height, width = table.cells.shape
-    rest = replace(table, cells=table.cells[:, 1:])
-    if table.cells[0, 0] or height <= width or not could_be_edges(rest):
+    rest = replace(table, cells=table.cells[:, 1:], options=replace(table.options, header=True), heading=())
+    if table.cells[0, 0] or table.options.header is False or width < 3:
         return table
-    if not any(table.cells[1:, 0].tolist() == list(map(str, range(k, k + height - 1))) for k in (0, 1)):
+    header, index = rest.cells[0].tolist(), table.cells[1:, 0].tolist()
+    if any(map(is_number, header)) and not (_are_placeholders(header) and table.delimiter != " "):
         return table
-    return rest if named_columns(rest) else rest.below(0)
+    if table.options.layout == "edges":
+        return rest
+    numbered = all(map(str.isdigit, index)) and set(index).isdisjoint(header[1:]) != _are_placeholders(header)
+    numbered = numbered or any(index == list(map(str, range(k, k + height - 1))) for k in (0, 1))
+    return rest if height > width and numbered and could_be_edges(rest) else table
 
 
 def _has_header(table: Table) -> bool:
-    """Words that name no node, above numbers. A first line of two other names is an edge like the rest."""
+    """Words above numbers are a header. So are the usual names for the ends, unless they are nodes too."""
     first, rest = table.cells[0].tolist(), table.cells[1:]
-    if not len(rest) or not all(first) or any(map(is_number, first)) or np.any(rest[:, :2] == first[0]):
+    options, named = table.options, _named_ends(first)
+    if options.header is not None:
+        return options.header
+    if any(name in first and not name.isdigit() for name in (options.source, options.target, options.weight) if name):
+        return True
+    if are_attributes(first[-1]) or not len(rest):
+        return named is not None
+    ends = named or [0, 1]
+    words = {k for k, cell in enumerate(first) if cell and cell not in MISSING and not is_number(cell)}
+    if not words and not _are_placeholders(first):
         return False
-    return len(first) == 3 or all(map(is_number, rest[:1000].flat))
+    apart = not any(np.any(rest[:, ends] == first[k]) for k in ends)
+    numeric = [is_number(end) for end in rest[:SAMPLE, ends].flat if end and end not in MISSING]
+    if not words:
+        return apart and not any(numeric)
+    if not words >= set(ends) or not (named or apart):
+        return False
+    if words > set(ends) or (apart and (named or all(numeric))):
+        return True
+    # pandas calls a column with no name 0.
+    if named or first[2:] in ([], ["0"]):
+        raise AmbiguousError(
+            f"this line could be a header, or an edge from {brief(first[ends[0]])} to {brief(first[ends[1]])}; "
+            "add `header: true` or `header: false`",
+            table.at(0),
+        )
+    return False
+
+
+def _split_header(table: Table) -> tuple[list[str], Table]:
+    """The names of the columns, which are empty without a header, and the edges."""
+    options, first = table.options, table.cells[0].tolist()
+    asked = {name for name in (options.source, options.target, options.weight) if name and not name.isdigit()}
+    if table.heading and options.header is not False and not (_named_ends(first) or asked & set(first)):
+        heading = list(table.heading)
+        if _named_ends(heading) or asked & set(heading) or (options.header and any(map(is_number, first))):
+            return heading, table
+    if not _has_header(table):
+        return [""] * len(first), table
+    if len(table.cells) == 1:
+        raise InputError("the file lists no edges; check that it was saved", table.at(0))
+    return first, table.below(0)
+
+
+def _column(header: list[str], name: Text) -> int:
+    """A column by its name, or else by its number from 1."""
+    for names in (header, [str(k + 1) for k in range(len(header))]):
+        if names.count(name) == 1:
+            return names.index(name)
+    remedy = suggest(name, filter(None, header)) if any(header) else f"give its number, from 1 to {len(header)}"
+    raise InputError(f"no one column is named {brief(name)}; {remedy}", name.location)
+
+
+def _end_columns(header: list[str], table: Table, top: Location) -> list[int]:
+    options = table.options
+    if given := [_column(header, name) for name in (options.source, options.target) if name]:
+        if len(set(given)) < 2:
+            raise InputError("the two ends need two columns; give both `source: NAME` and `target: NAME`", top)
+        return given
+    if named := _named_ends(header):
+        return named
+    if len(header) > 3 and not options.weight:
+        remedy = "`source: NAME` and `target: NAME`" if any(header) else "`weight: 3`, say, or `weight: none`"
+        raise InputError(f"the lines have {len(header)} cells, and an edge is `u v` or `u v weight`; add {remedy}", top)
+    return [k for k, name in enumerate(header) if name != options.weight or len(header) == 2][:2]
+
+
+def _weight_column(header: list[str], ends: list[int], table: Table, top: Location) -> int | None:
+    """The column that is named as the weight, or the third of three that have no names. No other is guessed."""
+    if name := table.options.weight:
+        if name not in header and name.lower() == "none":
+            return None
+        if (column := _column(header, name)) in ends:
+            raise InputError(f"column {brief(name)} holds nodes; add `source: NAME` and `target: NAME`", top)
+        return column
+    others = [k for k in range(len(header)) if k not in ends]
+    if not any(header) or _are_placeholders(header):
+        if len(others) < 2:
+            return others[0] if others else None
+        raise AmbiguousError("several columns could be the weight; add `weight: 3`, say, or `weight: none`", top)
+    named = [k for k in _called(header, {"weight"}) or _called(header, WEIGHTS) if k in others]
+    if len(named) == 1:
+        return named[0]
+    indexes = _called(header, {"id"}) + [k for k in others if k < min(ends) and not header[k]]
+    numeric = named or [k for k in others if k not in indexes and any(map(is_number, table.cells[:SAMPLE, k]))]
+    if not numeric:
+        return None
+    names = " or ".join(brief(header[k]) for k in numeric[:5])
+    raise AmbiguousError(
+        f"column {names} may or may not be the weight of the edge from {brief(header[ends[0]])} to "
+        f"{brief(header[ends[1]])}; add `weight: {header[numeric[0]] or numeric[0] + 1}` or `weight: none`",
+        top,
+    )
+
+
+def _attribute_weights(table: Table) -> tuple[Numbers, Table]:
+    """The weights in a last column of dicts. As in NetworkX, an edge that has none weighs 1."""
+    cells = table.cells[:, -1].tolist()
+    for row in (row for row, cell in enumerate(cells) if not (cell.startswith("{") and cell.endswith("}"))):
+        raise InputError("this edge's attributes are not a dict, as the others' are; complete it", table.at(row))
+    dicts = {cell: attributes(cell) for cell in set(cells)}
+    names = {name for found in dicts.values() for name in found}
+    name = weight_attribute(names, table.options)
+    numeric = sorted({key for found in dicts.values() for key, value in found.items() if is_number(value)})
+    if name and name not in names and numeric:
+        table = table.noting(f"No edge has a 'weight', so each weighs 1; to weigh them, add `weight: {numeric[0]}`.")
+    weights = np.array([dicts[cell].get(name, "1") if name else "1" for cell in cells], dtype=object)
+    return replace(table, options=replace(table.options, decimal="point")).parse(weights), table
+
+
+def _check_ends(ends: Cells, table: Table) -> None:
+    """An end may not be missing. R quotes a name, and never its NA."""
+    nodes = set(ends.flat)
+    if "" in nodes:
+        row = np.argmax((ends == "").any(axis=1))
+        raise InputError("this edge lacks an end; write `u v` or `u v weight`, or delete the line", table.at(row))
+    for mark in sorted(nodes & MISSING) if table.options.missing is not False else ():
+        places = ends == mark
+        if table.text.count(f'"{mark}"') < places.sum() or all(map(is_number, nodes - MISSING)):
+            message = f"{brief(mark)} marks a missing value; delete the line or, if it is a node, add `missing: false`"
+            raise AmbiguousError(message, table.at(np.argmax(places.any(axis=1))))
+    tail, head = ends[0]
+    counts_edges = table.options.header is None and head == str(len(ends) - 1)
+    if counts_edges and head not in (others := set(ends[1:].flat)) and tail == str(len(others)):
+        message = "this line may count the nodes and edges; add `header: true` to skip it, or `header: false`"
+        raise AmbiguousError(message, table.at(0))
+
+
+def _totals(ends: Cells, weights: Numbers, table: Table) -> list[int]:
+    """The rows of totals: a last edge apart from the rest, or all the edges of a node that sums the others."""
+    if table.options.totals is False:
+        return []
+    values, (tail, head) = weights.values, ends[-1]
+    involved = ((ends == tail) | (ends == head)).any(axis=1)
+    alone = involved.sum() == 1
+    rest = values[~involved].sum() if np.abs(values).max() < 1e300 else 0
+    margins = [] if alone else [involved & (ends[:, k] != tail) for k in (0, 1)]
+    summed = all(abs(values[part].sum() - rest) <= totals.ROUNDED * rest for part in [*margins, -1])
+    if summed and rest and np.sum(~involved) > 1 and (alone or tail == head):
+        if table.options.totals is None:
+            raise totals.ask(table, -1)
+        return [int(row) for row in np.flatnonzero(involved)]
+    return [len(ends) - 1] if table.options.totals else []
 
 
 def read_edges(table: Table) -> Entries:
-    width = table.cells.shape[1]
-    columns = named_columns(table)
-    if columns is None and width not in (2, 3):
-        raise InputError(f"the lines have {width} cells; an edge is `u v` or `u v weight`", table.at(0))
-    if columns or _has_header(table):
-        if len(table.cells) == 1:
-            raise InputError("the file lists no edges; check that it was saved", table.at(0))
-        table = table.below(0)
-    columns = columns or list(range(width))
-    ends = table.cells[:, columns[:2]]
-    for row in np.flatnonzero((ends == "").any(axis=1))[:1]:
-        raise InputError("this edge lacks an end; write `u v` or `u v weight`", table.at(row))
-    numbers = table.numbers(columns[2]) if len(columns) == 3 else Numbers(np.ones(len(ends)))
+    """Returns the entries of a table that lists one edge a line."""
+    top = table.at(0)
+    if table.cells.shape[1] < 2:
+        raise InputError("the lines have one cell each, and an edge is `u v` or `u v weight`; add the ends", top)
+    header, table = _split_header(table)
+    columns = _end_columns(header, table, top)
+    ends, last = table.cells[:, columns], len(header) - 1
+    if last not in columns and are_attributes(table.cells[0, last]) and not _weighs(header, table.options.weight):
+        numbers, table = _attribute_weights(table)
+    elif (weight := _weight_column(header, columns, table, top)) is None:
+        numbers = Numbers(np.ones(len(ends)))
+    else:
+        numbers = table.numbers(weight)
+    if rows := _totals(ends, numbers, table):
+        kept = ~np.isin(np.arange(len(ends)), rows)
+        if not kept.any():
+            raise InputError("the file lists only totals; remove 'totals'", top)
+        table = table.rows(kept).noting(f"Left out the totals in {table.file} ({len(rows)} of its lines).")
+        ends, numbers = ends[kept], numbers[kept]
+    _check_ends(ends, table)
     entries = from_ends(ends.ravel().tolist(), numbers, Location(table.file), table.lines)
-    if (
-        ends[0, 1] == str(len(ends) - 1)
-        and ends[0, 1] not in (others := set(ends[1:].flat))
-        and ends[0, 0] == str(len(others))
-    ):
-        message = "this line may count the nodes and edges; delete it, or move it down if it is an edge"
-        raise InputError(message, table.at(0))
     return replace(entries, notes=table.notes + entries.notes)
 
 
-def from_ends(ends: list[str], numbers: Numbers, location: Location, lines: Ints | None) -> Entries:
-    labels, states = _plain_integers(ends) or _names(ends, location)
-    rows, columns = states.reshape(-1, 2).T
-    entries = Entries(len(labels), rows, columns, numbers, location, "edges", lines)
-    return replace(entries, labels=check_labels(labels, location), notes=_lookalikes(labels))
-
-
-def _plain_integers(ends: list[str]) -> tuple[list[str], Ints] | None:
-    """What `_names` gives, several times faster, where no node is spelled like 007."""
-    try:
-        integers = np.fromiter(map(int, ends), np.int64, len(ends))
-    except (ValueError, OverflowError):
-        return None
-    nodes, states, counts = np.unique(integers, return_inverse=True, return_counts=True)
-    labels = list(map(str, nodes.tolist()))
-    return (labels, states) if counts @ list(map(len, labels)) == sum(map(len, ends)) else None
-
-
-def _names(ends: list[str], location: Location) -> tuple[list[str], Ints]:
-    """Nodes that are all integers are put in order; others stay in order of first appearance."""
-    labels = nodes = list(dict.fromkeys(ends))
-    if all(whole(node) is not None for node in nodes):
-        nodes.sort(key=float)
-        labels = list(map(tidy, nodes))
-        if len(set(labels)) < len(labels):
-            node = next(node for node in nodes if tidy(node) != node)
-            raise InputError(f"node numbers are spelled two ways, as in {brief(node)}; use one", location)
-    index = dict(zip(nodes, count()))
-    return labels, np.fromiter(map(index.__getitem__, ends), np.int64, len(ends))
-
-
-def _lookalikes(nodes: list[str]) -> tuple[str, ...]:
-    """A name typed two ways splits a node in two, which no later check would notice."""
-    seen: dict[str, str] = {}
-    for node in filterfalse(str.isdigit, nodes):
-        first = seen.setdefault(unicodedata.normalize("NFKC", node).casefold().rstrip("."), node)
-        if first != node:
-            return (f"{brief(first)} and {brief(node)} are different nodes; if they are one, spell them alike.",)
-    return ()
-
-
-def read_transitions(text: str, file: str) -> Entries:
-    """PRISM starts with `states transitions`, Storm with `dtmc` or `ctmc`, and MRMC with `STATES n`."""
-    lines, numbers = content_lines(text, file)
-    words, top = lines[0].lower().split(), Location(file, int(numbers[0]))
-    is_mrmc = words[:1] == ["states"] and len(lines) > 1
-    counts = (words[1:] + lines[1].split()[1:]) if is_mrmc else words
-    counted = len(counts) == 2 and all(re.fullmatch(r"\d{1,18}", word) for word in counts)
-    if not counted and words not in (["dtmc"], ["ctmc"]):
-        raise InputError(
-            "a Markov chain's .tra file starts with `STATES TRANSITIONS`, `dtmc` or `ctmc`; "
-            "export a DTMC or CTMC, not an MDP",
-            top,
-        )
-    rows = [line.split()[:3] for line in lines[1 + is_mrmc :]]
-    numbers = numbers[1 + is_mrmc :]
-    if not rows or (counted and len(rows) != int(counts[1])):
-        raise InputError(f"the file lists {len(rows)} transitions, not what it declares; export it again", top)
-    for k in (k for k, row in enumerate(rows) if len(row) < 3):
-        raise InputError("a transition is `from to probability`; complete it", Location(file, int(numbers[k])))
-    table = Table(file, np.array(rows, dtype=object), numbers)
-    ends = np.stack([table.numbers(0).values, table.numbers(1).values]) - is_mrmc
-    size = int(counts[0]) if counted else int(ends.max()) + 1
-    for k in np.flatnonzero(((ends < 0) | (ends >= size) | (ends % 1 != 0)).any(axis=0))[:1]:
-        states = f"{int(is_mrmc)} to {size - 1 + is_mrmc}"
-        raise InputError(f"the states are {states}; correct this transition", table.at(k))
-    check_shape((size, size), len(rows), top)
-    tails, heads = ends.astype(np.int64)
-    rates = words == ["ctmc"] or bool(re.match(r"#.*\(CTMC\)", text))
-    return Entries(size, tails, heads, table.numbers(2), top, "sparse", numbers, continuous_time=rates)
-
-
-def from_networkx(graph: Any, location: Location) -> Entries:
-    index = dict(zip(graph, count()))
-    edges = list(graph.edges(data="weight", default=1))
-    check_shape((len(index), len(index)), len(edges), location)
-    rows, columns = (np.array([index[edge[end]] for edge in edges], dtype=np.int64) for end in (0, 1))
-    numbers = parse_numbers(np.array([str(edge[2]) for edge in edges], dtype=object), lambda _: location)
-    labels = check_labels(list(map(str, graph)), location)
-    return Entries(len(index), rows, columns, numbers, location, "edges", labels=labels)
+def _weighs(header: list[str], name: Text | None) -> bool:
+    return name in header if name else bool(_called(header, WEIGHTS))

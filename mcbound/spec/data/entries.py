@@ -9,8 +9,8 @@ from scipy.sparse import coo_array, issparse
 
 from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Floats, Ints
+from mcbound.spec.data.lines import MAX_CELLS
 from mcbound.spec.data.numbers import Numbers
-from mcbound.spec.data.table import MAX_CELLS
 from mcbound.spec.document import brief
 
 MAX_STATES = 20_000_000
@@ -120,12 +120,18 @@ def check_shape(shape: tuple[int, ...], count: int, location: Location) -> None:
 
 
 def from_square(numbers: Numbers, size: int, location: Location, lines: Ints | None = None) -> Entries:
-    """From all the entries, row by row."""
+    """Returns the entries of a matrix from all its numbers, row by row."""
     listed = numbers.values != 0
     listed[:: size + 1] = True
-    rows, columns = np.divmod(np.flatnonzero(listed), size)
-    check_shape((size, size), len(rows), location)
-    return Entries(size, rows, columns, numbers[listed], location, "dense", None if lines is None else lines[rows])
+    counts = listed.reshape(size, size).sum(axis=1)
+    check_shape((size, size), int(counts.sum()), location)
+    # A dense table can have tens of millions of entries, so each takes as few bytes as it can.
+    states: Any = np.arange(size, dtype=np.int32)
+    rows, columns = np.repeat(states, counts), np.tile(states, size)[listed]
+    if numbers.written is not None and numbers.are_whole():
+        numbers = Numbers(numbers.values)
+    places: Any = None if lines is None else np.repeat(lines.astype(np.int32), counts)
+    return Entries(size, rows, columns, numbers[listed], location, "dense", places)
 
 
 def from_array(array: Any, location: Location) -> Entries:

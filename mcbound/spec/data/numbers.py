@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Floats, Ints
+from mcbound.spec.data.options import AmbiguousError
 from mcbound.spec.document import brief
 
 Cells: TypeAlias = NDArray[Any]
@@ -21,8 +23,18 @@ Cells: TypeAlias = NDArray[Any]
 
 DECIMAL = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 FRACTION = re.compile(r"([-+]?\d{1,300}) ?/ ?(0*[1-9]\d{0,300})")
-THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
-SPELLINGS = {"\xa0": " ", "\u202f": " ", " %": "%", "%": "e-2", "\u2212": "-", ",": "."}
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+"""A number that reads both ways: with a decimal mark, or with a thousands separator."""
+MARKS = {"point": ".", "comma": ","}
+GROUPED = {
+    name: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '\u2019])(?:\d{{2,3}}\1)*\d{{3}}(?:[{MARKS[name]}]\d*)?")
+    for name, other in (("point", ","), ("comma", "."))
+}
+"""For each decimal mark, a number with its thousands separated."""
+SPELLINGS = str.maketrans({"\xa0": " ", "\u202f": " ", "\u2009": " ", "\u2212": "-"})
+MISSING = {"NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "NULL", "null", "\\N", "<missing>"}
+MISSING |= {"<undefined>", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+"""What R, pandas, MATLAB, databases and spreadsheets write in place of a value."""
 SAMPLE = 64
 """How many entries of a row show the precision that it was written with."""
 
@@ -52,7 +64,7 @@ class Numbers:
             return False
         if self.written is None:
             return True
-        distinct = set(self.written.tolist())
+        distinct = set(self.written.flat)
         return all(w is not None and (v := Decimal(w) if isinstance(w, str) else w) == int(v) for w in distinct)
 
     def precision(self, index: Ints) -> tuple[Floats, Floats]:
@@ -106,33 +118,47 @@ def _half_unit(places: Floats) -> Floats:
     return np.where(np.isinf(places), 0.0, 0.5 * 10.0 ** np.minimum(places, 300))
 
 
-def _respell(text: str) -> str:
-    for old, new in SPELLINGS.items():
-        text = text.replace(old, new)
-    return text
+def _respell(cell: str, decimal: str | None) -> str:
+    """A cell with a decimal point and no thousands separators. With no mark given, both are decimal marks."""
+    text = cell if cell.isascii() else cell.translate(SPELLINGS)
+    if text.endswith("%"):
+        return _respell(text.rstrip("% "), decimal) + "e-2" * text.count("%")
+    if decimal and (grouped := GROUPED[decimal].fullmatch(text)):
+        text = text.replace(grouped[1], "")
+    elif decimal == "comma" and "." in text:
+        return "nan"
+    return text if decimal == "point" else text.replace(",", ".")
 
 
 def is_number(cell: str) -> bool:
-    return bool(DECIMAL.fullmatch(_respell(cell)) or FRACTION.fullmatch(cell))
+    """Returns whether a cell is a number, with either decimal mark."""
+    return any(DECIMAL.fullmatch(_respell(cell, mark)) for mark in MARKS) or bool(FRACTION.fullmatch(cell))
 
 
-def parse_numbers(cells: Cells, locate: Callable[[int], Location]) -> Numbers:
-    """Decimals with a point or a comma, percentages and fractions."""
-    written = cells
-    try:
-        values = cells.astype(float)
-    except ValueError:
-        _check_separators(cells, locate)
-        written = np.array(_respell("\n".join(cells)).split("\n"), dtype=object)
-        try:
-            values = written.astype(float)
-        except ValueError:
-            distinct = {text: _fraction(text) for text in set(written.tolist())}
-            written = np.array([distinct[text] for text in written.tolist()], dtype=object)
-            values = written.astype(float)
+def as_floats(cells: Cells, decimal: str) -> Floats:
+    """Returns the cells' values, with 0 for an empty cell and NaN for text."""
+    distinct = {cell: float(_written(cell or "0", decimal)) for cell in set(cells.flat)}
+    return np.fromiter(map(distinct.__getitem__, cells.flat), float, cells.size)
+
+
+def parse_numbers(
+    cells: Cells, locate: Callable[[int], Location], decimal: str | None, semicolons: bool = False
+) -> Numbers:
+    """Returns the decimals, percentages and fractions in the cells. Semicolons go with a decimal comma."""
+    decimal = decimal or _decimal_mark(cells, locate, semicolons)
+    written, values = cells, None
+    if decimal != "comma":
+        with suppress(ValueError):
+            values = cells.astype(float)
+    if values is None:
+        distinct = {cell: _written(cell, decimal) for cell in set(cells.flat)}
+        written = np.fromiter(map(distinct.__getitem__, cells.flat), object, cells.size)
+        values = written.astype(float)
     for index in np.flatnonzero(~np.isfinite(values))[:1]:
         cell = brief(cells[index]) if cells[index] else "an empty cell"
-        raise InputError(f"{cell} is not a finite number; write one, such as 1200.5 or 1/3", locate(index))
+        mark = f" with a decimal {decimal}" if decimal and is_number(cells[index]) and "e" not in cell.lower() else ""
+        example = f"1200{MARKS[decimal or 'point']}5"
+        raise InputError(f"{cell} is not a finite number{mark}; write one, such as {example} or 1/3", locate(index))
     zeros = values == 0
     for text in sorted(text for text in set(written[zeros].tolist()) if isinstance(text, str)):
         if re.match(r"[^eE]*[1-9]", text):
@@ -141,22 +167,49 @@ def parse_numbers(cells: Cells, locate: Callable[[int], Location]) -> Numbers:
     return Numbers(values, written)
 
 
-def _fraction(text: str) -> Fraction | str:
-    if match := FRACTION.fullmatch(text):
+def _written(cell: str, decimal: str | None) -> Fraction | str:
+    if match := FRACTION.fullmatch(cell):
         return Fraction(int(match[1]), int(match[2]))
+    text = _respell(cell, decimal)
+    if not DECIMAL.fullmatch(text):
+        text = _respell(cell, decimal or ("comma" if "," in cell else "point"))
     return text if DECIMAL.fullmatch(text) else "nan"
 
 
-def _check_separators(cells: Cells, locate: Callable[[int], Location]) -> None:
-    """A comma is a decimal mark unless it, or a point elsewhere, may be separating thousands."""
-    commas = [cell for cell in cells.tolist() if "," in cell]
-    if not commas:
-        return
-    points = (cell for cell in cells.tolist() if "." in cell)
-    doubtful = commas[0] if all(map(THOUSANDS.fullmatch, commas)) else next(filter(THOUSANDS.fullmatch, points), "")
-    if doubtful:
-        raise InputError(
-            f"{brief(doubtful)} may be a decimal or have a thousands separator; "
-            "write decimals with a point, and thousands with no separator",
-            locate(int(np.argmax(cells == doubtful))),
-        )
+def _decimal_mark(cells: Cells, locate: Callable[[int], Location], semicolons: bool) -> str | None:
+    """The decimal mark where thousands are separated, or None where every point and comma is a decimal mark."""
+    if any("." in cell and DECIMAL.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in cells[:SAMPLE]):
+        with suppress(ValueError):
+            cells.astype(float)
+            return None
+    distinct = {cell.translate(SPELLINGS).rstrip("% "): cell for cell in set(cells.flat)}
+    doubtful = set(filter(THOUSANDS.fullmatch, distinct))
+    shown = {
+        marks[0]
+        for cell in distinct
+        if len(marks := [mark for mark in MARKS if DECIMAL.fullmatch(_respell(cell, mark))]) == 1
+    }
+    grouped = {mark for mark in MARKS for cell in distinct.keys() - doubtful if _groups(cell, mark)}
+    if len(grouped) == 1 and shown == grouped:
+        return grouped.pop()
+    used = {mark for mark in MARKS if any(MARKS[mark] in cell for cell in doubtful)}
+    # Writers with a fixed number of decimals give them to every cell, so 1.250 is in doubt only beside 310.
+    if used == {"point"} and not shown and not semicolons and not any(cell.lstrip("-").isdigit() for cell in distinct):
+        return None
+    if used <= shown and not (used and len(shown) > 1):
+        return None
+    originals = {distinct[cell] for cell in doubtful if shown != {"point" if "." in cell else "comma"}}
+    index = next(k for k, cell in enumerate(cells.flat) if cell in originals)
+    cell = cells[index]
+    own, other = ("point", "comma") if "." in cell else ("comma", "point")
+    raise AmbiguousError(
+        f"{brief(cell)} may be a decimal or have a thousands separator; add `decimal: {own}` "
+        f"to read it as {cell.replace(',', '.')}, or `decimal: {other}` for {cell.replace(MARKS[own], '')}",
+        locate(index),
+    )
+
+
+def _groups(cell: str, decimal: str) -> bool:
+    """Whether the other mark separates thousands in this cell."""
+    found = GROUPED[decimal].fullmatch(cell)
+    return found is not None and found[1] in ".,"

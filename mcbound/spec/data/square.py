@@ -3,30 +3,34 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from decimal import Decimal
 from itertools import pairwise
 
 import numpy as np
 
 from mcbound.errors import InputError, Location
 from mcbound.spec.data.entries import Entries, from_square
-from mcbound.spec.data.numbers import is_number, parse_numbers
-from mcbound.spec.data.table import TOTALS, Table
+from mcbound.spec.data.numbers import is_number
+from mcbound.spec.data.options import AmbiguousError
+from mcbound.spec.data.table import Table
+from mcbound.spec.data.totals import without_totals
 from mcbound.spec.document import brief
 
-WHOLE = re.compile(r"[-+]?\d{1,15}(\.0*)?|[-+]?\d\.\d+[eE]\+\d\d")
+WHOLE = re.compile(r"[-+]?\d{1,15}(\.0*)?|[-+]?\d(\.\d+)?[eE]\+\d\d")
 
 
 def whole(label: str) -> int | None:
-    """The integer that a label spells, also as NumPy writes it."""
-    return int(float(label)) if WHOLE.fullmatch(label) and float(label).is_integer() else None
+    """Returns the integer that a label spells, also as NumPy and R write it, or else None."""
+    return int(value) if WHOLE.fullmatch(label) and (value := Decimal(label)) == int(value) else None
 
 
 def tidy(label: str) -> str:
-    return str(number) if "." in label and (number := whole(label)) is not None else label
+    """Returns a label such as 7.0 or 1e+05 as the integer in full, and any other as it is."""
+    return str(number) if ("." in label or "+" in label[1:]) and (number := whole(label)) is not None else label
 
 
 def check_labels(labels: list[str], location: Location) -> tuple[str, ...] | None:
-    """Labels that only count from 0 add nothing."""
+    """Returns the labels, which must differ, or None if they only count from 0."""
     if len(set(labels)) < len(labels):
         ((label, _),) = Counter(labels).most_common(1)
         raise InputError(f"two states are labelled {brief(label)}; give each its own label", location)
@@ -52,15 +56,21 @@ def _margins(table: Table) -> tuple[int, int]:
     """The number of label rows and of label columns. The shape decides, and the labels must bear it out."""
     height, width = table.cells.shape
     top, side = table.cells[0].tolist(), table.cells[:, 0].tolist()
-    if height == width > 1 and not is_number(top[0]):
+    if (given := table.options.header) is not None:
+        if (extra := width - (height - given)) in (0, 1) and height > given:
+            return int(given), extra
+    elif height == width > 3 and top == side and [whole(cell) for cell in top] == list(range(width)):
+        message = "the first row and column could be labels or entries; add `header: true` or `header: false`"
+        raise AmbiguousError(message, table.at(0))
+    elif height == width > 1 and not is_number(top[0]):
         if set(top[1:]) == set(side[1:]) or (_are_labels(top[1:]) and _are_labels(side[1:])):
             return 1, 1
     elif height == width + 1 and _are_labels(top) and not _is_text(side[1:]):
         return 1, 0
     elif width == height + 1 and _are_labels(side) and not _is_text(top[1:]):
         return 0, 1
-    header, stub = _is_text(top[1:]), _is_text(side[1:])
-    if height == width and (is_number(top[0]) or not (header or stub)):
+    header, stub = _is_text(top[1:]) if given is None else given, _is_text(side[1:])
+    if height == width and not given and (is_number(top[0]) or not (header or stub)):
         return 0, 0
     above, beside = set(top[1:]), set(side[1:])
     if header and stub and above & beside:
@@ -70,18 +80,23 @@ def _margins(table: Table) -> tuple[int, int]:
         for label in (label for label in top[1:] if label not in beside):
             message = f"column {brief(label)} has no row; give every state a row and a column"
             raise InputError(message, table.at(0))
+    keys = "`source: NAME` and `target: NAME`" if header else "`weight: 3`, say, or `weight: none`"
     raise InputError(
         f"the table has {height - header} rows of {width - stub} numbers; a matrix must be square, "
-        "and an edge list has two or three columns",
+        f"and an edge list has two or three columns{f', or else needs {keys}' if width > 3 else ''}",
         table.at(0),
     )
 
 
 def read_square(table: Table) -> Entries:
+    """Returns the entries of a table that is a square matrix."""
     while len(table.cells) > 2 and all(_is_text(row[1:]) for row in table.cells[:2].tolist()):
         table = table.below(0)
+    if table.heading and table.options.header is not False and _labels_columns(table):
+        table = table.under_heading()
+    table = without_totals(table)
     header, stub = _margins(table)
-    body, lines = table.cells[header:, stub:], table.lines[header:]
+    body = table.cells[header:, stub:]
     top = [tidy(cell) for cell in table.cells[0, stub:]] if header else None
     side = [tidy(cell) for cell in table.cells[header:, 0]] if stub else None
     notes = list(table.notes)
@@ -94,18 +109,20 @@ def read_square(table: Table) -> Entries:
         side = _choose_labels(top, side, table.at(0))
     elif (top or side) and all(map(is_number, top or side or ())):
         notes.append(f"Read the first {'row' if top else 'column'} of {table.file} as labels.")
-    size, cells = len(body), body.flatten()
-    if np.any(blank := cells == ""):
-        cells[blank] = "0"
+    if np.any(blank := body == ""):
+        body = np.where(blank, "0", body)
         notes.append(f"Read the empty cells of {table.file} as 0.")
-    numbers = parse_numbers(cells, lambda k: Location(table.file, int(lines[k // size])))
-    names = side or top or []
-    if names and names[-1].lower() in TOTALS:
-        square = numbers.values.reshape(size, size)
-        if np.allclose(square[:-1].sum(axis=0), square[-1], rtol=0.02, atol=0):
-            raise InputError(f"{brief(names[-1])} holds totals; delete that row and column", table.at(-1))
-    entries = from_square(numbers, size, table.at(0), lines)
+    rows, names = table.below(header - 1), side or top or []
+    entries = from_square(rows.parse(body), len(body), table.at(0), rows.lines)
     return replace(entries, labels=check_labels(names, table.at(0)), notes=tuple(notes))
+
+
+def _labels_columns(table: Table) -> bool:
+    """Whether the comment above the table is its header: it repeats the rows' labels, or none other can be."""
+    height, width = len(table.cells), len(table.heading)
+    if table.options.header and height in (width, width - 1) and all(map(is_number, table.cells[0, 1:])):
+        return height == width - 1 or not np.array_equal(table.cells[0, 1:], table.cells[1:, 0])
+    return height == width - 1 and set(table.heading[1:]) == set(table.cells[:, 0])
 
 
 def _choose_labels(top: list[str], side: list[str], location: Location) -> list[str]:

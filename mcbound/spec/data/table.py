@@ -1,138 +1,154 @@
 """Delimited text as a rectangle of cells, without its comments, titles and empty margins."""
 
 import csv
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import compress
 from statistics import median_low
+from typing import Any
 
 import numpy as np
 
 from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Ints
-from mcbound.spec.data.numbers import Cells, Numbers, is_number, parse_numbers
-from mcbound.spec.document import Text, brief, suggest
+from mcbound.spec.data.lines import MAX_CELLS, SAMPLE, Lines, split, table_lines, too_large
+from mcbound.spec.data.numbers import MISSING, Cells, Numbers, is_number, parse_numbers
+from mcbound.spec.data.options import Options
+from mcbound.spec.data.printed import bracketed_rows, unwrapped
 
-MAX_CELLS = 26_000_000
 MARGIN = 8
 """How many lines at each end may be titles or footnotes."""
-
-TOTALS = {"total", "totals", "grand total", "all", "sum"}
-SPACED_DECIMALS = re.compile(r"(?=.*,)(?:[^\s,]+ +)?-?\d+(?:,\d+)?(?: +-?\d+(?:,\d+)?)+")
-COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//")
-"""A spreadsheet's #N/A or #DIV/0! is a bad cell, not a comment."""
+MOST_SHARED = 200_000
+"""How many distinct cells are remembered, so that equal ones can be one string in memory."""
 
 
 @dataclass(frozen=True)
 class Table:
+    """The cells of a file, with the line of each row and the options that say how to read them."""
+
     file: str
     cells: Cells
     lines: Ints
+    options: Options
     notes: tuple[str, ...] = ()
+    text: str = ""
+    delimiter: str = " "
+    heading: tuple[str, ...] = ()
+    """The cells of the comment just above the table, if it has one for each column."""
 
-    def at(self, row: int) -> Location:
+    def at(self, row: Any) -> Location:
+        """Returns the place of a row."""
         return Location(self.file, int(self.lines[row]))
 
+    def rows(self, index: Any) -> "Table":
+        """Returns the table of these rows."""
+        return replace(self, cells=self.cells[index], lines=self.lines[index])
+
     def below(self, row: int) -> "Table":
-        return replace(self, cells=self.cells[row + 1 :], lines=self.lines[row + 1 :])
+        """Returns the table of the rows below this one."""
+        return self.rows(slice(row + 1, None))
+
+    def under_heading(self) -> "Table":
+        """Returns the table with the comment above it as its first row."""
+        cells = np.vstack([np.array(self.heading, dtype=object), self.cells])
+        return replace(self, cells=cells, lines=np.append(self.lines[0] - 1, self.lines), heading=())
+
+    def noting(self, note: str) -> "Table":
+        """Returns the table with one more note."""
+        return replace(self, notes=(*self.notes, note))
+
+    def parse(self, cells: Cells) -> Numbers:
+        """Returns the numbers in some of the columns, given as one row of cells for each row of the table."""
+        width = cells.size // max(len(cells), 1)
+        return parse_numbers(cells.ravel(), lambda k: self.at(k // width), self.options.decimal, self.delimiter == ";")
 
     def numbers(self, column: int) -> Numbers:
-        return parse_numbers(self.cells[:, column], self.at)
+        """Returns the numbers in a column."""
+        return self.parse(self.cells[:, column])
 
 
-def without_brackets(text: str) -> str:
-    """A matrix as NumPy or R prints it."""
-    if text.lstrip().startswith("[["):
-        return re.sub(r"\] *,?|\[", " ", re.sub(r"\] *, *\[", "\n", text))
-    return re.sub(r"\[,(\d+)\]|\[(\d+),\]", r"\1\2", text) if "[,1]" in text or "[1,]" in text else text
+def read_table(text: str, file: str, options: Options) -> Table:
+    """Returns the table in a file's text."""
+    if rows := bracketed_rows(text, file):
+        lines = Lines([cells for _, cells in rows], np.array([line for line, _ in rows]), "\t")
+        options = replace(options, decimal="point")
+    else:
+        lines = table_lines(unwrapped(text, file), file, options)
+    flat, widths = _cells(lines, file)
+    kept = np.ones(len(widths), dtype=bool)
+    if titles := [] if rows else _titles(flat, widths, lines.numbers):
+        kept[titles] = False
+        flat = flat[np.repeat(kept, widths)]
+    if not len(flat):
+        raise InputError("the file holds no table; check that it is the right one", Location(file, 1))
+    notes = (*lines.notes, *(f"Skipped line {line} of {file} as a title or footnote." for line in lines.numbers[~kept]))
+    cells = _rectangle(flat, widths[kept], lines.numbers[kept], file)
+    heading = lines.heading if len(lines.heading) == cells.shape[1] and kept[0] else ()
+    return Table(file, cells, lines.numbers[kept], options, notes, text, lines.delimiter, heading)
 
 
-def content_lines(text: str, file: str) -> tuple[list[str], Ints]:
-    """The lines that are neither blank nor comments, and their numbers."""
-    if "\0" in text:
-        raise InputError("this is not UTF-8 text; save the table as CSV in UTF-8", Location(file, 1))
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.count("\n") > MAX_CELLS // 2:
-        raise _too_large(file)
-    lines = text.split("\n")
-    stripped = (line.lstrip(' \t,;"\xa0\x1a') for line in lines)
-    kept = [bool(rest) for rest in stripped]
-    if any(mark in text for mark in ("#", "%", "//")):
-        kept = [keep and not COMMENT.match(line.lstrip()) for keep, line in zip(kept, lines, strict=True)]
-    if not any(kept):
-        raise InputError("the file holds no data; check that it was saved", Location(file, 1))
-    return list(compress(lines, kept)), np.flatnonzero(kept) + 1
+def _cells(lines: Lines, file: str) -> tuple[Cells, Ints]:
+    """All the cells, row by row, and the number in each row."""
+    flat: list[str] = []
+    widths = []
+    shared: dict[str, str] = {}
+    for line, number in zip(lines.texts, lines.numbers, strict=True):
+        if '"' in line and line.count('"') % 2 and not line.rstrip().endswith("}"):
+            raise InputError("a quote is left open; close it on this line", Location(file, int(number)))
+        try:
+            row = split(line, lines.delimiter)
+        except csv.Error as error:
+            raise InputError(f"{error}; shorten the cell", Location(file, int(number))) from None
+        flat += map(shared.setdefault if len(shared) < MOST_SHARED else shared.get, row, row)
+        widths.append(len(row))
+        if len(flat) > MAX_CELLS:
+            raise too_large(file)
+    return np.fromiter(flat, object, len(flat)), np.array(widths)
 
 
-def _too_large(file: str) -> InputError:
-    message = f"the table has more than {MAX_CELLS:,} cells; save it as a sparse .npz or .mtx file"
-    return InputError(message, Location(file))
+def _titles(cells: Cells, widths: Ints, lines: Ints) -> list[int]:
+    """The rows at either end that are prose: a lone phrase, or words that do not fit the columns.
 
-
-def _delimiter(lines: list[str]) -> str:
-    """The first of the usual delimiters that most of the last lines have, outside quotes."""
-    sample = [re.sub(r'"[^"]*"', "q", line.strip(" ")) for line in lines[len(lines) // 3 :][-20:]]
-    decimal_commas = any(map(SPACED_DECIMALS.fullmatch, sample))
-    for delimiter in "\t;|" if decimal_commas else "\t;|,":
-        if 2 * sum(delimiter in line.strip("\t") for line in sample) > len(sample):
-            return delimiter
-    return " "
-
-
-def _split(lines: list[str], numbers: Ints, file: str) -> Iterator[list[str]]:
-    delimiter = _delimiter(lines)
-    for k, line in enumerate(lines):
-        if '"' not in line:
-            row = line.split(None if delimiter == " " else delimiter)
-        elif line.count('"') % 2:
-            raise InputError("a quote is left open; close it on this line", Location(file, int(numbers[k])))
-        else:
-            try:
-                line = line.strip() if delimiter == " " else line
-                row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            except csv.Error as error:
-                raise InputError(f"{error}; shorten the cell", Location(file, int(numbers[k]))) from None
-        padded = delimiter != " " and (" " in line or not line.isascii())
-        yield [cell.strip() for cell in row] if padded else row
-
-
-def _titles(cells: list[str], widths: Ints) -> list[int]:
-    """The rows near either end that are prose: a lone phrase, or words that do not fit the columns."""
+    A row whose other cells are missing is a lone word too, and must stay to be refused.
+    """
     count, ends = len(widths), np.cumsum(widths)
 
     def filled(row: int) -> list[str]:
         return [cell for cell in cells[ends[row] - widths[row] : ends[row]] if cell]
 
-    body = range(count // 3, count)[-20:]
-    usual, widest = median_low(len(filled(row)) for row in body), median_low(widths[body].tolist())
+    def recurs(word: str) -> bool:
+        return word in MISSING or (not is_number(word) and any(map(str.isalnum, word)) and np.sum(cells == word) > 1)
+
+    body = range(count // 3, count)[-SAMPLE:]
+    usual = max(median_low(len(filled(row)) for row in body), 2 * (max(len(filled(row)) for row in body) > 1))
+    widest = median_low(widths[body].tolist())
     titles: list[int] = []
-    for row in sorted({*range(count)[:MARGIN], *range(count)[-MARGIN:]}):
+    for row in range(min(count, MARGIN)):
         words = filled(row)
-        if 2 * sum(map(is_number, words)) >= len(words):
-            continue
-        if len(words) == 1 < usual or (len(titles) == row and not usual - 1 <= len(words) <= widest):
-            titles.append(row)
+        misfit = len(words) == 1 < usual or not usual - 1 <= len(words) <= max(widest, usual)
+        if not misfit or 2 * sum(map(is_number, words)) >= len(words):
+            break
+        if (len(words) == 1 or is_number(words[-1])) and any(map(recurs, words[:SAMPLE])):
+            break
+        titles.append(row)
+    lone = []
+    for row in range(count - 1, max(len(titles), count - 1 - MARGIN), -1):
+        if not len(words := filled(row)) == 1 < usual or is_number(words[0]) or recurs(words[0]):
+            break
+        lone.append(row)
+    if lone:
+        names = [words[0] for row in range(len(titles), lone[-1])[-SAMPLE:] if (words := filled(row))]
+        apart = lines[lone[-1]] - lines[lone[-1] - 1] > 1 + (lines[-1] >= 2 * count - 1)
+        if apart or all(_is_prose(filled(row)[0], names) for row in lone):
+            titles += lone
     return titles
 
 
-def read_table(text: str, file: str) -> Table:
-    lines, numbers = content_lines(text, file)
-    flat: list[str] = []
-    counts = []
-    for row in _split(lines, numbers, file):
-        flat += row
-        counts.append(len(row))
-        if len(flat) > MAX_CELLS:
-            raise _too_large(file)
-    widths = np.array(counts)
-    kept = np.ones(len(widths), dtype=bool)
-    kept[_titles(flat, widths)] = False
-    if not np.any(widths[kept]):
-        raise InputError("the file holds no table; check that it is the right one", Location(file, 1))
-    notes = tuple(f"Skipped line {line} of {file} as a title or footnote." for line in numbers[~kept])
-    cells = np.array(flat, dtype=object)[np.repeat(kept, widths)]
-    return Table(file, _rectangle(cells, widths[kept], numbers[kept], file), numbers[kept], notes)
+def _is_prose(phrase: str, names: list[str]) -> bool:
+    """Whether a phrase is unlike the names that start the rows above it."""
+    if not any(map(str.isalnum, phrase)) or (": " in phrase and not any(": " in name for name in names)):
+        return True
+    if " " in phrase and all(map(is_number, names[1:])):
+        return True
+    return len(phrase.split()) > 2 + max((len(name.split()) for name in names), default=0)
 
 
 def _rectangle(flat: Cells, widths: Ints, lines: Ints, file: str) -> Cells:
@@ -140,8 +156,11 @@ def _rectangle(flat: Cells, widths: Ints, lines: Ints, file: str) -> Cells:
     usual, widest = int(np.sort(widths)[len(widths) // 2]), int(widths.max())
     odd = np.flatnonzero(widths != usual)
     if len(widths) * widest <= MAX_CELLS:
-        cells = np.full((len(widths), widest), "", dtype=object)
-        cells[np.arange(widest) < widths[:, None]] = flat
+        if len(odd):
+            cells = np.full((len(widths), widest), "", dtype=object)
+            cells[np.arange(widest) < widths[:, None]] = flat
+        else:
+            cells = flat.reshape(-1, widest)
         used = [k for k in range(widest) if any(cells[:, k])] or [0]
         end = used[-1] + 1
         if end <= usual:
@@ -152,27 +171,8 @@ def _rectangle(flat: Cells, widths: Ints, lines: Ints, file: str) -> Cells:
         if not len(odd):
             return cells[:, used[0] : end]
     row = odd[np.argmax(odd > 0)] if len(odd) else 0
+    ragged = " (adjacency lists and triangles are not read)" if len(np.unique(widths)) > 2 else ""
     raise InputError(
-        f"this line has {widths[row]} cells where most have {usual}; give every line the same number",
+        f"this line has {widths[row]} cells where most have {usual}; give every line the same number{ragged}",
         Location(file, int(lines[row])),
     )
-
-
-def read_column(table: Table, name: Text | None) -> Numbers:
-    """One column of data, by its name in the header."""
-    header = table.cells[0].tolist()
-    if table.cells[-1, 0].lower() in TOTALS:
-        raise InputError("this line holds totals, not data; delete it", table.at(-1))
-    if name is None:
-        if len(header) > 1:
-            raise InputError(f"the table has {len(header)} columns; add `column: NAME`", table.at(0))
-        return (table if is_number(header[0]) else table.below(0)).numbers(0)
-    for row, cells in enumerate(table.cells[:MARGIN].tolist()):
-        if cells.count(name) > 1:
-            raise InputError(f"two columns are named {brief(name)}; rename one", table.at(row))
-        if name in cells:
-            return table.below(row).numbers(cells.index(name))
-        if any(map(is_number, cells)):
-            break
-    remedy = "add a header line" if all(map(is_number, header)) else suggest(name, filter(None, header))
-    raise InputError(f"{table.file} has no column {brief(name)}; {remedy}", name.location)
