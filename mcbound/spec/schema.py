@@ -187,7 +187,7 @@ class Data(Tabular):
     source: Scalar | None = key("The column of an edge list where edges start: its name, or its number from 1.")
     target: Scalar | None = key("The column of an edge list where edges end.")
     weight: Scalar | None = key("The column or NetworkX attribute that weighs the edges, or none.")
-    missing: bool | None = key("Whether NA, NaN and the like are missing values, and not names of nodes.")
+    verbatim: bool | None = key("Take every name in an edge list as a node, even NA or a near copy of another.")
     labels: list[Scalar] | None = key("The states' names, in the order of the rows.")
 
 

@@ -1,8 +1,11 @@
 """Tables that could be misread: each is read rightly, or refused with a setting that then works."""
 
 import json
+import os
+import random
 import re
 import tracemalloc
+from contextlib import suppress
 from fractions import Fraction
 
 import networkx as nx
@@ -12,6 +15,8 @@ from spec.reading import entries, read, saved
 
 from mcbound.errors import InputError
 from mcbound.spec.load import load_spec, spec_from_object
+
+LONG = int(os.environ.get("MCBOUND_LONG", 1))
 
 
 def edges(spec):
@@ -104,10 +109,14 @@ UNSURE_EDGES = [
     ("from,to\nto,be\nbe,from\n", "header=false", ring(["from", "to", "be"])),
     ("source,target,year\n" + listed(RING), "weight=none", PLAIN),
     ("sender,receiver,trips made\n" + listed(RING), "'weight=trips made'", RING),
+    (",u,v\n0,7,8\n1,8,7\n", "layout=edges", ring("78")),
+    ("0,1,2\n1,2,0.5\n2,3,1.0\n3,4,1.0\n4,1,2.0\n", "header=true", ring("1234", [0.5, 1, 1, 2])),
     ("from,to,0\n" + listed(RING), "weight=0", RING),
     (",a,b,year\n" + "".join(f"{k},{u},{v},2020\n" for k, (u, v) in enumerate(RING)), "weight=none", PLAIN),
     (listed(RING, " ").replace("\n", " 1700000000\n"), "weight=3", RING),
-    ("from,to\nNA,ZA\nZA,NA\n", "missing=false", ring(["NA", "ZA"])),
+    ("from,to\nNA,ZA\nZA,NA\n", "verbatim=true", ring(["NA", "ZA"])),
+    ("1 2\n2 3\n3 ?\n? 4\n4 1\n", "verbatim=true", ring("123?4")),
+    ("ROME b\nb Rome\nRome b\n", "verbatim=true", {("ROME", "b"): 1, **ring(["Rome", "b"])}),
     (listed(RING) + "#a,c,9\n", "comments=true", RING),
     (listed(RING) + "#a,c,9\n", "comments=false", {**RING, ("#a", "c"): 9}),
     (listed(RING) + "Summe,Summe,18\n", "totals=true", RING),
@@ -170,6 +179,10 @@ MATRICES = [
     "     [,1]\n[1,]   60\n[2,]   25\n     [,2]\n[1,]   20\n[2,]   30\n",
     "    a  \\\na  60   \nb  25   \n\n    b\na  20\nb  30\n\n[2 rows x 2 columns]\n",
     json.dumps(COUNTS, indent=2),
+    "```json\n// counts\n[[60, 20], [25, 30]]\n```\n",
+    "col_0   a   b\nrow_0        \na      60  20\nb      25  30",
+    "b,a,from\n20,60,a\n30,25,b\n",
+    ",\xe9,b\ne\u0301,60,20\nb,25,30\n",
 ]
 
 
@@ -193,6 +206,7 @@ UNSURE_MATRICES = [
     (",a,b,c\na,1,1,2\nb,1,0,1\nc,2,1,3", "totals=false", [[1, 1, 2], [1, 0, 1], [2, 1, 3]]),
     (",a,b,S\na,60,20,81\nb,25,30,55\nS,85,50,136", "totals=true", COUNTS),
     (",a,b,S\na,75,25,100\nb,50,50,100\nS,60,40,100", "totals=true", [[75, 25], [50, 50]]),
+    (",a,b,S\na,60,20,70\nb,25,30,55\nS,75,50,125", "totals=true", COUNTS),
     ("#a,60,20\nb,25,30", "comments=false", COUNTS),
     ("0,1,2,3\n1,5,6,7\n2,8,9,4\n3,1,1,1", "header=true", [[5, 6, 7], [8, 9, 4], [1, 1, 1]]),
 ]
@@ -228,6 +242,8 @@ REFUSED = [
     ("0,5;0.5\n1;0", {"decimal": "comma"}, "'0.5' is not a finite number with a decimal comma"),
     ("[[0.5, 0.5],\n [0.5, 0.5]", {}, "cut short"),
     ("[[0.5, 0.5],\n [0.5, null]]", {}, ":2: 'null'"),
+    ("[[NaN, 0.5], [0.5, 0.5]]", {}, ":1: 'NaN'"),
+    ("#a,#b,about 5\n#b,c,1\nc,d,2\nd,e,1\ne,c,1\n", {"header": False}, ":1: 'about 5'"),
     (str(np.eye(40)), {}, ":1: the printed matrix leaves entries out"),
     ("   1.0e+03 *\n\n 1.2 0.5\n 0.1 0.2\n", {}, "common factor"),
     ("1,0\n0,1", {"layout": "matrix", "weight": "w"}, "'weight' does not apply"),
@@ -301,3 +317,22 @@ def test_a_table_of_counts_takes_little_memory():
     tracemalloc.stop()
     assert np.array_equal(spec.chain.weights.toarray(), matrix)
     assert peak < 70 * matrix.size
+
+
+@pytest.mark.filterwarnings("error")
+def test_mistyped_tables_load_or_are_refused():
+    rng = random.Random(0)
+    samples = MATRICES + [text for text, *_ in EDGE_LISTS + UNSURE_EDGES + UNSURE_MATRICES + COLUMNS]
+    choices = {"header": [True, False], "totals": [True, False], "comments": [True, False], "decimal": ["comma"]}
+    for _ in range(1000 * LONG):
+        text = rng.choice(samples)
+        for _ in range(rng.randint(0, 3)):
+            at = rng.randrange(len(text) + 1)
+            mark = rng.choice(["", *"\n\t ,;|\"'-.0e#%[](){}:a", "9e307", "1e999"])
+            text = text[:at] + mark + text[at + rng.choice([0, 1, 9, 99]) :]
+        settings = {name: rng.choice(values) for name, values in choices.items() if rng.random() < 0.2}
+        chain = rng.choice([{}, {"normalize": True}, {"layout": "edges"}, {"weight": 3}, {"source": 2, "target": 1}])
+        with suppress(InputError):
+            assert entries(read(text, **settings, **chain))
+        with suppress(InputError):
+            column(text, ", ".join(f"{k}: {v}" for k, v in {**settings, **rng.choice([{}, {"column": "y"}])}.items()))

@@ -9,7 +9,7 @@ from mcbound.errors import InputError, Location
 from mcbound.spec.data import totals
 from mcbound.spec.data.attributes import are_attributes, attributes
 from mcbound.spec.data.entries import Entries
-from mcbound.spec.data.nodes import from_ends, weight_attribute
+from mcbound.spec.data.nodes import from_table, weight_attribute
 from mcbound.spec.data.numbers import MISSING, Cells, Numbers, is_number
 from mcbound.spec.data.options import AmbiguousError
 from mcbound.spec.data.square import whole
@@ -89,20 +89,27 @@ def _has_header(table: Table) -> bool:
         return False
     apart = not any(np.any(rest[:, ends] == first[k]) for k in ends)
     numeric = [is_number(end) for end in rest[:SAMPLE, ends].flat if end and end not in MISSING]
+    # pandas numbers columns that have no names, and would have written a weight of 2 as 2.0.
+    if not words and (any(numeric) or not apart):
+        if len(first) < 3 or table.delimiter == " " or not all("." in cell for cell in rest[:SAMPLE, 2]):
+            return False
+        raise _header_or_edge(table, ends)
     if not words:
-        return apart and not any(numeric)
+        return True
     if not words >= set(ends) or not (named or apart):
         return False
     if words > set(ends) or (apart and (named or all(numeric))):
         return True
     # pandas calls a column with no name 0.
     if named or first[2:] in ([], ["0"]):
-        raise AmbiguousError(
-            f"this line could be a header, or an edge from {brief(first[ends[0]])} to {brief(first[ends[1]])}; "
-            "add `header: true` or `header: false`",
-            table.at(0),
-        )
+        raise _header_or_edge(table, ends)
     return False
+
+
+def _header_or_edge(table: Table, ends: list[int]) -> AmbiguousError:
+    tail, head = map(brief, table.cells[0, ends])
+    message = f"this line could be a header, or an edge from {tail} to {head}; add `header: true` or `header: false`"
+    return AmbiguousError(message, table.at(0))
 
 
 def _split_header(table: Table) -> tuple[list[str], Table]:
@@ -186,41 +193,6 @@ def _attribute_weights(table: Table) -> tuple[Numbers, Table]:
     return replace(table, options=replace(table.options, decimal="point")).parse(weights), table
 
 
-def _check_ends(ends: Cells, table: Table) -> None:
-    """An end may not be missing. R quotes a name, and never its NA."""
-    nodes = set(ends.flat)
-    if "" in nodes:
-        row = np.argmax((ends == "").any(axis=1))
-        raise InputError("this edge lacks an end; write `u v` or `u v weight`, or delete the line", table.at(row))
-    for mark in sorted(nodes & MISSING) if table.options.missing is not False else ():
-        places = ends == mark
-        if table.text.count(f'"{mark}"') < places.sum() or all(map(is_number, nodes - MISSING)):
-            message = f"{brief(mark)} marks a missing value; delete the line or, if it is a node, add `missing: false`"
-            raise AmbiguousError(message, table.at(np.argmax(places.any(axis=1))))
-    tail, head = ends[0]
-    counts_edges = table.options.header is None and head == str(len(ends) - 1)
-    if counts_edges and head not in (others := set(ends[1:].flat)) and tail == str(len(others)):
-        message = "this line may count the nodes and edges; add `header: true` to skip it, or `header: false`"
-        raise AmbiguousError(message, table.at(0))
-
-
-def _totals(ends: Cells, weights: Numbers, table: Table) -> list[int]:
-    """The rows of totals: a last edge apart from the rest, or all the edges of a node that sums the others."""
-    if table.options.totals is False:
-        return []
-    values, (tail, head) = weights.values, ends[-1]
-    involved = ((ends == tail) | (ends == head)).any(axis=1)
-    alone = involved.sum() == 1
-    rest = values[~involved].sum() if np.abs(values).max() < 1e300 else 0
-    margins = [] if alone else [involved & (ends[:, k] != tail) for k in (0, 1)]
-    summed = all(abs(values[part].sum() - rest) <= totals.ROUNDED * rest for part in [*margins, -1])
-    if summed and rest and np.sum(~involved) > 1 and (alone or tail == head):
-        if table.options.totals is None:
-            raise totals.ask(table, -1)
-        return [int(row) for row in np.flatnonzero(involved)]
-    return [len(ends) - 1] if table.options.totals else []
-
-
 def read_edges(table: Table) -> Entries:
     """Returns the entries of a table that lists one edge a line."""
     top = table.at(0)
@@ -235,14 +207,13 @@ def read_edges(table: Table) -> Entries:
         numbers = Numbers(np.ones(len(ends)))
     else:
         numbers = table.numbers(weight)
-    if rows := _totals(ends, numbers, table):
+    if rows := totals.among_edges(ends, numbers.values, table):
         kept = ~np.isin(np.arange(len(ends)), rows)
         if not kept.any():
             raise InputError("the file lists only totals; remove 'totals'", top)
         table = table.rows(kept).noting(f"Left out the totals in {table.file} ({len(rows)} of its lines).")
         ends, numbers = ends[kept], numbers[kept]
-    _check_ends(ends, table)
-    entries = from_ends(ends.ravel().tolist(), numbers, Location(table.file), table.lines)
+    entries = from_table(ends, numbers, table)
     return replace(entries, notes=table.notes + entries.notes)
 
 

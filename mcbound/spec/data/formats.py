@@ -116,9 +116,26 @@ def _read_text(data: bytes, name: str, options: Options) -> Entries:
     table = edges.without_index(table_of(data, name, options))
     if options.layout == "edges" or edges.names_its_ends(table):
         return edges.read_edges(table)
-    if not edges.could_be_edges(table):
-        return read_square(table)
-    return edges.read_edges(table) if len(table.cells) > 4 else _read_small(table)
+    if edges.could_be_edges(table):
+        return edges.read_edges(table) if len(table.cells) > 4 else _read_small(table)
+    entries = read_square(table)
+    # As many numbered edges as columns, below an empty corner, have the shape of a labelled matrix.
+    indexed = edges.without_index(replace(table, options=replace(options, layout="edges")))
+    if options.kind != "matrix" and indexed.cells.shape != table.cells.shape and edges.could_be_edges(indexed):
+        numbered = all(map(str.isdigit, side := table.cells[1:, 0])) and set(side) != set(indexed.cells[0])
+        if numbered and not _is_chain(entries) and entries.values[entries.rows == entries.columns].any():
+            raise _matrix_or_edges(table)
+    return entries
+
+
+def _is_chain(entries: Entries) -> bool:
+    return entries.size > 1 and any(np.allclose(entries.row_sums(), total, atol=0.02) for total in (0, 1))
+
+
+def _matrix_or_edges(table: Table) -> AmbiguousError:
+    remedy = "`layout: matrix`" if table.options.kind else "`normalize: true`"
+    message = f"this could be a matrix of counts or a list of edges; add {remedy} or else `layout: edges`"
+    return AmbiguousError(message, table.at(0))
 
 
 def _read_small(table: Table) -> Entries:
@@ -134,13 +151,11 @@ def _read_small(table: Table) -> Entries:
     square[entries.rows, entries.columns] = entries.values
     top, side = table.cells[0, 1:].tolist(), table.cells[1:, 0].tolist()
     unlabelled = table.cells.shape == square.shape
-    is_chain = entries.size > 1 and any(np.allclose(square.sum(axis=1), total, atol=0.02) for total in (0, 1))
     is_adjacency = unlabelled and not square.diagonal().any()
-    if kind == "matrix" or is_chain or is_adjacency or (top == side and entries.size > 1 and not unlabelled):
+    is_labelled = top == side and entries.size > 1 and not unlabelled
+    if kind == "matrix" or _is_chain(entries) or is_adjacency or is_labelled:
         return entries
     lopsided = kind == "graph" and not directed and not np.array_equal(square, square.T)
     if lopsided or entries.size == 1 or (not unlabelled and is_number(table.cells[0, 0])):
         return edges.read_edges(table).noting(f"Read {table.file} as a list of edges, not as a matrix.")
-    remedy = "`layout: matrix`" if kind else "`normalize: true`"
-    message = f"this could be a matrix of counts or a list of edges; add {remedy} or else `layout: edges`"
-    raise AmbiguousError(message, table.at(0))
+    raise _matrix_or_edges(table)

@@ -165,24 +165,22 @@ def _marked_rows(
     ((width, _),) = Counter(map(len, sample)).most_common(1)
     body = [row for row in sample if len(row) == width]
     numeric = [k for k in range(min(width, SAMPLE)) if 2 * sum(is_number(row[k]) for row in body) >= len(body)]
-    shaped = {
-        k: row
-        for k, row in marked.items()
-        if len(row) == width and all(is_number(row[j]) or row[j] in MISSING or not row[j] for j in numeric if j)
-    }
-    if not shaped or options.comments is False:
-        return list(shaped)
+    fitting = {k: row for k, row in marked.items() if len(row) == width}
+    if not fitting:
+        return []
     others = [split(line, delimiter) for line in plain if any(mark in line for mark in ("#", "%", "//"))]
     names = {cell for row in (*others, *marked.values()) if len(row) == width for cell in row[1:]}
     names |= {row[0] for row in others}
-    marks = {row[0][0] for row in shaped.values() if row[0] in names and row[0].strip("#%/ ")}
+    marks = {row[0][0] for row in fitting.values() if row[0] in names and row[0].strip("#%/ ")}
     top = next(k for k in range(len(marked) + 1) if k not in marked)
     rows = []
-    for k, (name, *_) in shaped.items():
-        spaced = not name.lstrip("#%/")[:1].strip()
-        if (name in names and (k > top or not spaced)) or (name[0] in marks and not spaced):
+    for k, row in fitting.items():
+        name, spaced = row[0], not row[0].lstrip("#%/")[:1].strip()
+        shaped = all(is_number(row[j]) or row[j] in MISSING or not row[j] for j in numeric if j)
+        is_name = (name in names and k > top and shaped) if spaced else (name in names or name[0] in marks)
+        if is_name or (shaped and options.comments is False):
             rows.append(k)
-        elif not (0 in numeric or (spaced and k < top and name not in names)):
+        elif shaped and not (0 in numeric or (spaced and k < top and name not in names)):
             raise AmbiguousError(
                 f"this line could be a comment, or a row that starts with the name {brief(name)}; "
                 "add `comments: true` or `comments: false`",

@@ -8,7 +8,7 @@ from mcbound.errors import InputError, Location
 from mcbound.spec.document import Text
 
 TABLE_SETTINGS = ("header", "delimiter", "decimal", "comments", "totals")
-EDGE_SETTINGS = ("source", "target", "weight", "missing")
+EDGE_SETTINGS = ("source", "target", "weight", "verbatim")
 FILE_SETTINGS = ("variable", "layout", *TABLE_SETTINGS, *EDGE_SETTINGS)
 
 
@@ -32,7 +32,7 @@ class Options:
     source: Text | None = None
     target: Text | None = None
     weight: Text | None = None
-    missing: bool | None = None
+    verbatim: bool | None = None
 
     @classmethod
     def of(cls, section: object) -> Self:

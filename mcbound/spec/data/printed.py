@@ -6,10 +6,11 @@ from mcbound.errors import InputError, Location
 from mcbound.spec.data.attributes import WRAPPED
 from mcbound.spec.data.lines import all_lines
 
-_PREAMBLE = r"(?:\s*[#%][^\n]*\n)*+\s*+(?:\w+\s*=\s*)?"
-NESTED = re.compile(_PREAMBLE + r"""(?:[\w.]+\(\s*)?\[\s*(?=\[\s*(?:[-+.\d'"]|n[apu]))""")
+_PREAMBLE = r"(?:\s*(?:[#%`/][^\n]*|[^\n\[]*:[ \r]*)\n)*+\s*+(?:\w+\s*=\s*)?"
+_END = r";?[\s`]*+(?:[#%/][^\n]*\s*+)*+"
+NESTED = re.compile(_PREAMBLE + r"""(?:[\w.]+\(\s*)?\[\s*(?=\[\s*(?:[-+.\d'"]|[^]]*\][^]]))""")
 """The start of a list of rows: JSON, Python, or NumPy's print or repr."""
-LITERAL = re.compile(_PREAMBLE + r"\[([-+.\deE/\s,;]*)\];?\s*")
+LITERAL = re.compile(_PREAMBLE + r"\[([-+.\deE/\s,;]*)\]" + _END)
 """MATLAB's and Julia's [a b; c d]."""
 ROW = re.compile(r"""\s*\[((?:[^]['"]++|"[^"]*+"|'[^']*+')*+)\]\s*,?""")
 CELL = re.compile(r""""([^"]*)"|'([^']*)'|([^\s,]+)""")
@@ -32,7 +33,7 @@ def bracketed_rows(text: str, file: str) -> list[tuple[int, str]] | None:
         while row := ROW.match(text, end):
             spans.append((row.start(1), row[1]))
             end = row.end()
-        if not re.fullmatch(r"\s*\](?:[^][]*\))?;?\s*", text[end:]):
+        if not re.fullmatch(r"\s*\](?:[^][]*\))?" + _END, text[end:]):
             message = "the list of rows is cut short, or has more in it; write it as [[a, b], [c, d]]"
             raise InputError(message, _at(text, end, file))
     else:

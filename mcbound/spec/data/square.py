@@ -10,7 +10,7 @@ import numpy as np
 
 from mcbound.errors import InputError, Location
 from mcbound.spec.data.entries import Entries, from_square
-from mcbound.spec.data.numbers import is_number
+from mcbound.spec.data.numbers import MISSING, is_number
 from mcbound.spec.data.options import AmbiguousError
 from mcbound.spec.data.table import Table
 from mcbound.spec.data.totals import without_totals
@@ -56,6 +56,8 @@ def _margins(table: Table) -> tuple[int, int]:
     """The number of label rows and of label columns. The shape decides, and the labels must bear it out."""
     height, width = table.cells.shape
     top, side = table.cells[0].tolist(), table.cells[:, 0].tolist()
+    if top[0] in MISSING and height == width and not _is_text(top[1:]):
+        return 0, 0  # The corner is an entry, which is refused as missing.
     if (given := table.options.header) is not None:
         if (extra := width - (height - given)) in (0, 1) and height > given:
             return int(given), extra
@@ -94,6 +96,8 @@ def read_square(table: Table) -> Entries:
         table = table.below(0)
     if table.heading and table.options.header is not False and _labels_columns(table):
         table = table.under_heading()
+    if _is_text(last := table.cells[1:, -1].tolist()) and set(last) == set(table.cells[0, :-1]):
+        table = replace(table, cells=np.roll(table.cells, 1, axis=1))  # The rows' labels are on the right.
     table = without_totals(table)
     header, stub = _margins(table)
     body = table.cells[header:, stub:]

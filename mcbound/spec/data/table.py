@@ -1,6 +1,7 @@
 """Delimited text as a rectangle of cells, without its comments, titles and empty margins."""
 
 import csv
+import unicodedata
 from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import Any
@@ -67,6 +68,7 @@ class Table:
 
 def read_table(text: str, file: str, options: Options) -> Table:
     """Returns the table in a file's text."""
+    text = unicodedata.normalize("NFC", text)
     if rows := bracketed_rows(text, file):
         lines = Lines([cells for _, cells in rows], np.array([line for line, _ in rows]), "\t")
         options = replace(options, decimal="point")
@@ -129,6 +131,11 @@ def _titles(cells: Cells, widths: Ints, lines: Ints) -> list[int]:
         if (len(words) == 1 or is_number(words[-1])) and any(map(recurs, words[:SAMPLE])):
             break
         titles.append(row)
+    # pandas prints the name of the rows' labels on a line of its own, below a matrix's header.
+    if count - len(titles) - 1 >= widest > 2 and len(words := filled(row := len(titles) + 1)) == 1:
+        labels = {cells[ends[k] - widths[k]] for k in range(row + 1, count)[:SAMPLE]}
+        if labels <= set(filled(row - 1)) and not recurs(words[0]) and not is_number(words[0]):
+            titles.append(row)
     lone = []
     for row in range(count - 1, max(len(titles), count - 1 - MARGIN), -1):
         if not len(words := filled(row)) == 1 < usual or is_number(words[0]) or recurs(words[0]):

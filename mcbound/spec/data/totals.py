@@ -1,6 +1,7 @@
 """Rows and columns of totals, known by their sums and not by their labels."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -33,10 +34,11 @@ def without_line(table: Table, row: int) -> Table:
     return table.rows(kept).noting(f"Left out line {table.lines[row]} of {table.file}, which holds totals.")
 
 
-def _sums(body: Cells, place: int, mark: str, tolerance: float = ROUNDED) -> bool:
+def _sums(body: Cells, place: int, mark: str, tolerance: float = ROUNDED, slips: int = 0) -> bool:
     """Whether the row at this place sums the others. Where it meets a column of totals, the cell may be empty."""
     columns = [k for k in range(body.shape[1]) if body[place, k] or k != place % body.shape[1]]
-    if not all(is_total(as_floats(body[:, k], mark), place, tolerance) for k in columns):
+    wrong = (k for k in columns if not is_total(as_floats(body[:, k], mark), place, tolerance))
+    if next(islice(wrong, slips, None), None) is not None:
         return False
     return bool(np.any(as_floats(body[place], mark) > 0))
 
@@ -62,11 +64,21 @@ def without_totals(table: Table) -> Table:
                 if table.options.totals and body.shape[0] == body.shape[1]:
                     row, column = (column if row is None else row), (row if column is None else column)
                 return _without(table, header, stub, row, column)
-    if not table.options.totals:
-        return table
     header, stub = margins[0]
+    if not table.options.totals:
+        body, mark = table.cells[header:, stub:], table.options.decimal or "point"
+        if (header or stub) and len(body) == len(body.T) > 2:
+            nearly = all(_sums(part, -1, mark, EXACT, slips=1) for part in (body, body.T))
+            if nearly and _is_telling(as_floats(body.ravel(), mark)):
+                raise ask(table, -1, "this line holds the sums of the others, in all but one column")
+        return table
     excess = (len(table.cells) - header) - (table.cells.shape[1] - stub)
     return _without(table, header, stub, -1 if excess >= 0 else None, -1 if excess <= 0 else None)
+
+
+def _is_telling(values: Floats) -> bool:
+    """Whether these entries are varied enough that their sums would not agree by chance."""
+    return len(np.unique(values)) > 3 and bool(values.max() >= BEYOND_CHANCE or np.any(values != np.floor(values)))
 
 
 def _are_totals(table: Table, header: int, stub: int, row: int | None, column: int | None, mark: str) -> bool:
@@ -81,7 +93,7 @@ def _are_totals(table: Table, header: int, stub: int, row: int | None, column: i
     values, labelled = as_floats(body.ravel(), mark).reshape(height, width), bool(header or stub)
     if any(np.allclose(values.sum(axis=axis), one, rtol=ROUNDED) for axis in (0, 1) for one in (1, 100)):
         return False  # Probabilities that already sum to 1 leave no room for totals.
-    telling = len(np.unique(values)) > 3 and (values.max() >= BEYOND_CHANCE or bool(np.any(values % 1)))
+    telling = _is_telling(values)
     if row is not None and column is not None:
         if telling and labelled and _sums(body, row, mark, EXACT) and _sums(body.T, column, mark, EXACT):
             return True
@@ -103,3 +115,20 @@ def _without(table: Table, header: int, stub: int, row: int | None, column: int 
             f"Left out the {'last' if column else 'first'} column of {table.file}, which holds totals."
         )
     return table
+
+
+def among_edges(ends: Cells, values: Floats, table: Table) -> list[int]:
+    """Returns the rows of totals: a last edge apart from the rest, or all the edges of a node that sums the others."""
+    if table.options.totals is False:
+        return []
+    tail, head = ends[-1]
+    involved = ((ends == tail) | (ends == head)).any(axis=1)
+    alone = involved.sum() == 1
+    rest = values[~involved].sum() if np.abs(values).max() < 1e300 else 0
+    margins = [] if alone else [involved & (ends[:, k] != tail) for k in (0, 1)]
+    summed = all(abs(values[part].sum() - rest) <= ROUNDED * rest for part in [*margins, -1])
+    if summed and rest and np.sum(~involved) > 1 and (alone or tail == head):
+        if table.options.totals is None:
+            raise ask(table, -1)
+        return [int(row) for row in np.flatnonzero(involved)]
+    return [len(ends) - 1] if table.options.totals else []
