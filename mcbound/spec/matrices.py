@@ -38,6 +38,7 @@ def entries_of(chain: schema.Matrix | schema.Graph, params: Scope, files: Files)
 
 
 def matrix_spec(chain: schema.Matrix | schema.Graph, entries: Entries) -> tuple[MatrixSpec, tuple[str, ...]]:
+    """Returns the chain that these entries make under the keys of its kind, and notes on it."""
     if chain.labels is not None:
         if len(chain.labels) != entries.size:
             message = f"there are {len(chain.labels)} labels for {entries.size} states; give each state one"
@@ -59,6 +60,7 @@ def is_continuous(chain: schema.Chain, entries: Entries | None) -> bool:
 
 
 def from_rows(node: Any, params: Scope, location: Location) -> Entries:
+    """Returns the entries of a matrix that is written row by row."""
     rows = [_row(row, params) for row in node] if isinstance(node, list) else _formula_rows(node, params)
     if not rows:
         raise InputError("the matrix has no rows; write [[0.9, 0.1], [0.5, 0.5]], say", location)

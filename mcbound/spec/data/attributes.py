@@ -30,5 +30,6 @@ def attributes(cell: str) -> dict[str, str]:
 
 
 def _plain(text: str) -> str:
-    text = WRAPPED.sub(r"\1", text.strip())
-    return re.sub(r"^Fraction\((-?\d+), (\d+)\)$", r"\1/\2", text).strip("'\"")
+    if "(" in text:
+        text = re.sub(r"Fraction\((-?\d+), (\d+)\)", r"\1/\2", WRAPPED.sub(r"\1", text))
+    return text.strip().strip("'\"")

@@ -35,6 +35,7 @@ class Entries:
 
     @property
     def values(self) -> Floats:
+        """Returns the entries as floats."""
         return self.numbers.values
 
     def __getitem__(self, index: Any) -> "Entries":
@@ -43,25 +44,32 @@ class Entries:
         return replace(self, rows=rows, columns=columns, numbers=self.numbers[index], lines=lines)
 
     def noting(self, note: str) -> "Entries":
+        """Returns the entries with one more note."""
         return replace(self, notes=(*self.notes, note))
 
     def transposed(self) -> "Entries":
+        """Returns the entries with rows and columns exchanged."""
         return replace(self, rows=self.columns, columns=self.rows)
 
     def at(self, index: Any) -> Location:
+        """Returns the place of an entry in its file."""
         return self.location if self.lines is None else Location(self.location.file, int(self.lines[index]))
 
     def row_at(self, row: Any) -> Location:
+        """Returns the place of a row's first entry."""
         listed = np.flatnonzero(self.rows == row)
         return self.at(listed[0]) if len(listed) else self.location
 
     def name(self, state: Any) -> str:
+        """Returns a state's label, or its number, for a message."""
         return str(state) if self.labels is None else brief(self.labels[state])
 
     def row_sums(self) -> Floats:
+        """Returns the sum of each row."""
         return np.bincount(self.rows, self.values, self.size).astype(float)
 
     def keys(self) -> Ints:
+        """Returns each entry's position, counted row by row."""
         return self.rows.astype(np.int64) * self.size + self.columns
 
     def with_loops(self, states: Ints) -> "Entries":
@@ -108,6 +116,7 @@ def _add(numbers: Numbers, starts: Ints, location: Location) -> Numbers:
 
 
 def check_shape(shape: tuple[int, ...], count: int, location: Location) -> None:
+    """Returns nothing, and refuses a matrix that is not square or is past the limits."""
     if len(shape) != 2 or shape[0] != shape[1] or not shape[0]:
         size = " x ".join(map(str, shape)) or "a single value"
         raise InputError(f"the array is {size}; a chain needs a square matrix", location)

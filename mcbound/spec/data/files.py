@@ -27,6 +27,7 @@ class Files:
     cache: MutableMapping[str, bytes]
 
     def read(self, name: str, asked: Location) -> bytes:
+        """Returns a file's bytes, unpacked if it is gzipped."""
         if name not in self.cache:
             try:
                 with open(name, "rb") as stream:
@@ -40,6 +41,7 @@ class Files:
             return _limited(gzip.open(io.BytesIO(self.cache[name])).read(MAX_FILE + 1), name)
 
     def beside_spec(self, file: Text) -> tuple[bytes, str]:
+        """Returns the bytes and the path of a file that the spec names."""
         name = str(self.folder / file)
         return self.read(name, file.location), name
 

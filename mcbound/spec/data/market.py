@@ -14,7 +14,7 @@ BANNER = re.compile(r"\s*%%?MatrixMarket[ \t]+matrix[ \t]+(\w+)[ \t]+(\w+)[ \t]+
 NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 FORTRAN = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)|(?<=[\d.])(?=[-+]\d{3}\b)")
 """Fortran writes D for E, and drops the letter before an exponent of three digits."""
-TOO_SMALL = re.compile(r"[1-9][\d.]*[eE]-\d{3}")
+LONG_EXPONENT = re.compile(r"-\d{3}")
 
 
 def read_market(text: str, file: str) -> Entries:
@@ -67,6 +67,6 @@ def _checked(line: str, entry: re.Pattern[str], parts: list[str], file: str, num
         if not entry.fullmatch(line):
             message = f"this line is not `{' '.join(parts)}` in plain numbers; correct it"
             raise InputError(message, Location(file, number))
-    if "-" in line and TOO_SMALL.search(line) and not float(line.split()[-1]):
+    if LONG_EXPONENT.search(line) and not float(value := line.split()[-1]) and re.match(r"[^eE]*[1-9]", value):
         raise InputError("this number is too small for a float; rescale, or write 0", Location(file, number))
     return line

@@ -145,12 +145,12 @@ def parse_numbers(
     cells: Cells, locate: Callable[[int], Location], decimal: str | None, semicolons: bool = False
 ) -> Numbers:
     """Returns the decimals, percentages and fractions in the cells. Semicolons go with a decimal comma."""
-    decimal = decimal or _decimal_mark(cells, locate, semicolons)
     written, values = cells, None
-    if decimal != "comma":
-        with suppress(ValueError):
-            values = cells.astype(float)
-    if values is None:
+    with suppress(ValueError):
+        values = cells.astype(float)
+    if values is None or not any("." in cell and not THOUSANDS.fullmatch(cell) for cell in cells[:SAMPLE]):
+        decimal = decimal or _decimal_mark(cells, locate, semicolons)
+    if values is None or decimal == "comma":
         distinct = {cell: _written(cell, decimal) for cell in set(cells.flat)}
         written = np.fromiter(map(distinct.__getitem__, cells.flat), object, cells.size)
         values = written.astype(float)
@@ -178,11 +178,8 @@ def _written(cell: str, decimal: str | None) -> Fraction | str:
 
 def _decimal_mark(cells: Cells, locate: Callable[[int], Location], semicolons: bool) -> str | None:
     """The decimal mark where thousands are separated, or None where every point and comma is a decimal mark."""
-    if any("." in cell and DECIMAL.fullmatch(cell) and not THOUSANDS.fullmatch(cell) for cell in cells[:SAMPLE]):
-        with suppress(ValueError):
-            cells.astype(float)
-            return None
-    distinct = {cell.translate(SPELLINGS).rstrip("% "): cell for cell in set(cells.flat)}
+    spellings = set(cells.flat)
+    distinct = {cell.translate(SPELLINGS).rstrip("% "): cell for cell in spellings if "." in cell or "," in cell}
     doubtful = set(filter(THOUSANDS.fullmatch, distinct))
     shown = {
         marks[0]
@@ -194,7 +191,7 @@ def _decimal_mark(cells: Cells, locate: Callable[[int], Location], semicolons: b
         return grouped.pop()
     used = {mark for mark in MARKS if any(MARKS[mark] in cell for cell in doubtful)}
     # Writers with a fixed number of decimals give them to every cell, so 1.250 is in doubt only beside 310.
-    if used == {"point"} and not shown and not semicolons and not any(cell.lstrip("-").isdigit() for cell in distinct):
+    if used == {"point"} and not shown and not semicolons and not any(cell.lstrip("-").isdigit() for cell in spellings):
         return None
     if used <= shown and not (used and len(shown) > 1):
         return None

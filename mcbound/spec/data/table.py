@@ -17,8 +17,8 @@ from mcbound.spec.data.printed import bracketed_rows, unwrapped
 
 MARGIN = 8
 """How many lines at each end may be titles or footnotes."""
-MOST_SHARED = 200_000
-"""How many distinct cells are remembered, so that equal ones can be one string in memory."""
+MOST_SHARED = 20_000
+"""How many distinct cells are remembered, so that equal ones in a wide table can be one string in memory."""
 
 
 @dataclass(frozen=True)
@@ -92,14 +92,16 @@ def _cells(lines: Lines, file: str) -> tuple[Cells, Ints]:
     flat: list[str] = []
     widths = []
     shared: dict[str, str] = {}
-    for line, number in zip(lines.texts, lines.numbers, strict=True):
+    for line, number in zip(lines.texts, lines.numbers.tolist(), strict=True):
         if '"' in line and line.count('"') % 2 and not line.rstrip().endswith("}"):
-            raise InputError("a quote is left open; close it on this line", Location(file, int(number)))
+            raise InputError("a quote is left open; close it on this line", Location(file, number))
         try:
             row = split(line, lines.delimiter)
         except csv.Error as error:
-            raise InputError(f"{error}; shorten the cell", Location(file, int(number))) from None
-        flat += map(shared.setdefault if len(shared) < MOST_SHARED else shared.get, row, row)
+            raise InputError(f"{error}; shorten the cell", Location(file, number)) from None
+        if len(shared) > MOST_SHARED:
+            shared.clear()
+        flat += map(shared.setdefault, row, row) if len(row) > 3 else row
         widths.append(len(row))
         if len(flat) > MAX_CELLS:
             raise too_large(file)
