@@ -44,7 +44,8 @@ def _identity(name: str) -> Hashable:
 
 def _data_files(spec: str, streams: Mapping[str, bytes]) -> list[tuple[str, Location]]:
     """Taken from the text, so that a file is safe even if `--set` or a mistake keeps this run from reading it."""
-    from mcbound.spec.data.files import DATA, Files, suffix
+    from mcbound.spec.data.files import Files, suffix
+    from mcbound.spec.data.formats import DATA
     from mcbound.spec.document import from_yaml
 
     if suffix(spec) in DATA or not (spec in streams or os.path.isfile(spec)):
