@@ -62,9 +62,16 @@ def test_grids_have_edges_at_the_steps_of_a_floor():
     assert found.observe["whole"].mean == approx(1 / (math.e - 1), rel=1e-3)
 
 
-def test_an_event_that_the_grids_miss_is_not_given_chance_zero():
-    found, said = notes("observe", observe={"narrow": "abs(x - 0.3) < 10^-5", "sure": "1"})
-    assert found.observe["narrow"].mean is None and "narrow" in said
+def test_the_log_of_a_maximum_keeps_the_sign_of_its_argument():
+    found = report("proof", {"x": [-4, 4]}, target="max(sqrt(x^2), 1)", proposal={"independent": "max(x, 1)"})
+    assert 0.3399 < found.gap.lower <= 17 / 12.5 / 4 <= found.gap.upper < 0.3401
+    keys = {"target": "max(sqrt(x^2), 1)*exp(-abs(x))", "proposal": {"independent": "max(x, 1)*exp(-abs(x))"}}
+    assert report("proof", **keys).gap.upper == 0
+
+
+def test_a_narrow_event_is_not_given_chance_zero():
+    found = report("observe", observe={"narrow": "(x - 0.3)^2 < 10^-10", "sure": "1"})
+    assert found.observe["narrow"].mean == approx(2e-5 * math.exp(-0.045) / math.sqrt(2 * math.pi), rel=1e-4)
     assert (found.observe["sure"].mean, found.observe["sure"].variance) == (1, 0)
 
 

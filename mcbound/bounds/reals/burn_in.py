@@ -17,11 +17,12 @@ from mcbound.numerics.interval import Interval, exp_up, up
 from mcbound.results import Bound, Fact
 
 THEOREMS = {
-    "the first accepted move": "From a point that holds with probability a, let nu be the law of the first "
-    "accepted move and chi^2 the integral of nu^2/h, less 1. Then TV(k) <= a^k + (1 - a) chi/2 times the sum of "
-    "a^j beta^(k-1-j) over j < k. In continuous time the sum is the like integral.",
-    "Proposition 1": "Split the start into a part with density r and mass m, and a rest. Then TV(k) <= 1 - m + "
-    "chi/2 * beta^k, where chi^2 is the integral of r^2/h, less m^2. The rest is where r/h is largest.",
+    "the first accepted move": "From a point that holds with probability a, let nu be the law of the first accepted "
+    "move, h the target density and chi^2 the integral of nu^2/h, less 1. Then TV(k) <= a^k + (1 - a) chi/2 times the "
+    "sum of a^j beta^(k-1-j) over j < k. In continuous time the sum is the like integral.",
+    "Proposition 1": "Split the start into a part with density r and mass m, and a rest. Then TV(k) <= 1 - m + chi/2 "
+    "* beta^k, where h is the target density and chi^2 is the integral of r^2/h, less m^2. The rest is where r/h is "
+    "largest.",
 }
 
 Time = int | Fraction | float

@@ -7,8 +7,6 @@ import numpy as np
 from mcbound.bounds.reals.step import Cut, OneStep
 from mcbound.chains.reals.boxes import Boxes
 from mcbound.chains.reals.ends import Horizon, enclose_far
-from mcbound.chains.reals.kernel import RealChain
-from mcbound.chains.reals.leaving import proposals
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
@@ -71,13 +69,3 @@ def far_drift(step: OneStep, radius: float, goal: float, job: Job) -> float:
         cells = cells[~cells.empty]
         theta = min(theta, float(proved_drift(step, cells.boxes, cells.level, goal, job).min(initial=math.inf)))
     return theta
-
-
-def likely_drift(chain: RealChain, points: Floats, power: float) -> Floats:
-    """At points, in floats, for V = h^-power. It only steers the proof."""
-    found = [np.empty(0)]
-    for first in range(0, len(points), 50):
-        moves = proposals(chain, points[first : first + 50], [np.empty(0)] * len(chain.space))
-        gains = np.exp(np.minimum(moves.log_ratios, 0.0)) * -np.expm1(-power * np.maximum(moves.rises, -100.0))
-        found.append(np.nan_to_num((moves.chances * gains).sum(axis=1), nan=math.inf))
-    return np.concatenate(found)

@@ -19,16 +19,17 @@ from mcbound.numerics.interval import Interval
 from mcbound.results import Bound, Fact
 
 THEOREMS = {
-    "heavy tails": "Suppose that, towards an infinite end of one coordinate, the slope of log h along it tends "
-    "to 0 and the proposal's mean stays a bounded way from the state. With g that coordinate's marginal, a wide "
-    "bump far out times g^(-1/2) has a Rayleigh quotient as small as we like. So the gap is 0.",
-    "exponential tails": "Suppose that, towards an infinite end of one coordinate, the slope of log h along it is "
-    "at most s in size. For a walk with steps z in that coordinate and marginal g, wide bumps far out times "
-    "g^(-1/2) show that gap <= E (1 - e^(-s|z|/2))^2 / 2.",
-    "an unbounded density": "The chance of leaving x is at most sup q / h(x), with h normalised, and the gap is at "
-    "most its essential infimum. So where h is unbounded the gap is 0.",
-    "a place hard to leave": "The holding probabilities belong to the spectrum, so the gap is at most the chance "
-    "of leaving from any box of positive mass.",
+    "heavy tails": "Suppose that, towards an infinite end of one coordinate, the log of the target density has a "
+    "slope along it that tends to 0, and the proposal's mean stays a bounded way from the state. With g that "
+    "coordinate's marginal, a wide bump far out times g^(-1/2) has a Rayleigh quotient as small as we like. So the "
+    "gap is 0.",
+    "exponential tails": "Suppose that, towards an infinite end of one coordinate, the log of the target density has "
+    "a slope along it of at most s in size. For a walk with steps z in that coordinate and marginal g, wide bumps far "
+    "out times g^(-1/2) show that gap <= E (1 - e^(-s|z|/2))^2 / 2.",
+    "an unbounded density": "The chance of leaving x is at most sup q / h(x), for the proposal's density q and the "
+    "normalised target h, and the gap is at most its essential infimum. So where h is unbounded the gap is 0.",
+    "a place hard to leave": "The holding probabilities belong to the spectrum, so the gap is at most the chance of "
+    "leaving from any box of positive mass.",
 }
 
 SLOWLY = Fraction(1, 64)
@@ -75,10 +76,10 @@ def _at(chain: RealChain, steps: Steps, end: End) -> Iterator[tuple[str, Fact, f
         return
     pull = abs(end.enclose(cancel(steps.mean_formulas[end.axis] - var(end.name)), tail)).hi[0]
     if pull < math.inf and abs(end.enclose(slope * var(RADIUS) ** SLOWLY, tail)).hi[0] < math.inf:
-        yield "heavy tails", Fact(f"the slope of log h tends to 0 as {end}", True, reason), 0.0
+        yield "heavy tails", Fact(f"the slope of the log target tends to 0 as {end}", True, reason), 0.0
     elif not steps.means:
         edges, chances, rest = steps.pieces(4096)
         z = abs(Interval(edges[:-1], edges[1:])) * steps.scales[end.axis]
         bound = ((chances * (z * (-steepest / 2)).expm1() ** 2).sum() + rest) / 2.0
-        claim = f"the slope of log h is at most {steepest * 1.000001:.7g} in size as {end}"
+        claim = f"the slope of the log target is at most {steepest * 1.000001:.7g} in size as {end}"
         yield "exponential tails", Fact(claim, True, reason), float(bound.hi)

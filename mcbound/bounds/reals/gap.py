@@ -10,24 +10,26 @@ from mcbound.bounds.decay import Decay, decay_from_gap
 from mcbound.bounds.reals.cells import CellForm
 from mcbound.bounds.reals.step import OneStep
 from mcbound.bounds.reals.window import Window, choose_window
+from mcbound.chains.reals.boxes import Boxes
 from mcbound.chains.reals.kernel import RealChain
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 from mcbound.results import Bound, Fact
 
-_SETTING = "Let the chain move from x to y with density f_x(y), reversibly for the density h. "
+_SETTING = "Let the chain move from x to y with density f_x(y), reversibly for the target density h. "
 THEOREMS = {
-    "cells": _SETTING + "Cut a window into cells of mass pi_i, and take symmetric c_ij <= f_x(y)/h(y) over "
-    "all of cell i x cell j. Let G have rates c_ij pi_j, and d_i = sum_j c_ij pi_j. For any V > 0, let W_i be at "
-    "most the integral of f_x(y) (1 - V(y)/V(x)) over the y outside, for x in cell i, and theta at most that "
-    "integral over all y, for x outside. Then gap >= min(lambda_2(W - G), min_i (d_i + W_i), theta).",
-    "a step function": _SETTING + "The gap is at most E(f, f)/Var f for any f. Here f is constant on each "
-    "cell and 0 outside, the flows are bounded from above and the masses from below.",
-    "holding": _SETTING + "The holding probabilities belong to the spectrum, so the gap is at most the "
-    "essential infimum of the chance of leaving, and so at most its mean over any cell.",
-    "positive": "A normal walk's flow h(x) f_x(y) is the product of the positive definite kernels q(x - y) and "
-    "min(h(x), h(y)), and a chain that is lazy half the time is positive too. Then beta = 1 - gap.",
+    "cells": _SETTING + "Cut a bounded region, the window, into cells of mass pi_i, and take symmetric c_ij <= "
+    "f_x(y)/h(y) over all of cell i x cell j. Let G have rates c_ij pi_j, and d_i = sum_j c_ij pi_j. For any V > 0, "
+    "let W_i be at most the integral of f_x(y) (1 - V(y)/V(x)) over the y outside, for x in cell i, and theta at most "
+    "that integral over all y, for x outside. Then gap >= min(lambda_2(W - G), min_i (d_i + W_i), theta).",
+    "a step function": _SETTING + "The gap is at most E(f, f)/Var f for any f. Here f is constant on each cell and 0 "
+    "outside, the flows are bounded from above and the masses from below.",
+    "holding": _SETTING + "The holding probabilities belong to the spectrum, so the gap is at most the essential "
+    "infimum of the chance of leaving, and so at most its mean over any cell.",
+    "positive": _SETTING + "A normal walk's flow h(x) f_x(y) is the product of two positive definite kernels, the "
+    "proposal's density and min(h(x), h(y)), and a chain that is lazy half the time is positive too. Then beta = 1 - "
+    "gap.",
     "the lowest spectrum": "<f, (I + P) f> is at least the Dirichlet form with f(x) + f(y) for f(x) - f(y). The "
     "theorem on cells bounds that below, by its first eigenvalue, so beta <= 1 - min(gap, that bound).",
 }
@@ -41,11 +43,14 @@ _ROUGHEST = {1: 0.4, 2: 0.6}
 
 def cell_bounds(
     chain: RealChain, step: OneStep, estimate: float, ceiling: float, job: Job
-) -> tuple[list[Bound], Decay]:
-    """`estimate` guesses the gap and `ceiling` is proved to be above it, both without `lazy`."""
+) -> tuple[list[Bound], Decay, Boxes | None]:
+    """Return bounds on the gap, the decay that they give, and the cells on which they were proved.
+
+    `estimate` guesses the gap and `ceiling` is proved to be above it, both without `lazy`.
+    """
     size, valid = len(chain.space), chain.survey.valid
     if not valid.holds:
-        return [Bound("gap", "cells", THEOREMS["cells"], (valid,))], Decay()
+        return [Bound("gap", "cells", THEOREMS["cells"], (valid,))], Decay(), None
     goal = min(max(estimate, 1e-14), 1.0) * (1.0 if size == 1 else 0.65)
     window = choose_window(chain, step, goal, job)
     if size == 1 and 1.02 * goal < ceiling < 3 * goal:
@@ -60,14 +65,14 @@ def cell_bounds(
         if len(forms) > 1 and _good_enough(form, estimate, ceiling, len(forms)):
             break
     if not forms:
-        reason = "the steps are too short beside the target, or it is too narrow or rough for its window"
+        reason = "the steps are too short beside the target, or the target is too rough"
         crowded = Fact("few enough cells resolve the chain", None, reason)
-        return [Bound("gap", "cells", THEOREMS["cells"], (valid, crowded))], Decay()
+        return [Bound("gap", "cells", THEOREMS["cells"], (valid, crowded))], Decay(), None
     best = max(forms[::-1], key=lambda form: max(form.promise, 0.0))
     lower = _lower_bound(chain, best, job)
     # The lowest spectrum seldom needs the finest cells.
     roomy = next((form for form in forms[1:] if form.own_bounds.min() > best.promise), best)
-    return [lower, *uppers], _decay(chain, roomy, lower, job) if lower.proved else Decay()
+    return [lower, *uppers], _decay(chain, roomy, lower, job) if lower.proved else Decay(), best.cells.boxes
 
 
 def _good_enough(form: CellForm, gap: float, ceiling: float, tries: int) -> bool:
@@ -151,21 +156,21 @@ def _lower_bound(chain: RealChain, form: CellForm, job: Job) -> Bound:
     if window.fact.holds:
         reason = "by the inertia of a factorisation, with its residual and all rounding"
         if not inner > 0:
-            tiny = form.goal < 1e-9
-            reason = (
-                "it is too small to tell from rounding"
-                if tiny
-                else f"{len(form.cells):,} cells were too coarse; a larger --effort may do it"
-            )
+            reason = f"{len(form.cells):,} cells were too coarse"
+            if form.goal < 1e-9:
+                reason = "it is too small to tell from rounding"
+            elif form.promise > -form.goal / 2:
+                # The loss is first order in the cells' width, so only a near miss can be made up.
+                reason += "; a larger --effort may do it"
         facts.append(Fact("the chain of cells has a gap", True if inner > 0 else None, reason))
-    ranges = zip(chain.space.names, hull.lo[0], hull.hi[0], strict=True)
     numbers: list[tuple[str, float | int | str]] = [
-        ("window", ", ".join(f"{name} in [{lo:.8g}, {hi:.8g}]" for name, lo, hi in ranges)),
+        ("window", chain.space.spell_box(hull)),
         ("cells", len(form.cells)),
         ("lambda_2(W - G), at least", inner),
         ("d + W, at least", float(form.own_bounds.min())),
     ]
-    numbers += [("theta, at least", window.theta)] * math.isfinite(window.theta)
+    function = f"h^-{window.step.power}" if window.step.log_v is None else "the spec's `lyapunov`"
+    numbers += [("V", function), ("theta, at least", window.theta)] * math.isfinite(window.theta)
     numbers += [("times the chance of a proposal", float(chain.pace))] * (chain.pace < 1)
     lower = float((Interval(max(min(inner, window.theta), 0.0)) * Interval.of(chain.pace)).lo)
     method = "cells" if window.theta == math.inf else "cells and drift"

@@ -11,12 +11,13 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.bounds.reals.drift import far_drift, likely_drift, proved_drift
+from mcbound.bounds.reals.drift import far_drift, proved_drift
 from mcbound.bounds.reals.step import CLIP, ROUNDING, OneStep, deficit
 from mcbound.chains.reals.boxes import Boxes
 from mcbound.chains.reals.density import Cells
 from mcbound.chains.reals.ends import Horizon, ends_of
 from mcbound.chains.reals.kernel import RealChain
+from mcbound.chains.reals.leaving import likely_drift
 from mcbound.chains.reals.survey import Survey
 from mcbound.formula.enclose import enclose
 from mcbound.job import Job
@@ -26,6 +27,8 @@ from mcbound.results import Fact
 
 _SHALLOW, _DEEP = {1: 14.0, 2: 7.0}, {1: 60.0, 2: 17.0}
 """The window holds every cell above the first depth, and those above the second that drift too little."""
+_SNUG = {1: 11.0, 2: 7.0}
+"""The depth of the range that a note suggests, where the drift stays open."""
 _ENOUGH = {1: 1.0, 2: 0.85}
 """A share of the goal. In the plane a deeper window costs more than a weaker drift."""
 _PROVABLE = 0.55
@@ -123,8 +126,8 @@ def choose_window(chain: RealChain, step: OneStep, goal: float, job: Job) -> Win
     if size == 1:
         inside = _within(cells.boxes, cells.boxes[inside].hull())
     theta = min(far, float(thetas[~inside].min(initial=math.inf)))
-    function = f"V = h^-{step.power}" if step.log_v is None else "the spec's `lyapunov`"
-    claim = f"{function} drifts inward everywhere outside the window"
+    subject = "the chain" if step.log_v is None else "the spec's `lyapunov`"
+    claim = f"{subject} drifts inward everywhere outside the bulk of the target"
     if theta == math.inf:
         fact = Fact("the cells cover all the target's mass", True, "there is none outside them")
     elif theta > 0:
@@ -134,9 +137,20 @@ def choose_window(chain: RealChain, step: OneStep, goal: float, job: Job) -> Win
         place = "far out"
         if goal > 0:
             place = f"near {space.spell(cells.boxes.centres[~inside][np.argmin(thetas[~inside])])}"
-        remedy = "longer steps, or a range that hugs the mass, may help"
-        fact = Fact(claim, None, f"no positive drift was shown {place}; {remedy}")
+        fact = Fact(claim, None, f"no inward drift was shown {place}{_remedy(survey)}")
     return Window(step, survey, cells[inside], cells[~inside], theta, fact)
+
+
+def _remedy(survey: Survey) -> str:
+    """A range that cuts off next to no mass, if there is one so snug that cells would cover it, with no drift."""
+    cells, space = survey.cells[~survey.cells.empty], survey.density.space
+    depths = survey.total.lo - cells.mass.hi
+    box = cells.boxes[depths <= _SNUG[len(space)]].hull()
+    inside = _within(cells.boxes, box)
+    snug = depths[inside].max() <= _DEEP[2] and cells[~inside].total.hi < survey.total.lo - 4
+    if inside.all() or not snug:
+        return ""
+    return f"; the chain confined to {space.spell_box(box)} would need none"
 
 
 def _within(boxes: Boxes, hull: Boxes) -> Bools:

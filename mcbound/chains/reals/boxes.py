@@ -51,11 +51,20 @@ class Space:
         same = lo is hi
         return {name: Interval(lo[..., k], None if same else hi[..., k]) for k, name in enumerate(self.names)}
 
+    def clip(self, points: Floats) -> Floats:
+        """Return the nearest points that are surely in the space."""
+        return np.clip(points, self.low.hi, self.high.lo)
+
     def show(self, point: Floats) -> State:
         return float(point[0]) if len(self) == 1 else point.tolist()
 
     def spell(self, point: Floats) -> str:
         return ", ".join(f"{name} = {value:.8g}" for name, value in zip(self.names, point, strict=True))
+
+    def spell_box(self, box: "Boxes") -> str:
+        """Return the ranges of one box, in words."""
+        ranges = zip(self.names, box.lo[0], box.hi[0], strict=True)
+        return ", ".join(f"{name} in [{lo:.8g}, {hi:.8g}]" for name, lo, hi in ranges)
 
 
 def _ends(ends: list[Expr | None], missing: float) -> Interval:
@@ -114,6 +123,11 @@ class Boxes:
         place = rank[:, None] // (np.cumprod(pieces, axis=1) // pieces) % pieces
         lo, hi = (whole.lo + whole.widths * (k / pieces) for k in (place, place + 1))
         return Boxes(lo, np.where(place + 1 == pieces, whole.hi, hi)), parents
+
+
+def subdivided(edges: Floats, multiple: int) -> Floats:
+    """Return the edges with each cell cut into so many equal parts."""
+    return np.interp(np.arange((len(edges) - 1) * multiple + 1) / multiple, np.arange(len(edges)), edges)
 
 
 def product(axes: list[NDArray[_Number]]) -> NDArray[_Number]:

@@ -10,7 +10,7 @@ import numpy as np
 from mcbound.chains.reals.boxes import Boxes, Space
 from mcbound.chains.reals.sums import RADIUS, far_encloser, written_out
 from mcbound.formula.algebra import cancel
-from mcbound.formula.expr import PI, Expr, call, meet, rebuild, rewrite, substitute, var
+from mcbound.formula.expr import PI, Expr, call, meet, mul, rebuild, rewrite, substitute, terms_of, var
 from mcbound.formula.unbounded.orders import FAR
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import Bools, Floats
@@ -73,9 +73,10 @@ class End:
         radius = (1.0 / abs(Interval(near) - self.outermost)).lo if self.finite else self.side * near
         e, others, r = _towards(e, self), self.space.ranges(boxes.lo, boxes.hi), var(RADIUS)
         found = enclose_far(e + power * call("log", r), radius, others)
-        if power and e.depth < 8:
+        if power and e.depth < 10:
             # Logarithms hide that (1 + r)^-1 r stays away from 0.
-            product = enclose_far(cancel(call("exp", plain(e)) * r**power), radius, others)
+            factors = (cancel(call("exp", term)) for term in terms_of(plain(e)))
+            product = enclose_far(cancel(mul(*factors, r**power)), radius, others)
             found = iv.meet(found, product.log().only(found.defined))
         return found
 
@@ -109,11 +110,20 @@ def _towards(e: Expr, end: End) -> Expr:
 
 
 def plain(e: Expr) -> Expr:
-    """A log density in its first forms, for `cancel`.
+    """Return a log density with the logs of its products spread out, for `cancel`.
 
-    Those may hold log u for log |u|. That is harmless but in an exp, which would cancel it to u.
+    The spread forms may hold log u for log |u|. That is harmless in a sum of logs. It is not so in an exp, which
+    would cancel it to u, nor in the log of a maximum or of a sum, where the sign of u counts: those stay whole.
     """
-    return rewrite(e, lambda node: plain(node.args[0]) if node.op == "meet" else node if node.op == "exp" else None)
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op == "meet":
+            return node if node.args[0].op in ("min", "max", "logaddexp") else plain(node.args[0])
+        if node.op in ("if", "given"):
+            return rebuild(node, (node.args[0], *map(plain, node.args[1:])))
+        return None if node.op in ("add", "mul", "div") else node
+
+    return rewrite(e, rule)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from mcbound.chains.assemble import Lazy
 from mcbound.chains.finite import Edges, FiniteChain, States
 from mcbound.chains.kinds.gibbs import Sweep, Update
 from mcbound.chains.reals.boxes import Boxes
+from mcbound.chains.reals.density import LogDensity
 from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain
 from mcbound.chains.reals.steps import Steps, UniformSteps
 from mcbound.chains.reals.support import thresholds
@@ -30,6 +31,8 @@ class Grid:
     edges: list[Floats]
     depth: float
     """Cells are left out if they hold less than e^-depth of the heaviest one's mass."""
+    also: tuple[LogDensity, ...] = ()
+    """Other densities, whose mass is kept to the same depth."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -51,17 +54,22 @@ class Grid:
     @cached_property
     def table(self) -> Floats:
         """The log density in every cell."""
-        logs = self.chain.target.at(self.samples(self.chain.target.log))
+        return self.table_of(self.chain.target)
+
+    def table_of(self, density: LogDensity) -> Floats:
+        """Return the log of a density in every cell."""
+        logs = density.at(self.samples(density.log))
         return np.asarray(np.logaddexp.reduce(logs) - math.log(len(logs)))
 
     @cached_property
     def kept(self) -> Ints:
-        masses = self.table + np.log(self._all.widths).sum(axis=1)
-        rows = np.flatnonzero((masses >= masses.max() - self.depth) & (masses > -math.inf))
+        masses = np.array([self.table, *map(self.table_of, self.also)]) + np.log(self._all.widths).sum(axis=1)
+        heavy = (masses >= masses.max(axis=1, keepdims=True) - self.depth).any(axis=0)
+        rows = np.flatnonzero(heavy & (masses[0] > -math.inf))
         if len(self.edges) > 1 or not len(rows):
             return rows
         # Valleys stay: they are what the gap depends on.
-        return int(rows[0]) + np.flatnonzero(masses[rows[0] : rows[-1] + 1] > -math.inf)
+        return int(rows[0]) + np.flatnonzero(masses[0, rows[0] : rows[-1] + 1] > -math.inf)
 
     def __len__(self) -> int:
         return len(self.kept)

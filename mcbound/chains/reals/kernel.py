@@ -7,11 +7,12 @@ f_x(y) = min(q(x, y), h(y) q(y, x) / h(x)), and otherwise holds.
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from mcbound.chains.reals.boxes import Space
+from mcbound.chains.reals.boxes import Space, subdivided
 from mcbound.chains.reals.density import LogDensity
 from mcbound.chains.reals.ends import ends_of
 from mcbound.chains.reals.steps import NormalSteps, Steps, UniformSteps
@@ -35,6 +36,8 @@ from mcbound.spec.model import (
 
 _FARTHEST = 1e100
 """Areas and squared distances must stay within the floats."""
+_NODES = {1: 8000, 2: 200}
+"""By dimension: about how many cells an axis resolve an independent proposal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,17 @@ class Independent:
     """Proposals from one density, whatever the state."""
 
     survey: Survey
+
+    @cached_property
+    def edges(self) -> list[Floats]:
+        """For each axis, the edges of cells that resolve the proposal, wherever its mass is."""
+        size, cells = len(self.survey.density.space), self.survey.heavy
+        boxes = cells.boxes[cells.mass.hi > self.survey.cells.total.lo - 24 / size]
+        found = []
+        for knots in map(np.union1d, boxes.lo.T, boxes.hi.T):
+            fine = subdivided(knots, math.ceil(_NODES[size] / len(knots)))
+            found.append(np.append(fine[: -1 : max(1, len(fine) // _NODES[size])], fine[-1]))
+        return found
 
     def log_density(self, x: Floats, y: Floats) -> Floats:
         return self.survey.density.at(y) - self.survey.log_total + np.zeros(x.shape[:-1])

@@ -11,9 +11,11 @@ from mcbound.chains.reals.kernel import Independent, RealChain
 from mcbound.chains.reals.steps import Steps
 from mcbound.chains.reals.support import thresholds
 from mcbound.chains.reals.survey import Survey
+from mcbound.formula.enclose import enclose
 from mcbound.formula.expr import Expr
 from mcbound.formula.floats import evaluate
 from mcbound.numerics.arrays import Floats
+from mcbound.numerics.interval import Interval
 
 _LEAST_UNITS = 8
 _MOST_UNITS = 100
@@ -45,11 +47,15 @@ class Ruler:
 
 
 def rulers(
-    chain: RealChain, formulas: Iterable[Expr], start: Floats | Survey | None = None, depth: float = math.inf
+    chain: RealChain,
+    formulas: Iterable[Expr],
+    start: Floats | Survey | None = None,
+    depth: float = math.inf,
+    also: Sequence[Survey] = (),
 ) -> list[Ruler]:
-    """Cover the target's mass down to a depth, and the start."""
+    """Return a ruler for each axis, over the start and the mass of the target and of `also`, down to a depth."""
     space, moves = chain.space, chain.moves
-    surveys = [chain.survey, *([start] if isinstance(start, Survey) else [])]
+    surveys = [chain.survey, *also, *([start] if isinstance(start, Survey) else [])]
     measured = [_measure(found, depth) for found in surveys]
     window = Boxes.join(*(boxes for boxes, _ in measured)).hull()
     if isinstance(start, np.ndarray):
@@ -62,7 +68,8 @@ def rulers(
         formulas.append(moves.survey.density.log)
     elif isinstance(moves, Steps):
         formulas += moves.mean_formulas
-    core, result = chain.survey.cells.boxes[chain.survey.depths < 14].hull(), []
+    core = Boxes.join(*(found.cells.boxes[found.depths < 14] for found in (chain.survey, *also))).hull()
+    result = []
     for k, name in enumerate(space.names):
         marks = [end[:, k] for boxes, _ in measured for end in (boxes.lo, boxes.hi)]
         knots = np.unique(np.clip(np.concatenate([*marks, [low[k], high[k]]]), low[k], high[k]))
@@ -111,13 +118,26 @@ def _jumps(formulas: list[Expr], name: str, edges: Floats, mode: float) -> Float
     found = [np.empty(0)]
     tests = dict.fromkeys(test for e in formulas for test in thresholds(e) if test.variables == {name})
     for test in list(tests)[:16]:
-        positive = evaluate(test, {name: edges}) > 0
+        marks = _separating(test, name, edges, mode)
+        positive = evaluate(test, {name: marks}) > 0
         crossed = np.flatnonzero(positive[1:] != positive[:-1])
-        crossed = crossed[np.argsort(np.abs(edges[crossed] - mode))[:24]]
-        lo, hi = edges[crossed], edges[crossed + 1]
+        crossed = crossed[np.argsort(np.abs(marks[crossed] - mode))[:24]]
+        lo, hi = marks[crossed], marks[crossed + 1]
         for _ in range(50 if len(crossed) else 0):
             middle = lo / 2 + hi / 2
             same = (evaluate(test, {name: middle}) > 0) == positive[crossed]
             lo, hi = np.where(same, middle, lo), np.where(same, hi, middle)
         found.append(lo[(lo > edges[1]) & (hi < edges[-2])])
     return np.concatenate(found)
+
+
+def _separating(test: Expr, name: str, marks: Floats, mode: float) -> Floats:
+    """The marks, and more between those where intervals allow two changes of sign that the marks do not show."""
+    for _ in range(12):
+        positive, values = evaluate(test, {name: marks}) > 0, enclose(test, {name: Interval(marks[:-1], marks[1:])})
+        rows = np.flatnonzero((positive[1:] == positive[:-1]) & (values.lo < 0) & (values.hi > 0))
+        if not len(rows):
+            break
+        rows = rows[np.argsort(np.abs(marks[rows] - mode))[:24]]
+        marks = np.union1d(marks, np.linspace(marks[rows], marks[rows + 1], 9))
+    return marks

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mcbound.chains.finite import FiniteChain, Law
+from mcbound.chains.reals.boxes import subdivided
 from mcbound.chains.reals.grid import Grid
 from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain
 from mcbound.chains.reals.leaving import leaving
@@ -78,4 +79,6 @@ def _first_moves(grid: Grid, start: Floats) -> Floats:
         )
         logs = np.sum([np.log(share)[place] for share, place in zip(shares, grid.places, strict=True)], axis=0)
     logs = np.nan_to_num(logs + np.minimum(ratios, 0.0), nan=-math.inf, neginf=-math.inf)
-    return np.asarray(logs - np.logaddexp.reduce(logs) + np.log(leaving(chain, start[None], grid.edges)))
+    # The chance of staying is raised to the power of the time, so it needs more digits than the rest.
+    finer = [subdivided(axis, 16 // len(start) ** 2) for axis in grid.edges]
+    return np.asarray(logs - np.logaddexp.reduce(logs) + np.log(leaving(chain, start[None], finer)))

@@ -14,7 +14,7 @@ import numpy as np
 
 from mcbound.chains.reals.boxes import Boxes, product
 from mcbound.chains.reals.density import NOTHING, Cells, LogDensity
-from mcbound.chains.reals.ends import Horizon, enclose_far, ends_of
+from mcbound.chains.reals.ends import End, Horizon, enclose_far, ends_of
 from mcbound.chains.reals.sums import RADIUS
 from mcbound.errors import InputError, LimitError
 from mcbound.formula.expr import add, call, terms_of, var
@@ -28,6 +28,8 @@ DEPTH = {1: 100.0, 2: 18.0}
 
 _EDGE_DEPTH = {1: 25.0, 2: 8.0}
 """The same for cells that touch a zero or a jump, which never get smooth."""
+_PILE = {1: 2e-3, 2: 2e-2}
+"""The share of the mass that may lie in cells with no bound."""
 _PIECES = {1: 8, 2: 4}
 _BATCH = {1: 128, 2: 400}
 _ROUNDS = 80
@@ -79,9 +81,25 @@ class Survey:
         return self.beyond < self.cells.total.lo - 12 or not _spills(self.density, self.cells, self.radius, 12.0)
 
     @cached_property
+    def pile(self) -> Floats | None:
+        """A point at which cells with no bound on their mass hold a share that matters, if there is one."""
+        spikes = self.cells.boxes[self.cells.mass.hi == math.inf]
+        shares = np.exp(self.density.at(spikes.centres) + spikes.log_volumes.hi - self.cells.total.lo)
+        matters = shares.sum() > _PILE[len(self.density.space)]
+        return spikes.centres[shares.argmax()] if matters and self.singular else None
+
+    @cached_property
     def log_total(self) -> float:
-        """An estimate."""
-        cells = self.finer(min(4000 * len(self.density.space) ** 2, 20_000_000 // self.density.size))
+        """An estimate of the log of the integral."""
+        return self._log_total(1.0)
+
+    @cached_property
+    def log_total_error(self) -> float:
+        """How far `log_total` may be off, from what a quarter of the cells give."""
+        return abs(self.log_total - self._log_total(0.25))
+
+    def _log_total(self, share: float) -> float:
+        cells = self.finer(int(share * min(4000 * len(self.density.space) ** 2, 20_000_000 // self.density.size)))
         # Cells stay wide where intervals already have their mass, and there the midpoint rule is poor.
         seen = self.density.at(cells.boxes.centres) + cells.boxes.log_volumes.hi
         return float(np.logaddexp.reduce(np.clip(seen, cells.mass.lo, cells.mass.hi)))
@@ -246,13 +264,25 @@ def _far_masses(density: LogDensity, radii: Floats) -> Floats:
     return np.asarray((worst - spare * Interval(near[:, 0]).log() + (extent / spare).log()).hi)
 
 
+def diverges(density: LogDensity, end: End, strips: Boxes) -> Bools:
+    """Return, for each strip, whether the integral along it towards an end is shown to be infinite.
+
+    It is if the density is at least c/r there, or c r at a finite end.
+    """
+    return np.asarray(end.enclose(density.log, end.beyond(strips), -1 if end.finite else 1).lo > -math.inf)
+
+
 def _refuse_if_infinite(found: Survey) -> None:
-    """The integral diverges if, along a strip towards an end, the density is at least c/r, or c r if finite."""
     density = found.density
     for end in ends_of(density.space):
-        if (end.enclose(density.log, end.beyond(found.strips), -1 if end.finite else 1).lo > -math.inf).any():
+        if diverges(density, end, found.strips).any():
+            remedy = (
+                "end the range short of that, or make it grow more slowly"
+                if end.finite
+                else ("bound the range, or make it fall faster")
+            )
             raise InputError(
                 f"{density.what} is not integrable: its mass grows without limit as {end}, so it is no "
-                "distribution; bound the range, or make it fall faster there",
+                f"distribution; {remedy} there",
                 density.written.formula.location,
             )

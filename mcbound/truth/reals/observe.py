@@ -14,6 +14,7 @@ from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Formula
 from mcbound.truth.observe import observe
+from mcbound.truth.reals.moments import log_size
 
 _NUDGE = 1e-12
 """Added to the diagonal, relatively, so that rounding cannot make the matrix indefinite."""
@@ -22,19 +23,17 @@ _NUDGE = 1e-12
 def observe_grid(
     grid: Grid, finite: FiniteChain | None, observables: Mapping[str, Formula], job: Job
 ) -> dict[tuple[str, str], float]:
-    """By figure and name. The spread, a mean absolute deviation, is what a mean's error is set against."""
-    pi, found, centred, within = np.exp(grid.log_pi), {}, {}, {}
+    """Return the figures by kind and name. A mean's error is set against the spread, a mean absolute deviation."""
+    root, found, centred, within = np.exp(grid.log_pi / 2), {}, {}, {}
     for name, formula in observables.items():
-        samples = _samples(grid, name, formula)
-        # Measured from one of its values, a constant function has variance exactly 0.
-        origin = samples[0, pi.argmax()]
-        mean = pi @ (values := (samples - origin).mean(axis=0))
-        centred[name], within[name] = values - mean, pi * (samples - origin).var(axis=0)
-        found["mean", name], found["spread", name] = origin + mean, pi @ np.abs(centred[name])
-        found["variance", name] = pi @ centred[name] ** 2 + within[name].sum()
+        origin, samples = _scaled(grid, name, formula)
+        mean = root @ (values := samples.mean(axis=0))
+        centred[name], within[name] = values - root * mean, samples.var(axis=0)
+        found["mean", name], found["spread", name] = origin + mean, root @ np.abs(centred[name])
+        found["variance", name] = centred[name] @ centred[name] + within[name].sum()
     centred = {name: f for name, f in centred.items() if 0 < found["variance", name] < math.inf}
     for name, time in (_times(finite, centred, job) if finite else dict.fromkeys(centred, math.nan)).items():
-        total = time * (pi @ centred[name] ** 2)
+        total = time * (centred[name] @ centred[name])
         if finite and within[name].any():
             # What varies within a cell is forgotten at the next accepted move.
             moving = float(grid.chain.pace) * (grid.leaving if finite.edges else np.ones(len(grid)))
@@ -43,9 +42,23 @@ def observe_grid(
     return {key: float(value) for key, value in found.items()}
 
 
-def _samples(grid: Grid, name: str, formula: Formula) -> Floats:
+def _scaled(grid: Grid, name: str, formula: Formula) -> tuple[float, Floats]:
+    """One value of the observable, and its samples less that, times the root of each cell's mass.
+
+    So a constant has variance exactly 0, and a value past the floats counts where its mass is small enough.
+    """
+    points = grid.samples(formula.expr)[:, grid.kept]
+    values = _samples(grid, name, formula, points)
+    origin = float(values[0, grid.log_pi.argmax()])
+    logs = np.log(np.abs(values - origin))
+    if np.isinf(values).any():
+        logs = np.where(np.isinf(values), evaluate(log_size(formula.expr), grid.chain.space.columns(points)), logs)
+    return origin, np.sign(values - origin) * np.exp(logs + grid.log_pi / 2)
+
+
+def _samples(grid: Grid, name: str, formula: Formula, points: Floats) -> Floats:
     """One column a cell."""
-    space, points = grid.chain.space, grid.samples(formula.expr)[:, grid.kept]
+    space = grid.chain.space
     values = evaluate(formula.expr, space.columns(points)) + np.zeros(points.shape[:2])
     if (undefined := np.isnan(values).all(axis=0)).any():
         place = space.spell(points[0, undefined][np.argmax(grid.log_pi[undefined])])
@@ -55,9 +68,9 @@ def _samples(grid: Grid, name: str, formula: Formula) -> Floats:
 
 def _times(finite: FiniteChain, centred: dict[str, Floats], job: Job) -> dict[str, float]:
     """A grid's kernel is dense, so Cholesky is quickest. Slow chains need elimination that never subtracts."""
-    times = {}
+    times, root = {}, np.exp(finite.log_pi / 2)
     if finite.edges and centred:
-        root, leaving = np.exp(finite.log_pi / 2), finite.edges.leaving
+        leaving = finite.edges.leaving
         matrix = np.sqrt(finite.edges.rates.toarray())
         matrix *= -matrix.T
         # A leak at the heaviest state pins the solution to 0 there, since the source has mean 0.
@@ -65,11 +78,12 @@ def _times(finite: FiniteChain, centred: dict[str, Floats], job: Job) -> dict[st
         matrix[root.argmax(), root.argmax()] *= 2
         factor = cho_factor(matrix, overwrite_a=True, check_finite=False)
         for name, f in centred.items():
-            source = root * f / np.linalg.norm(root * f)
+            source = f / np.linalg.norm(f)
             solution = cho_solve(factor, source, check_finite=False)
             if _NUDGE * (leaving @ solution**2) < 1e-6 * (source @ solution):
                 times[name] = 2 * float(source @ solution) - (not finite.continuous_time)
-    rest = observe(finite, {name: f for name, f in centred.items() if name not in times}, job)
+    slow = {name: f / np.linalg.norm(f) / np.maximum(root, 1e-300) for name, f in centred.items() if name not in times}
+    rest = observe(finite, slow, job)
     return times | {
         name: math.nan if (time := one.autocorrelation_time) is None else time for name, one in rest.items()
     }

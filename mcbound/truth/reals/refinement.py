@@ -8,136 +8,146 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, expm, svd
+from scipy.linalg import LinAlgError, cholesky
 from scipy.sparse import csr_array, diags_array
 
 from mcbound.chains.finite import FiniteChain
+from mcbound.chains.reals.density import LogDensity
 from mcbound.chains.reals.grid import Grid
 from mcbound.chains.reals.kernel import Gibbs, RealChain
 from mcbound.chains.reals.leaving import leaving
 from mcbound.chains.reals.mesh import Ruler
 from mcbound.chains.reals.steps import Steps
 from mcbound.job import Job
+from mcbound.numerics.arrays import EPS
 from mcbound.numerics.eigen import lowest, shifted
 from mcbound.spec.model import Formula
+from mcbound.truth.reals.correlation import gibbs_spectrum, grid_slack
+from mcbound.truth.reals.estimate import SETTLED, Estimate, Figure, Unsettled, extrapolate
 from mcbound.truth.reals.observe import observe_grid
+from mcbound.truth.reals.remote import BULK
 from mcbound.truth.spectrum import poincare_gap
 
-WIDE, NARROW = {1: math.inf, 2: 16.0}, {1: 60.0, 2: 11.0}
-"""By dimension: the depths of the two windows."""
-SETTLED = {1: 2e-3, 2: 2e-2}
-"""By dimension: how far estimates may differ, relatively."""
+WIDE = {1: math.inf, 2: 16.0}
+"""By dimension: the depth of the window. The narrower one holds the bulk."""
 
 _FINE = 1e-4
-"""Refinement stops once they differ by less."""
+"""Refinement stops once two extrapolations differ by less."""
+_SAFETY = {1: 2.0, 2: 3.0}
+"""An error over that difference. It covers a figure that converges only to first order."""
 _MOST_CELLS = {1: 1600, 2: 3200}
 _GIBBS_CELLS = 20_000
 
 Key = tuple[str, str]
 """A figure, and the observable that it belongs to, if any."""
 GAP, MARGIN, SLEM, ACCEPTANCE = ((name, "") for name in ("gap", "beta", "eigenvalue modulus", "acceptance rate"))
+SLACK = ("maximal correlation", "")
+"""For a Gibbs sampler: 1 less that."""
+
+GROWING = Unsettled("it keeps growing as the grids reach further out, and may be infinite")
 
 
 def grid_of(chain: RealChain, rulers: Sequence[Ruler], counts: Iterable[int], depth: float, multiple: int = 1) -> Grid:
+    """Return the grid with a multiple of so many cells on each axis."""
     return Grid(chain, [ruler.edges(count, multiple) for ruler, count in zip(rulers, counts, strict=True)], depth)
 
 
-def ladder(chain: RealChain, rulers: Sequence[Ruler], share: float, depth: float | None = None) -> list[Grid]:
-    """Refinements of one grid, of which the last has about this share of the most cells allowed."""
-    lengths, depth = np.array([ruler.length for ruler in rulers]), depth or WIDE[len(rulers)]
+def ladder(
+    chain: RealChain,
+    rulers: Sequence[Ruler],
+    share: float,
+    depth: float | None = None,
+    also: tuple[LogDensity, ...] = (),
+) -> list[Grid]:
+    """Return refinements of one grid, of which the last has about this share of the most cells allowed."""
+
+    def grid(counts: Iterable[int], multiple: int) -> Grid:
+        return replace(grid_of(chain, rulers, counts, depth or WIDE[len(rulers)], multiple), also=also)
+
+    lengths = np.array([ruler.length for ruler in rulers])
     most = share * (_GIBBS_CELLS if isinstance(chain.moves, Gibbs) else _MOST_CELLS[len(rulers)])
     if len(rulers) == 1:
         first = int(min(max(3 * lengths[0], 48), most / 4))
-        return [grid_of(chain, rulers, [first], depth, 1 << k) for k in range(6) if first << k <= most]
+        return [grid([first], 1 << k) for k in range(6) if first << k <= most]
     shape = lengths / math.sqrt(lengths.prod())
-    kept = max(len(grid_of(chain, rulers, np.ceil(100 * shape).astype(int), depth)), 200) / 100**2
+    kept = max(len(grid(np.ceil(100 * shape).astype(int), 1)), 200) / 100**2
     base = np.maximum(np.round(shape * math.sqrt(most / kept) / 4), 3).astype(int)
-    return [grid_of(chain, rulers, base, depth, k) for k in (2, 3, 4)]
-
-
-def extrapolate(values: Sequence[float], counts: Sequence[int]) -> tuple[float, float]:
-    """The limit of a figure whose error falls as 1/count^2 or faster, and its doubt."""
-    limits = [
-        b + (b - a) / ((n / m) ** 2 - 1) for a, b, m, n in zip(values, values[1:], counts, counts[1:], strict=False)
-    ]
-    change = abs(values[-1] - values[-2])
-    doubt = abs(limits[-1] - limits[-2]) if len(limits) > 1 else change / 2
-    return (values[-1], change) if change < doubt else (limits[-1], doubt)
+    return [grid(base, k) for k in (2, 3, 4)]
 
 
 @dataclass
 class Refiner:
+    """Computes a chain's figures on a ladder of grids, and keeps them."""
+
     chain: RealChain
-    rulers: Sequence[Ruler]
     observables: Mapping[str, Formula]
-    ceiling: float
-    """What the essential spectrum allows the gap to be."""
+    ceiling: float | None
+    """The edge of the essential spectrum, which a grid's gap is held to; None if no gap is wanted."""
     holding: float
     job: Job
-    spectral: bool
     levels: list[tuple[Grid, dict[Key, float]]] = field(default_factory=list)
+    narrow: dict[Key, float] = field(default_factory=dict)
+    """The figures on the bulk of the second grid."""
 
-    def settle(self) -> dict[Key, float | None]:
-        """Every figure; None, with a note, if it has not settled."""
-        size, survey = len(self.rulers), self.chain.survey
-        for blank in ladder(self.chain, self.rulers, math.sqrt(self.job.effort)):
+    def settle(self, grids: Sequence[Grid]) -> dict[Key, Figure]:
+        """Return every figure, from as many of the grids as it takes."""
+        size = len(self.chain.space)
+        for blank in grids:
             self.job.stage(f"the chain on {len(blank):,} cells")
             # On a copy, so that its matrices are not kept.
             self.levels.append((blank, self.figures(replace(blank))))
             if len(self.levels) == 2:
                 # Floats cannot follow a spike at an end as far down as they can a tail.
-                narrow = replace(blank, depth=min(NARROW[size], 12.0 if survey.singular else math.inf))
-                wide = self.levels[1][1]
-                other = self.figures(narrow) if len(narrow) < len(blank) else wide
-                drifting = {key for key in wide if _apart(key, wide, other) > SETTLED[size]}
-                drifting |= {("mean", name) for part, name in drifting if part == "spread"}
-            if len(self.levels) > 2:
-                limits, doubts = self._limits()
-                if not any(doubt > _FINE for key, doubt in doubts.items() if key not in drifting):
-                    break
-        found: dict[Key, float | None] = {}
-        for key, value in limits.items():
-            subject = f"The {key[0]} of {key[1]}" if key[1] else f"The true {key[0]}"
-            found[key] = None
-            if math.isnan(value):
-                self.job.note(f"{subject} is left out: it is past the floats, or the grid falls apart.")
-            elif key in drifting and key[1] and key[0] != "mean" and wide[key] > 4 * other[key]:
-                found[key] = math.inf
-                self.job.note(
-                    f"{subject} is shown as inf, since it keeps growing as the window widens; it may only be huge."
-                )
-            elif key in drifting:
-                self.job.note(f"{subject} is left out: it still changes as the window widens.")
-            elif doubts[key] <= SETTLED[size]:
-                found[key] = 0.0 if key[0] == "mean" and abs(value) < _FINE * _scale(key, wide) / 10 else value
-            else:
-                self.job.note(
-                    f"{subject} is left out: it had not settled at {len(blank):,} cells. A larger --effort may do it."
-                )
-        return found
+                bulk = replace(blank, depth=min(BULK[size], 12.0 if self.chain.survey.singular else math.inf))
+                self.narrow = self.figures(bulk) if len(bulk) < len(blank) else self.levels[1][1]
+            keys = [key for key in self.levels[-1][1] if key[0] != "spread"]
+            if len(self.levels) > 2 and not any(map(self._improvable, keys)):
+                break
+        return {key: self._figure(key) for key in keys}
 
-    def _limits(self) -> tuple[dict[Key, float], dict[Key, float]]:
-        """The figures, and their relative doubts."""
-        last, counts = self.levels[-1][1], [grid.shape[0] for grid, _ in self.levels]
-        pairs = {
-            key: extrapolate([level.get(key, math.nan) for _, level in self.levels], counts)
-            for key in last
-            if key[0] != "spread"
-        }
-        return {key: pair[0] for key, pair in pairs.items()}, {
-            key: pair[1] / _scale(key, last) for key, pair in pairs.items()
-        }
+    def _limit(self, key: Key) -> Estimate:
+        counts = [grid.shape[0] for grid, _ in self.levels]
+        return extrapolate([level.get(key, math.nan) for _, level in self.levels], counts)
+
+    def _drift(self, key: Key) -> float:
+        """How much a figure changes with the window, relatively. A mean drifts if its spread does."""
+        wide, keys = self.levels[1][1], [key, *[("spread", key[1])] * (key[0] == "mean")]
+        shares = [_apart(one, wide, self.narrow) for one in keys if one in wide]
+        return max(shares[:1] + [share for share in shares if share > SETTLED[len(self.chain.space)]], default=0.0)
+
+    def _improvable(self, key: Key) -> bool:
+        steady = not self._drift(key) > SETTLED[len(self.chain.space)]
+        return steady and self._limit(key).error > _FINE * _scale(key, self.levels[-1][1])
+
+    def _figure(self, key: Key) -> Figure:
+        (grid, last), size = self.levels[-1], len(self.chain.space)
+        limit, drift, scale = self._limit(key), self._drift(key), _scale(key, last)
+        if not math.isfinite(limit.value):
+            return Unsettled("it is past the floats, or the grid falls apart")
+        if key in (GAP, MARGIN, SLACK) and size > 1:
+            # At an edge of the essential spectrum, about twice the last change is still to come.
+            drift *= 2
+        if drift > SETTLED[size]:
+            growing = self.levels[1][1][key] > 4 * self.narrow[key] > 0
+            return GROWING if growing else Unsettled("it still changes as the grids reach further out")
+        if not limit.error <= SETTLED[size] * scale:
+            # Effort buys its own root in cells, so it makes up only a near miss.
+            advice = "; a larger --effort may do it" * (limit.error < 4 * SETTLED[size] * scale)
+            return Unsettled(f"it had not settled at {len(grid):,} cells{advice}")
+        rounding = 1e-7 + 10 * EPS * abs(grid.log_total)
+        error = _SAFETY[size] * limit.error + float(np.nan_to_num(drift) + rounding) * scale
+        return Estimate(0.0 if key[0] == "mean" and abs(limit.value) < error / 2 else limit.value, error)
 
     def figures(self, grid: Grid) -> dict[Key, float]:
-        """NaN where one could not be had."""
+        """Return the figures on one grid, with NaN where one could not be had."""
         chain, quiet = self.chain, Job(frozenset({"spectrum"}), self.job.effort)
         found: dict[Key, float | None] = {}
         gibbs = isinstance(chain.moves, Gibbs)
-        spectral = self.spectral and self.ceiling > 0
-        finite = grid.finite() if self.observables or (spectral and not gibbs) else None
-        if self.spectral and gibbs:
-            found |= gibbs_spectrum(grid)
-        elif spectral:
+        finite = grid.finite() if self.observables or (self.ceiling and not gibbs) else None
+        if self.ceiling and gibbs:
+            found[SLACK] = slack = grid_slack(grid)
+            found[GAP] = gibbs_spectrum(chain, slack)[0] if slack > 0 else None
+        elif self.ceiling:
             gap = poincare_gap(finite, quiet) if finite else None
             found[GAP] = gap and min(gap, self.ceiling)
             if finite and gap and not (chain.positive or chain.continuous_time or gap <= 2 * self.holding):
@@ -173,29 +183,6 @@ def _margin(finite: FiniteChain, gap: float, job: Job) -> float | None:
         pair = lowest(raised, [], job)
         return pair.value if pair else None
     return gap
-
-
-def gibbs_spectrum(grid: Grid) -> dict[Key, float]:
-    """Each update is a projection, so all follows from the maximal correlation of the two coordinates."""
-    chain, table = grid.chain, np.zeros(grid.shape)
-    assert isinstance(chain.moves, Gibbs)
-    table[grid.places] = np.exp(grid.log_pi)
-    table = table[np.ix_(table.any(axis=1), table.any(axis=0))]
-    values = svd(table / np.sqrt(table.sum(axis=1))[:, None] / np.sqrt(table.sum(axis=0)), compute_uv=False)
-    if len(values) < 2 or values[1] > 1 - 1e-12:
-        return {GAP: math.nan}
-    rho, pace = float(values[1]), float(chain.pace)
-    if chain.moves.scan == "random":
-        return {GAP: pace * (1 - rho) / 2}
-    # On the plane of the two singular functions a sweep acts as this matrix, and elsewhere it does less.
-    sweep = pace * (np.array([[rho**2, rho * math.sqrt(1 - rho**2)], [0.0, 0.0]]) - np.eye(2))
-    step = expm(sweep) if chain.continuous_time else np.eye(2) + sweep
-    modulus = pace * (1 - rho**2)
-    return {
-        GAP: pace * (1 - rho * (1 + rho) / 2),
-        MARGIN: 1 - float(np.linalg.norm(step, 2)),
-        SLEM: -math.expm1(-modulus) if chain.continuous_time else modulus,
-    }
 
 
 def _scale(key: Key, figures: Mapping[Key, float]) -> float:

@@ -1,0 +1,98 @@
+"""The proved gap and decay of a chain on reals, and the test of the estimates against them."""
+
+import math
+
+import numpy as np
+
+from mcbound.analysis.comparison import Comparison
+from mcbound.analysis.reals.spectrum import SpectrumEstimator, margin_of
+from mcbound.analysis.record import record_bounds, record_decay
+from mcbound.bounds.decay import Decay
+from mcbound.bounds.independence import independence_bounds
+from mcbound.bounds.reals.ends import end_bounds
+from mcbound.bounds.reals.gap import REVERSIBLE, cell_bounds
+from mcbound.bounds.reals.ratio import least_ratio
+from mcbound.bounds.reals.step import OneStep
+from mcbound.chains.reals.boxes import Boxes
+from mcbound.chains.reals.kernel import Independent, RealChain
+from mcbound.chains.reals.steps import Steps
+from mcbound.errors import InputError
+from mcbound.formula.calculus import log_of
+from mcbound.formula.expr import Expr
+from mcbound.formula.floats import evaluate
+from mcbound.results import Report
+from mcbound.spec.model import Spec
+from mcbound.truth.reals.estimate import Estimate, Figure
+from mcbound.truth.reals.refinement import GAP, Key
+
+
+def one_step(spec: Spec, chain: RealChain) -> OneStep | None:
+    """Return what bounds a walk's single step, with the spec's `lyapunov`; None for any other chain."""
+    return OneStep(chain.target, chain.moves, _log_lyapunov(spec, chain)) if isinstance(chain.moves, Steps) else None
+
+
+def prove(
+    report: Report, estimator: SpectrumEstimator, step: OneStep | None, guess: float
+) -> tuple[Decay, Boxes | None]:
+    """Enter the proofs in the report. Return the decay that they give, and the cells that they used, if any.
+
+    `guess` is about the gap without `lazy`, or NaN. It only steers.
+    """
+    chain, job, decay, cells = estimator.chain, estimator.grids.job, Decay(), None
+    if step:
+        bounds = [bound for bound in end_bounds(chain, step, estimator.hardest[1]) if bound.proved]
+        ceiling = min((bound.upper for bound in bounds), default=math.inf) / float(chain.pace)
+        seconds = chain.target.size * (1e-3 if len(chain.space) == 1 else 1e-2)
+        if ceiling > 1e-16 and job.affords("the proof by cells", seconds):
+            guess = guess if guess > 0 else estimator.essential.edge.value
+            more, decay, cells = cell_bounds(chain, step, min(guess, ceiling), ceiling, job)
+            bounds += more
+        record_bounds(report, bounds, job)
+    elif isinstance(chain.moves, Independent):
+        ratio, facts = least_ratio(estimator.weight)
+        bounds, decay = independence_bounds(ratio, chain.pace, chain.continuous_time, facts)
+        record_bounds(report, bounds, job)
+        if report.gap.lower == 0 < report.gap.upper and bounds[0].proved:
+            job.note("The gap is not proved to be positive: intervals found no bound on target/proposal.")
+    else:
+        job.note("The gap is not proved: a Gibbs step on two reals moves along a line, so it has no density.")
+    if report.gap.lower > 0:
+        report.chain.ergodic = True
+    return record_decay(report, 0.0, REVERSIBLE, job, decay), cells
+
+
+def reconciled(
+    report: Report, estimator: SpectrumEstimator, found: dict[Key, Figure], cells: Boxes | None
+) -> dict[Key, Figure]:
+    """Return the estimates, made again on the proof's cells if the proofs exclude them. Raise if they still do.
+
+    The other proofs look at the ends and at the greatest weight, where the estimates have looked already.
+    """
+    if cells is not None and not all(one.agrees for one in _comparisons(report, found)):
+        found = estimator.on(estimator.grids.following(cells))
+    for comparison in _comparisons(report, found):
+        comparison.require()
+    return found
+
+
+def _comparisons(report: Report, found: dict[Key, Figure]) -> list[Comparison]:
+    claims = [
+        ("the gap", found[GAP], report.gap.lower, report.gap.upper),
+        ("1 - beta", margin_of(found, report.chain.time == "continuous"), report.beta.margin_lower or 0.0, math.inf),
+    ]
+    return [
+        Comparison(what, figure.value, figure.error, lower, upper)
+        for what, figure, lower, upper in claims
+        if isinstance(figure, Estimate)
+    ]
+
+
+def _log_lyapunov(spec: Spec, chain: RealChain) -> Expr | None:
+    if spec.lyapunov is None:
+        return None
+    points = chain.survey.heavy.boxes.centres
+    log = log_of(spec.lyapunov.expr, True)
+    if (bad := ~(evaluate(log, chain.space.columns(points)) + np.zeros(len(points)) > -math.inf)).any():
+        message = f"`lyapunov` is not positive at {chain.space.spell(points[bad][0])}; it must be, everywhere"
+        raise InputError(message, spec.lyapunov.location)
+    return log

@@ -1,0 +1,186 @@
+"""Slow places beyond the bulk of the target: a mode is as hard to leave however little mass it holds.
+
+Branch and bound finds the points far out at which the log target may be level or nearly so. Around each, the
+chain is killed when it leaves a small box. Since the box holds next to no mass, the gap is at most the rate at
+which that happens, the box's Dirichlet eigenvalue.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+from scipy.linalg import eigvalsh
+from scipy.optimize import brentq
+
+from mcbound.chains.reals.boxes import Boxes, Space
+from mcbound.chains.reals.ends import Horizon, ends_of
+from mcbound.chains.reals.grid import Grid
+from mcbound.chains.reals.kernel import RealChain
+from mcbound.chains.reals.leaving import in_blocks, leaving, likely_drift
+from mcbound.chains.reals.steps import Steps
+from mcbound.chains.reals.sums import Summing
+from mcbound.chains.reals.survey import DEPTH, Survey, survey
+from mcbound.formula.expr import const
+from mcbound.numerics.arrays import Bools, Floats
+from mcbound.spec.model import RealAxis
+from mcbound.truth.reals.essential import edge_at_slope
+
+BULK = {1: 60.0, 2: 11.0}
+"""By dimension: the depth down to which the usual grids can be trusted to see a slow place."""
+RESOLUTION = {1: 1e-12, 2: 1e-6}
+"""By dimension: a rate of escape may be too low by this much."""
+
+_FARTHEST = 100
+"""The search ends at 2 to this power."""
+_ROUNDS = {1: 40, 2: 24}
+_CELLS = {1: 160, 2: 16}
+_PIECES = {1: 128, 2: 12}
+_TRIALS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class SlowPlace:
+    """A point far out, and the rate at which the chain escapes from around it; NaN if floats cannot step there."""
+
+    point: Floats
+    rate: float
+
+
+@np.errstate(all="ignore")
+def level_points(chain: RealChain, limits: Floats) -> Boxes:
+    """Return boxes beyond the bulk in which each slope of the log target may be within its limit, finest first."""
+    target, size = chain.target, len(chain.space)
+    boxes, found = _outskirts(chain.survey), []
+    for _ in range(_ROUNDS[size]):
+        gentlest, steepest = _slopes(chain, boxes)
+        rows = np.flatnonzero((gentlest <= limits).all(axis=1))
+        boxes, steepest = boxes[rows], steepest[rows]
+        found.append(boxes)
+        loose = (steepest > limits).any(axis=1) & ((steepest * boxes.widths).sum(axis=1) > 1e-3)
+        open_ = np.flatnonzero(loose & (boxes.most_pieces >= 2).any(axis=1))
+        if not len(open_):
+            break
+        # The boxes along a wall never settle, so those with a known slope go first.
+        order = np.lexsort((-target.at(boxes.centres[open_]), np.isinf(steepest[open_]).any(axis=1)))
+        boxes = boxes[open_[order[: min(128, max(8, 50_000 // target.size))]]].split(8 // size)[0]
+    boxes = Boxes.join(*found[::-1])
+    levels = target.at(boxes.centres)
+    return boxes[(levels > -math.inf) & (levels < target.at(chain.survey.mode) - BULK[size] / 2)]
+
+
+def _outskirts(found: Survey) -> Boxes:
+    space, cells = found.density.space, found.cells
+    light = ~cells.empty & ((found.depths > BULK[len(space)] - 3) | (cells.mass.hi == math.inf))
+    radii = 2.0 ** np.arange(math.log2(found.radius), _FARTHEST if space.unbounded.any() else 0, 2)
+    return Boxes.join(cells.boxes[light], *(Horizon(space).shell(r, 4 * r) for r in radii))
+
+
+def _slopes(chain: RealChain, boxes: Boxes) -> tuple[Floats, Floats]:
+    """Bounds on the size of each slope. A climb that ends at an end of the space is a mode, so it counts as level."""
+    over = Summing(chain.space.ranges(boxes.lo, boxes.hi))
+    slopes = [over(slope).broadcast(len(boxes)) for slope in chain.target.slopes]
+    gentlest = np.array([np.fmax(np.fmax(slope.lo, -slope.hi), 0.0) for slope in slopes]).T
+    steepest = np.array([np.fmin(np.maximum(-slope.lo, slope.hi), math.inf) for slope in slopes]).T
+    for end in ends_of(chain.space):
+        outward = slopes[end.axis].hi if end.side > 0 else -slopes[end.axis].lo
+        gentlest[end.touches(boxes) & (outward > 0), end.axis] = 0.0
+    gentlest[over(chain.target.support).broadcast(len(boxes)).hi == 0] = math.inf
+    return gentlest, steepest
+
+
+def is_peak(chain: RealChain, points: Floats, reach: Floats, most: float = math.inf) -> Bools:
+    """Return whether, at this distance along every axis, the target is 0 or its log is lower by 0 to `most`."""
+    offsets = np.vstack([np.eye(points.shape[1]), -np.eye(points.shape[1])])
+    falls = chain.target.at(points) - chain.target.at(points + offsets[:, None] * reach)
+    return np.asarray(((falls == math.inf) | ((falls >= 0) & (falls <= most))).all(axis=0))
+
+
+@np.errstate(all="ignore")
+def slow_places(chain: RealChain, steps: Steps, gap: float) -> list[SlowPlace]:
+    """Return the places beyond the bulk from which a walk escapes at a lower rate than `gap`, slowest first.
+
+    With a `gap` of 0 they are the modes that it all but never leaves.
+    """
+    size = len(chain.space)
+    points = level_points(chain, np.array([_slope_for(steps, k, 1.2 * gap) for k in range(size)])).centres
+    stuck = (np.spacing(np.abs(points)) > steps.spreads / 1000).any(axis=1)
+    if len(lost := points[stuck][is_peak(chain, points[stuck], np.abs(points[stuck]) / 1000 + steps.spreads)]):
+        return [SlowPlace(lost[chain.target.at(lost).argmax()], math.nan)]
+    points = points[~stuck]
+    if steps.means:
+        # The Hastings ratio cancels against the target's, and so loses the digits of a large log.
+        points = points[np.abs(chain.target.at(points)) < 1e10]
+    points = points[:: 1 + len(points) * chain.target.size // 100_000]
+    drifts = likely_drift(chain, points, 0.5, _PIECES[size])
+    points, found = points[np.argsort(drifts)[: np.count_nonzero(drifts < (0.98 * gap or -1e-6))]], []
+    for _ in range(_TRIALS):
+        if not len(points):
+            break
+        near, wide = (box_around(chain, points[0], change, change) for change in (4.0, 40.0))
+        rates = [_escape_rate(chain, box) for box in (near, wide)]
+        rate = min(*rates, float(leaving(chain, points[:1], [np.empty(0)] * size)[0]))
+        found += [SlowPlace(points[0], rate)] * (rate < (0.98 * gap or 1e-6))
+        points = points[((points < wide.lo) | (points > wide.hi)).any(axis=1)]
+    return sorted(found, key=lambda place: place.rate)
+
+
+def _slope_for(steps: Steps, axis: int, edge: float) -> float:
+    """The slope of the log target on which a symmetric walk has this edge of its spectrum, or nearly the highest."""
+    edge = min(edge, 0.45)
+    return float(brentq(lambda slope: edge_at_slope(steps, axis, slope) - edge, 0.0, 1e3 / steps.spreads[axis]))
+
+
+def box_around(chain: RealChain, point: Floats, fall: float, rise: float) -> Boxes:
+    """Return the box that reaches along each axis until the log target has fallen or risen by so much.
+
+    It never rises more than half way to the target's mode, so it stays light.
+    """
+    level, reaches = chain.target.at(point), 2.0 ** np.arange(0, 130, 0.25)
+    rise = min(rise, float(chain.target.at(chain.survey.mode) - level) / 2)
+    corners = np.array([point, point])
+    for end in ends_of(chain.space):
+        trials = np.tile(point, (len(reaches), 1))
+        trials[:, end.axis] += end.side * reaches * 1e3 * np.spacing(np.abs(point).max())
+        changes = chain.target.at(trials) - level
+        # The last trial may overshoot a fall, but not a rise, whose far side could outweigh the whole box.
+        past = np.append(np.flatnonzero((changes[:-1] < -fall) | (changes[1:] > rise)), -1)
+        corners[int(end.side > 0), end.axis] = trials[past[0], end.axis]
+    corners = chain.space.clip(corners)
+    return Boxes(corners[:1], corners[1:])
+
+
+def _escape_rate(chain: RealChain, box: Boxes) -> float:
+    """The box's Dirichlet eigenvalue; inf if a grid cannot tell, or the box is not light."""
+    size = len(chain.space)
+    grid = Grid(chain, list(np.linspace(box.lo[0], box.hi[0], _CELLS[size] + 1).T), math.inf)
+    assert isinstance(chain.moves, Steps)
+    coarse = (box.widths[0] > _CELLS[size] * chain.moves.spreads).any()
+    if not len(grid) or (coarse and chain.moves.means) or grid.log_total > chain.survey.cells.total.lo - 4:
+        return math.inf
+    exits = [
+        (block.moves * ((block.points < box.lo) | (block.points > box.hi)).any(axis=2)).sum(axis=1)
+        for block in in_blocks(chain, grid.boxes.centres, list(np.vstack([box.lo, box.hi]).T), _PIECES[size])
+    ]
+    rates = np.exp(grid.log_rates)
+    matrix = np.diag(rates.sum(axis=1) + np.concatenate(exits)) - np.exp((grid.log_rates + grid.log_rates.T) / 2)
+    alive = np.ones(len(grid), dtype=bool)
+    if coarse:
+        # No step from the middle of a wide cell leaves the box, so the outermost cells kill instead.
+        low, high = grid.boxes.lo == box.lo, grid.boxes.hi == box.hi
+        alive = ~((low & (box.lo > chain.space.low.hi)) | (high & (box.hi < chain.space.high.lo))).any(axis=1)
+    if not alive.any():
+        return math.inf
+    return max(float(eigvalsh(matrix[np.ix_(alive, alive)], subset_by_index=(0, 0))[0]), 0.0)
+
+
+def survey_of(chain: RealChain, box: Boxes) -> Survey:
+    """Return the survey of the target's mass within a box, by which grids can reach and resolve it."""
+    ends = zip(chain.space.names, box.lo[0].tolist(), box.hi[0].tolist(), strict=True)
+    axes = tuple(RealAxis(name, const(Fraction(lo)), const(Fraction(hi))) for name, lo, hi in ends)
+    return survey(replace(chain.target, space=Space(axes)))
+
+
+def basin(chain: RealChain, place: SlowPlace) -> Survey:
+    """Return the survey of the mass around a slow place, out to where the target climbs towards the bulk."""
+    return survey_of(chain, box_around(chain, place.point, DEPTH[len(chain.space)], 1.0))

@@ -1,0 +1,59 @@
+"""Random independence samplers, whose figures have closed forms, across `where`, zeros, `lazy` and time."""
+
+import math
+
+import numpy as np
+import pytest
+from pytest import approx
+from reals.real_chains import LONG, report, spec
+
+from mcbound.chains.sampling import sample
+
+
+def mass(rate, low, high):
+    return (math.exp(-rate * low) - math.exp(-rate * high)) / rate
+
+
+@pytest.mark.parametrize("seed", range(12 * LONG))
+def test_exponential_targets_and_proposals(seed):
+    """The target is e^(-a x) on a part of the range, and the proposal e^(-b x), with b < a, on all of it."""
+    random = np.random.default_rng(seed)
+    a, b, low, high = random.uniform([1, 0.05, 0.1, 1.5], [3, 0.9, 1, 4]).round(2).tolist()
+    end, lazy, timed = [5, math.inf][seed % 2], [0, 0.3, 0.8][seed % 3], seed % 4 > 1
+    cuts = [f"x >= {low}", f"x <= {high}"][:: random.choice([1, -1])]
+    keys = [
+        {"target": f"exp(-{a}*x)", "where": " and ".join(cuts)},
+        {"target": f"exp(-{a}*x)*({cuts[0]})", "where": cuts[1]},
+        {"log_target": f"-{a}*x + log({cuts[0]}) + log({cuts[1]})"},
+    ][random.integers(3)]
+    keys |= {"reals": {"x": [0, str(end)]}, "proposal": {"independent": f"exp(-{b}*x)"}, "lazy": lazy, "start": low}
+    keys |= {"time": "continuous"} if timed else {}
+    found = report("spectrum,proof,distance,observe", steps=[1, 7, 30], observe={"x": "x"}, **keys)
+
+    def close(estimate, error, exact):
+        return abs(estimate - exact) <= error < 0.02 * exact
+
+    # The weight is greatest at the start, so the chain stays there until it is at stationarity.
+    gap = (1 - lazy) * mass(a, low, high) / mass(b, 0, end) * math.exp((a - b) * low)
+    rate = gap if timed else -math.log1p(-gap)
+    assert 0.9999 * gap < found.gap.lower <= gap <= found.gap.upper < 1.0001 * gap
+    assert close(found.gap.truth, found.gap.error, gap) and found.beta.bound >= math.exp(-rate)
+    for row in found.distance:
+        exact = math.exp(-rate * row.steps)
+        assert exact <= row.bound and close(row.truth, row.error, exact)
+    for row in found.mixing:
+        exact = -math.log(row.epsilon) / rate if timed else math.floor(-math.log(row.epsilon) / rate) + 1
+        assert exact <= row.bound and abs(row.truth - exact) <= row.error
+    mean = 1 / a + (low * math.exp(-a * low) - high * math.exp(-a * high)) / (a * mass(a, low, high))
+    assert close(found.observe["x"].mean, found.observe["x"].errors["mean"], mean)
+    if not timed:
+        assert found.chain.holding == approx(1 - (1 - lazy) * mass(b, low, high) / mass(b, 0, end), abs=1e-4)
+
+    # Twice the chance that a proposal lands in the support, below a draw from the target.
+    below = math.exp(-b * low) - mass(a + b, low, high) / mass(a, low, high)
+    acceptance = 2 * below / (b * mass(b, 0, end))
+    assert close(found.acceptance, found.acceptance_error, acceptance)
+    rows = np.array(list(sample(spec(**keys), 300 if timed else 3000, seed)[1]))
+    moves, time = np.count_nonzero(np.diff(rows[:, -1])), rows[-1, 0] if timed else len(rows)
+    assert low <= rows[:, -1].min() and rows[:, -1].max() <= high
+    assert moves == approx((1 - lazy) * acceptance * time, abs=7 * math.sqrt(moves + 5))
