@@ -5,7 +5,7 @@ import re
 ATTRIBUTES = re.compile(r"""(?<=[\s,;|])\{(?:(?:'[^']*'|"[^"]*"|\d+|\([^()]*\)): ?.*)?\}\s*$""")
 TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^][(){},:'"]+|.""")
 WRAPPED = re.compile(r"(?:np\.\w+|Decimal|array|tensor)\('?([^()']*)'?\)")
-"""A number as the repr of its type shows it."""
+FRACTION = re.compile(r"Fraction\((-?\d+), (\d+)\)")
 
 
 def are_attributes(cell: str) -> bool:
@@ -29,7 +29,10 @@ def attributes(cell: str) -> dict[str, str]:
     return found
 
 
+def bare_numbers(text: str) -> str:
+    """Returns the text with each number that a repr wraps in its type, as in np.float64(0.5), written plainly."""
+    return FRACTION.sub(r"\1/\2", WRAPPED.sub(r"\1", text)) if "(" in text else text
+
+
 def _plain(text: str) -> str:
-    if "(" in text:
-        text = re.sub(r"Fraction\((-?\d+), (\d+)\)", r"\1/\2", WRAPPED.sub(r"\1", text))
-    return text.strip().strip("'\"")
+    return bare_numbers(text).strip().strip("'\"")

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from itertools import compress
 
 import numpy as np
@@ -173,6 +174,7 @@ def _marked_rows(
     names |= {row[0] for row in others}
     marks = {row[0][0] for row in fitting.values() if row[0] in names and row[0].strip("#%/ ")}
     top = next(k for k in range(len(marked) + 1) if k not in marked)
+    cells = cache(lambda: {cell for line in plain for cell in split(line, delimiter)})
     rows = []
     for k, row in fitting.items():
         name, spaced = row[0], not row[0].lstrip("#%/")[:1].strip()
@@ -180,7 +182,10 @@ def _marked_rows(
         is_name = (name in names and k > top and shaped) if spaced else (name in names or name[0] in marks)
         if is_name or (shaped and options.comments is False):
             rows.append(k)
-        elif shaped and not (0 in numeric or (spaced and k < top and name not in names)):
+        elif shaped and 0 not in numeric:
+            is_remark = spaced and name not in names
+            if is_remark and (k < top or (delimiter == " " and cells().isdisjoint(row))):
+                continue
             raise AmbiguousError(
                 f"this line could be a comment, or a row that starts with the name {brief(name)}; "
                 "add `comments: true` or `comments: false`",

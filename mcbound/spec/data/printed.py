@@ -3,10 +3,10 @@
 import re
 
 from mcbound.errors import InputError, Location
-from mcbound.spec.data.attributes import WRAPPED
+from mcbound.spec.data.attributes import bare_numbers
 from mcbound.spec.data.lines import all_lines
 
-_PREAMBLE = r"(?:\s*(?:[#%`/][^\n]*|[^\n\[]*:[ \r]*)\n)*+\s*+(?:\w+\s*=\s*)?"
+_PREAMBLE = r"(?:\s*(?:[#%`/>][^\n]*|[^\n\[]*:[ \r]*)\n)*+\s*+(?:\w+\s*=\s*)?"
 _END = r";?[\s`]*+(?:[#%/][^\n]*\s*+)*+"
 NESTED = re.compile(_PREAMBLE + r"""(?:[\w.]+\(\s*)?\[\s*(?=\[\s*(?:[-+.\d'"]|[^]]*\][^]]))""")
 """The start of a list of rows: JSON, Python, or NumPy's print or repr."""
@@ -14,6 +14,7 @@ LITERAL = re.compile(_PREAMBLE + r"\[([-+.\deE/\s,;]*)\]" + _END)
 """MATLAB's and Julia's [a b; c d]."""
 ROW = re.compile(r"""\s*\[((?:[^]['"]++|"[^"]*+"|'[^']*+')*+)\]\s*,?""")
 CELL = re.compile(r""""([^"]*)"|'([^']*)'|([^\s,]+)""")
+TRUTH = re.compile("[Tt]rue|[Ff]alse")
 COLUMNS = re.compile(r"\s*Columns? \d+(?: (?:through|and|to) \d+)?:?\s*")
 ELIDED = re.compile(r"(?:\s|\], *)\.\.\.,?\s|\[ reached ")
 SCALED = re.compile(r"^ *\d\.\d+e[-+]\d+ \*\s*$", re.M)
@@ -41,8 +42,9 @@ def bracketed_rows(text: str, file: str) -> list[tuple[int, str]] | None:
     rows, line, last = [], 1, 0
     for start, cells in spans:
         line, last = line + text.count("\n", last, start), start
-        cells = WRAPPED.sub(r"\1", cells) if "(" in cells else cells
-        quoted = '"' in cells or "'" in cells
+        cells = bare_numbers(cells)
+        if not (quoted := '"' in cells or "'" in cells):
+            cells = cells.lower().replace("true", "1").replace("false", "0") if TRUTH.search(cells) else cells
         rows.append((line, "\t".join(map("".join, CELL.findall(cells)) if quoted else cells.replace(",", " ").split())))
     return rows
 
