@@ -32,11 +32,16 @@ def cancel(e: Expr) -> Expr:
     if not e.args or e.op == "fold":
         return e
     if not e.definite or not (_is_rational(e) or e.op in ("exp", "pow")):
-        return rebuild(e, map(cancel, e.args))
+        return _cancel_within(e)
     try:
         return _Field(_lower(e)).normal_form()
     except (_TooLarge, ZeroDivisionError, InputError):  # The last is a power too large to write out.
         return e
+
+
+def _cancel_within(e: Expr) -> Expr:
+    """e with its arguments cancelled. The first of a `given` stays, since cancelling would widen its domain."""
+    return rebuild(e, (e.args[0], cancel(e.args[1])) if e.op == "given" else map(cancel, e.args))
 
 
 def _is_rational(e: Expr) -> bool:
@@ -53,7 +58,7 @@ def _lower(e: Expr) -> Expr:
         return _exponential(_E, cancel(e.args[0]))
     if e.op == "pow" and (e.args[0].rational or 0) > 0:
         return _exponential(e.args[0], cancel(e.args[1]))
-    return e if e.op == "fold" else rebuild(e, map(cancel, e.args))
+    return e if e.op == "fold" else _cancel_within(e)
 
 
 def _exponential(base: Expr, exponent: Expr) -> Expr:

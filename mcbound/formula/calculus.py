@@ -27,6 +27,9 @@ from mcbound.formula.expr import (
     var,
 )
 
+_TOTAL = {"const", "pi", "var", "add", "mul", "abs", "min", "max", "exp", "sin", "cos", "tanh", "floor"}
+"""Operations that have a finite value wherever their arguments do."""
+
 
 @lru_cache(maxsize=1 << 14)
 def log_of(e: Expr, strict: bool = False) -> Expr:
@@ -47,11 +50,7 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
         case "gamma":
             spread = call("lgamma", *e.args)
         case "div":
-            below = log_of(e.args[1], True)
-            spread = log_of(e.args[0], strict) - below
-            parts = {split_coefficient(term)[1] for term in terms_of(below)} - set(nodes(spread))
-            if any(part.args and part.variables for part in parts):  # What cancelled may be undefined.
-                spread = call("given", below, spread)
+            spread = cautious_sum(log_of(e.args[0], strict), -log_of(e.args[1], True))
         case "pow":
             base, exponent = e.args
             even = exponent.integer is not None and exponent.integer % 2 == 0
@@ -61,7 +60,7 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
                     spread, exponent * call("ln" if strict or exponent.value < 0 else "log", call("abs", base))
                 )
         case "mul" if split_coefficient(e)[0] > 0:
-            spread = add(*(log_of(arg, strict) for arg in e.args))
+            spread = cautious_sum(*(log_of(arg, strict) for arg in e.args))
         case "add" if _overflows(e) and 0 < len(tests := _switches(e)) <= 4:
             return choose(tests[0], *(log_of(rewrite(e, {tests[0]: v}.get), strict) for v in (ONE, ZERO)))
         case "add" if _overflows(e) and all(split_coefficient(arg)[0] > 0 for arg in e.args):
@@ -69,6 +68,29 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
         case _:
             return direct
     return meet(spread, direct)
+
+
+def cautious_sum(*terms: Expr) -> Expr:
+    """The sum, which stays undefined wherever a term is, even if that term cancels."""
+    total = add(*terms)
+    kept = set(_summands(total))
+    lost = [x for term in terms for x in _summands(term) if x not in kept and _may_be_undefined(x)]
+    return add(total, *(call("given", x, 0) for x in dict.fromkeys(lost)))
+
+
+def _summands(e: Expr) -> list[Expr]:
+    """The terms of e without their coefficients, opening the sums that `add` opens."""
+    scale, rest = split_coefficient(e)
+    return [split_coefficient(term)[1] for term in (terms_of(rest) if abs(scale) == 1 else (rest,))]
+
+
+def _may_be_undefined(e: Expr) -> bool:
+    def is_total(x: Expr) -> bool:
+        whole_power = x.op == "pow" and (x.args[1].integer or 0) > 0
+        constant_log = x.op in ("ln", "log") and (x.args[0].rational or 0) > 0
+        return x.op in _TOTAL or x.op in COMPARISONS or x.op == "if" or whole_power or constant_log
+
+    return not all(map(is_total, nodes(e)))
 
 
 def _switches(e: Expr) -> list[Expr]:
@@ -192,13 +214,24 @@ def given_cancelled(e: Expr) -> Expr:
 def log_quotient(top: Expr, bottom: Expr) -> Expr:
     """log(top / bottom), where both are positive, in forms that survive their overflow and near-equality."""
     ratio = cancel(top / bottom)
-    spread = cancel(first_forms(log_of(top, True) - log_of(bottom, True)))
-    defined = first_forms(log_of(top, True)) + first_forms(log_of(bottom, True))
-    return meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)), call("given", defined, spread))
+    spread = given_cancelled(first_forms(log_of(top, True) - log_of(bottom, True)))
+    return meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)), spread)
 
 
+@lru_cache(maxsize=1 << 14)
 def first_forms(e: Expr) -> Expr:
-    return rewrite(e, lambda node: first_forms(node.args[0]) if node.op == "meet" else None)
+    """e with each `meet` replaced by its first form. The result equals e wherever it is defined.
+
+    Unequal parts can share a first form: both log max(|x|, 1) and log max(x, 1) may have max(log x, 0). So
+    terms that cancel leave their domain behind.
+    """
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op == "add":
+            return cautious_sum(*map(first_forms, node.args))
+        return first_forms(node.args[0]) if node.op == "meet" else None
+
+    return rewrite(e, rule)
 
 
 def step(log_f: Expr, shift: Mapping[str, int]) -> Expr:
@@ -206,15 +239,22 @@ def step(log_f: Expr, shift: Mapping[str, int]) -> Expr:
     plain = first_forms(log_f)
     ratio = cancel(call("exp", shifted(plain, shift) - plain))
     exact = meet(log_of(ratio, True), call("log1p", cancel(ratio - 1)))
-    # Where a first form is undefined, its cancelled logarithms are those of |u|, unless they sit in an exp.
-    nested = any(x.op in ("ln", "log") for node in nodes(plain) if node.op == "exp" for x in nodes(node))
+    # Where a first form is undefined, its cancelled logarithms are those of |u|, unless a function holds them.
+    holders = [x for x in nodes(plain) if x.op in ("min", "max", "logaddexp") and not x.variables.isdisjoint(shift)]
+    holders += [x for x in nodes(plain) if x.op == "exp"]
+    nested = any(x.op in ("ln", "log") for holder in holders for x in nodes(holder))
     factors = ratio.args if ratio.op == "mul" else [ratio]
     if not nested and all(_is_rational(x.args[0] if x.op == "exp" else x) for x in factors):
         return exact if _is_rational(ratio) else log_of(ratio, True)
     forms = log_f.args[:1] if log_f.op == "meet" else ()
-    whole = [call("given", form + shifted(form, shift), step(form, shift)) for form in forms]
+    whole = [given_at_both(form, shift, step(form, shift)) for form in forms]
     parts = [term_step(term, shift) for term in terms_of(log_f)]
-    return meet(*whole, add(*parts), call("given", plain + shifted(plain, shift), exact))
+    return meet(*whole, add(*parts), given_at_both(plain, shift, exact))
+
+
+def given_at_both(e: Expr, shift: Mapping[str, int], value: Expr) -> Expr:
+    """`value`, defined only where e is defined both at x and at x + shift."""
+    return call("given", e, call("given", shifted(e, shift), value))
 
 
 def _is_rational(e: Expr) -> bool:
@@ -238,19 +278,21 @@ def separate(f: Expr, is_log: bool = False) -> dict[str, Expr] | None:
 
     The terms are right wherever they are all defined.
     """
-    parts: dict[str, Expr] = {}
+    parts: dict[str, list[Expr]] = {}
     pending = list(terms_of(first_forms(log_density(f, is_log, True))))
     while pending:
         term = pending.pop()
-        multiple, body = split_coefficient(term)
+        factors = term.args if term.op == "mul" else (term,)
+        varying = [x for x in factors if x.variables]
         if len(term.variables) == 1:
-            (name,) = term.variables
-            parts[name] = term + parts.get(name, ZERO)
-        elif term.variables and body.op == "add":
-            pending += [multiple * part for part in body.args]
-        elif term.variables:
+            parts.setdefault(min(term.variables), []).insert(0, term)
+        elif len(varying) == 1 and varying[0].op == "add":
+            pending += [mul(*(x for x in factors if not x.variables), part) for part in varying[0].args]
+        elif varying:
             expanded = terms_of(cancel(term))
-            if any(len(part.variables) > 1 for part in expanded):
+            # Expanding could cancel a logarithm where it is undefined.
+            has_logs = any(x.op in ("ln", "lgamma") and x.variables for x in nodes(term))
+            if has_logs or any(len(part.variables) > 1 for part in expanded):
                 return None
             pending += expanded
-    return parts
+    return {name: cautious_sum(*terms) for name, terms in parts.items()}

@@ -17,7 +17,7 @@ from mcbound.formula.enclose import Encloser
 from mcbound.formula.expr import ONE, Expr, add, call, choose, every, meet, nodes, substitute, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.unbounded.cones import Cells
-from mcbound.formula.unbounded.increments import increments
+from mcbound.formula.unbounded.increments import first_forms_on, increments
 from mcbound.formula.unbounded.monomials import CellEncloser
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import Floats
@@ -73,7 +73,8 @@ def _of_log(walk: Walk, log: Expr, text: str) -> Lyapunov:
     steps = steps_of(walk, log, list(walk.moves))
     terms = {s: there * (1 - call("exp", steps[s])) for s, (there, _) in rates(walk).items()}
     drift, form = _total(walk, terms), first_forms(log)
-    if form.op == "logaddexp":  # The drift of a sum is a weighted mean of its parts' drifts.
+    # The drift of a sum is a weighted mean of its parts' drifts.
+    if form.op == "logaddexp" and first_forms_on(log, walk.box):
         drift = meet(drift, mixture(*form.args, *(_of_log(walk, part, "").drift for part in form.args)))
     return Lyapunov(walk, text, terms, drift, steps)
 

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import reduce
 
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import first_forms, step, term_step
+from mcbound.formula.calculus import first_forms, given_at_both, step, term_step
 from mcbound.formula.expr import ONE, Expr, add, call, choose, meet, mul, shifted
 from mcbound.formula.unbounded.regions import Box, infimum
 
@@ -15,10 +15,14 @@ _MOST_OPTIONS = 6
 
 def increments(f: Expr, shifts: list[dict[str, int]], box: Box) -> list[Expr]:
     """One for each shift, right wherever both ends are in the box and f is finite on it."""
+    plain = first_forms_on(f, box)
+    return [step(f, shift) if plain is None else _increment(plain, shift) for shift in shifts]
+
+
+def first_forms_on(f: Expr, box: Box) -> Expr | None:
+    """f's first forms, if they are proved to be defined throughout a box on which f is."""
     plain = first_forms(f)
-    if plain is f or infimum(call("given", plain, 0), box, goal=0.0, boxes=300).defined:
-        return [_increment(plain, shift) for shift in shifts]
-    return [step(f, shift) for shift in shifts]
+    return plain if plain is f or infimum(call("given", plain, 0), box, goal=0.0, boxes=300).defined else None
 
 
 def _terms(e: Expr, scale: Expr = ONE) -> Iterator[tuple[Expr, Expr]]:
@@ -76,7 +80,7 @@ def _part(e: Expr, shift: Mapping[str, int]) -> Expr:
         stays = choose(after, _increment(then, shift), cancel(shifted(v, shift) - then))
         return choose(u, stays, choose(after, cancel(shifted(then, shift) - v), _increment(v, shift)))
     if e.op == "meet":
-        return meet(*(call("given", form + shifted(form, shift), _increment(form, shift)) for form in e.args))
+        return meet(*(given_at_both(form, shift, _increment(form, shift)) for form in e.args))
     if e.op == "pow" and v.rational == Fraction(1, 2):
         return meet(_increment(u, shift) / (shifted(e, shift) + e), shifted(e, shift) - e)
     if e.op in ("ln", "log"):
