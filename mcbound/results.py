@@ -11,6 +11,9 @@ State: TypeAlias = Any
 
 Status: TypeAlias = Literal["proved", "estimated"]
 
+RATE = "-log beta, at least"
+"""The name, among a bound's numbers, of the rate that keeps the digits of a beta near 1."""
+
 
 @dataclass(frozen=True)
 class Fact:
@@ -48,6 +51,8 @@ class Bound:
     upper: float = math.inf
     numbers: tuple[tuple[str, float | int | str], ...] = ()
     """What a reader needs to check the argument."""
+    regions: tuple[tuple[tuple[int, int], ...], ...] = ()
+    """On an infinite lattice, the boxes from which the upper end comes. Not part of the JSON report."""
 
     @property
     def proved(self) -> bool:

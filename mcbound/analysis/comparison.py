@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mcbound.errors import internal_error
+from mcbound.results import Report
 
 
 @dataclass(frozen=True)
@@ -28,3 +29,14 @@ class Comparison:
                 f"{self.what} is computed as {self.value:.9g}, but proved to lie in "
                 f"[{self.lower:.9g}, {self.upper:.9g}]"
             )
+
+
+def compare_spectrum(report: Report, gap_error: float, beta_error: float) -> None:
+    """Raise an internal error unless the report's true gap and beta are within these errors of their proofs."""
+    gap, beta = report.gap, report.beta
+    if gap.truth is not None:
+        Comparison("the gap", gap.truth, gap_error, gap.lower, gap.upper).require()
+    if beta.truth is not None:
+        # A norm near 0 is the root of a difference of floats near 1, so it keeps half their digits.
+        upper = 1.0 if beta.bound is None else beta.bound
+        Comparison("beta", beta.truth, beta_error + 1e-7, beta.lower or 0.0, upper).require()

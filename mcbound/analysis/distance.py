@@ -6,15 +6,20 @@ from fractions import Fraction
 
 import numpy as np
 
+from mcbound.analysis.comparison import Comparison
 from mcbound.analysis.true_distance import Truths, open_survey
 from mcbound.bounds.decay import Decay, decay_from_gap
 from mcbound.bounds.distance import DistanceBounds
 from mcbound.bounds.envelope import Envelope, start_envelope
+from mcbound.chains.evolution.survey import FAINT
 from mcbound.chains.finite import Exterior, FiniteChain, Law
 from mcbound.job import Job
 from mcbound.results import Distance, Mixing, Report
 from mcbound.spec.model import Spec
-from mcbound.truth.deviation import UNDERFLOW
+from mcbound.truth.deviation import AGREEMENT, UNDERFLOW
+
+_ROUNDING = 1e-6
+"""The relative error of a true distance that is not faint."""
 
 CURVE_POINTS = 30
 """Times on the plotted curve, evenly spaced; as many again are spaced by ratio."""
@@ -31,20 +36,22 @@ def report_distance(
     least_holding: float = 0.0,
     exterior: Exterior | None = None,
     narrower: tuple[FiniteChain, Law] | None = None,
-) -> None:
+    resolution: float = 0.0,
+) -> bool:
     """Fill `distance`, `mixing`, `worst_start`, `paths_status` and the curve. No start means the worst.
 
     On a countable space `chain` is a wide truncation, `narrower` a second one to check the truth against,
-    and `exterior` what lies outside the first. `least_holding` is a proved lower bound.
+    and `exterior` what lies outside the first. `least_holding` is a proved lower bound. True distances below
+    `resolution`, and the times to reach them, are left out: the result says whether any were.
     """
     if not job.wants("distance"):
-        return
+        return False
     whole = report.chain.space == "finite" or exterior is not None
     survey = open_survey(report, job, chain, start, exterior)
     truths = Truths(report, job, survey, exterior, narrower) if survey else None
     bounds = DistanceBounds(chain, start, survey, decay, exterior, whole) if job.wants("proof") else None
     paths = _paths_envelope(report, job, chain, start, least_holding, exterior, whole)
-    rows = _Rows(job, chain.continuous_time, paths, bounds, truths)
+    rows = _Rows(chain.continuous_time, paths, bounds, truths, resolution)
 
     mixing = {epsilon: rows.mixing(epsilon) for epsilon in sorted(set(spec.epsilon), reverse=True)}
     report.mixing = [mixing[epsilon] for epsilon in spec.epsilon]
@@ -53,19 +60,25 @@ def report_distance(
 
     spread = _spread(report, truths)
     if spec.steps is None:
-        report.distance = list(rows.distances(spread, asked=False).values())
-        known = [row for row in report.distance if row.truth is not None]
-        report.distance = known if len(known) > 1 else report.distance
+        distances = rows.distances(spread, asked=False)
+        known = [time for time, row in distances.items() if row.truth is not None]
+        times = known if len(known) > 1 else list(distances)
     else:
-        distances = rows.distances(spec.steps, asked=True)
-        report.distance = [distances[time] for time in spec.steps]
+        distances, times = rows.distances(spec.steps, asked=True), list(spec.steps)
+    report.distance = [distances[time] for time in times]
     if bounds:
-        report.proofs += bounds.proofs()
+        report.proofs += bounds.proofs(spec.epsilon, times)
         if reason := bounds.obstacle():
             job.note(f"Distances are not proved: {reason}.")
     if job.detail and report.detail:
-        times = curve_times(max(spec.steps or spread), chain.continuous_time)
-        report.detail.curve = list(rows.distances(times, asked=False).values())
+        curve = curve_times(max(spec.steps or spread), chain.continuous_time)
+        report.detail.curve = list(rows.distances(curve, asked=False).values())
+    if (period := report.chain.period or 1) > 1 and any(row.truth == math.inf for row in report.mixing):
+        job.note(
+            f"The chain has period {period}, so its distance never falls to 0. "
+            "With `lazy: 0.5` it would stay put half the time, and converge."
+        )
+    return rows.withheld
 
 
 def default_steps(mixing_times: Iterable[int | float], continuous_time: bool) -> list[int | Fraction]:
@@ -90,13 +103,13 @@ def default_steps(mixing_times: Iterable[int | float], continuous_time: bool) ->
 class _Rows:
     def __init__(
         self,
-        job: Job,
         continuous_time: bool,
         paths: Envelope | None,
         bounds: DistanceBounds | None,
         truths: Truths | None,
+        resolution: float,
     ) -> None:
-        self.job, self.continuous_time = job, continuous_time
+        self.continuous_time, self.resolution, self.withheld = continuous_time, resolution, False
         self.paths, self.bounds, self.truths = paths, bounds, truths
         self.slowest: int | None = None
         """The start that is last to come within the largest epsilon."""
@@ -106,37 +119,43 @@ class _Rows:
         if self.paths:
             row.paths = self.paths.mixing_time(epsilon, self.continuous_time)
         if self.truths:
-            row.truth = self.truths.mixing_time(epsilon)
-            if self.slowest is None and row.truth is not None:
+            found = self.truths.mixing_time(epsilon)
+            if self.slowest is None and found is not None:
                 self.slowest = self.truths.survey.slowest
-            if bounds and row.truth != math.inf:
-                reached = row.truth is not None
-                self.truths.attempt(lambda: bounds.tighten(epsilon, reached), reached)
+            if bounds and found != math.inf:
+                self.truths.attempt(lambda: bounds.tighten(epsilon, found is not None), found is not None)
+            if found is not None and epsilon >= self.resolution:
+                row.truth, row.error = found, self.truths.error
+            self.withheld |= found is not None and epsilon < self.resolution
         if bounds:
             row.bound = bounds.mixing_time(epsilon)
-            row.truth = self._consistent(row.truth, row.bound, "mixing time")
+        if self.truths and row.truth is not None and row.bound is not None and row.truth > row.bound:
+            # Two times may differ by a whole step over a tie, so it is the distances that are compared.
+            time = Fraction(row.bound) if self.continuous_time else int(row.bound)
+            _compare(time, self.truths.distance(time, True), float(epsilon), self.truths.error)
         return row
 
     def distances(self, times: Iterable[int | Fraction], asked: bool) -> dict[int | Fraction, Distance]:
         rows = {time: Distance(float(time) if self.continuous_time else int(time)) for time in sorted(times)}
         for time, row in rows.items():
             row.paths = self.paths.distance(time) if self.paths else None
-            if self.bounds and (bound := self.bounds.distance(time)) is not None and bound < UNDERFLOW:
-                row.bound, row.truth = bound, 0.0
-                continue
-            row.truth = self.truths.distance(time, asked) if self.truths else None
-            if self.bounds:
-                row.bound = self.bounds.distance(time)
-                row.truth = self._consistent(row.truth, row.bound, "distance")
+            if self.truths:
+                # Below the range of floats the truth adds nothing to the bound, so it is worth little work.
+                early = self.bounds.distance(time) if self.bounds else None
+                found = self.truths.distance(time, asked and (early is None or early >= UNDERFLOW))
+                if found is not None and found >= self.resolution:
+                    row.truth, row.error = found, self.truths.error
+                self.withheld |= found is not None and found < self.resolution
+            if self.bounds and (bound := self.bounds.distance(time)) is not None:
+                row.bound = bound
+                _compare(time, row.truth, bound, row.error)
         return rows
 
-    def _consistent(self, truth: int | float | None, bound: int | float | None, what: str) -> int | float | None:
-        if truth is None or bound is None or truth <= bound:
-            return truth
-        if Fraction(bound) * Fraction(1001, 1000) >= truth:
-            return bound
-        self.job.note(f"A computed {what} is left out: the proved bound is below it.")
-        return None
+
+def _compare(time: int | Fraction, truth: float | None, bound: float, error: float | None) -> None:
+    if truth is not None:
+        rounding = (AGREEMENT if truth < FAINT else _ROUNDING) * truth
+        Comparison(f"the distance at time {float(time):g}", truth, rounding + (error or 0.0), upper=bound).require()
 
 
 def _paths_envelope(

@@ -6,14 +6,16 @@ from collections.abc import Callable
 import numpy as np
 
 from mcbound.analysis import record
+from mcbound.analysis.comparison import compare_spectrum
 from mcbound.analysis.distance import report_distance
 from mcbound.bounds.congestion import PathConstants, path_bounds
 from mcbound.bounds.decay import Decay
 from mcbound.bounds.finite.gap import finite_bounds
 from mcbound.bounds.finite.pivots import pivot_bound
 from mcbound.bounds.independence import independence_bounds
-from mcbound.chains.assemble import assemble, irreducible_table, verify_stationary
+from mcbound.chains.assemble import assemble, verify_stationary
 from mcbound.chains.finite import FiniteChain, Law
+from mcbound.chains.restrict import irreducible_table
 from mcbound.chains.start import point_law, start_row, weighted_law
 from mcbound.chains.structure import period
 from mcbound.chains.table import Table
@@ -34,6 +36,8 @@ _LONG_LINE = 2000
 _VERY_LONG_LINE = 100_000
 _LARGEST_LOG = 1e11
 _LOG_SLOW = -7.0
+_EIGENVALUE_ERROR = 1e-6
+"""The relative accuracy below which the solvers give no gap."""
 
 
 def _is_line(chain: FiniteChain) -> bool:
@@ -42,7 +46,7 @@ def _is_line(chain: FiniteChain) -> bool:
 
 def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
     size, table = len(table.states), irreducible_table(spec, table, job)
-    if len(table.states) < size and spec.restrict == "largest" and spec.start and spec.start.weight:
+    if len(table.states) < size and spec.restrict != "start" and spec.start and spec.start.weight:
         job.note("The start's weights are taken on that class alone.")
     verify_stationary(spec, table)
     chain = assemble(spec, table, job)
@@ -66,7 +70,8 @@ def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
     decay = Decay()
     if job.wants("proof"):
         decay = _prove(report, spec, table, chain, found, constants, job)
-        record.drop_contradicted(report, 1e-6 * (found.gap or 0), job)
+        error = _EIGENVALUE_ERROR * (found.gap or 0)
+        compare_spectrum(report, error, error)
     report_distance(report, spec, job, chain, start, decay=decay, least_holding=chain.least_holding)
     if job.wants("observe"):
         report.observe = observables(spec, chain, job)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from mcbound.bounds.decay import Decay, decay_from_beta, decay_from_gap, decay_from_margin
-from mcbound.errors import LimitError
+from mcbound.errors import internal_error
 from mcbound.job import Job
 from mcbound.numerics.interval import Interval
 from mcbound.results import Bound, ChainSummary, Fact, Report
@@ -30,10 +30,7 @@ def _sharpest(bounds: Iterable[Bound], quantity: str) -> tuple[Bound, Bound] | N
         return None
     below, above = max(proved, key=lambda b: b.lower), min(proved, key=lambda b: b.upper)
     if below.lower > above.upper:
-        raise LimitError(
-            f"two proofs about the {quantity} disagree ({below.method}; {above.method}), so neither is given; "
-            "this is a bug in mcbound: please report it with the spec"
-        )
+        raise internal_error(f"two proofs about the {quantity} disagree ({below.method}; {above.method})")
     return below, above
 
 
@@ -77,6 +74,8 @@ def record_decay(report: Report, least_holding: float, reversible: Fact, job: Jo
     best = max(decays, key=lambda decay: decay.rate * (1.01 if decay.uniform else 1))
     if best.rate > 0:
         record_bounds(report, [best.bound()], job)
+        # Near 1 several bounds round to one float, and it is this one that has the digits.
+        report.proofs += [best.bound()] * (best.bound() not in report.proofs and best.beta > 1 - 1e-4)
         report.beta.margin_lower = max(0.0, float((-Interval(-min(best.rate, 1e3)).expm1()).lo))
     return best
 

@@ -66,6 +66,8 @@ class Truths:
         self.exterior, self.narrower = exterior, narrower
         self.worst = survey.worst
         self.exhausted: set[str] = set()
+        self.error: float | None = None
+        """How far the truncation may have moved the last figure given. None on a finite chain."""
         self._invested = 0.0
         """Twice what the mixing times cost: the most that a distance not asked for may."""
 
@@ -130,14 +132,17 @@ class Truths:
         self, what: str, ticks: int, ask: Callable[[TrueDistance], T], size: float | None, asked: bool
     ) -> T | None:
         value = self._run(self._wide, what, ticks, ask, asked)
+        self.error = None
         if not isinstance(value, int | float) or self.narrower is None or value == math.inf:
             return value
-        if self._truncation_error() <= 1e-3 * SETTLED * (value if size is None else size):
+        if (error := self._truncation_error()) <= 1e-3 * SETTLED * (value if size is None else size):
+            self.error = error if size is None else error / size * value
             return value
         check = self._run(self._narrow, what, ticks, ask, asked) if self._narrow else None
         if not isinstance(check, int | float):
             return None
         if abs(check - value) <= SETTLED * value:
+            self.error = abs(check - value)
             return value
         if asked:
             self.job.note(f"Some true {what} are left out: they still change as the truncation grows.")

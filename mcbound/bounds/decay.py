@@ -15,7 +15,7 @@ from fractions import Fraction
 
 from mcbound.numerics.arrays import EPS, LIBM, TINY
 from mcbound.numerics.interval import HUGE, Interval, exp_up, up
-from mcbound.results import Bound, Fact
+from mcbound.results import RATE, Bound, Fact
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Decay:
         return self.bound().proved
 
     def bound(self) -> Bound:
-        numbers = (*self.numbers, ("-log beta, at least", self.rate))
+        numbers = (*self.numbers, (RATE, self.rate))
         return Bound("beta", self.method, self.theorem, self.facts, upper=self.beta, numbers=numbers)
 
     def shrink(self, log_size: float, steps: int | Fraction | float) -> float:

@@ -6,9 +6,8 @@ its drift, of the whole chain's law.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -54,18 +53,20 @@ class DistanceBounds:
             self.envelopes.append(Envelope("uniform decay", (), Fraction(0), 0.0, 0.0, decay))
         self._seen: set[Ticks] = set()
         self._continued: set[Ticks] = set()
-        self._used: dict[str, Bound] = {}
+        self._used: dict[tuple[str, int | Fraction], tuple[float, Envelope]] = {}
 
     def distance(self, time: int | Fraction) -> float | None:
+        """The least bound on the distance at this time, or None if there is none."""
         self._absorb()
         found = [(value, e) for e in self.envelopes if (value := e.distance(time)) is not None]
-        return self._least(found, "distance", ("k", float(time) if self.chain.continuous_time else int(time)))
+        return self._least(found, "distance", time)
 
     def mixing_time(self, epsilon: Fraction) -> int | float | None:
+        """The least bound on the time to come within epsilon, or None if there is none."""
         self._absorb()
         continuous = self.chain.continuous_time
         found = [(time, e) for e in self.envelopes if (time := e.mixing_time(epsilon, continuous)) is not None]
-        return self._least(found, "mixing", ("epsilon", float(epsilon)))
+        return self._least(found, "mixing", epsilon)
 
     def tighten(self, epsilon: Fraction, reachable: bool) -> None:
         """Step on until the distance is below epsilon with room for its error.
@@ -92,9 +93,11 @@ class DistanceBounds:
             time = 1 << (time.bit_length() - 2)
         self._continue_from(survey.read(time))
 
-    def proofs(self) -> list[Bound]:
-        """One instance of each argument that gave a figure."""
-        return list(self._used.values())
+    def proofs(self, epsilons: Iterable[Fraction], times: Iterable[int | Fraction]) -> list[Bound]:
+        """The argument behind the last figure given for each of these."""
+        asked = [*(("mixing", epsilon) for epsilon in epsilons), *(("distance", time) for time in times)]
+        used = [(key, *self._used[key]) for key in dict.fromkeys(asked) if key in self._used]
+        return [envelope.claim(*key, value, self.chain.continuous_time) for key, value, envelope in used]
 
     def obstacle(self) -> str | None:
         """Why nothing was proved, where the gap's own notes do not say."""
@@ -107,17 +110,11 @@ class DistanceBounds:
                 return f"it stayed open whether {fact.claim} ({fact.reason})"
         return None
 
-    def _least(
-        self, found: list[tuple[float, Envelope]], quantity: str, given: tuple[str, float]
-    ) -> int | float | None:
+    def _least(self, found: list[tuple[float, Envelope]], quantity: str, at: int | Fraction) -> int | float | None:
         if not found:
             return None
-        value, envelope = min(found, key=lambda pair: pair[0])
-        if envelope.method not in self._used:
-            bound = envelope.bound()
-            numbers = (given, *bound.numbers)
-            self._used[envelope.method] = replace(bound, quantity=quantity, upper=value, numbers=numbers)
-        return value
+        self._used[quantity, at] = min(found, key=lambda pair: pair[0])
+        return self._used[quantity, at][0]
 
     def _absorb(self) -> None:
         """Add what the survey's new readings prove."""

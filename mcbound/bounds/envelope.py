@@ -6,7 +6,7 @@ The arguments that give one are stated in THEOREMS.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
@@ -15,7 +15,7 @@ from mcbound.bounds.decay import Decay
 from mcbound.chains.finite import Exterior, FiniteChain, Law
 from mcbound.numerics.arrays import EPS, LIBM, Floats
 from mcbound.numerics.interval import Interval, exp_up
-from mcbound.results import Bound, Fact
+from mcbound.results import RATE, Bound, Fact
 
 THEOREMS = {
     "Proposition 1": "TV(k) <= chi/2 * beta^k, where chi^2 = sum mu0^2/pi - 1. Any mass that the start puts "
@@ -56,9 +56,15 @@ class Envelope:
         since = int(self.since) if self.since.denominator == 1 else float(self.since)
         numbers = ((("k0", since),) if since else ()) + self.numbers
         if self.log_size > -math.inf:
-            numbers += (("-log beta, at least", self.decay.rate),)
+            numbers += ((RATE, self.decay.rate),)
         facts = tuple(dict.fromkeys(self.facts + self.decay.facts))
         return Bound("distance", self.method, THEOREMS[self.method], facts, numbers=numbers)
+
+    def claim(self, quantity: str, at: int | Fraction, value: float, continuous_time: bool) -> Bound:
+        """The bound `value` on the distance at a time, or on the mixing time at an epsilon."""
+        given = ("epsilon", float(at)) if quantity == "mixing" else ("k", float(at) if continuous_time else int(at))
+        bound = self.bound()
+        return replace(bound, quantity=quantity, upper=value, numbers=(given, *bound.numbers))
 
 
 def start_envelope(chain: FiniteChain, start: Law | None, decay: Decay, exterior: Exterior | None) -> Envelope:

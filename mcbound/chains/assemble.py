@@ -14,17 +14,16 @@ from mcbound.chains.kinds.matrix import matrix_table
 from mcbound.chains.kinds.metropolis import metropolis_table
 from mcbound.chains.kinds.moves import moves_table
 from mcbound.chains.kinds.star import star_table
-from mcbound.chains.start import start_row, weighted_law
 from mcbound.chains.stationary import stationary_law
-from mcbound.chains.structure import classes, period, reachable
+from mcbound.chains.structure import period
 from mcbound.chains.table import Table
 from mcbound.chains.values import Sites, refusal
-from mcbound.errors import InputError, LimitError
+from mcbound.errors import LimitError
 from mcbound.formula.exact import log_interval
-from mcbound.formula.expr import ONE, call
+from mcbound.formula.expr import ONE, call, nodes
 from mcbound.formula.points import Logs
 from mcbound.job import Job
-from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
+from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.logspace import log_sum, magnitude
 from mcbound.results import Fact
@@ -64,53 +63,6 @@ def tabulate(spec: Spec, ranges: Ranges | None, job: Job, log_proposals: Interva
     return metropolis_table(grid, chain.target, chain.proposal, spec.continuous_time, job)
 
 
-def chosen_class(spec: Spec, table: Table) -> Bools | None:
-    """The closed class that `restrict` picks, if the table holds it whole."""
-    found = classes(table)
-    candidates: Ints = np.flatnonzero(found.closed)
-    if spec.restrict == "start" and table.edges is not None:
-        if spec.start and spec.start.weight:
-            rows = np.flatnonzero(weighted_law(spec.start.weight, table.states).log_mass > -np.inf)
-        else:
-            rows = np.array([start_row(spec, table.states)])
-        reached = np.unique(found.labels[np.append(rows, reachable(table.edges, int(rows[0])))])
-        candidates = reached[found.closed[reached]]
-        if len(candidates) > 1 or (len(candidates) and len(reached) > 1):
-            raise InputError(
-                f"the start is transient, or spans several classes: they are {found.describe(table.states)}; "
-                "start in a closed class, or use `restrict: largest`",
-                spec.start.location if spec.start else spec.location,
-            )
-    return found.labels == candidates[found.sizes[candidates].argmax()] if len(candidates) else None
-
-
-def reducible(spec: Spec, table: Table, whole: bool = True) -> InputError:
-    found = classes(table)
-    count = f"its {len(found):,} classes are" if whole else "its classes include"
-    return InputError(
-        f"the chain is reducible: {count} {found.describe(table.states)}; connect them, "
-        "or keep one with `restrict: largest` or `restrict: start` (for a bare data file, --set restrict=largest)",
-        spec.location,
-    )
-
-
-def irreducible_table(spec: Spec, table: Table, job: Job) -> Table:
-    """A finite chain's table, or the class of it that `restrict` picks."""
-    if len(classes(table)) > 1:
-        keep = chosen_class(spec, table) if spec.restrict else None
-        if keep is None:
-            raise reducible(spec, table)
-        job.note(f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states.")
-        table = table.restricted(keep)
-    if len(table.states) < 2:
-        raise InputError(
-            f"the chain has only the state {table.states.show(0)}, so there is nothing to converge; "
-            "give it two or more that communicate",
-            spec.location,
-        )
-    return table
-
-
 def verify_stationary(spec: Spec, table: Table, checked: Bools | None = None) -> None:
     """Refuse a `stationary` that fails to balance at one of the checked states."""
     if isinstance(spec.chain, model.MovesSpec) and (claimed := spec.chain.stationary):
@@ -126,7 +78,7 @@ def verify_stationary(spec: Spec, table: Table, checked: Bools | None = None) ->
 
 def _known_law(spec: Spec, table: Table, job: Job) -> Logs | None:
     """The user's stationary law or else the uniform one, if it balances exactly: that spares an elimination."""
-    if not isinstance(spec.chain, model.MovesSpec) or table.exits.any() or table.edges is None:
+    if not isinstance(spec.chain, model.MovesSpec) or table.exits.any() or table.edges is None or table.is_rescaled:
         return None
     claimed, sites = spec.chain.stationary or model.Density(model.Formula(ONE, "1")), Sites(table.states)
     weights = sites.logs(claimed)
@@ -134,6 +86,18 @@ def _known_law(spec: Spec, table: Table, job: Job) -> Logs | None:
         return None
     exact = sites.exact(call("exp", claimed.formula.expr) if claimed.is_log else claimed.formula.expr)
     return weights if balance.exactly_stationary(table, exact) else None
+
+
+def _most_exact(spec: Spec, table: Table) -> float:
+    """The most edges to compare exactly. On a truncation that proves nothing, and irrational rates make it slow."""
+    rates = [move.rate.expr for move in getattr(spec.chain, "moves", ())]
+    irrational = any(x.op in ("exp", "log", "sin", "cos", "tanh") and x.variables for e in rates for x in nodes(e))
+    return 5000 if irrational and table.exits.any() else math.inf
+
+
+def _advice_on_law(spec: Spec, table: Table) -> str:
+    takes_one = isinstance(spec.chain, model.MovesSpec) and not (table.exits.any() or table.is_rescaled)
+    return "give the law as `stationary`, " * (takes_one and not getattr(spec.chain, "stationary", None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,11 +129,11 @@ def assemble(spec: Spec, table: Table, job: Job, known: Fact | None = None) -> F
         raise LimitError("a rate passes 1e280; measure time in a smaller unit", spec.location)
     if reversible is None or weights is None:
         rounding = spec.chain.rounding if isinstance(spec.chain, model.MatrixSpec) else 0.0
-        reversible, weights = balance.detailed_balance(table, rounding, known, job)
+        reversible, weights = balance.detailed_balance(table, rounding, known, job, _most_exact(spec, table))
         weights = weights or _known_law(spec, table, job)
     if weights is None:
         assert edges is not None
-        weights = Logs(*stationary_law(edges, job))
+        weights = Logs(*stationary_law(edges, job, _advice_on_law(spec, table)))
     log_pi = weights.values - log_sum(weights.values)
     pi_error = 2 * weights.error + 2 * EPS * (magnitude(weights.values) + magnitude(log_pi)) + 64 * LIBM
 

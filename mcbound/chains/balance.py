@@ -1,5 +1,6 @@
 """Detailed and global balance on a finite table. Floats may refute either; only exact arithmetic affirms."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -42,8 +43,13 @@ def potential(steps: Floats, error: float, tree: tuple[Edges, Ints] | None = Non
     return Logs(sums, depth * (error + EPS * magnitude(steps) + unit * 2.0**-30) + 2 * EPS * magnitude(sums))
 
 
-def detailed_balance(table: Table, rounding: float, proved: Fact | None, job: Job) -> tuple[Fact, Logs | None]:
-    """Whether an irreducible table is reversible, and if so its stationary weights."""
+def detailed_balance(
+    table: Table, rounding: float, proved: Fact | None, job: Job, most_edges: float = math.inf
+) -> tuple[Fact, Logs | None]:
+    """Whether an irreducible table is reversible, and if so its stationary weights.
+
+    A table with more than `most_edges` is not tested in exact arithmetic.
+    """
     edges, show = table.edges, table.states.show
     assert edges is not None
     if edges.line is not None:
@@ -64,6 +70,8 @@ def detailed_balance(table: Table, rounding: float, proved: Fact | None, job: Jo
     if misses[worst] > 4 * (weights.error + edges.error + EPS * magnitude(odds)):
         ends = f"{show(edges.tails[worst])} and {show(edges.heads[worst])}"
         fact = Fact(CLAIM, False, f"a cycle through {ends} is likelier one way round than the other")
+    elif not fact.holds and len(odds) > most_edges:
+        return fact, None
     elif (
         not fact.holds
         and table.exact_rates

@@ -86,12 +86,15 @@ def _both_ways(edges: Edges, log_pi: Floats, log_weight: float, distortion: floa
     if edges.reverse is not None:
         union, forward, backward = edges, edges.log_rates, edges.log_rates[edges.reverse]
     else:
-        places = edges.matrix(np.arange(1.0, len(edges.heads) + 1))
-        both = csr_array(places + 1j * places.T)
+        # One integer holds the places of an edge and of its reverse, counted from 1.
+        places = edges.matrix(np.arange(1, len(edges.heads) + 1))
+        both = csr_array(places + places.T * 2**32)
+        del places
         both.sort_indices()
         logs = np.append(-np.inf, edges.log_rates)
-        forward, backward = logs[both.data.real.astype(np.int64)], logs[both.data.imag.astype(np.int64)]
+        forward, backward = logs[both.data % 2**32], logs[both.data // 2**32]
         union = Edges(both.indptr, both.indices, forward, 0.0)
+        del both, logs
     tilt = log_pi[union.heads] - log_pi[union.tails]
     rounding = 4 * EPS * (magnitude(edges.log_rates) + magnitude(tilt) + 2) + 2 * LIBM
     log_rates = log_add(forward, backward + tilt) + log_weight

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.chains.assemble import irreducible_table, lattice_of, tabulate
+from mcbound.chains.assemble import lattice_of, tabulate
 from mcbound.chains.countable.chain import Countable
 from mcbound.chains.countable.spread import spread_of
 from mcbound.chains.countable.windows import Layout, find_layout, finite_table
 from mcbound.chains.grid import count_states
+from mcbound.chains.restrict import irreducible_table
 from mcbound.chains.start import start_point, start_row, weighted_law
 from mcbound.chains.table import Table
 from mcbound.job import Job
@@ -47,7 +48,7 @@ class _Run:
             chain.check()
             layout, point = find_layout(chain), start_point(spec)
             if spec.start and spec.start.weight:
-                layout = layout.including(spread_of(Density(spec.start.weight), chain.space).ranges)
+                layout = layout.including(spread_of(Density(spec.start.weight), chain.space, job).ranges)
             self._widen(chain, layout.including([(x, x) for x in point]) if point else layout)
         self.state = self._start()
 

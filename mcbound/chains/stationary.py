@@ -25,8 +25,11 @@ _GOOD, _USABLE = 1e-7, 1e-4
 _ROUNDS = 40
 
 
-def stationary_law(edges: Edges, job: Job) -> tuple[Floats, float]:
-    """The normalised log pi of an irreducible chain, and a bound on the absolute error of each log."""
+def stationary_law(edges: Edges, job: Job, advice: str = "") -> tuple[Floats, float]:
+    """The normalised log pi of an irreducible chain, and a bound on the absolute error of each log.
+
+    `advice` leads the remedies if the law is out of reach.
+    """
     ordering = ordering_of(edges)
     cost = ordering.cost(GTH, job, QUICK)
     job.stage("the stationary law")
@@ -43,8 +46,8 @@ def stationary_law(edges: Edges, job: Job) -> tuple[Floats, float]:
     if iterated is not None and iterated[1] <= _USABLE:
         return iterated
     raise LimitError(
-        f"The stationary law of these {edges.size:,} states is out of reach: iteration did not settle, and "
-        f"elimination would take about {cost[0]:.2g} s and {cost[1]:.2g} GB. Give the law as `stationary`, "
+        f"the stationary law of these {edges.size:,} states is out of reach: iteration did not settle, and "
+        f"elimination would take about {cost[0]:.2g} s and {cost[1]:.2g} GB; {advice}"
         f"make the chain smaller, or allow the work with --effort {math.ceil(2 * job.effort_for(*cost))}."
     )
 

@@ -1,5 +1,6 @@
 """What a kind of chain works out on a set of states, before its structure and stationary law are known."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +17,9 @@ from mcbound.results import Fact
 
 FAINT_HOLDING = 1e-8
 """1 less the chance of moving has too few digits below this. Yet it may be all that breaks a period."""
+
+UNMEASURED_EXIT = 1e-300
+"""Stands in `Table.exits` where a truncation has a way out whose rate the table already counts as holding."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,8 @@ class Table:
     """For an independence sampler, the log of the least proposal/target, both normalised."""
     may_hold: bool = False
     """Some holding that is given as 0 was not shown to be exactly so."""
+    is_rescaled: bool = False
+    """Each row was divided by its sum, which `exact_rates` leaves out."""
 
     def holding_at(self, chances: Floats) -> "Table":
         """With this much more holding. NaN stands for next to none, and perhaps none."""
@@ -69,6 +75,29 @@ class Table:
             weights=self.weights and Logs(self.weights.values[keep], self.weights.error),
             exact_rates=exact and (lambda: list(np.array(exact(), dtype=object)[inner])),
             accepted=None if self.accepted is None else self.accepted[keep],
+        )
+
+    def rescaled(self) -> "Table":
+        """The kernel without its exits, each row divided by what is left of its sum."""
+        assert self.edges is not None
+        edges, rows = self.edges, np.arange(self.edges.size)
+        with np.errstate(divide="ignore"):
+            log_holding = np.log(self.holding)
+        totals = log_sum_by(np.append(edges.tails, rows), np.append(edges.log_rates, log_holding), edges.size)
+        # Holding has an absolute error, which counts for more the less of its row is left.
+        unsure = (self.holding > 0) | self.may_hold
+        share = self.holding_error * math.exp(min(700.0, -totals[unsure].min(initial=0.0)))
+        rounding = log_error(int(np.diff(edges.indptr).max()) + 3, magnitude(edges.log_rates) + magnitude(totals) + 40)
+        error = 2 * (edges.error + rounding) + (2 * share if share < 0.25 else math.inf)
+        return Table(
+            self.states,
+            Edges(edges.indptr, edges.heads, edges.log_rates - totals[edges.tails], error),
+            np.exp(log_holding - totals).clip(max=1),
+            math.expm1(min(error, 1.0)) + share + 800 * LIBM,
+            np.zeros(edges.size),
+            exact_rates=self.exact_rates,
+            may_hold=self.may_hold,
+            is_rescaled=True,
         )
 
 

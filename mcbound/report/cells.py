@@ -5,25 +5,34 @@ from typing import Any
 
 from mcbound.report.document import BLANK, Figure
 from mcbound.report.record import plain
-from mcbound.report.rounding import DOWN, NEAREST, UP, Direction, show
-from mcbound.results import Gap, Report, State
+from mcbound.report.rounding import DOWN, NEAREST, UP, Direction, reliable_digits, show
+from mcbound.results import Gap, Observable, Report, State
 
 _RELATIONS = {DOWN: ">= ", NEAREST: "", UP: "<= "}
 _SHORT_VECTOR = 3
+_ROUGH_DIGITS = 3
+"""Those of an estimate with no error of its own, which has settled to a few parts in a thousand."""
 _NEAR_ONE = 1e-4
 NOISE = 1e-13
 """A computed rate closer than this to 0 or 1 says nothing of how close it is."""
 
 
-def figure(value: float | None, direction: Direction = NEAREST, *, rough: bool = False, digits: int = 6) -> str:
-    """A proved bound if it has a direction; an estimate if `rough`; otherwise a computed value."""
+def figure(value: float | None, direction: Direction = NEAREST, digits: int = 6) -> str:
+    """A proved bound if it has a direction, and otherwise a computed value."""
     number = plain(value)
     if number is None or value is None:
         return BLANK
-    value = number if isinstance(number, int) else float(value)
-    if rough:
-        return Figure("~" + show(value, digits=digits))
-    return Figure(_RELATIONS[direction] + show(value, direction, digits))
+    return Figure(_RELATIONS[direction] + show(number if isinstance(number, int) else float(value), direction, digits))
+
+
+def estimate(value: float | None, error: float | None = None, digits: int = 6) -> str:
+    """An estimate, with only the digits that its error leaves it."""
+    number = plain(value)
+    if number is None or value is None:
+        return BLANK
+    digits = min(digits, _ROUGH_DIGITS) if error is None else reliable_digits(value, error, digits)
+    is_whole = isinstance(number, int) and (abs(number) < 10**digits or (error is not None and error <= 1))
+    return Figure("~" + show(number if is_whole else float(value), digits=digits))
 
 
 def interval(lower: float, upper: float) -> str:
@@ -34,25 +43,40 @@ def interval(lower: float, upper: float) -> str:
 
 
 def true_gap(gap: Gap) -> str:
-    return figure(gap.truth, rough=gap.truth_status != "exact")
+    """The gap's entry in the column of truths."""
+    return figure(gap.truth) if gap.truth_status == "exact" else estimate(gap.truth, gap.error)
 
 
-def truth(value: float | None, report: Report, digits: int = 6) -> str:
-    return figure(value, rough=report.chain.space != "finite", digits=digits)
+def truth(value: float | None, report: Report, error: float | None = None, digits: int = 6) -> str:
+    """A value that is computed on a finite chain, and estimated on any other."""
+    return figure(value, digits=digits) if report.chain.space == "finite" else estimate(value, error, digits)
+
+
+def observable(row: Observable, report: Report) -> list[str]:
+    """The mean, the variance and the autocorrelation time."""
+    names = ("mean", "variance", "autocorrelation_time")
+    return [truth(getattr(row, name), report, row.errors.get(name)) for name in names]
 
 
 def by_paths(value: float | None, report: Report) -> str:
-    return figure(value, UP, rough=report.paths_status != "proved")
+    """A distance or a mixing time that follows from the path constants."""
+    return figure(value, UP) if report.paths_status == "proved" else estimate(value)
 
 
-def rate(value: float | None, margin: float | None, direction: Direction = NEAREST, rough: bool = False) -> str:
+def rate(value: float | None, margin: float | None, direction: Direction = NEAREST) -> str:
     """A number in [0, 1], written as `1 - margin` where its own digits would all be nines."""
     if margin is None and value is not None and (direction == UP or 1 - value > NOISE):
         margin = 1 - value  # exact wherever it is used
     if margin is None or not 0 < margin < _NEAR_ONE:
-        return figure(value, direction, rough=rough)
-    mark = "~" if rough else _RELATIONS[direction]
-    return Figure(f"{mark}1 - {show(margin, DOWN if direction == UP else NEAREST, 3)}")
+        return figure(value, direction)
+    return Figure(f"{_RELATIONS[direction]}1 - {show(margin, DOWN if direction == UP else NEAREST, 3)}")
+
+
+def estimated_rate(value: float | None, margin: float | None, relative_error: float) -> str:
+    """As `rate`, for an estimate whose margin has this relative error."""
+    if margin is None or not 0 < margin < _NEAR_ONE:
+        return estimate(value, None if margin is None else relative_error * margin)
+    return Figure(f"~1 - {show(margin, digits=reliable_digits(margin, relative_error * margin, 3))}")
 
 
 def state(value: State) -> str:

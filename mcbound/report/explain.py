@@ -1,13 +1,21 @@
 """--explain: each argument as a theorem, its hypotheses with how they were verified, and the numbers."""
 
 import math
+from dataclasses import replace
 
 from mcbound.report.document import Block, Heading, Paragraph, items
 from mcbound.report.rounding import DOWN, UP, show
-from mcbound.results import Bound, Fact, Report
+from mcbound.results import RATE, Bound, Fact, Report
 
 _DIGITS = 10
-_NAMES = {"mixing": "mixing time", "distance": "total variation", "tuned": "A(w)", "lengths": "A(w)"}
+_NEAR_ONE = 1e-4
+_NAMES = {
+    "margin": "1 - beta",
+    "mixing": "mixing time",
+    "distance": "total variation",
+    "tuned": "A(w)",
+    "lengths": "A(w)",
+}
 _ARGUMENTS = {"distance": "k", "mixing": "epsilon"}
 _VERDICTS = {True: "Holds", False: "Fails", None: "Open"}
 
@@ -18,10 +26,19 @@ def explanation(report: Report) -> list[Block]:
         return [Heading("Proofs"), Paragraph("No proof was attempted in this run.")]
     shared = [fact for fact in proofs[0].facts if len(proofs) > 1 and all(fact in b.facts for b in proofs)]
     blocks = items("Hypotheses of every argument below", list(map(_hypothesis, shared)))
+    stated: dict[str, int] = {}
+    listed: dict[Fact, int] = {}
     for number, bound in enumerate(proofs, 1):
         claim = f"Proved: {_claim(bound)}" if bound.proved else f"Not proved: a bound on {_name(bound)}"
-        blocks += [Heading(f"{number}. {claim}"), Paragraph(f"Theorem ({bound.method}). {bound.theorem}")]
-        blocks += items("Hypotheses", [_hypothesis(fact) for fact in bound.facts if fact not in shared])
+        first = stated.setdefault(bound.theorem, number)
+        statement = bound.theorem if first == number else f"As in {first}."
+        blocks += [Heading(f"{number}. {claim}"), Paragraph(f"Theorem ({bound.method}). {statement}")]
+        own = [fact for fact in bound.facts if fact not in shared]
+        hypotheses = [_hypothesis(fact) for fact in own if listed.setdefault(fact, number) == number]
+        hypotheses += [
+            _hypothesis(replace(fact, reason=f"see {listed[fact]}")) for fact in own if listed[fact] < number
+        ]
+        blocks += items("Hypotheses", hypotheses)
         blocks += items("Numbers", [f"{name} = {value}" for name, value in bound.numbers])
     return blocks
 
@@ -36,6 +53,8 @@ def _name(bound: Bound) -> str:
 
 def _claim(bound: Bound) -> str:
     name, lower, upper = _name(bound), show(bound.lower, DOWN, _DIGITS), show(bound.upper, UP, _DIGITS)
+    if bound.quantity == "beta" and 0 < (rate := dict(bound.numbers).get(RATE, 0)) < _NEAR_ONE:  # type: ignore[operator]
+        return f"{name} <= exp(-{show(float(rate), DOWN, _DIGITS)})"
     if lower == upper:
         return f"{name} = {lower}"
     if bound.upper == math.inf:

@@ -6,11 +6,13 @@ from mcbound.report import cells
 from mcbound.report.cells import figure, state, truth
 from mcbound.report.document import BLANK, Block, Figure, Heading, Paragraph, Symbol, items, table
 from mcbound.report.explain import explanation
-from mcbound.report.rounding import DOWN, UP, show
+from mcbound.report.rounding import DOWN, UP, label, show
 from mcbound.results import PathBound, Report, Truncation
 
 LEGEND = Paragraph("Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.", apart=True)
 SYMBOLS = {name: Symbol(name) for name in ("eta", "K", "kappa")}
+_ROUGH = 2e-3
+"""The relative error of an estimate that carries none of its own."""
 _LONGEST_EDGE = 20
 """Longer bottleneck edges go below their table."""
 
@@ -32,17 +34,22 @@ def page(report: Report, explain: bool = False) -> list[Block]:
 
 
 def mixing_label(report: Report, epsilon: float) -> str:
-    return f"{'Steps' if report.chain.time == 'discrete' else 'Time'} to TV < {show(epsilon)}"
+    return f"{'Steps' if report.chain.time == 'discrete' else 'Time'} to TV < {label(epsilon)}"
 
 
 def path_cells(bound: PathBound | None) -> tuple[str, str]:
     """The constant and the gap that it gives. A proved infinite constant is a proved divergence."""
     if bound is None:
         return BLANK, BLANK
-    rough = bound.status != "proved"
-    if bound.constant == math.inf and not rough:
-        return Figure("= inf"), figure(bound.gap, DOWN)
-    return figure(bound.constant, UP, rough=rough), figure(bound.gap, DOWN, rough=rough)
+    if bound.status != "proved":
+        return cells.estimate(bound.constant), cells.estimate(bound.gap)
+    return Figure("= inf") if bound.constant == math.inf else figure(bound.constant, UP), figure(bound.gap, DOWN)
+
+
+def gap_label(report: Report) -> str:
+    """The gap's name. Unless the chain is reversible, it is the gap of the chain's symmetric part."""
+    kernel = "P" if report.chain.time == "discrete" else "L"
+    return "Spectral gap" if report.chain.reversible else f"Spectral gap of ({kernel} + {kernel}*)/2"
 
 
 def _description(report: Report) -> str:
@@ -69,32 +76,59 @@ def _start(report: Report) -> str:
 
 
 def _answer(report: Report) -> list[Block]:
-    gap, beta = report.gap, report.beta
-    rough = report.chain.space != "finite"
+    gap = report.gap
     paper = [bound for name in SYMBOLS if (bound := report.bounds.get(name))]
     best = max(paper, key=lambda bound: bound.gap, default=None)
-    rows = [["Spectral gap", cells.interval(gap.lower, gap.upper), cells.true_gap(gap), path_cells(best)[1]]]
+    rows = [[gap_label(report), cells.interval(gap.lower, gap.upper), cells.true_gap(gap), path_cells(best)[1]]]
+    decay, relaxation, beta = _rates(report)
+    rows += [["Decay rate", BLANK, decay, BLANK]] * (decay is not BLANK and not report.chain.reversible)
     rows += [
         [
             mixing_label(report, row.epsilon),
             figure(row.bound, UP),
-            truth(row.truth, report),
+            truth(row.truth, report, row.error),
             cells.by_paths(row.paths, report),
         ]
         for row in report.mixing
     ]
     extras = [
-        ("Rate beta", cells.rate(beta.bound, beta.margin_lower, UP), cells.rate(beta.truth, beta.margin, rough=rough)),
-        ("Relaxation time", BLANK, truth(report.spectrum.relaxation_time, report)),
-        ("Acceptance rate", BLANK, truth(report.acceptance, report)),
+        ("Rate beta", cells.rate(report.beta.bound, report.beta.margin_lower, UP), beta),
+        ("Relaxation time", BLANK, relaxation),
+        ("Acceptance rate", BLANK, truth(report.acceptance, report, report.acceptance_error)),
     ]
     rows += [[*row, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]
     title = f"Convergence {_start(report) if report.mixing or report.distance else ''}".strip()
-    if rows[0][1] is BLANK:
-        proof = [Paragraph("Nothing is proved about the gap.")]
+    captions = _captions(report, relaxation is not BLANK)
+    return [*table(title, ["", "proved", "truth", "by paths"], rows), *map(Paragraph, captions)]
+
+
+def _rates(report: Report) -> tuple[str, str, str]:
+    """The true decay rate, relaxation time and beta."""
+    gap, beta, time = report.gap, report.beta, report.spectrum.relaxation_time
+    decay = None if time is None else 1 / time if time else math.inf
+    if report.chain.space == "finite":
+        return figure(decay), figure(time), cells.rate(beta.truth, beta.margin)
+    is_the_gap = bool(gap.truth and decay and math.isclose(decay, gap.truth) and report.chain.reversible)
+    share = gap.error / gap.truth if is_the_gap and gap.truth and gap.error is not None else _ROUGH
+    decay_cell, time_cell = (cells.estimate(x, x and share * x) for x in (decay, time))
+    return decay_cell, time_cell, cells.estimated_rate(beta.truth, beta.margin, share)
+
+
+def _captions(report: Report, has_relaxation_time: bool) -> list[str]:
+    """What proves the gap, and the meaning of the rows that a reader could take for something else."""
+    gap, discrete = report.gap, report.chain.time == "discrete"
+    if not gap.lower and gap.upper == math.inf:
+        lines = ["Nothing is proved about the gap."]
     else:
-        proof = [Paragraph(f"Proof of the gap: {gap.method}.")] if gap.method else []
-    return table(title, ["", "proved", "truth", "by paths"], rows) + proof
+        subject = "the gap" if gap.lower or not gap.upper else "the gap's upper end only"
+        lines = [f"Proof of {subject}: {gap.method}."] * bool(gap.method)
+    if not report.chain.reversible and (gap.truth is not None or gap.method):
+        kernel = "P" if discrete else "L"
+        lines.append(f"{kernel}* is the chain run backwards. This gap may differ widely from the decay rate.")
+    if has_relaxation_time:
+        second = "1 - |second eigenvalue|" if discrete else "|real part of the second eigenvalue|"
+        lines.append(f"The relaxation time is 1 over the decay rate, {second}.")
+    return lines
 
 
 def _path_bounds(report: Report) -> list[Block]:
@@ -131,7 +165,12 @@ def _truncations(report: Report) -> list[Block]:
 
 def _distances(report: Report) -> list[Block]:
     rows = [
-        [figure(row.steps), figure(row.bound, UP), truth(row.truth, report), cells.by_paths(row.paths, report)]
+        [
+            Figure(label(row.steps)),
+            figure(row.bound, UP),
+            truth(row.truth, report, row.error),
+            cells.by_paths(row.paths, report),
+        ]
         for row in report.distance
     ]
     header = ["steps" if report.chain.time == "discrete" else "time", "proved", "truth", "by paths"]
@@ -139,10 +178,7 @@ def _distances(report: Report) -> list[Block]:
 
 
 def _observables(report: Report) -> list[Block]:
-    rows = [
-        [name, *(truth(value, report) for value in (row.mean, row.variance, row.autocorrelation_time))]
-        for name, row in report.observe.items()
-    ]
+    rows = [[name, *cells.observable(row, report)] for name, row in report.observe.items()]
     return table("At stationarity", ["", "mean", "variance", "autocorrelation time"], rows)
 
 

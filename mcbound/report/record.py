@@ -55,6 +55,7 @@ def plain(value: Any, direction: Direction = NEAREST) -> Any:
             for field in fields(value)
         }
         if isinstance(value, Bound):
+            del record["regions"]
             record |= {"status": value.status, "numbers": plain(dict(value.numbers))}
         return record
     match value:

@@ -7,7 +7,7 @@ from mcbound.report import cells
 from mcbound.report.cells import figure, truth
 from mcbound.report.document import Block, Heading, items, table
 from mcbound.report.explain import explanation
-from mcbound.report.layout import LEGEND, SYMBOLS, mixing_label, path_cells
+from mcbound.report.layout import LEGEND, SYMBOLS, gap_label, mixing_label, path_cells
 from mcbound.report.rounding import UP
 from mcbound.results import Mixing, Observable, Report
 
@@ -23,7 +23,11 @@ def sweep_page(reports: Sequence[Report], names: Sequence[str], explain: bool = 
 
     first = reports[0]
     blocks: list[Block] = [Heading(first.name)]
-    blocks += section("Spectral gap", ["proved", "truth", "acceptance"], _gap)
+    blocks += section(
+        gap_label(min(reports, key=lambda report: bool(report.chain.reversible))),
+        ["proved", "truth", "acceptance"],
+        _gap,
+    )
     for epsilon in dict.fromkeys(row.epsilon for report in reports for row in report.mixing):
         header = ["proved", "truth", "by paths"]
         blocks += section(mixing_label(first, epsilon), header, partial(_mixing, epsilon))
@@ -39,12 +43,16 @@ def sweep_page(reports: Sequence[Report], names: Sequence[str], explain: bool = 
 
 def _gap(report: Report) -> list[str]:
     gap = report.gap
-    return [cells.interval(gap.lower, gap.upper), cells.true_gap(gap), truth(report.acceptance, report, 4)]
+    return [
+        cells.interval(gap.lower, gap.upper),
+        cells.true_gap(gap),
+        truth(report.acceptance, report, report.acceptance_error, 4),
+    ]
 
 
 def _mixing(epsilon: float, report: Report) -> list[str]:
     row = next((row for row in report.mixing if row.epsilon == epsilon), Mixing(epsilon))
-    return [figure(row.bound, UP), truth(row.truth, report), cells.by_paths(row.paths, report)]
+    return [figure(row.bound, UP), truth(row.truth, report, row.error), cells.by_paths(row.paths, report)]
 
 
 def _constants(report: Report) -> list[str]:
@@ -52,8 +60,7 @@ def _constants(report: Report) -> list[str]:
 
 
 def _observed(name: str, report: Report) -> list[str]:
-    row = report.observe.get(name, Observable())
-    return [truth(value, report) for value in (row.mean, row.variance, row.autocorrelation_time)]
+    return cells.observable(report.observe.get(name, Observable()), report)
 
 
 def _notes(reports: Sequence[Report], names: Sequence[str]) -> list[str]:

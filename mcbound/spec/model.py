@@ -147,6 +147,8 @@ class MatrixSpec:
 
 ChainSpec: TypeAlias = MovesSpec | StarSpec | MetropolisSpec | GibbsSpec | MatrixSpec
 
+Restriction: TypeAlias = Literal["largest", "start", "connected"]
+
 Point: TypeAlias = tuple[Expr, ...]
 """A state: one constant an axis. A matrix's label is already its row."""
 
@@ -193,7 +195,7 @@ class Spec:
     """As the report shows them: ints, floats and lists."""
     lazy: Fraction = Fraction(0)
     continuous_time: bool = False
-    restrict: Literal["largest", "start"] | None = None
+    restrict: Restriction | None = None
     paths: Paths = Paths()
     start: Start | None = None
     truncations: tuple[int, ...] | None = None

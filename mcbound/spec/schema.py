@@ -137,7 +137,7 @@ class Chain(Section):
     kind: str
     lazy: Scalar | None = key("p: every move is scaled by 1 - p.")
     time: Literal["discrete", "continuous"] | None = key("In continuous time, moves are rates.")
-    restrict: Literal["largest", "start"] | None = key("The closed class to keep of a reducible chain.")
+    restrict: Literal["largest", "start", "connected"] | None = key("The class to keep of a reducible chain.")
 
 
 class BirthDeath(Chain):

@@ -10,6 +10,7 @@ from distance.exact_chains import GIVEN, Exact
 
 from mcbound.bounds.decay import Decay, decay_from_beta, decay_from_gap
 from mcbound.chains.finite import Exterior, Law
+from mcbound.errors import InternalError
 from mcbound.job import Job
 from mcbound.results import Fact
 
@@ -114,10 +115,9 @@ def test_an_unproved_decay_is_not_used_and_a_uniform_one_needs_no_pi():
     assert report.distance[0].bound == pytest.approx(math.exp(-0.09))
 
 
-def test_a_truth_above_a_proved_bound_is_dropped():
-    report = Exact.line([F(1, 50)], [F(1, 50)]).report(0, steps=(9,), decay=Decay(3.0, GIVEN))
-    assert report.distance[0].truth is None
-    assert any("proved bound is below" in note for note in report.notes)
+def test_a_truth_above_a_proved_bound_is_an_internal_error():
+    with pytest.raises(InternalError, match=r"computed as 0\.48, but proved"):
+        Exact.line([F(1, 50)], [F(1, 50)]).report(0, steps=(9,), decay=Decay(3.0, GIVEN))
 
 
 def test_no_bounds_unless_proofs_are_asked_for():

@@ -44,7 +44,6 @@ def _structure(report, chain):
     yield "reversible", found["reversible"] in (None, chain.reversible)
     yield "period", found["period"] == chain.period
     yield "holding", _near(found["holding"], chain.holding, 0, 1e-9)
-    yield "notes", not any("proved interval excludes" in n or "bound is below" in n for n in report["notes"])
 
 
 def _spectrum(report, chain):

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from finite import audit, brute, inventor
 
-from mcbound.chains.assemble import assemble, irreducible_table, tabulate
+from mcbound.chains.assemble import assemble, tabulate
 from mcbound.chains.kinds import gibbs, independence
+from mcbound.chains.restrict import irreducible_table
 from mcbound.chains.sampling import sample
 from mcbound.errors import InputError, LimitError
 from mcbound.job import Job

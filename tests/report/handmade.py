@@ -18,7 +18,7 @@ def queue():
         name="Geometric birth-death chain",
         params={"b": 0.3, "c": 0.2},
         chain=r.ChainSummary("birth-death", "countable", "discrete", math.inf, True, 1, 0.5, True),
-        gap=r.Gap(0.01010205, 0.01010211, "pivots", 0.0101020514, "estimated"),
+        gap=r.Gap(0.01010205, 0.01010211, "pivots", 0.0101020514, "estimated", 3e-8),
         beta=r.Beta(0.9898, 0.98989795, 0.98989794),
         spectrum=r.Eigenvalues(0.98989794, 98.9898),
         paths="linear",

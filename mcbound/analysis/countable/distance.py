@@ -23,7 +23,7 @@ def countable_distance(
     chain, job, layout = series.chain, series.job, series.layout
     spec, mass = chain.spec, series.windows[-1].chain
     weight = spec.start.weight if spec.start else None
-    spread = weight and spread_of(Density(weight), chain.space)
+    spread = weight and spread_of(Density(weight), chain.space, job)
     row = int((mass.log_pi >= mass.log_pi.max() - 1e-9).argmax())
     point = start_point(spec) or mass.states.points[row].tolist()
     report.start = {"weight": weight.text} if weight else point[0] if len(point) == 1 else point
@@ -54,7 +54,8 @@ def countable_distance(
     exterior = chain.exterior(window, outside)
     if not (trusted or exterior or decay.uniform):
         return _no_distances(report, series, "nothing is known of the stationary mass outside a truncation")
-    report_distance(
+    known = trusted or (exterior and exterior.mass < 1e-9 and finite.pi_error < BLURRED)
+    withheld = report_distance(
         report,
         spec,
         job,
@@ -64,10 +65,9 @@ def countable_distance(
         least_holding=least_holding,
         exterior=exterior,
         narrower=started(factors[1])[1:],
+        resolution=1e3 * (spread.outside if spread else 0.0) if known else math.inf,
     )
-    if not (trusted or (exterior and exterior.mass < 1e-9 and finite.pi_error < BLURRED)):
-        _drop_truths(report, math.inf)
-    elif spread and _drop_truths(report, 1e3 * spread.missed):
+    if known and withheld:
         job.note("Some true distances are not given: part of the start's weight may lie beyond the truncation.")
 
 
@@ -83,13 +83,3 @@ def _no_distances(report: Report, series: Enlargements, reason: str) -> None:
     report.distance = [Distance(float(k) if spec.continuous_time else int(k)) for k in spec.steps or ()]
     report.mixing = [Mixing(float(epsilon)) for epsilon in spec.epsilon]
     series.job.note(f"Distances are not given: {reason}.")
-
-
-def _drop_truths(report: Report, level: float) -> bool:
-    """Leave out true distances below a level, and the times taken to reach them. Says whether there were any."""
-    distances = [*report.distance, *(report.detail.curve if report.detail else ())]
-    rows: list[Distance | Mixing] = [row for row in distances if row.truth is not None and row.truth < level]
-    rows += [row for row in report.mixing if row.truth is not None and row.epsilon < level]
-    for row in rows:
-        row.truth = None
-    return bool(rows)

@@ -1,13 +1,14 @@
 """The paper's enlargements: figures on growing truncations of a countable chain, and their limits."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from mcbound.analysis.finite import log_lengths
 from mcbound.bounds.congestion import PathConstants, path_bounds
 from mcbound.chains.countable.chain import Countable, Truncated
 from mcbound.chains.countable.windows import Layout, most_states, user_ranges
+from mcbound.chains.grid import Ranges
 from mcbound.errors import LimitError
 from mcbound.job import Job
 from mcbound.paths.choose import path_system
@@ -43,6 +44,19 @@ class Enlargements:
             factor *= 2
         if not self.windows:
             self.windows.append(self.chain.truncate(self.layout.ranges()))
+
+    def including(self, regions: Iterable[Ranges]) -> "Enlargements | None":
+        """Truncations that hold these boxes too, or None if they would be too large."""
+        layout = self.layout
+        for region in regions:
+            layout = layout.including(region)
+        if layout == self.layout:
+            return self
+        if layout.size(2) > most_states(self.chain):
+            return None
+        wider = Enlargements(self.chain, layout, self.job)
+        wider.grow()
+        return wider
 
     def _enough(self, size: int) -> bool:
         count = len(self.windows)

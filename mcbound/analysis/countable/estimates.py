@@ -1,14 +1,16 @@
-"""What truncations say of a countable chain: its spectrum, its shape and its observables."""
+"""What truncations say of a countable chain: its spectrum and its shape."""
 
 import math
 from functools import cache
 
 from mcbound.analysis import record
+from mcbound.analysis.comparison import Comparison, compare_spectrum
 from mcbound.analysis.countable.enlargements import Enlargements
-from mcbound.analysis.finite import detail, observables
+from mcbound.analysis.countable.proofs import GapProofs
+from mcbound.analysis.finite import detail
 from mcbound.chains.countable.holding import Holding
 from mcbound.job import Job
-from mcbound.results import Observable, Report
+from mcbound.results import Report
 from mcbound.truth.bottleneck import bottleneck
 from mcbound.truth.limits import SETTLED, Estimate
 from mcbound.truth.spectrum import Spectrum, spectrum
@@ -34,9 +36,37 @@ def settled(estimate: Estimate | None) -> float | None:
     return estimate.value if estimate and estimate.settled else None
 
 
+def enlargements_for_gap(report: Report, series: Enlargements, proofs: GapProofs) -> Enlargements | None:
+    """Truncations that hold every place where a proof found the chain slow. None, with a note, if too large."""
+    job, wider = series.job, series
+    if proofs.drift and (state := proofs.drift.slow_state):
+        if (found := series.including([[(x, x) for x in state]])) is None:
+            job.note(f"The true gap is not given: the chain may be slow near {list(state)}, too far out to include.")
+            return None
+        wider = found
+    gap = wider.limit(wider.gap, squares=True)
+    if not gap or not gap.settled or report.gap.upper == 0:
+        return wider
+    if Comparison("the gap", gap.value, _error(gap), report.gap.lower, report.gap.upper).agrees:
+        return wider
+    used = [bound for bound in proofs.bounds if bound.quantity == "gap" and bound.upper == report.gap.upper]
+    regions = [region for bound in used for region in bound.regions]
+    if (found := wider.including(regions)) is None:
+        ends = zip(series.chain.space.axes, regions[0], strict=True)
+        where = ", ".join(f"{axis.name} = {first} to {last}" for axis, (first, last) in ends)
+        job.note(f"The true gap is not given: the proof found the chain slow on {where}, too far out to include.")
+    return found
+
+
+def _error(gap: Estimate) -> float:
+    """Extrapolations differ by less than they err, so the difference is tripled. Eigensolvers add the rest."""
+    return 3 * gap.error + 1e-6 * abs(gap.value)
+
+
 def estimate_spectrum(report: Report, series: Enlargements, holding: Holding | None) -> None:
-    job, gap = series.job, series.limit(series.gap, squares=True)
-    gap = Estimate(0.0, 0.0) if report.gap.upper == 0 else gap
+    """Enter the gap, beta and the relaxation time, each as the limit over the truncations."""
+    # No truncation shows a gap of 0. Where a theorem gives that exact value, nothing is estimated.
+    job, gap = series.job, Estimate(0.0, 0.0) if report.gap.upper == 0 else series.limit(series.gap, squares=True)
     if gap is None or not gap.settled:
         if gap is not None:
             last = series.values(series.gap)[-1]
@@ -56,7 +86,8 @@ def estimate_spectrum(report: Report, series: Enlargements, holding: Holding | N
         ]
     beta, slem = (None if x is None else math.exp(-x) if continuous else 1 - x for x in losses)
     record.record_spectrum(report, Spectrum(gap.value, beta, losses[0], slem, losses[1]), "estimated")
-    record.drop_contradicted(report, 3 * gap.error + 1e-6 * gap.value, job)
+    report.gap.error = 3 * gap.error
+    compare_spectrum(report, _error(gap), _error(gap) if losses[0] == gap.value else 3 * SETTLED * (losses[0] or 0.0))
 
 
 def estimate_shape(report: Report, series: Enlargements) -> None:
@@ -72,19 +103,3 @@ def estimate_shape(report: Report, series: Enlargements) -> None:
     if job.detail:
         congestion = series.constants(window, report.paths).congestion if report.paths else None
         report.detail = detail(window.chain, slow, congestion)
-
-
-def estimate_observables(report: Report, series: Enlargements, trusted: bool) -> None:
-    spec, job = series.chain.spec, series.job
-    found = cache(lambda window: observables(spec, window.chain, job))
-
-    def estimate(name: str, figure: str) -> Estimate | None:
-        return series.limit(lambda window: getattr(found(window)[name], figure)) if trusted else None
-
-    for name in spec.observe:
-        mean, variance, time = (estimate(name, figure) for figure in ("mean", "variance", "autocorrelation_time"))
-        spread = math.sqrt(max(settled(variance) or 0.0, 0.0))
-        centre = mean.value if mean and (mean.settled or mean.error <= 1e-6 * spread) else None
-        report.observe[name] = result = Observable(centre, settled(variance), settled(time))
-        if trusted and (None in (result.mean, result.variance) or (time and not time.settled)):
-            job.note(f"Some figures for `{name}` are not given: they have not settled, and may be infinite.")

@@ -1,6 +1,6 @@
 """Run the theorems whose structure a countable chain has."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mcbound.bounds.countable.birth_death import line_bounds, product_bound
 from mcbound.bounds.countable.drift import Drift, drift_bounds
@@ -37,15 +37,17 @@ def prove_gap(chain: Countable, layout: Layout, job: Job) -> GapProofs:
         return _open(*facts[::-1] if chain.reversible.fails else facts)
     if chain.star and chain.law.holds:
         found.bounds.append(StarBounds(chain.star, layout.ranges(4)[0][1], scale).gap(facts))
-    elif chain.proposal and chain.target and chain.log_proposals and chain.log_proposals[1] and chain.law.holds:
-        ratio = least_log_ratio(chain.proposal, chain.target, chain.space, chain.log_proposals[0], job)
-        found.bounds, decay = independence_bounds(ratio, scale, chain.spec.continuous_time, facts)
+    elif chain.proposal and chain.target and chain.log_proposals and chain.law.holds:
+        ratio, place = least_log_ratio(chain.proposal, chain.target, chain.space, chain.log_proposals, job)
+        bounds, decay = independence_bounds(ratio, scale, chain.spec.continuous_time, facts)
+        found.bounds = [replace(bound, regions=(tuple(place),) if place else ()) for bound in bounds]
         found.decays.append(decay)
     elif chain.lines and chain.law.holds:
         moving = [(k, line) for k, line in enumerate(chain.lines) if line.low < line.high]
         parts = [line_bounds(line, layout.core[k], layout.margins[k], facts, job) for k, line in moving]
         names = [line.name for _, line in moving]
-        found.bounds = parts[0] if len(chain.lines) == 1 else [product_bound(parts, names, facts)]
+        core = {line.name: ends for line, ends in zip(chain.lines, layout.core, strict=True)}
+        found.bounds = parts[0] if len(chain.lines) == 1 else [product_bound(parts, names, core, facts)]
     elif not walk:
         return _open(Fact(_REACHED, None, _SCOPE) if chain.law.holds else chain.law)
     closed = any(bound.upper <= max(1.05 * bound.lower, 1e-15) for bound in found.bounds)

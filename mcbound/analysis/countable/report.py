@@ -6,12 +6,13 @@ from mcbound.analysis import record
 from mcbound.analysis.countable.distance import countable_distance
 from mcbound.analysis.countable.enlargements import Enlargements
 from mcbound.analysis.countable.estimates import (
-    estimate_observables,
+    enlargements_for_gap,
     estimate_shape,
     estimate_spectrum,
     is_trusted,
     settled,
 )
+from mcbound.analysis.countable.observables import estimate_observables
 from mcbound.analysis.countable.proofs import GapProofs, prove_gap
 from mcbound.analysis.finite import acceptance
 from mcbound.bounds.congestion import implied_gap
@@ -22,7 +23,7 @@ from mcbound.chains.countable.holding import Holding, holding_of
 from mcbound.chains.countable.windows import find_layout
 from mcbound.errors import InputError
 from mcbound.job import Job
-from mcbound.results import ChainSummary, PathBound, Report
+from mcbound.results import ChainSummary, Observable, PathBound, Report
 
 
 def analyse_countable(chain: Countable, job: Job) -> Report:
@@ -56,15 +57,17 @@ def analyse_countable(chain: Countable, job: Job) -> Report:
     _summarise(report.chain, chain, widest, holding)
 
     trusted = is_trusted(report, series)
+    spectral = enlargements_for_gap(report, series, proofs) if job.wants("spectrum") and trusted else None
     if job.wants("spectrum", "paths"):
-        report.truncations = series.rows(report.paths)
-    if job.wants("spectrum") and trusted:
-        estimate_spectrum(report, series, holding)
+        report.truncations = (spectral or series).rows(report.paths)
+    if spectral:
+        estimate_spectrum(report, spectral, holding)
     estimate_shape(report, series)
-    if trusted:
-        report.acceptance = settled(series.limit(lambda window: acceptance(window.table, window.chain)))
+    rate = series.limit(lambda window: acceptance(window.table, window.chain)) if trusted else None
+    if rate and rate.settled:
+        report.acceptance, report.acceptance_error = rate.value, rate.error
     if job.wants("observe"):
-        estimate_observables(report, series, trusted)
+        report.observe = estimate_observables(series) if trusted else {name: Observable() for name in spec.observe}
     countable_distance(report, series, proofs, decay, least_holding, trusted)
     return report
 

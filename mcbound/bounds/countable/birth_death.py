@@ -134,7 +134,7 @@ def _cut_bound(line: Line, first: int, last: int, facts: tuple[Fact, ...]) -> Bo
     flow = logs.values[:-1] + line.log_rates(first, last)[0].hi
     error = 2 * logs.error + 8 * log_cumsum_error(logs.values) + 1e-12
     upper = exp_up(float(up(np.min(flow + np.logaddexp(-below, -above)) + error, 8 * EPS)))
-    return Bound("gap", "a bottleneck", CUT, facts, 0.0, upper, (_window(line, first, last),))
+    return Bound("gap", "a bottleneck", CUT, facts, 0.0, upper, (_window(line, first, last),), (((first, last),),))
 
 
 def _zero_gap(line: Line) -> bool:
@@ -187,14 +187,15 @@ def _improved(best: Bound, line: Line, first: int, last: int, facts: tuple[Fact,
     ends = _end(line.mirrored, -first, upper), _end(line, last, upper)
     most = min(upper, *(end.least for end in ends))
     lower = jacobi.lower(most, ends[0].corner, ends[1].corner) if 0 < most < math.inf else 0.0
+    regions = (((first, last),),)
     if lower < best.lower:
-        return replace(best, upper=upper)
+        return replace(best, upper=upper, regions=regions)
     numbers: list[tuple[str, float | str]] = [_window(line, first, last)]
     for end, where in zip(ends, ("below", "above"), strict=True):
         if end.least < math.inf:
             numbers += [(f"v {where} it", end.weights), (f"the terms {where} it, at least", end.least)]
     tails = Fact("the terms beyond the window are at least t", True, "by branch and bound in order arithmetic")
-    return Bound("gap", pivots.METHOD, THEOREM, (*facts, *[tails] * (lower > 0)), lower, upper, tuple(numbers))
+    return Bound("gap", pivots.METHOD, THEOREM, (*facts, *[tails] * (lower > 0)), lower, upper, tuple(numbers), regions)
 
 
 def _far_window(line: Line, first: int, last: int, known: Bound, facts: tuple[Fact, ...]) -> Bound:
@@ -214,15 +215,17 @@ def _far_window(line: Line, first: int, last: int, known: Bound, facts: tuple[Fa
         before, best = best[0], min(best, gap_around(best[2], reach := 4 * reach))
         if best[0] > before * (1 - _FAIR):
             break
-    return Bound("gap", "a far window", THEOREM, facts, 0.0, best[0], (_window(line, *best[1]),))
+    return Bound("gap", "a far window", THEOREM, facts, 0.0, best[0], (_window(line, *best[1]),), ((best[1],),))
 
 
 def _window(line: Line, first: int, last: int) -> tuple[str, str]:
     return "window", f"{line.name} = {first} to {last}"
 
 
-def product_bound(parts: list[list[Bound]], names: list[str], facts: tuple[Fact, ...]) -> Bound:
-    """A sum of one-coordinate generators has the least of their gaps."""
+def product_bound(
+    parts: list[list[Bound]], names: list[str], core: dict[str, tuple[int, int]], facts: tuple[Fact, ...]
+) -> Bound:
+    """A sum of one-coordinate generators has the least of their gaps. `core` holds each coordinate's mass."""
     ends = [(max(b.lower for b in part), min(b.upper for b in part)) for part in parts]
     numbers = [(f"the gap of {name} alone", f"in [{lo!r}, {hi!r}]") for name, (lo, hi) in zip(names, ends, strict=True)]
     numbers += [
@@ -239,4 +242,12 @@ def product_bound(parts: list[list[Bound]], names: list[str], facts: tuple[Fact,
     )
     used = tuple(dict.fromkeys((*facts, product, *(fact for part in parts for bound in part for fact in bound.facts))))
     lower, upper = min(lo for lo, _ in ends), min(hi for _, hi in ends)
-    return Bound("gap", f"a product of chains; {parts[0][0].method}", theorem, used, lower, upper, tuple(numbers))
+    regions = tuple(
+        tuple((core | {name: region[0]}).values())
+        for name, part in zip(names, parts, strict=True)
+        for bound in part
+        if bound.upper == upper
+        for region in bound.regions
+    )
+    method = f"a product of chains; {parts[0][0].method}"
+    return Bound("gap", method, theorem, used, lower, upper, tuple(numbers), regions)

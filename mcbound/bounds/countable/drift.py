@@ -53,7 +53,7 @@ _NO_GAP = (
     "exponential tails. So if pi falls more slowly than every exponential along some ray, the gap is 0."
 )
 _HEAVY = "pi falls more slowly than every exponential"
-_DRIFTS = "-LV/V >= theta > 0 outside the box"
+_DRIFTS = "some function V > 0 falls on average at a fixed rate theta > 0 (-LV/V >= theta) outside a finite box"
 
 _TIGHT, _CLOSE = 0.025, 0.039
 """A small box, and a large one, stops growing when the estimated ends are this close."""
@@ -70,6 +70,8 @@ class Drift:
     """That there is a stationary law, where this shows it."""
     witness: tuple[Lyapunov, float, Ranges] | None = None
     """V, theta, and the box outside which they hold."""
+    slow_state: tuple[int, ...] | None = None
+    """A state outside the box at which a drift that looked good was found to be far weaker."""
 
     def mass_outside(self, walk: Walk, truncated: Truncated) -> float:
         """Of a truncation that contains the box."""
@@ -119,12 +121,11 @@ class _Matrix:
         return enclose_eigenvalue(self.matrix, 1, self.estimate, self.radius, self.job, sides)[side]
 
 
-def _least_drift(v: Lyapunov, ranges: Ranges, points: Floats) -> float:
-    """An estimate, from those of the points that are outside the ranges."""
+def _drifts(v: Lyapunov, ranges: Ranges, points: Floats) -> tuple[Floats, Floats]:
+    """Those of the points that are outside the ranges, and an estimate of the drift at each."""
     points = points[_outside(v.walk, ranges, points) & (np.abs(points) < 2.0**45).all(axis=1)]
-    if not len(points):
-        return math.inf
-    return float(np.nan_to_num(v.at(points)(v.drift).hi, nan=np.inf).min())
+    drifts = v.at(points)(v.drift).hi if len(points) else 0.0
+    return points, np.nan_to_num(np.broadcast_to(drifts, len(points)), nan=np.inf)
 
 
 def _samples(walk: Walk, truncated: Truncated, distances: tuple[float, ...]) -> Floats:
@@ -163,17 +164,23 @@ class _Plan:
         lower = self.lower if self.theta * (1 + _CLOSE) >= upper else self.theta
         return upper / lower - 1 if lower > 0 else math.inf
 
-    def prove(self) -> tuple[float, float]:
-        """The bound on the gap, and theta."""
+    def prove(self, slow_states: list[tuple[int, ...]]) -> tuple[float, float]:
+        """The bound on the gap, and theta. States at which the drift is under half the estimate are listed."""
         self.job.stage("the drift outside the box")
         walk, ranges = self.v.walk, self.truncated.ranges
+
+        def revised_goal(points: Floats) -> float:
+            points, drifts = _drifts(self.v, ranges, points)
+            slow_states.extend(map(tuple, points[drifts < self.lower / 2].astype(int).tolist()))
+            return float(drifts.min(initial=math.inf)) * (1 - _SPARE)
+
         theta = lower_bound(
             self.v.drift_on,
             cover(walk.box, [(a + b) // 2 for a, b in ranges], rays(walk)),
             min(self.inner.estimate, self.theta * (1 - _SPARE)),
             _MOST_CELLS * self.job.effort,
             ranges,
-            lambda points: _least_drift(self.v, ranges, points) * (1 - _SPARE),
+            revised_goal,
             floor=0.0,
         )
         return (min(theta, self.inner.bound(0)) if theta > 0 else 0.0), theta
@@ -184,7 +191,7 @@ def _plan(options: Iterable[Lyapunov], truncated: Truncated, cap: float, job: Jo
     best, theta, remote = None, 0.0, -math.inf
     for v in options:
         near, far = (
-            _least_drift(v, truncated.ranges, _samples(v.walk, truncated, distances))
+            float(_drifts(v, truncated.ranges, _samples(v.walk, truncated, distances))[1].min(initial=math.inf))
             for distances in ((0, 0.1, 0.5, 3), (1000,))
         )
         remote = max(remote, far)
@@ -252,13 +259,15 @@ def _law(chain: Countable, walk: Walk, v: Lyapunov | None) -> Fact:
     return Fact(LAW, True, "V drifts down and tends to infinity (Foster)") if grows else law
 
 
-def _prove(plans: list[_Plan], cap: float) -> tuple[float, tuple[Lyapunov, float, Ranges] | None]:
+def _prove(
+    plans: list[_Plan], cap: float, slow_states: list[tuple[int, ...]]
+) -> tuple[float, tuple[Lyapunov, float, Ranges] | None]:
     """The most promising first. Among those that are about as good, the user's V keeps its place at the head."""
     lower, witness = 0.0, None
     narrowest = min((plan.width(cap) for plan in plans), default=0.0)
     for plan in sorted(plans, key=lambda plan: max(plan.width(cap), narrowest + _SPARE)):
         worthwhile = lower * (1 + 2 * _SPARE)
-        if plan.theta > worthwhile and plan.lower > worthwhile and (found := plan.prove())[0] > lower:
+        if plan.theta > worthwhile and plan.lower > worthwhile and (found := plan.prove(slow_states))[0] > lower:
             lower, witness = found[0], (plan.v, found[1], plan.truncated.ranges)
     return lower, witness
 
@@ -268,7 +277,7 @@ def _obstacle(killed: _Matrix | None) -> str:
         return "a box that holds the mass is too large or too far out; raise --effort, or move the origin"
     if not killed.resolved:
         return "the gap is so small that floats cannot tell the box's eigenvalue from 0"
-    return "no V that was tried has it on a box of workable size; give one as `lyapunov`"
+    return "none that was tried does so outside a box of workable size; if you know one, give it as `lyapunov`"
 
 
 def _describe(walk: Walk, ranges: Ranges) -> str:
@@ -282,15 +291,24 @@ def drift_bounds(chain: Countable, walk: Walk, layout: Layout, job: Job) -> Drif
         law, heavy = (_law(chain, walk, None), Fact(_HEAVY, True, f"its ratios have liminf >= 1 along {ray}"))
         return Drift([Bound("gap", "a heavy tail", _NO_GAP, (*sound, law, heavy), 0.0, 0.0)], law)
     killed, plans = _search(chain, walk, layout, job)
-    lower, witness = _prove(plans, killed.estimate if killed else 0.0)
+    slow_states: list[tuple[int, ...]] = []
+    lower, witness = _prove(plans, killed.estimate if killed else 0.0, slow_states)
     upper, law = killed.bound(1) if killed else math.inf, _law(chain, walk, witness and witness[0])
     if (given := chain.spec.lyapunov) and not (witness and witness[0].text == given.text):
         better = witness and plans[0].v.text == given.text
-        why = "another V did better" if better else "it was not shown to be positive, and to drift down outside a box"
+        why = (
+            "another function did better"
+            if better
+            else "it was not shown to be positive, and to drift down outside a box"
+        )
         job.note(f"`lyapunov` is not used: {why}.")
+    regions = (tuple(killed.ranges),) if killed else ()
+    slow = min(slow_states, key=lambda state: max(map(abs, state)), default=None) if lower < upper / 2 else None
     if witness is None or killed is None:
         below = Bound("gap", METHOD, THEOREM, (Fact(_DRIFTS, None, _obstacle(killed)), *sound, law))
-        return Drift([below, Bound("gap", METHOD, THEOREM, (*sound, law), upper=upper)], law)
+        return Drift(
+            [below, Bound("gap", METHOD, THEOREM, (*sound, law), upper=upper, regions=regions)], law, None, slow
+        )
     facts = (*sound, law, Fact(_DRIFTS, True, "by branch and bound in order arithmetic, on cones that cover it"))
     numbers = (
         ("B for the lower end", _describe(walk, witness[2])),
@@ -298,5 +316,5 @@ def drift_bounds(chain: Countable, walk: Walk, layout: Layout, job: Job) -> Drif
         ("theta", witness[1]),
         ("B for the upper end", _describe(walk, killed.ranges)),
     )
-    bound = Bound("gap", METHOD, THEOREM, facts, lower, upper, numbers)
-    return Drift([bound], law, witness if law.holds else None)
+    bound = Bound("gap", METHOD, THEOREM, facts, lower, upper, numbers, regions)
+    return Drift([bound], law, witness if law.holds else None, slow)

@@ -87,7 +87,8 @@ class StarBounds:
             lower = root if root > start else lower
             root = _bisect(lambda t: bool(secular(t).lo >= 0), edge, start)
             upper = min(upper, root) if root < edge else upper
-        return Bound("gap", "the star's secular equation", THEOREM, facts, lower, upper, numbers)
+        slowest = int(far.point["i"]) if far.point and far.upper < back.hi.max() else self.last
+        return Bound("gap", "the star's secular equation", THEOREM, facts, lower, upper, numbers, (((0, slowest),),))
 
     def constant(self, name: str) -> tuple[float, int | None]:
         """An upper bound, and the worst leaf if it is among those summed."""

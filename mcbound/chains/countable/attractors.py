@@ -11,6 +11,7 @@ from mcbound.chains.countable.validity import arrival
 from mcbound.formula.calculus import log_density
 from mcbound.formula.expr import ZERO, Expr, add, choose, var
 from mcbound.formula.floats import evaluate
+from mcbound.formula.unbounded.extent import directions
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.spec.model import Density, Lattice, Move
 
@@ -18,6 +19,7 @@ _PROBES = 600
 _ROUNDS = 160
 _SHORTEST, _REACH = 0.6, 1e9
 _CLIMBS = 20
+_SLIDES = 40
 
 
 def mean_drift(space: Lattice, moves: Sequence[Move], name: str) -> Expr:
@@ -40,9 +42,8 @@ def _probes(lo: Floats, hi: Floats) -> Floats:
     return np.vstack([origin, np.column_stack([rng.choice(axis, _PROBES) for axis in axes])])
 
 
-def _settle(field: Callable[[Floats], Floats], lo: Floats, hi: Floats) -> Floats:
+def _settle(field: Callable[[Floats], Floats], points: Floats, lo: Floats, hi: Floats) -> Floats:
     """Step each coordinate along the field's sign, lengthening steps that agree and halving those that turn."""
-    points = _probes(lo, hi)
     steps, previous = np.full_like(points, 4.0), np.zeros_like(points)
     for _ in range(_ROUNDS):
         pull = np.sign(np.nan_to_num(field(points)))
@@ -51,6 +52,31 @@ def _settle(field: Callable[[Floats], Floats], lo: Floats, hi: Floats) -> Floats
         points, previous = np.clip(points + pull * np.rint(steps), lo, hi), pull
         if steps.max() == _SHORTEST:
             break
+    return points
+
+
+def _slide(field: Callable[[Floats], Floats], points: Floats, lo: Floats, hi: Floats) -> Floats:
+    """Follow the field along diagonals, then settle again.
+
+    On a slanted kink the field points back along every axis, and may still carry the chain along the kink.
+    """
+    diagonals = [np.array(way, float) for way in directions(len(lo)) if sum(map(abs, way)) > 1]
+    for _ in range(_SLIDES):
+        points = np.unique(points, axis=0)
+        moved = points
+        for way in diagonals:
+            behind, pull = (np.sign(field(np.clip(moved + by * way, lo, hi)) @ way) for by in (-3, 3))
+            going, origin = behind * pull > 0, moved
+            for length in 3 * 2.0 ** np.arange(30):
+                ahead = origin + length * pull[:, None] * way
+                going &= ((ahead >= lo) & (ahead <= hi)).all(axis=1)
+                going &= np.sign(field(np.clip(ahead, lo, hi)) @ way) == pull
+                if not going.any():
+                    break
+                moved = np.where(going[:, None], ahead, moved)
+        if not (slid := (moved != points).any(axis=1)).any():
+            break
+        points = np.vstack([points[~slid], _settle(field, moved[slid], lo, hi)])
     return points
 
 
@@ -78,7 +104,7 @@ def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) ->
         def field(x: Floats) -> Floats:
             return np.column_stack([at(drift, x) for drift in drifts])
 
-        points = _settle(field, lo, hi)
+        points = _slide(field, _settle(field, _probes(lo, hi), lo, hi), lo, hi)
         rank, rests = np.abs(points).sum(axis=1), _rests(field, points, lo, hi)
     else:
         log_f = log_density(target.formula.expr, target.is_log)
@@ -88,7 +114,7 @@ def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) ->
             return np.asarray(np.nan_to_num(at(log_f, moved), nan=-np.inf)).reshape(len(offsets), len(x))
 
         units = np.eye(len(lo))
-        points = _settle(lambda x: (around(x, units) - around(x, -units)).T, lo, hi)
+        points = _settle(lambda x: (around(x, units) - around(x, -units)).T, _probes(lo, hi), lo, hi)
         # A point on a narrow ridge is a peak along each axis, but not among these.
         near = (
             np.array(list(itertools.product(range(-3, 4), repeat=len(lo))))

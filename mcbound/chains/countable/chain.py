@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.chains.assemble import IRREDUCIBLE, VALID, assemble, lattice_of, reducible, tabulate, verify_stationary
+from mcbound.chains.assemble import IRREDUCIBLE, VALID, assemble, lattice_of, tabulate, verify_stationary
 from mcbound.chains.balance import CLAIM
 from mcbound.chains.countable.line import Line
 from mcbound.chains.countable.profile import Profile
@@ -18,9 +18,10 @@ from mcbound.chains.countable.tails import tail_law
 from mcbound.chains.countable.validity import conjunction, valid_density, valid_moves
 from mcbound.chains.countable.walk import Walk, walk_of
 from mcbound.chains.finite import Exterior, FiniteChain
-from mcbound.chains.grid import Ranges
+from mcbound.chains.grid import Ranges, count_states
 from mcbound.chains.kinds.metropolis import REVERSIBLE
 from mcbound.chains.kinds.star import REVERSIBLE as TREE
+from mcbound.chains.restrict import reducible
 from mcbound.chains.start import start_point, start_row
 from mcbound.chains.structure import classes
 from mcbound.chains.table import Table
@@ -175,12 +176,22 @@ class Countable:
         return -self.walk.fastest.lower if self.walk else math.inf
 
     @cached_property
-    def log_proposals(self) -> tuple[Interval, bool] | None:
-        """The log of an independent proposal's sum over the space as written, and whether that is proved."""
-        return log_total(self.proposal, lattice_of(self.written), self.job) if self.proposal else None
+    def log_proposals(self) -> Interval | None:
+        """An enclosure of the log of an independent proposal's sum, over the space as written."""
+        if self.proposal is None:
+            return None
+        total = log_total(self.proposal, lattice_of(self.written), self.job)
+        # A finite chain's figures pass for exact, and a truncation's for estimates.
+        if not total.hi - total.lo <= (1e-6 if count_states(self.space) < math.inf else 0.1):
+            raise LimitError(
+                f"the sum of `{self.proposal.formula.text}` over the infinite space could not be bounded closely, "
+                "and every rate depends on it; bound the ranges",
+                self.proposal.formula.location,
+            )
+        return total
 
     def tabulate(self, ranges: Ranges | None) -> Table:
-        return tabulate(self.spec, ranges, self.job, self.log_proposals and self.log_proposals[0])
+        return tabulate(self.spec, ranges, self.job, self.log_proposals)
 
     def truncate(self, ranges: Ranges) -> Truncated:
         key = tuple(ranges)
@@ -229,8 +240,8 @@ class Countable:
             ],
         )
         apart = found.closed.any() or (len(deep) > 100 and np.any(deep & (found.labels != main)))
-        if apart and not self.spec.restrict:
-            raise reducible(self.spec, table, whole=False)
+        if apart and self.spec.restrict in (None, "connected"):
+            raise reducible(self.spec, table)
         if apart:
             self.job.note("The chain is reducible. This report is for one class, as far as truncations show it.")
         return np.asarray(found.labels == main)
@@ -247,20 +258,15 @@ class Countable:
                 np.where(np.arange(len(exits)) == 0, self.star.exits(ranges[0][1]), 0),
             )
         mass = outside(self.profiles, ranges) if mass is None else mass
-        known = self.log_proposals is None or self.log_proposals[1]
-        return Exterior(exits, mass, facts) if known and mass < 1 and np.isfinite(exits).all() else None
+        return Exterior(exits, mass, facts) if mass < 1 and np.isfinite(exits).all() else None
 
     def check(self) -> tuple[Fact, ...]:
         """Whatever is proved wrong with the chain is raised as bad input."""
         if self.irreducible.fails:
-            remedy = (
-                "keep a finite class with `restrict: start`"
-                if not self.spec.restrict
-                else "`restrict` keeps only finite classes"
-            )
+            scope = "; on an infinite space `restrict` keeps only a finite closed class" * bool(self.spec.restrict)
             raise InputError(
-                f"the chain is reducible: {self.irreducible.reason}, which cuts the space in two; "
-                f"make it positive there, or narrow the range ({remedy})",
+                f"the chain is reducible: {self.irreducible.reason}{scope}; make it positive there, "
+                f"or {'set `leaves`' if self.star else 'bound the range'} and choose a class with `restrict`",
                 self.spec.location,
             )
         return self.facts

@@ -5,23 +5,25 @@ from dataclasses import dataclass, replace
 
 from mcbound.chains.countable.attractors import attractors
 from mcbound.chains.countable.profile import DensityProfile, Profile
-from mcbound.chains.countable.region import box_of, is_box, origin_of, trimmed
+from mcbound.chains.countable.region import box_of, constraints, is_box, origin_of, trimmed
 from mcbound.chains.countable.validity import strictly_positive, valid_density
 from mcbound.chains.grid import Ranges, make_grid
 from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import first_forms, given_cancelled, log_density, separate
-from mcbound.formula.expr import ONE, ZERO, call, meet, substitute, var
+from mcbound.formula.expr import ONE, ZERO, add, call, choose, meet, substitute, var
 from mcbound.formula.unbounded.extent import thresholds
 from mcbound.formula.unbounded.rays import bounded, ray
-from mcbound.formula.unbounded.regions import Box, infimum, on_box
+from mcbound.formula.unbounded.regions import Box, infimum, on_box, supremum
 from mcbound.formula.unbounded.series import FAR_STARTS
 from mcbound.job import Job
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density, Lattice
 
 _NATS = 30.0
-_GUESS = 48
+_FIRST_MARGIN = 12
+_NOTHING = 10**9
+"""Logarithms are raised to minus this, so that a zero is a finite number."""
 _MOST_STATES = 2_000_000
 
 
@@ -30,8 +32,6 @@ class Spread:
     ranges: Ranges
     outside: float
     """A proved bound on the mass outside the ranges, over the mass inside; inf if there is none."""
-    missed: float
-    """An estimate of the same."""
 
 
 def profiles_of(density: Density, space: Lattice) -> list[Profile]:
@@ -74,12 +74,13 @@ def diverges_on_an_axis(density: Density, space: Lattice) -> bool:
     return False
 
 
-def spread_of(density: Density, space: Lattice) -> Spread:
+def spread_of(density: Density, space: Lattice, job: Job) -> Spread:
+    """Ranges that hold nearly all of a density's mass, with what they leave out."""
     valid = valid_density(density, space)[0]
     space = trimmed(space, density)
     if all(math.isfinite(axis.high - axis.low) for axis in space.axes):
         ranges = [(int(axis.low), int(axis.high)) for axis in space.axes]
-        return Spread(ranges, 0.0 if valid.holds else math.inf, 0.0)
+        return Spread(ranges, 0.0 if valid.holds else math.inf)
     profiles = profiles_of(density, space)
     if summable(profiles) is False or (not profiles and diverges_on_an_axis(density, space)):
         raise InputError(
@@ -88,37 +89,75 @@ def spread_of(density: Density, space: Lattice) -> Spread:
         )
     if profiles:
         ranges = [profile.window(profile.modes, profile.margins(profile.modes, _NATS)) for profile in profiles]
-        while math.prod(last - first + 1 for first, last in ranges) > _MOST_STATES:
+        while _size(ranges) > _MOST_STATES:
             ranges = [_halved(ends, profile.modes[0]) for ends, profile in zip(ranges, profiles, strict=True)]
-        return Spread(ranges, beyond := outside(profiles, ranges), beyond)
-    peaks = attractors(space, density, ())
-    ranges = [
-        (int(max(axis.low, column.min() - _GUESS)), int(min(axis.high, column.max() + _GUESS)))
-        for axis, column in zip(space.axes, peaks.T, strict=True)
-    ]
-    beyond_guess = (
-        not first <= x <= last
-        for k, (first, last) in enumerate(ranges)
-        for x in thresholds(density.formula.expr, box_of(space), k)
-    )
-    return Spread(ranges, math.inf, math.inf if len(ranges) == 1 or any(beyond_guess) else 0.0)
+        return Spread(ranges, outside(profiles, ranges))
+    return _by_doubling(density, space, job)
+
+
+def _by_doubling(density: Density, space: Lattice, job: Job) -> Spread:
+    """For a density that has zeros or is no product: widen a box about its peaks until little lies outside."""
+    box, peaks = box_of(space), attractors(space, density, ())
+    core = [[*column.tolist(), *thresholds(density.formula.expr, box, k)] for k, column in enumerate(peaks.T)]
+
+    def around(centres: list[list[int]], margin: int) -> Ranges:
+        ends = zip(centres, box.lo, box.hi, strict=True)
+        return [(int(max(lo, min(xs) - margin)), int(min(hi, max(xs) + margin))) for xs, lo, hi in ends]
+
+    margin = _FIRST_MARGIN if len(core) <= 3 else 2
+    core = core if _size(around(core, margin)) <= _MOST_STATES else peaks.T.tolist()
+    found = Spread(around(core, margin), math.inf)
+    while found.outside > math.exp(-_NATS) and _size(ranges := around(core, margin)) <= _MOST_STATES:
+        share = (_log_sum_outside(density, space, ranges) - _log_sum_on(density, space, ranges, job)).exp()
+        found, margin = Spread(ranges, float(share.hi) if share.defined else math.inf), 4 * margin
+    return found
+
+
+def _size(ranges: Ranges) -> int:
+    return math.prod(last - first + 1 for first, last in ranges)
+
+
+def _log_sum_on(density: Density, space: Lattice, ranges: Ranges, job: Job) -> Interval:
+    """The log of the sum over these ranges; undefined if the sum is 0."""
+    logs = make_grid(space, ranges, job).sites.logs(density)
+    return logs.total() if logs.values.max() > -math.inf else Interval(math.nan)
+
+
+def _log_sum_outside(density: Density, space: Lattice, ranges: Ranges) -> Interval:
+    """An upper bound on the log of the sum outside the ranges.
+
+    If f(x) prod (1 + |x_k|)^2 <= M there, the sum is at most M (pi^2/3 - 1)^d, where d counts the coordinates.
+    """
+    box = box_of(space)
+    log_f = log_density(density.formula.expr, density.is_log)
+    scaled = log_f + 2 * add(*(call("log", 1 + call("abs", var(name))) for name in box.names))
+    greatest = -float(_NOTHING)
+    for k, (first, last) in enumerate(ranges):
+        for lo, hi in ((box.lo[k], first - 1), (last + 1, box.hi[k])):
+            if lo <= hi:
+                beyond = Box(box.names, [*box.lo[:k], lo, *box.lo[k + 1 :]], [*box.hi[:k], hi, *box.hi[k + 1 :]])
+                worst = on_box(choose(constraints(space), call("max", scaled, -_NOTHING), -_NOTHING), beyond)
+                greatest = max(greatest, supremum(worst, beyond, rel=0.2, slack=1.0, boxes=1000))
+    return Interval(-math.inf, greatest) + len(ranges) * Interval(2.3).log()
 
 
 def _halved(ends: tuple[int, int], centre: int) -> tuple[int, int]:
     return centre - (centre - ends[0]) // 2, centre + (ends[1] - centre) // 2
 
 
-def log_total(density: Density, space: Lattice, job: Job) -> tuple[Interval, bool]:
-    """The log of a density's sum, and whether the enclosure is proved."""
-    spread = spread_of(density, space)
-    logs = make_grid(space, spread.ranges, job).sites.logs(density)
-    inside = logs.total()
-    proved = spread.outside < math.inf
-    return inside + Interval(0.0, spread.outside if proved else 0.0).log1p(), proved
+def log_total(density: Density, space: Lattice, job: Job) -> Interval:
+    """An enclosure of the log of a density's sum. Its upper end is inf where the sum could not be bounded."""
+    spread = spread_of(density, space, job)
+    return _log_sum_on(density, space, spread.ranges, job) + Interval(0.0, spread.outside).log1p()
 
 
-def least_log_ratio(proposal: Density, target: Density, space: Lattice, log_proposals: Interval, job: Job) -> Interval:
-    """The log of inf proposal/pi, where pi is the target normalised. Both are positive on the whole box."""
+def least_log_ratio(
+    proposal: Density, target: Density, space: Lattice, log_proposals: Interval, job: Job
+) -> tuple[Interval, Ranges | None]:
+    """The log of inf proposal/pi, and the state at which the least value was seen.
+
+    pi is the target normalised. Both densities are positive on the whole box.
+    """
     box = box_of(space)
     q, f = (on_box(density.formula.expr, box) for density in (proposal, target))
     q, f = (log_density(e, d.is_log, True) for e, d in ((q, proposal), (f, target)))
@@ -127,7 +166,7 @@ def least_log_ratio(proposal: Density, target: Density, space: Lattice, log_prop
     for name, end in zip([*box.names] * 2, (*box.lo, *box.hi), strict=True):
         along = substitute(ratio, origin_of(space) | {name: var(name) * (1 if end > 0 else -1)})
         if math.isinf(end) and bounded(along + call("log", var(name)) / 1000, ray(name, FAR_STARTS[1])):
-            return Interval(-math.inf)
+            return Interval(-math.inf), None
     found = infimum(ratio, box, rel=0.0, slack=1e-4)
-    total, proved = log_total(target, space, job)
-    return Interval(found.lower, found.upper) + (total if proved else Interval(total.lo, math.inf)) - log_proposals
+    place = [(int(x), int(x)) for x in found.point.values()] if found.point else None
+    return Interval(found.lower, found.upper) + log_total(target, space, job) - log_proposals, place

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcbound.chains.assemble import chosen_class, lattice_of
+from mcbound.chains.assemble import lattice_of
 from mcbound.chains.countable.attractors import attractors
 from mcbound.chains.countable.chain import Countable, Truncated
 from mcbound.chains.countable.profile import LONGEST
@@ -14,12 +14,13 @@ from mcbound.chains.countable.region import box_of, origin_of, positive
 from mcbound.chains.countable.validity import strictly_positive, valid_density
 from mcbound.chains.countable.walk import Walk
 from mcbound.chains.grid import Ranges, axis_size, count_states
+from mcbound.chains.restrict import chosen_class, note_class
 from mcbound.chains.start import start_point
 from mcbound.chains.structure import classes
 from mcbound.chains.table import Table
 from mcbound.errors import LimitError
 from mcbound.formula.expr import ONE, Expr, every, negate, shifted
-from mcbound.formula.unbounded.extent import outermost, thresholds, vanishes
+from mcbound.formula.unbounded.extent import outermost, slanted_thresholds, thresholds, turning_tests, vanishes
 from mcbound.formula.unbounded.rays import ray
 from mcbound.formula.unbounded.regions import Box
 from mcbound.numerics.logspace import log_sum
@@ -29,6 +30,7 @@ NATS = 20.0
 """How far pi falls within a margin."""
 
 _SMALL_AXIS = 12
+_SEARCHED = 40_000
 _MOST_STATES = {1: LONGEST // 2, 2: 300_000}
 _MOST_STATES_ABOVE = 60_000
 
@@ -86,14 +88,29 @@ def _widen(layout: Layout, wider: Layout, what: str, most: float) -> Layout:
     return wider if wider.size() <= max(most, layout.size()) else replace(layout, unseen=(*layout.unseen, what))
 
 
+def _formulas_of(chain: Countable) -> list[Expr]:
+    """Every formula on which the moves depend."""
+    found = [move.rate for move in chain.moves] + [d.formula for d in (chain.target, chain.proposal) if d]
+    found += [chain.star.spec.weight, chain.star.spec.back] if chain.star else []
+    found += [chain.space.where] if chain.space.where else []
+    return [formula.expr for formula in found] + [to for move in chain.moves for _, to in move.to]
+
+
 def _with_thresholds(chain: Countable, layout: Layout, most: float) -> Layout:
-    formulas = [move.rate for move in chain.moves] + [d.formula for d in (chain.target, chain.proposal) if d]
-    formulas += [chain.star.spec.weight, chain.star.spec.back] if chain.star else []
-    box = box_of(chain.space)
+    box, centre = box_of(chain.space), [first for first, _ in layout.core]
+    formulas = _formulas_of(chain)
+    # Where pi is a product its modes are listed, and a proof finds any bottleneck.
+    formulas += [] if chain.profiles else [test for formula in formulas for test in turning_tests(formula)]
     for k, name in enumerate(box.names):
-        marks = {x for formula in formulas for x in thresholds(formula.expr, box, k)}
+        marks = {x for formula in formulas for x in thresholds(formula, box, k)}
         for x in sorted(marks, key=lambda x: abs(x - layout.core[k][0])):
-            layout = _widen(layout, layout.including_on(k, x), f"a formula changes branch at {name} = {x}", most)
+            layout = _widen(
+                layout, layout.including_on(k, x), f"a formula changes branch or turns at {name} = {x}", most
+            )
+    points = {point for formula in formulas for point in slanted_thresholds(formula, box, centre)}
+    for point in sorted(points, key=lambda point: math.dist(point, centre)):
+        wider = layout.including([(x, x) for x in point])
+        layout = _widen(layout, wider, f"a formula changes branch or turns at {list(point)}", most)
     return layout
 
 
@@ -173,7 +190,10 @@ def _by_growth(chain: Countable, most: float) -> Layout:
 
 def find_layout(chain: Countable) -> Layout:
     chain.job.stage("finding the mass")
-    return (_from_profiles if chain.profiles else _by_growth)(chain, most_states(chain))
+    layout = (_from_profiles if chain.profiles else _by_growth)(chain, most_states(chain))
+    if chain.log_proposals and (width := chain.log_proposals.hi - chain.log_proposals.lo) > 2e-3:
+        return replace(layout, unseen=(*layout.unseen, f"the proposal's sum is known only to within {width:.1%}"))
+    return layout
 
 
 def _beyond(walk: Walk, table: Table) -> Iterator[tuple[int, Box, Expr]]:
@@ -198,6 +218,17 @@ def _none_larger(walk: Walk, table: Table) -> bool:
     return True
 
 
+def _class_search_limit(chain: Countable, layout: Layout) -> float:
+    """The states in the widest truncation to search for a closed class: past where any formula switches or is 0."""
+    box = box_of(chain.space)
+    for k in range(len(box.names)):
+        for formula in _formulas_of(chain):
+            for x in thresholds(formula, box, k) | thresholds(vanishes(formula), box, k):
+                layout = layout.including_on(k, x)
+    reach = max(last - first for first, last in layout.core)
+    return min(4 * most_states(chain), max(_SEARCHED * chain.job.effort, layout.size(2 * reach + 2)))
+
+
 def finite_table(chain: Countable) -> Table | None:
     """The chain's table, if trimming has left it finite or `restrict` picks a finite class."""
     if count_states(chain.space) < math.inf:
@@ -206,15 +237,17 @@ def finite_table(chain: Countable) -> Table | None:
         return chain.tabulate(None)
     start, restrict = start_point(chain.spec), chain.spec.restrict
     line = chain.walk if restrict and chain.walk and chain.walk.is_line else None
-    if not (line or restrict == "start") or chain.irreducible.holds:
+    # The centre of a star that trimming has left infinite has a way to leaves past every truncation.
+    if restrict == "connected" or chain.star or not (line or restrict == "start") or chain.irreducible.holds:
         return None
     centre = start or list(origin_of(chain.space).values())
     layout, factor = Layout(chain.space, [(x, x) for x in centre], ((2, 2),) * len(centre)), 1
-    while layout.size(factor) <= 4 * most_states(chain):
+    most = _class_search_limit(chain, layout)
+    while layout.size(factor) <= most:
         table = chain.tabulate(layout.ranges(factor))
         keep = chosen_class(chain.spec, table)
         if keep is not None and (restrict == "start" or (line and _none_larger(line, table))):
-            chain.job.note(f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states.")
+            note_class(keep, chain.job)
             return table.restricted(keep)
         if line and all(outermost(negate(both), edges, 0, way) is None for way, edges, both in _beyond(line, table)):
             break  # Nothing further out ends a class.

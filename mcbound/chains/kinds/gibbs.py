@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mcbound.chains.grid import MAX_ENTRIES, Grid, require_room
 from mcbound.chains.kinds.metropolis import support
-from mcbound.chains.table import Arcs, Table, by_construction
+from mcbound.chains.table import UNMEASURED_EXIT, Arcs, Table, by_construction
 from mcbound.formula.calculus import separate
 from mcbound.job import Job
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
@@ -153,5 +153,13 @@ def gibbs_table(grid: Grid, chain: GibbsSpec, job: Job) -> Table:
     cut = any(ends != (axis.low, axis.high) for axis, ends in zip(grid.space.axes, grid.ranges, strict=True))
     operator = scan if edges is None else None
     return Table(
-        grid.states, edges, holding, scan.error, np.full(size, cut * 1e-300), weights, reversible, None, operator
+        grid.states,
+        edges,
+        holding,
+        scan.error,
+        np.full(size, cut * UNMEASURED_EXIT),
+        weights,
+        reversible,
+        None,
+        operator,
     )

@@ -7,7 +7,7 @@ import numpy as np
 from mcbound.chains.finite import Edges, States
 from mcbound.chains.grid import MAX_STATES, require_room
 from mcbound.chains.kinds.moves import too_likely
-from mcbound.chains.table import FAINT_HOLDING, Arcs, Table, by_construction, summing_error
+from mcbound.chains.table import FAINT_HOLDING, UNMEASURED_EXIT, Arcs, Table, by_construction, summing_error
 from mcbound.chains.values import Sites
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import add
@@ -21,7 +21,7 @@ REVERSIBLE = by_construction("its graph is a tree")
 
 
 def star_table(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Table:
-    """The star on its first leaves. Where it has more, the caller knows the centre's exit."""
+    """The star on its first leaves. Where it has more, the caller knows the rate of the centre's exit."""
     require_room(leaves + 1, "states", MAX_STATES, job)
     states = States(("i",), np.arange(leaves + 1)[:, None])
     rows = np.arange(1, leaves + 1)
@@ -31,7 +31,8 @@ def star_table(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Table:
     parts = [(0 * rows[there], rows[there], out.values[there]), (rows[home], 0 * rows[home], back.values[home])]
     edges = Arcs.join(leaves + 1, parts, max(out.error, back.error)).merged()
     holding, error = (np.zeros(leaves + 1), 0.0) if are_rates else _holding(star, sites, edges)
-    table = Table(states, edges, np.zeros(leaves + 1), error, np.zeros(leaves + 1)).holding_at(holding)
+    exits = np.append(UNMEASURED_EXIT * (leaves < star.leaves), np.zeros(leaves))
+    table = Table(states, edges, np.zeros(leaves + 1), error, exits).holding_at(holding)
     if not (there.all() and home.all()):
         return table
     logs = np.concatenate([[0.0], out.values - back.values])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from mcbound.errors import InputError
 from mcbound.numerics.arrays import Bools, Floats
@@ -67,9 +68,12 @@ def random_walk(entries: Entries, restricted: bool) -> tuple[MatrixSpec, tuple[s
     entries = entries.canonical()
     empty = np.flatnonzero(entries.row_sums() == 0)
     if len(empty) and not restricted:
+        moves = csr_array((entries.values != 0, (entries.rows, entries.columns)), shape=(entries.size,) * 2)
+        moves.eliminate_zeros()
+        has_cycle = connected_components(moves, connection="strong")[0] < entries.size
         raise InputError(
-            f"state {entries.name(empty[0])} has no weight out of it, so the chain is reducible; "
-            "give it some, or add `restrict: largest`",
+            f"state {entries.name(empty[0])} has no weight out of it, so the chain is reducible; give it some"
+            + ", or keep the largest strongly connected set with `restrict: connected`" * has_cycle,
             entries.row_at(empty[0]),
         )
     return _finish(entries.with_loops(empty).canonical(), normalize=True)

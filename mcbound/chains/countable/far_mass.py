@@ -1,0 +1,99 @@
+"""Where a function's moments under pi lie, along rays that run far past any truncation. Floats only: no proof."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcbound.chains.countable.chain import Countable, Truncated
+from mcbound.chains.countable.region import box_of, constraints
+from mcbound.formula.calculus import log_density, log_of
+from mcbound.formula.expr import Expr, call, meet, substitute, var
+from mcbound.formula.floats import evaluate
+from mcbound.formula.unbounded.extent import FARTHEST, directions, thresholds
+from mcbound.formula.unbounded.regions import Box
+from mcbound.numerics.arrays import Floats
+from mcbound.numerics.logspace import log_sum, log_sum_by
+
+_MESH = np.unique(np.rint(2.0 ** np.arange(0, 50, 1 / 16)))
+_NEGLIGIBLE = math.log(1e-6)
+
+
+@dataclass(frozen=True)
+class FarMass:
+    """A part of a moment that a truncation misses."""
+
+    point: list[int]
+    """The last state along the ray that matters."""
+    diverges: bool
+    sign: float
+    """That of the function there."""
+
+
+@np.errstate(all="ignore")
+def far_mass(chain: Countable, truncated: Truncated, f: Expr, power: int) -> list[FarMass]:
+    """The rays along which |f|^power pi has more than a millionth of its sum beyond the truncation."""
+    finite, box = truncated.chain, box_of(chain.space)
+    log_size = power * meet(log_of(f), log_of(-f), call("log", call("abs", f)))
+    inside = evaluate(log_size, finite.states.columns()) + finite.log_pi
+    floor, found = log_sum(inside[inside > -np.inf]) + _NEGLIGIBLE, []
+    for origin, way, rim, length in _rays(truncated, box):
+        along = {name: int(x) + int(by) * var("#t") for name, x, by in zip(box.names, origin, way, strict=True)}
+        marks = [x + by for x in thresholds(substitute(f, along), Box(["#t"], [0], [length]), 0) for by in (-1, 0, 1)]
+        steps = np.unique(np.concatenate([_MESH, rim + _MESH, [0, rim], marks]).clip(0, length))
+        points = dict(zip(box.names, (origin + steps[:, None] * way).T, strict=True))
+        terms = evaluate(log_size, points) + _log_pi_along(chain, truncated, origin, way, steps, rim)
+        terms = np.where(evaluate(constraints(chain.space), points) == 1, terms + np.log1p(steps), np.nan)
+        # Weighted by the distance, a term stands for the sum over its octave.
+        near = np.fmax.reduce(terms[(steps >= rim / 2) & (steps <= rim)], initial=-np.inf)
+        rows = np.flatnonzero((steps > rim) & (terms > floor))
+        # A tail that falls as slowly as a power is left to extrapolation.
+        if len(rows) and (terms[rows].max() >= near or steps[rows[-1]] < 4 * rim):
+            last = np.flatnonzero(terms >= max(floor, terms[rows].max() + _NEGLIGIBLE))[-1]
+            sign = np.sign(np.broadcast_to(evaluate(f, points), steps.shape)[last])
+            diverges = length == FARTHEST and terms[-1] >= terms[-17] > floor
+            found.append(FarMass([int(column[last]) for column in points.values()], bool(diverges), float(sign)))
+    return found
+
+
+def _rays(truncated: Truncated, box: Box) -> Iterator[tuple[Floats, Floats, float, float]]:
+    """From the heaviest state, each way that leaves the truncation: the steps to its rim, and to the space's end."""
+    origin = truncated.chain.states.points[truncated.chain.log_pi.argmax()].astype(float)
+    for way in (side * np.array(way, float) for way in directions(len(origin)) for side in (1, -1)):
+        rim, length = (
+            min(FARTHEST, ((np.where(way > 0, hi, lo) - origin) / way)[way != 0].min())
+            for lo, hi in (np.array(truncated.ranges, float).T, (box.lo, box.hi))
+        )
+        if rim < length:
+            yield origin, way, rim, length
+
+
+def _log_pi_along(
+    chain: Countable, truncated: Truncated, origin: Floats, way: Floats, steps: Floats, rim: float
+) -> Floats:
+    """log pi at these steps from the heaviest state: by formula where there is one, or else by extrapolation."""
+    finite, points = truncated.chain, origin + steps[:, None] * way
+    columns = dict(zip(finite.states.names, points.T, strict=True))
+    if chain.star:
+        logs = evaluate(log_of(chain.star.law.density.formula.expr), columns)
+        return np.asarray(logs + finite.log_pi[0])
+    if chain.target:
+        logs = evaluate(log_density(chain.target.formula.expr, chain.target.is_log), columns) + 0 * steps
+    elif chain.lines:
+        logs = np.zeros(len(steps))
+        for line, x, by in zip(chain.lines, origin, way, strict=True):
+            if by:
+                side = line if by > 0 else line.mirrored
+                middles = np.floor(by * x + (steps[1:] + steps[:-1] - 1) / 2)
+                gains = evaluate(side.series(side.low).log_ratio, {line.name: middles})
+                logs[1:] += np.cumsum(gains * np.diff(steps))
+    else:
+        # The marginal law along the ray goes on falling as it does halfway to the rim.
+        reach = ((finite.states.points - origin) * way)[:, way != 0].min(axis=1).clip(0, rim).astype(np.int64)
+        marginal = log_sum_by(reach, finite.log_pi, int(rim) + 1)
+        known = np.flatnonzero(marginal > -np.inf)
+        first, last = known[len(known) // 2], known[3 * len(known) // 4]
+        beyond = marginal[last] + (steps - last) * (marginal[last] - marginal[first]) / max(1, last - first)
+        return np.asarray(np.where(steps <= last, np.interp(steps, known, marginal[known]), beyond))
+    return np.asarray(logs - logs[0] + finite.log_pi.max())

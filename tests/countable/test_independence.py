@@ -1,0 +1,40 @@
+"""Independence samplers on infinite ranges, whose every rate depends on the proposal's whole sum."""
+
+import math
+
+import pytest
+
+import mcbound
+
+
+def report(target, proposal, low=0, **more):
+    chain = {"kind": "metropolis", "integers": {"x": [low, "inf"]}, "target": target}
+    return mcbound.bound({"chain": chain | {"proposal": {"independent": proposal}, **more}})
+
+
+@pytest.mark.parametrize(
+    ("proposal", "more", "gap"),
+    [
+        ("0.999^x * (x != 2)", {}, 1.998 / (1000 - 0.999**2)),
+        ("0.999^x", {"where": "x != 2"}, 1.998 / (1000 - 0.999**2)),
+        ("0.99^x * (x % 3 < 2)", {}, 1.98 * (1 - 0.99**3) / 1.99),
+        ("0.5^x + (x == 5000)", {}, 1 / 3),
+    ],
+)
+def test_a_proposal_with_zeros_is_summed_over_the_whole_range(proposal, more, gap):
+    found = report("x <= 1", proposal, **more)
+    assert found.gap.lower <= gap <= found.gap.upper <= found.gap.lower * (1 + 1e-6)
+    assert [row.bound for row in found.mixing] == [math.ceil(math.log(2 * e) / math.log1p(-gap)) for e in (0.25, 0.01)]
+
+
+def test_a_sum_that_cannot_be_bounded_is_refused():
+    with pytest.raises(mcbound.LimitError, match="could not be bounded"):
+        report("x <= 1", "(x % 3 < 2)/(1 + x)^1.1")
+
+
+@pytest.mark.parametrize(
+    ("target", "proposal"),
+    [("max(sqrt(x^2), 1)/2^abs(x)", "max(x, 1)/2^abs(x)"), ("max(sqrt(x^2), 1)/max(x, 1)/2^abs(x)", "1/2^abs(x)")],
+)
+def test_logarithms_that_agree_on_one_side_do_not_cancel(target, proposal):
+    assert report(target, proposal, "-inf").gap.lower == 0
