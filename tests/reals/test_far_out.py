@@ -43,6 +43,14 @@ def test_a_mode_that_is_never_left_takes_away_the_autocorrelation_time():
     assert any("slow to leave" in note for note in found.notes)
 
 
+def test_a_slow_place_with_no_valley_leaves_the_autocorrelation_time():
+    keys = {"proposal": {"normal": 1}, "observe": {"x": "x"}}
+    found = report("spectrum,observe", {"x": [-(10**6), 10**6]}, target="exp(-x^2/2) + 10^-70", **keys)
+    plain = report("observe", **keys).observe["x"]
+    assert found.observe["x"].autocorrelation_time == approx(plain.autocorrelation_time, rel=1e-3)
+    assert (found.gap.truth or 0) < 1e-9
+
+
 def test_gibbs_in_a_heavy_tail():
     keys = {"kind": "gibbs", "log_target": "-3*log(t) - (10 + 5*u^2)/(2*t)"}
     found = report("spectrum", {"t": [0, "inf"], "u": ["-inf", "inf"]}, **keys).gap

@@ -12,6 +12,7 @@ from mcbound.results import Observable
 from mcbound.truth.reals.estimate import SETTLED, Estimate, Figure, Unsettled
 from mcbound.truth.reals.moments import Moments, is_constant, missed
 from mcbound.truth.reals.refinement import GROWING, Key, Refiner
+from mcbound.truth.reals.remote import delay_from
 
 MEAN, VARIANCE, TIME = "mean", "variance", "autocorrelation time"
 _POWERS = {MEAN: 1, VARIANCE: 2}
@@ -51,13 +52,13 @@ def estimate_observable(
         return _recorded(name, {part: seen.figures[part] for part in _POWERS}, grids.job)
     moments = Moments.on(grids.pilot, formula)
     second = _second_moment(moments)
-    if isinstance(second, Survey) and not estimator.places:
+    if isinstance(second, Survey) and not _delayed(estimator, moments):
         variance = seen.confirmed(VARIANCE, second, moments.spread)
         # The variance vouches for the mean, unless most of it comes from rare values.
         typical = isinstance(variance, Estimate) and math.sqrt(variance.value) < 10 * moments.spread
         if typical and isinstance(mean := seen.figures[MEAN], Estimate):
             figures = {MEAN: mean.widened(_MARGIN * missed(seen.grids, second) * moments.spread), VARIANCE: variance}
-            return _recorded(name, figures | _time(estimator, seen, variance), grids.job)
+            return _recorded(name, figures | _time(estimator, seen, variance, False), grids.job)
     return _recorded(name, _followed(estimator, seen, name, moments, second), grids.job)
 
 
@@ -79,9 +80,15 @@ def _followed(
         seen = _look(estimator, name, list(surveys.values()))
         again = moments_by(seen)
         figures = {part: again[part] if isinstance(again[part], Estimate) else old for part, old in figures.items()}
-    if estimator.basins and VARIANCE in surveys:
+    if (delayed := _delayed(estimator, moments)) and estimator.basins and VARIANCE in surveys:
         seen = _look(estimator, name, [*surveys.values(), *estimator.basins])
-    return figures | _time(estimator, seen, figures[VARIANCE])
+    return figures | _time(estimator, seen, figures[VARIANCE], delayed)
+
+
+def _delayed(estimator: SpectrumEstimator, moments: Moments) -> bool:
+    """Whether a slow place far out may add to the autocorrelation time more than the grids' own error."""
+    sizes = [(delay_from(moments.chain, place), 1 + moments.size_at(place.point)) for place in estimator.places]
+    return not sum(delay * size * size for delay, size in sizes) < SETTLED[len(moments.chain.space)] / 10
 
 
 def _look(estimator: SpectrumEstimator, name: str, surveys: list[Survey]) -> _Seen:
@@ -108,13 +115,13 @@ def _first_moment(moments: Moments) -> Survey | Figure:
     return Unsettled("the mean of its absolute value is infinite, so it may not exist")
 
 
-def _time(estimator: SpectrumEstimator, seen: _Seen, variance: Figure) -> dict[str, Figure]:
+def _time(estimator: SpectrumEstimator, seen: _Seen, variance: Figure, delayed: bool) -> dict[str, Figure]:
     """The autocorrelation time, where the variance is finite."""
     if isinstance(variance, Unsettled):
-        return {TIME: Unsettled("so is the variance")}
+        return {TIME: Unsettled("it needs the variance")}
     if variance.value == math.inf or (time := seen.figures.get(TIME)) is None:
         return {}
-    if estimator.places and (isinstance(time, Unsettled) or not estimator.basins):
+    if delayed and (isinstance(time, Unsettled) or not estimator.basins):
         return {TIME: estimator.out_of_reach}
     # It is at most 2/gap, so only a chain with no gap can have an infinite one.
     return {TIME: Estimate(math.inf) if time is GROWING and estimator.essential.edge.value == 0 else time}

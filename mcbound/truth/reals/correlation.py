@@ -126,7 +126,7 @@ def deep_slack(chain: RealChain, edges: list[Floats], usual: Figure, effort: flo
     table, depths, place = _resolved(Table(chain, edges), effort)
     unsettled = Unsettled(
         f"near {chain.space.spell(place)} each update moves the chain so little that the grids cannot follow it, "
-        "so the gap may be 0"
+        "and the gap may be 0"
     )
     if len(depths) < 3:
         return unsettled

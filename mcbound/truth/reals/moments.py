@@ -20,6 +20,7 @@ from mcbound.errors import McboundError
 from mcbound.formula.enclose import enclose
 from mcbound.formula.expr import Expr, add, call, const
 from mcbound.formula.floats import evaluate
+from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Density, Formula
 from mcbound.truth.reals.estimate import Unsettled, extrapolate
 
@@ -65,6 +66,11 @@ class Moments:
         order, pi = np.argsort(values), np.exp(grid.log_pi)
         centre = float(values[order[np.searchsorted(np.cumsum(pi[order]), 0.5)]])
         return Moments(grid.chain, formula, centre, min(float(pi @ np.abs(values - centre)), 1e300))
+
+    def size_at(self, point: Floats) -> float:
+        """Return how many spreads the observable is from its centre at a point."""
+        value = float(evaluate(self.formula, self.chain.space.columns(point)))
+        return abs(value - self.centre) / (self.spread + 1e-300)
 
     def infinite_signs(self, power: int) -> set[int]:
         """Return the signs that the observable has at the ends towards which this moment is shown to diverge.

@@ -174,6 +174,20 @@ def _escape_rate(chain: RealChain, box: Boxes) -> float:
     return max(float(eigvalsh(matrix[np.ix_(alive, alive)], subset_by_index=(0, 0))[0]), 0.0)
 
 
+@np.errstate(all="ignore")
+def delay_from(chain: RealChain, place: SlowPlace) -> float:
+    """Return about the most that a slow place adds to the autocorrelation time of a function of size 1 there.
+
+    That is its share of the mass times the wait to leave it. A wait too long to measure is judged by the valley
+    on the way to the mode, along the best of the straight path and those that follow the axes.
+    """
+    point, mode, at = place.point, chain.survey.mode, chain.target.at
+    corners = [point, *np.where(np.eye(len(point)), mode, point)]
+    floor = max(at(np.linspace([point, corner], [corner, mode], 2000)).min() for corner in corners)
+    wait = np.exp(at(point) - floor + at(point) - at(mode)) / np.maximum(place.rate, RESOLUTION[len(point)])
+    return float(np.nan_to_num(wait, nan=math.inf, posinf=math.inf))
+
+
 def survey_of(chain: RealChain, box: Boxes) -> Survey:
     """Return the survey of the target's mass within a box, by which grids can reach and resolve it."""
     ends = zip(chain.space.names, box.lo[0].tolist(), box.hi[0].tolist(), strict=True)
