@@ -16,7 +16,7 @@ def mass(rate, low, high):
 
 @pytest.mark.parametrize("seed", range(12 * LONG))
 def test_exponential_targets_and_proposals(seed):
-    """The target is e^(-a x) on a part of the range, and the proposal e^(-b x), with b < a, on all of it."""
+    """The target is e^(-a x) on a part of the range, and the proposal e^(-b x), with b < a, on all that `where` keeps."""
     random = np.random.default_rng(seed)
     a, b, low, high = random.uniform([1, 0.05, 0.1, 1.5], [3, 0.9, 1, 4]).round(2).tolist()
     end, lazy, timed = [5, math.inf][seed % 2], [0, 0.3, 0.8][seed % 3], seed % 4 > 1
@@ -26,6 +26,7 @@ def test_exponential_targets_and_proposals(seed):
         {"target": f"exp(-{a}*x)*({cuts[0]})", "where": cuts[1]},
         {"log_target": f"-{a}*x + log({cuts[0]}) + log({cuts[1]})"},
     ][random.integers(3)]
+    total = mass(b, low if ">=" in keys.get("where", "") else 0, high if "<=" in keys.get("where", "") else end)
     keys |= {"reals": {"x": [0, str(end)]}, "proposal": {"independent": f"exp(-{b}*x)"}, "lazy": lazy, "start": low}
     keys |= {"time": "continuous"} if timed else {}
     found = report("spectrum,proof,distance,observe", steps=[1, 7, 30], observe={"x": "x"}, **keys)
@@ -34,7 +35,7 @@ def test_exponential_targets_and_proposals(seed):
         return abs(estimate - exact) <= error < 0.02 * exact
 
     # The weight is greatest at the start, so the chain stays there until it is at stationarity.
-    gap = (1 - lazy) * mass(a, low, high) / mass(b, 0, end) * math.exp((a - b) * low)
+    gap = (1 - lazy) * mass(a, low, high) / total * math.exp((a - b) * low)
     rate = gap if timed else -math.log1p(-gap)
     assert 0.9999 * gap < found.gap.lower <= gap <= found.gap.upper < 1.0001 * gap
     assert close(found.gap.truth, found.gap.error, gap) and found.beta.bound >= math.exp(-rate)
@@ -47,11 +48,11 @@ def test_exponential_targets_and_proposals(seed):
     mean = 1 / a + (low * math.exp(-a * low) - high * math.exp(-a * high)) / (a * mass(a, low, high))
     assert close(found.observe["x"].mean, found.observe["x"].errors["mean"], mean)
     if not timed:
-        assert found.chain.holding == approx(1 - (1 - lazy) * mass(b, low, high) / mass(b, 0, end), abs=1e-4)
+        assert found.chain.holding == approx(1 - (1 - lazy) * mass(b, low, high) / total, abs=1e-4)
 
     # Twice the chance that a proposal lands in the support, below a draw from the target.
     below = math.exp(-b * low) - mass(a + b, low, high) / mass(a, low, high)
-    acceptance = 2 * below / (b * mass(b, 0, end))
+    acceptance = 2 * below / (b * total)
     assert close(found.acceptance, found.acceptance_error, acceptance)
     rows = np.array(list(sample(spec(**keys), 300 if timed else 3000, seed)[1]))
     moves, time = np.count_nonzero(np.diff(rows[:, -1])), rows[-1, 0] if timed else len(rows)

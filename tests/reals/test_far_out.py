@@ -85,7 +85,8 @@ def test_gibbs_leaves_a_cusp_whose_lines_meet_other_mass():
     [
         (HALF, {"target": "exp(-x)", "proposal": {"independent": "exp(-x/100)"}}, 0),
         (LINE, {"proposal": {"independent": "1/(1 + x^2)"}, "lazy": 0.25}, 0.25),
-        (LINE, {"proposal": {"independent": "exp(-x^2/200)"}, "where": "x > 0"}, 0.5),
+        (LINE, {"proposal": {"independent": "exp(-x^2/200)"}, "where": "x > 0"}, 0),
+        (LINE, {"proposal": {"independent": "exp(-x^2/200)"}, "target": "exp(-x^2/2)*(x > 0)"}, 0.5),
         (PLANE, {"log_target": "-(u^2 + v^2)/2", "proposal": {"independent": "exp(-(u^2 + v^2)/200)"}}, 0),
         (LINE, {"log_target": "-abs(x)^0.9"}, 0),
     ],

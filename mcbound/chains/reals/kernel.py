@@ -107,7 +107,7 @@ def real_chain(spec: Spec) -> RealChain:
             moves = UniformSteps(space, half_widths)
             _refuse_if_parted(target, moves)
         case IndependentProposal(density):
-            moves = Independent(survey(LogDensity(space, density, "the proposal")))
+            moves = Independent(survey(LogDensity(space, density, "the proposal", written.space.where)))
             _refuse_if_unreached(target, moves.survey)
         case scan:
             assert isinstance(scan, str)

@@ -1,7 +1,7 @@
 """An independence sampler's importance weight, target/proposal, and where it is greatest, by branch and bound."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +32,8 @@ class Weight:
 
         So a high value counts only where the target is shown to be positive.
         """
-        h, g = self.target.density, self.proposal.density
+        # Where `where` fails the target is 0, so the proposal needs no regard to it.
+        h, g = self.target.density, replace(self.proposal.density, where=None)
         short = plain(h.bare) - plain(g.log)
         log = meet(h.log - g.log, short, cancel(short) if h.size < 300 else short)
         return LogDensity(h.space, Density(Formula(log, ""), True), "target/proposal", Formula(h.support, ""))
