@@ -88,22 +88,3 @@ def record_spectrum(report: Report, found: Spectrum, status: Literal["exact", "e
         report.beta.margin = -math.expm1(-found.beta_gap)
     report.spectrum.slem, report.spectrum.relaxation_time = found.slem, found.relaxation_time
     report.spectrum.leading = found.leading
-
-
-def drop_contradicted(report: Report, error: float, job: Job) -> None:
-    """Move a true gap that is within `error` of the proved interval into it, and drop one that is not."""
-    gap, beta = report.gap, report.beta
-    if gap.truth is not None:
-        nearest = min(max(gap.truth, gap.lower), gap.upper)
-        if abs(nearest - gap.truth) <= error:
-            gap.truth = nearest
-        else:
-            job.note(f"The computed gap, {gap.truth:.4g}, is left out: the proved interval excludes it.")
-            gap.truth = gap.truth_status = beta.truth = beta.margin = None
-            report.spectrum.slem = report.spectrum.relaxation_time = report.spectrum.leading = None
-    if beta.truth is not None:
-        nearest = min(max(beta.truth, beta.lower or 0.0), beta.bound or 1.0)
-        if abs(nearest - beta.truth) > error + 1e-7:
-            job.note(f"The computed beta, {beta.truth:.6g}, is left out: the proved interval excludes it.")
-            beta.margin = None
-        beta.truth = nearest if abs(nearest - beta.truth) <= error + 1e-7 else None

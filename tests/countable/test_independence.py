@@ -38,3 +38,16 @@ def test_a_sum_that_cannot_be_bounded_is_refused():
 )
 def test_logarithms_that_agree_on_one_side_do_not_cancel(target, proposal):
     assert report(target, proposal, "-inf").gap.lower == 0
+
+
+def test_a_proposal_that_is_lighter_only_far_out_gets_no_estimated_gap():
+    found = report("0.25^x * (x != 2)", "0.3^x * exp(-x^2/1e4)")
+    assert found.gap.truth is None
+    assert any("may be slow near" in note for note in found.notes)
+
+
+def test_a_proposal_on_a_plane_cut_by_where_is_summed():
+    chain = {"kind": "metropolis", "integers": {"x": [0, "inf"], "y": [0, "inf"]}, "where": "x + y >= 1"}
+    chain |= {"target": "(x <= 1)*(y <= 1)", "proposal": {"independent": "0.5^x * (1 + abs(y))*0.5^y"}}
+    gap = mcbound.bound({"chain": chain}).gap
+    assert gap.lower <= 3 * 0.5 / 7 <= gap.upper <= gap.lower * (1 + 1e-6)

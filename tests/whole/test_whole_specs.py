@@ -14,6 +14,8 @@ LONG = int(os.environ.get("MCBOUND_LONG", 1))
 FIRST = int(os.environ.get("MCBOUND_SEED", 0))
 ROUNDING = 1e-9
 """The oracle's own error."""
+LONGEST = 10**6
+"""The oracle's powers of P keep to that error up to this time."""
 
 
 def at_most(low, high):
@@ -41,14 +43,14 @@ def path_claims(report, chain):
 
 def distance_claims(report, chain):
     columns = ["bound", "paths"] if report["paths_status"] == "proved" else ["bound"]
-    for row in report["distance"]:
+    for row in (row for row in report["distance"] if row["steps"] < LONGEST):
         distance = chain.distance(report["start"], row["steps"])
         for column in columns:
             yield f"distance.{column}", at_most(distance, row[column])
         yield "distance.truth", row["truth"] is None or abs(row["truth"] - distance) <= 0.01 * distance + 1e-8
     for row in report["mixing"]:
         for column in columns:
-            if row[column] not in (None, math.inf):
+            if row[column] is not None and row[column] < LONGEST:
                 yield f"mixing.{column}", at_most(chain.distance(report["start"], row[column]), row["epsilon"])
 
 

@@ -1,6 +1,7 @@
 """What truncations say of a countable chain: its spectrum and its shape."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 
 from mcbound.analysis import record
@@ -8,6 +9,7 @@ from mcbound.analysis.comparison import Comparison, compare_spectrum
 from mcbound.analysis.countable.enlargements import Enlargements
 from mcbound.analysis.countable.proofs import GapProofs
 from mcbound.analysis.finite import detail
+from mcbound.chains.countable.far_mass import stickiest_state
 from mcbound.chains.countable.holding import Holding
 from mcbound.job import Job
 from mcbound.results import Report
@@ -39,7 +41,10 @@ def settled(estimate: Estimate | None) -> float | None:
 def enlargements_for_gap(report: Report, series: Enlargements, proofs: GapProofs) -> Enlargements | None:
     """Truncations that hold every place where a proof found the chain slow. None, with a note, if too large."""
     job, wider = series.job, series
-    if proofs.drift and (state := proofs.drift.slow_state):
+    state: Sequence[int] | None = proofs.drift.slow_state if proofs.drift else None
+    if series.chain.proposal and report.gap.upper > report.gap.lower * (1 + _ROUGH):
+        state = stickiest_state(series.chain, series.windows[-1])
+    if state:
         if (found := series.including([[(x, x) for x in state]])) is None:
             job.note(f"The true gap is not given: the chain may be slow near {list(state)}, too far out to include.")
             return None

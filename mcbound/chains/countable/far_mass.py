@@ -1,4 +1,4 @@
-"""Where a function's moments under pi lie, along rays that run far past any truncation. Floats only: no proof."""
+"""What lies along rays that run far past any truncation, such as an observable's moments. Floats only: no proof."""
 
 import math
 from collections.abc import Iterator
@@ -97,3 +97,22 @@ def _log_pi_along(
         beyond = marginal[last] + (steps - last) * (marginal[last] - marginal[first]) / max(1, last - first)
         return np.asarray(np.where(steps <= last, np.interp(steps, known, marginal[known]), beyond))
     return np.asarray(logs - logs[0] + finite.log_pi.max())
+
+
+@np.errstate(all="ignore")
+def stickiest_state(chain: Countable, truncated: Truncated) -> list[int] | None:
+    """For an independence sampler, a state along those rays at which proposal/target is below all in the truncation."""
+    assert chain.proposal and chain.target
+    box, (q, f) = box_of(chain.space), (log_density(d.formula.expr, d.is_log) for d in (chain.proposal, chain.target))
+
+    def log_ratios(points: Floats) -> Floats:
+        columns = dict(zip(box.names, points.T, strict=True))
+        logs = np.array([evaluate(e, columns) + np.zeros(len(points)) for e in (q, f)])
+        found = logs[0] - logs[1] + 1e-12 * np.abs(logs).sum(axis=0)
+        return np.where((evaluate(constraints(chain.space), columns) == 1) & np.isfinite(found), found, np.inf)
+
+    least = log_ratios(truncated.chain.states.points.astype(float)).min()
+    rays = [x + np.minimum(rim + _MESH, length)[:, None] * way for x, way, rim, length in _rays(truncated, box)]
+    points = np.vstack(rays)
+    worst = int((ratios := log_ratios(points)).argmin())
+    return list(map(int, points[worst])) if ratios[worst] < least - 1e-3 else None

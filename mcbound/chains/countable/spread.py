@@ -10,8 +10,8 @@ from mcbound.chains.countable.validity import strictly_positive, valid_density
 from mcbound.chains.grid import Ranges, make_grid
 from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import first_forms, given_cancelled, log_density, separate
-from mcbound.formula.expr import ONE, ZERO, add, call, choose, meet, substitute, var
+from mcbound.formula.calculus import cautious_sum, first_forms, given_cancelled, log_density, separate
+from mcbound.formula.expr import ONE, ZERO, Expr, add, call, choose, meet, substitute, terms_of, var
 from mcbound.formula.unbounded.extent import thresholds
 from mcbound.formula.unbounded.rays import bounded, ray
 from mcbound.formula.unbounded.regions import Box, infimum, on_box, supremum
@@ -130,14 +130,25 @@ def _log_sum_outside(density: Density, space: Lattice, ranges: Ranges) -> Interv
     """
     box = box_of(space)
     log_f = log_density(density.formula.expr, density.is_log)
-    scaled = log_f + 2 * add(*(call("log", 1 + call("abs", var(name))) for name in box.names))
-    greatest = -float(_NOTHING)
+    weights = [2 * call("log", 1 + call("abs", var(name))) for name in box.names]
+    parts: dict[frozenset[str], list[Expr]] = {}
+    for term in (*terms_of(log_f.args[0] if log_f.op == "meet" else log_f), *weights):
+        parts.setdefault(term.variables, []).append(term)
+
+    def at_most(e: Expr, region: Box) -> Interval:
+        raised = on_box(call("max", e, -_NOTHING), region)
+        return Interval(-math.inf, supremum(raised, region, rel=0.2, slack=1.0, boxes=1000))
+
+    greatest = -math.inf
     for k, (first, last) in enumerate(ranges):
         for lo, hi in ((box.lo[k], first - 1), (last + 1, box.hi[k])):
             if lo <= hi:
                 beyond = Box(box.names, [*box.lo[:k], lo, *box.lo[k + 1 :]], [*box.hi[:k], hi, *box.hi[k + 1 :]])
-                worst = on_box(choose(constraints(space), call("max", scaled, -_NOTHING), -_NOTHING), beyond)
-                greatest = max(greatest, supremum(worst, beyond, rel=0.2, slack=1.0, boxes=1000))
+                # Terms in different coordinates are far easier to bound apart.
+                found = sum((at_most(cautious_sum(*terms), beyond) for terms in parts.values()), Interval(0.0))
+                if not found.hi < math.inf:
+                    found = at_most(choose(constraints(space), add(log_f, *weights), -_NOTHING), beyond)
+                greatest = max(greatest, float(found.hi) if found.defined else math.inf)
     return Interval(-math.inf, greatest) + len(ranges) * Interval(2.3).log()
 
 
