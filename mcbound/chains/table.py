@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcbound.chains.finite import Edges, Operator, States
+from mcbound.errors import LimitError
 from mcbound.formula.expr import Expr, add
 from mcbound.formula.points import Logs
 from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
@@ -86,7 +87,9 @@ class Table:
         totals = log_sum_by(np.append(edges.tails, rows), np.append(edges.log_rates, log_holding), edges.size)
         # Holding has an absolute error, which counts for more the less of its row is left.
         unsure = (self.holding > 0) | self.may_hold
-        share = self.holding_error * math.exp(min(700.0, -totals[unsure].min(initial=0.0)))
+        if (least := totals[unsure].min(initial=0.0)) < -600:
+            raise LimitError("a row keeps under 1e-260 of its sum, too little to rescale; write its moves rescaled")
+        share = self.holding_error * math.exp(-least)
         rounding = log_error(int(np.diff(edges.indptr).max()) + 3, magnitude(edges.log_rates) + magnitude(totals) + 40)
         error = 2 * (edges.error + rounding) + (2 * share if share < 0.25 else math.inf)
         return Table(

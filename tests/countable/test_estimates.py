@@ -27,6 +27,7 @@ def observed(chain, formula):
         ("exp(x^2/1e4)", math.inf, math.inf),
         ("-exp(x^2/1e4)", -math.inf, math.inf),
         ("1.5^x", 2, math.inf),
+        ("1.1^x - 1", 1 / 9, 1 / 0.79 - 1 / 0.81),
         ("x >= 500", 2.0**-500, 2.0**-500),
         ("x + 2^400*(x == 399)", 2, 2.0**400),
     ],
@@ -59,6 +60,11 @@ def test_a_wall_too_far_out_leaves_no_estimate(wall):
     found = mcbound.bound(walled(wall), only=["spectrum", "proof"])
     assert found.gap.truth is None
     assert any("a formula changes branch or turns at [" in note for note in found.notes)
+
+
+def test_a_stars_one_slow_leaf_is_seen():
+    star = {"kind": "star", "weight": "2^-i/2", "back": "1/2 - exp(-(i - 200)^2)/4"}
+    assert mcbound.bound({"chain": star}, only="spectrum").gap.truth == pytest.approx(0.25)
 
 
 def test_the_estimate_follows_the_proof_to_a_smooth_bottleneck():

@@ -51,3 +51,9 @@ def test_a_proposal_on_a_plane_cut_by_where_is_summed():
     chain |= {"target": "(x <= 1)*(y <= 1)", "proposal": {"independent": "0.5^x * (1 + abs(y))*0.5^y"}}
     gap = mcbound.bound({"chain": chain}).gap
     assert gap.lower <= 3 * 0.5 / 7 <= gap.upper <= gap.lower * (1 + 1e-6)
+
+
+def test_a_sum_that_is_known_roughly_gives_a_proof_and_no_estimate():
+    found = report("2^-x", "1/(1 + x)^1.4")
+    assert found.gap.lower <= 0.4880675 <= found.gap.upper
+    assert found.gap.truth is found.acceptance is found.mixing[1].truth is None

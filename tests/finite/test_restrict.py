@@ -57,3 +57,16 @@ def test_a_truncation_of_a_star_is_not_a_closed_class():
     with pytest.raises(mcbound.InputError, match="keeps only a finite closed class"):
         mcbound.bound({"chain": star, "start": 0})
     assert mcbound.bound({"chain": star | {"leaves": 9}, "start": 0}).chain.states == 6
+
+
+def test_the_class_of_a_start_weight_holds_all_of_it():
+    chain = {"kind": "birth-death", "up": "0.2*(x != 1)*(x != 103)", "down": "0.4*(x != 100)", "restrict": "start"}
+    assert mcbound.bound({"chain": chain, "start": {"weight": "x == 101"}}).chain.states == 4
+    with pytest.raises(mcbound.InputError, match="spans several classes"):
+        mcbound.bound({"chain": chain, "start": {"weight": "x == 0 or x == 101"}})
+
+
+def test_a_row_too_faint_to_rescale_is_refused():
+    chain = {"kind": "birth-death", "states": [0, 2], "up": "1/2 if x == 0 else 1 - 2e-400", "down": "1e-400*(x == 1)"}
+    with pytest.raises(mcbound.LimitError, match="too little to rescale"):
+        mcbound.bound({"chain": chain | {"restrict": "connected"}})

@@ -16,7 +16,7 @@ def mass(rate, low, high):
 
 @pytest.mark.parametrize("seed", range(12 * LONG))
 def test_exponential_targets_and_proposals(seed):
-    """The target is e^(-a x) on a part of the range, and the proposal e^(-b x), with b < a, on all that `where` keeps."""
+    """The target is e^(-a x) on a part of the range, and the proposal e^(-b x), with b < a, inside `where`."""
     random = np.random.default_rng(seed)
     a, b, low, high = random.uniform([1, 0.05, 0.1, 1.5], [3, 0.9, 1, 4]).round(2).tolist()
     end, lazy, timed = [5, math.inf][seed % 2], [0, 0.3, 0.8][seed % 3], seed % 4 > 1

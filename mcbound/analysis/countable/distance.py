@@ -15,6 +15,7 @@ from mcbound.chains.finite import FiniteChain, Law
 from mcbound.chains.start import point_law, start_point, start_row, weighted_law
 from mcbound.results import Distance, Mixing, Report
 from mcbound.spec.model import Density
+from mcbound.truth.limits import SETTLED
 
 
 def countable_distance(
@@ -54,7 +55,7 @@ def countable_distance(
     exterior = chain.exterior(window, outside)
     if not (trusted or exterior or decay.uniform):
         return _no_distances(report, series, "nothing is known of the stationary mass outside a truncation")
-    known = trusted or (exterior and exterior.mass < 1e-9 and finite.pi_error < BLURRED)
+    known = trusted or (exterior and exterior.mass < 1e-9 and finite.pi_error < BLURRED and chain.rate_error <= SETTLED)
     withheld = report_distance(
         report,
         spec,

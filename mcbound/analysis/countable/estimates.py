@@ -27,6 +27,9 @@ def is_trusted(report: Report, series: Enlargements) -> bool:
     if series.chain.profiles and BLURRED < series.windows[0].chain.pi_error < math.inf:
         series.job.note("No limits are estimated: the weights' logarithms are too large to keep their digits.")
         return False
+    if (error := series.chain.rate_error) > SETTLED:
+        series.job.note(f"No limits are estimated: the proposal's sum is known only to within {error:.1%}.")
+        return False
     unseen = series.layout.unseen
     if not unseen or report.gap.upper <= report.gap.lower * (1 + _ROUGH):
         return True
@@ -91,7 +94,7 @@ def estimate_spectrum(report: Report, series: Enlargements, holding: Holding | N
         ]
     beta, slem = (None if x is None else math.exp(-x) if continuous else 1 - x for x in losses)
     record.record_spectrum(report, Spectrum(gap.value, beta, losses[0], slem, losses[1]), "estimated")
-    report.gap.error = 3 * gap.error
+    report.gap.error = 3 * gap.error + series.chain.rate_error * gap.value
     compare_spectrum(report, _error(gap), _error(gap) if losses[0] == gap.value else 3 * SETTLED * (losses[0] or 0.0))
 
 

@@ -32,7 +32,7 @@ def _beyond(series: Enlargements, name: str, first: list[FarMass], second: list[
     job = series.job
     if signs := {mass.sign for mass in first if mass.diverges}:
         job.note(f"The mean of `{name}` is not finite: far out it grows faster than pi falls.")
-        return Observable(signs.pop() * math.inf, math.inf) if len(signs) == 1 else Observable()
+        return Observable(signs.pop() * math.inf, math.inf) if signs in ({1}, {-1}) else Observable()
     diverges = any(mass.diverges for mass in second)
     if not diverges and (found := _widened(series, name, first + second, job)):
         return found

@@ -65,7 +65,7 @@ def analyse_countable(chain: Countable, job: Job) -> Report:
     estimate_shape(report, series)
     rate = series.limit(lambda window: acceptance(window.table, window.chain)) if trusted else None
     if rate and rate.settled:
-        report.acceptance, report.acceptance_error = rate.value, rate.error
+        report.acceptance, report.acceptance_error = rate.value, rate.error + chain.rate_error * rate.value
     if job.wants("observe"):
         report.observe = estimate_observables(series) if trusted else {name: Observable() for name in spec.observe}
     countable_distance(report, series, proofs, decay, least_holding, trusted)

@@ -208,7 +208,7 @@ def _far_window(line: Line, first: int, last: int, known: Bound, facts: tuple[Fa
         except McboundError:
             return math.inf, ends, x  # The formulas are past evaluating that far out.
 
-    centres = [*sorted(line.landmarks)[:20], *line.modes, *(side * 2**k for side in (-1, 1) for k in (20, 40))]
+    centres = [*sorted(line.landmarks)[:20], *line.modes, *(side * 2**k for side in (-1, 1) for k in range(16, 41, 3))]
     probes = [gap_around(x, _PROBE) for x in centres if line.low <= x <= line.high and not first <= x <= last]
     best, reach = min(probes, default=(math.inf, (first, last), first)), _PROBE
     while known.lower * (1 + _FAIR) < best[0] < 2 * known.upper and reach < 1e5:

@@ -190,6 +190,11 @@ class Countable:
             )
         return total
 
+    @property
+    def rate_error(self) -> float:
+        """The share by which every rate of a truncation may be off, because the proposal's sum is not exact."""
+        return float(self.log_proposals.hi - self.log_proposals.lo) / 2 if self.log_proposals else 0.0
+
     def tabulate(self, ranges: Ranges | None) -> Table:
         return tabulate(self.spec, ranges, self.job, self.log_proposals)
 

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from mcbound.chains.countable.chain import Countable, Truncated
 from mcbound.chains.countable.region import box_of, constraints
+from mcbound.errors import McboundError
 from mcbound.formula.calculus import log_density, log_of
+from mcbound.formula.exact import exact, log_interval
 from mcbound.formula.expr import Expr, call, meet, substitute, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.unbounded.extent import FARTHEST, directions, thresholds
@@ -17,6 +20,7 @@ from mcbound.numerics.arrays import Floats
 from mcbound.numerics.logspace import log_sum, log_sum_by
 
 _MESH = np.unique(np.rint(2.0 ** np.arange(0, 50, 1 / 16)))
+_MOST_EXACT = 2000
 _NEGLIGIBLE = math.log(1e-6)
 
 
@@ -28,22 +32,21 @@ class FarMass:
     """The last state along the ray that matters."""
     diverges: bool
     sign: float
-    """That of the function there."""
+    """That of the function there; NaN if it varies or is not known."""
 
 
 @np.errstate(all="ignore")
 def far_mass(chain: Countable, truncated: Truncated, f: Expr, power: int) -> list[FarMass]:
     """The rays along which |f|^power pi has more than a millionth of its sum beyond the truncation."""
     finite, box = truncated.chain, box_of(chain.space)
-    log_size = power * meet(log_of(f), log_of(-f), call("log", call("abs", f)))
-    inside = evaluate(log_size, finite.states.columns()) + finite.log_pi
+    inside = power * _log_sizes(f, finite.states.columns()) + finite.log_pi
     floor, found = log_sum(inside[inside > -np.inf]) + _NEGLIGIBLE, []
     for origin, way, rim, length in _rays(truncated, box):
         along = {name: int(x) + int(by) * var("#t") for name, x, by in zip(box.names, origin, way, strict=True)}
         marks = [x + by for x in thresholds(substitute(f, along), Box(["#t"], [0], [length]), 0) for by in (-1, 0, 1)]
         steps = np.unique(np.concatenate([_MESH, rim + _MESH, [0, rim], marks]).clip(0, length))
         points = dict(zip(box.names, (origin + steps[:, None] * way).T, strict=True))
-        terms = evaluate(log_size, points) + _log_pi_along(chain, truncated, origin, way, steps, rim)
+        terms = power * _log_sizes(f, points) + _log_pi_along(chain, truncated, origin, way, steps, rim)
         terms = np.where(evaluate(constraints(chain.space), points) == 1, terms + np.log1p(steps), np.nan)
         # Weighted by the distance, a term stands for the sum over its octave.
         near = np.fmax.reduce(terms[(steps >= rim / 2) & (steps <= rim)], initial=-np.inf)
@@ -51,10 +54,22 @@ def far_mass(chain: Countable, truncated: Truncated, f: Expr, power: int) -> lis
         # A tail that falls as slowly as a power is left to extrapolation.
         if len(rows) and (terms[rows].max() >= near or steps[rows[-1]] < 4 * rim):
             last = np.flatnonzero(terms >= max(floor, terms[rows].max() + _NEGLIGIBLE))[-1]
-            sign = np.sign(np.broadcast_to(evaluate(f, points), steps.shape)[last])
+            signs = np.sign(np.broadcast_to(evaluate(f, points), steps.shape)[rows[-32:]])
+            sign = signs[0] if np.all(signs == signs[0]) else math.nan
             diverges = length == FARTHEST and terms[-1] >= terms[-17] > floor
             found.append(FarMass([int(column[last]) for column in points.values()], bool(diverges), float(sign)))
     return found
+
+
+def _log_sizes(f: Expr, columns: dict[str, Floats]) -> Floats:
+    """log |f| at these points, from Arb where floats overflow. NaN where that fails too."""
+    size = len(next(iter(columns.values())))
+    logs = evaluate(meet(log_of(f), log_of(-f), call("log", call("abs", f))), columns) + np.zeros(size)
+    for row in np.flatnonzero(~(logs < np.inf))[-_MOST_EXACT:]:
+        with suppress(ArithmeticError, ValueError, McboundError):
+            point = {name: int(column[row]) for name, column in columns.items()}
+            logs[row] = log_interval(exact(call("abs", f), point)).mid
+    return np.where(logs < np.inf, logs, np.nan)
 
 
 def _rays(truncated: Truncated, box: Box) -> Iterator[tuple[Floats, Floats, float, float]]:

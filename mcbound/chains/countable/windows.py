@@ -10,10 +10,10 @@ from mcbound.chains.assemble import lattice_of
 from mcbound.chains.countable.attractors import attractors
 from mcbound.chains.countable.chain import Countable, Truncated
 from mcbound.chains.countable.profile import LONGEST
-from mcbound.chains.countable.region import box_of, origin_of, positive
+from mcbound.chains.countable.region import box_of, origin_of, positive, trimmed
 from mcbound.chains.countable.validity import strictly_positive, valid_density
 from mcbound.chains.countable.walk import Walk
-from mcbound.chains.grid import Ranges, axis_size, count_states
+from mcbound.chains.grid import Ranges, axis_size, count_states, whole_ranges
 from mcbound.chains.restrict import chosen_class, note_class
 from mcbound.chains.start import start_point
 from mcbound.chains.structure import classes
@@ -99,8 +99,8 @@ def _formulas_of(chain: Countable) -> list[Expr]:
 def _with_thresholds(chain: Countable, layout: Layout, most: float) -> Layout:
     box, centre = box_of(chain.space), [first for first, _ in layout.core]
     formulas = _formulas_of(chain)
-    # Where pi is a product its modes are listed, and a proof finds any bottleneck.
-    formulas += [] if chain.profiles else [test for formula in formulas for test in turning_tests(formula)]
+    # On a birth-death chain the modes are listed, and the proof finds any bottleneck.
+    formulas += [] if chain.lines else [test for formula in formulas for test in turning_tests(formula)]
     for k, name in enumerate(box.names):
         marks = {x for formula in formulas for x in thresholds(formula, box, k)}
         for x in sorted(marks, key=lambda x: abs(x - layout.core[k][0])):
@@ -190,10 +190,7 @@ def _by_growth(chain: Countable, most: float) -> Layout:
 
 def find_layout(chain: Countable) -> Layout:
     chain.job.stage("finding the mass")
-    layout = (_from_profiles if chain.profiles else _by_growth)(chain, most_states(chain))
-    if chain.log_proposals and (width := chain.log_proposals.hi - chain.log_proposals.lo) > 2e-3:
-        return replace(layout, unseen=(*layout.unseen, f"the proposal's sum is known only to within {width:.1%}"))
-    return layout
+    return (_from_profiles if chain.profiles else _by_growth)(chain, most_states(chain))
 
 
 def _beyond(walk: Walk, table: Table) -> Iterator[tuple[int, Box, Expr]]:
@@ -240,8 +237,12 @@ def finite_table(chain: Countable) -> Table | None:
     # The centre of a star that trimming has left infinite has a way to leaves past every truncation.
     if restrict == "connected" or chain.star or not (line or restrict == "start") or chain.irreducible.holds:
         return None
-    centre = start or list(origin_of(chain.space).values())
-    layout, factor = Layout(chain.space, [(x, x) for x in centre], ((2, 2),) * len(centre)), 1
+    core = [(x, x) for x in start or origin_of(chain.space).values()]
+    if restrict == "start" and chain.spec.start and (weight := chain.spec.start.weight):
+        if count_states(support := trimmed(chain.space, Density(weight))) == math.inf:
+            return None  # No finite class holds all of the start.
+        core = list(whole_ranges(support))
+    layout, factor = Layout(chain.space, core, ((2, 2),) * len(core)), 1
     most = _class_search_limit(chain, layout)
     while layout.size(factor) <= most:
         table = chain.tabulate(layout.ranges(factor))
