@@ -19,6 +19,7 @@ SQUARE = {"x": [0, 1], "y": [0, 1]}
         (LINE, {"target": "exp(-x^2/2) + exp(-700 - (x - 40.123)^2*10^6)", "proposal": {"uniform": 2}}),
         (LINE, {"target": "exp(-x^2/2) + exp(-10^12)/(1 + x^2)"}),
         ({"x": [-50, 50]}, {"target": "exp(-x^2/2) + exp(-300 + 20*(x - 50))"}),
+        (PLANE, {"target": "exp(-(u^2 + v^2)/2) + exp(-150 - ((u - 40)^2 + (v + 70)^2)/2)", "where": "u > v"}),
         (PLANE, {"kind": "gibbs", "target": "exp(-(u^2 + v^2)/2) + exp(-150 - ((u - 40)^2 + (v - 40)^2)/2)"}),
     ],
 )

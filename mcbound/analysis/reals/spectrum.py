@@ -19,8 +19,9 @@ from mcbound.truth.reals.correlation import deep_slack, gibbs_spectrum, slow_mod
 from mcbound.truth.reals.essential import Essential, essential_spectrum, extreme_leaving, has_flat_tail
 from mcbound.truth.reals.estimate import SETTLED, Estimate, Figure, Unsettled
 from mcbound.truth.reals.independence import independence_gap, most_leaving
+from mcbound.truth.reals.modes import level_points
 from mcbound.truth.reals.refinement import GAP, MARGIN, SLACK, SLEM, Key, Refiner
-from mcbound.truth.reals.remote import RESOLUTION, SlowPlace, basin, level_points, slow_places
+from mcbound.truth.reals.remote import RESOLUTION, SlowPlace, basin, slow_places
 from mcbound.truth.spectrum import Spectrum
 
 _NEVER = 1e-9

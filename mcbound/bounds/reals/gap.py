@@ -159,7 +159,7 @@ def _lower_bound(chain: RealChain, form: CellForm, job: Job) -> Bound:
             reason = f"{len(form.cells):,} cells were too coarse"
             if form.goal < 1e-9:
                 reason = "it is too small to tell from rounding"
-            elif form.promise > -form.goal / 2:
+            elif form.promise > -form.goal / 2 and form.upper() > form.goal / 2:
                 # The loss is first order in the cells' width, so only a near miss can be made up.
                 reason += "; a larger --effort may do it"
         facts.append(Fact("the chain of cells has a gap", True if inner > 0 else None, reason))

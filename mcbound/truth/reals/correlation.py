@@ -17,7 +17,9 @@ from mcbound.chains.reals.grid import Grid
 from mcbound.chains.reals.kernel import Gibbs, RealChain
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.truth.reals.estimate import SETTLED, Estimate, Figure, Unsettled, extrapolate
-from mcbound.truth.reals.remote import SlowPlace, box_around, is_peak, level_points
+from mcbound.truth.reals.modes import is_peak, level_points
+from mcbound.truth.reals.rays import directions
+from mcbound.truth.reals.remote import SlowPlace, box_around
 
 _DEPTHS = 4 * 1.5 ** np.arange(9)
 """The table is resolved in turn on all but e^-these of the mass."""
@@ -165,8 +167,10 @@ def _resolved(table: Table, effort: float) -> tuple[Table, list[float], Floats]:
 def slow_mode(chain: RealChain, edges: list[Floats], slack: float) -> SlowPlace | None:
     """Return a mode beyond the bulk whose rows and columns are correlated more closely than by 1 - slack."""
     boxes = level_points(chain, np.zeros(2))
-    points = boxes.centres[is_peak(chain, boxes.centres, 4 * boxes.widths, 0.1)]
-    points = points[np.argsort(-chain.target.at(points))]
+    boxes = boxes[is_peak(chain, boxes.centres, 4 * boxes.widths, 0.1)]
+    # Every point of a wall may be a peak along the axes, so those come last.
+    walled = (chain.target.at(boxes.centres + 4 * directions(2)[:, None] * boxes.widths) == -math.inf).any(axis=0)
+    points = boxes.centres[np.lexsort((-chain.target.at(boxes.centres), walled))]
     for _ in range(4):
         if not len(points):
             break

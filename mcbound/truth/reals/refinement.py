@@ -24,8 +24,8 @@ from mcbound.numerics.eigen import lowest, shifted
 from mcbound.spec.model import Formula
 from mcbound.truth.reals.correlation import gibbs_spectrum, grid_slack
 from mcbound.truth.reals.estimate import SETTLED, Estimate, Figure, Unsettled, extrapolate
+from mcbound.truth.reals.modes import BULK
 from mcbound.truth.reals.observe import observe_grid
-from mcbound.truth.reals.remote import BULK
 from mcbound.truth.spectrum import poincare_gap
 
 WIDE = {1: math.inf, 2: 16.0}

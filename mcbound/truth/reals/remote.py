@@ -1,8 +1,8 @@
 """Slow places beyond the bulk of the target: a mode is as hard to leave however little mass it holds.
 
-Branch and bound finds the points far out at which the log target may be level or nearly so. Around each, the
-chain is killed when it leaves a small box. Since the box holds next to no mass, the gap is at most the rate at
-which that happens, the box's Dirichlet eigenvalue.
+Around each point far out at which the log target is level or nearly so, the chain is killed when it leaves a
+small box. Since the box holds next to no mass, the gap is at most the rate at which that happens, the box's
+Dirichlet eigenvalue.
 """
 
 import math
@@ -14,26 +14,21 @@ from scipy.linalg import eigvalsh
 from scipy.optimize import brentq
 
 from mcbound.chains.reals.boxes import Boxes, Space
-from mcbound.chains.reals.ends import Horizon, ends_of
+from mcbound.chains.reals.ends import ends_of
 from mcbound.chains.reals.grid import Grid
 from mcbound.chains.reals.kernel import RealChain
 from mcbound.chains.reals.leaving import in_blocks, leaving, likely_drift
 from mcbound.chains.reals.steps import Steps
-from mcbound.chains.reals.sums import Summing
 from mcbound.chains.reals.survey import DEPTH, Survey, survey
 from mcbound.formula.expr import const
-from mcbound.numerics.arrays import Bools, Floats
+from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import RealAxis
 from mcbound.truth.reals.essential import edge_at_slope
+from mcbound.truth.reals.modes import is_peak, level_points
 
-BULK = {1: 60.0, 2: 11.0}
-"""By dimension: the depth down to which the usual grids can be trusted to see a slow place."""
 RESOLUTION = {1: 1e-12, 2: 1e-6}
 """By dimension: a rate of escape may be too low by this much."""
 
-_FARTHEST = 100
-"""The search ends at 2 to this power."""
-_ROUNDS = {1: 40, 2: 24}
 _CELLS = {1: 160, 2: 16}
 _PIECES = {1: 128, 2: 12}
 _TRIALS = 6
@@ -45,55 +40,6 @@ class SlowPlace:
 
     point: Floats
     rate: float
-
-
-@np.errstate(all="ignore")
-def level_points(chain: RealChain, limits: Floats) -> Boxes:
-    """Return boxes beyond the bulk in which each slope of the log target may be within its limit, finest first."""
-    target, size = chain.target, len(chain.space)
-    boxes, found = _outskirts(chain.survey), []
-    for _ in range(_ROUNDS[size]):
-        gentlest, steepest = _slopes(chain, boxes)
-        rows = np.flatnonzero((gentlest <= limits).all(axis=1))
-        boxes, steepest = boxes[rows], steepest[rows]
-        found.append(boxes)
-        loose = (steepest > limits).any(axis=1) & ((steepest * boxes.widths).sum(axis=1) > 1e-3)
-        open_ = np.flatnonzero(loose & (boxes.most_pieces >= 2).any(axis=1))
-        if not len(open_):
-            break
-        # The boxes along a wall never settle, so those with a known slope go first.
-        order = np.lexsort((-target.at(boxes.centres[open_]), np.isinf(steepest[open_]).any(axis=1)))
-        boxes = boxes[open_[order[: min(128, max(8, 50_000 // target.size))]]].split(8 // size)[0]
-    boxes = Boxes.join(*found[::-1])
-    levels = target.at(boxes.centres)
-    return boxes[(levels > -math.inf) & (levels < target.at(chain.survey.mode) - BULK[size] / 2)]
-
-
-def _outskirts(found: Survey) -> Boxes:
-    space, cells = found.density.space, found.cells
-    light = ~cells.empty & ((found.depths > BULK[len(space)] - 3) | (cells.mass.hi == math.inf))
-    radii = 2.0 ** np.arange(math.log2(found.radius), _FARTHEST if space.unbounded.any() else 0, 2)
-    return Boxes.join(cells.boxes[light], *(Horizon(space).shell(r, 4 * r) for r in radii))
-
-
-def _slopes(chain: RealChain, boxes: Boxes) -> tuple[Floats, Floats]:
-    """Bounds on the size of each slope. A climb that ends at an end of the space is a mode, so it counts as level."""
-    over = Summing(chain.space.ranges(boxes.lo, boxes.hi))
-    slopes = [over(slope).broadcast(len(boxes)) for slope in chain.target.slopes]
-    gentlest = np.array([np.fmax(np.fmax(slope.lo, -slope.hi), 0.0) for slope in slopes]).T
-    steepest = np.array([np.fmin(np.maximum(-slope.lo, slope.hi), math.inf) for slope in slopes]).T
-    for end in ends_of(chain.space):
-        outward = slopes[end.axis].hi if end.side > 0 else -slopes[end.axis].lo
-        gentlest[end.touches(boxes) & (outward > 0), end.axis] = 0.0
-    gentlest[over(chain.target.support).broadcast(len(boxes)).hi == 0] = math.inf
-    return gentlest, steepest
-
-
-def is_peak(chain: RealChain, points: Floats, reach: Floats, most: float = math.inf) -> Bools:
-    """Return whether, at this distance along every axis, the target is 0 or its log is lower by 0 to `most`."""
-    offsets = np.vstack([np.eye(points.shape[1]), -np.eye(points.shape[1])])
-    falls = chain.target.at(points) - chain.target.at(points + offsets[:, None] * reach)
-    return np.asarray(((falls == math.inf) | ((falls >= 0) & (falls <= most))).all(axis=0))
 
 
 @np.errstate(all="ignore")
@@ -111,7 +57,7 @@ def slow_places(chain: RealChain, steps: Steps, gap: float) -> list[SlowPlace]:
     if steps.means:
         # The Hastings ratio cancels against the target's, and so loses the digits of a large log.
         points = points[np.abs(chain.target.at(points)) < 1e10]
-    points = points[:: 1 + len(points) * chain.target.size // 100_000]
+    points = points[:: 1 + len(points) * chain.target.size // 200_000]
     drifts = likely_drift(chain, points, 0.5, _PIECES[size])
     points, found = points[np.argsort(drifts)[: np.count_nonzero(drifts < (0.98 * gap or -1e-6))]], []
     for _ in range(_TRIALS):
