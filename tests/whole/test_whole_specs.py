@@ -11,7 +11,7 @@ from whole.specs import draw
 import mcbound
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
-FIRST = int(os.environ.get("MCBOUND_SEED", 0))
+FIRST = int(os.environ.get("MCBOUND_SEED", 100))
 ROUNDING = 1e-9
 """The oracle's own error."""
 LONGEST = 10**6
