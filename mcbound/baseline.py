@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,6 +14,7 @@ from mcbound.expect import flatten, is_close, is_computed, number, written
 
 FORMAT = 1
 TOLERANCE = 1e-6
+_MOST_ERROR = 1e-4
 _NOISE = 1e-12
 """The absolute error of a probability that comes from sums of floats near 1."""
 
@@ -53,7 +55,7 @@ class Baseline:
             return {}
         if old is None:
             return {"baseline": f"the baseline has no entry for {key}; add it with --update"}
-        return compare(old, new, only, self._tolerances)
+        return compare(old, new, only, self._tolerances, own_errors(record))
 
     def dump(self) -> str:
         """Returns the file as it is now, with this run's updates: another run may have written it meanwhile."""
@@ -96,10 +98,31 @@ def figures(record: dict[str, Any]) -> Figures:
     }
 
 
+def own_errors(record: dict[str, Any]) -> dict[str, float]:
+    """The error of each estimate in a report, by the estimate's path, and at most a small share of it."""
+    flat = flatten(record)
+    found = {}
+    for path, error in flat.items():
+        estimate = re.sub(r"_error$|(?<=\.)errors\.", "", re.sub(r"^(gap|\w+\.\d+)\.error$", r"\1.truth", path))
+        if estimate != path:
+            found[estimate] = error
+    if flat.get("chain.space") == "continuous":
+        found["chain.holding"] = 2e-6  # It is given to six places.
+    known = ((path, error, flat.get(path)) for path, error in found.items() if isinstance(error, float))
+    return {path: min(error, _MOST_ERROR * abs(value)) for path, error, value in known if isinstance(value, float)}
+
+
 def compare(
-    old: Figures, new: Figures, only: frozenset[str], tolerances: Sequence[tuple[str, float]] = ()
+    old: Figures,
+    new: Figures,
+    only: frozenset[str],
+    tolerances: Sequence[tuple[str, float]] = (),
+    errors: Mapping[str, float] = {},
 ) -> dict[str, str | None]:
-    """For each figure compared, how it regressed, or None. The last matching tolerance counts."""
+    """For each figure compared, how it regressed, or None. The last matching tolerance counts.
+
+    `errors` gives the absolute changes that the new estimates cannot tell from none.
+    """
     verdicts: dict[str, str | None] = {}
     for stored, before in old.items():
         path = _same_row(stored, old, new)
@@ -110,7 +133,9 @@ def compare(
         proved = [side.get(status) == "proved" if status else _is_bound(path) for side in (old, new)]
         now = new.get(path)
         change = f"was {written(before)}, now {written(now)}"
-        if is_close(now, before, rel, _floor(path, old, rel)) or (proved[1] and not proved[0]):
+        if is_close(now, before, rel, max(_floor(path, old, rel), errors.get(path, 0.0))) or (
+            proved[1] and not proved[0]
+        ):
             verdicts[path] = None
         elif not proved[0]:
             verdicts[path] = f"{path} changed: {change}"

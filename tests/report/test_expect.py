@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from report.handmade import double_well, queue
 
-from mcbound.baseline import Baseline, compare, figures
+from mcbound.baseline import Baseline, compare, figures, own_errors
 from mcbound.errors import InputError, Location
 from mcbound.expect import check
 from mcbound.job import PARTS
@@ -137,3 +137,13 @@ def test_other_files_are_not_taken_for_baselines(tmp_path, text):
     (tmp_path / "b.json").write_text(text)
     with pytest.raises(InputError, match=r"not a baseline|upgrade"):
         Baseline(tmp_path / "b.json", update=True)
+
+
+def test_an_estimate_may_move_by_its_own_error_but_not_far():
+    def verdict(truth, error):
+        record = {"gap": {"truth": truth, "error": error}}
+        return compare({"gap.truth": 0.5}, figures(record), frozenset(["spectrum"]), (), own_errors(record))
+
+    assert verdict(0.50001, 2e-5) == {"gap.truth": None}
+    assert "changed" in verdict(0.50001, 5e-6)["gap.truth"]
+    assert "changed" in verdict(0.501, 0.01)["gap.truth"]
