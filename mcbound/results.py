@@ -53,6 +53,8 @@ class Bound:
     """What a reader needs to check the argument."""
     regions: tuple[tuple[tuple[int, int], ...], ...] = ()
     """On an infinite lattice, the boxes from which the upper end comes. Not part of the JSON report."""
+    vectors: tuple[tuple[str, Floats], ...] = field(default=(), compare=False)
+    """The parts of the witness that are arrays, such as a test function or edge lengths."""
 
     @property
     def proved(self) -> bool:
@@ -61,6 +63,12 @@ class Bound:
     @property
     def status(self) -> Status:
         return "proved" if self.proved else "estimated"
+
+
+def not_proved(quantity: str, method: str, theorem: str, *facts: Fact) -> Bound:
+    """A record that a theorem did not apply, for a search to return. Some fact must fail or be open."""
+    assert not all(fact.holds for fact in facts)
+    return Bound(quantity, method, theorem, facts)
 
 
 @dataclass
@@ -115,7 +123,7 @@ class PathBound:
 
 
 @dataclass
-class Truncation:
+class TruncationRow:
     size: int
     states: int
     range: dict[str, tuple[float, float]] | None = None
@@ -196,7 +204,7 @@ class Report:
     bounds: dict[str, PathBound | None] = field(
         default_factory=lambda: dict.fromkeys(("eta", "K", "kappa", "tuned", "lengths"))
     )
-    truncations: list[Truncation] = field(default_factory=list)
+    truncations: list[TruncationRow] = field(default_factory=list)
     start: State = None
     """A state, "worst", or {"weight": the formula's text}."""
     worst_start: State = None

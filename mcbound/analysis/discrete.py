@@ -3,9 +3,9 @@
 import math
 
 from mcbound.analysis.finite import analyse_finite
-from mcbound.chains.assemble import lattice_of, tabulate
-from mcbound.chains.grid import count_states
+from mcbound.hypotheses.assemble import lattice_of, tabulate
 from mcbound.job import Job
+from mcbound.models.lattice import count_states
 from mcbound.results import Report
 from mcbound.spec.model import Spec
 
@@ -16,9 +16,9 @@ def analyse_discrete(spec: Spec, job: Job) -> Report:
         return analyse_finite(spec, tabulate(spec, None, job), job)
 
     from mcbound.analysis.countable.report import analyse_countable
-    from mcbound.chains.countable.chain import Countable
-    from mcbound.chains.countable.windows import finite_table
+    from mcbound.hypotheses.countable.countable_chain import CountableChain
+    from mcbound.truncations.placement import finite_table
 
-    chain = Countable(spec, job)
+    chain = CountableChain(spec, job)
     table = finite_table(chain)
     return analyse_countable(chain, job) if table is None else analyse_finite(chain.spec, table, job)

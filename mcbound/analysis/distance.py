@@ -8,15 +8,15 @@ import numpy as np
 
 from mcbound.analysis.comparison import Comparison
 from mcbound.analysis.true_distance import Truths, open_survey
-from mcbound.bounds.decay import Decay, decay_from_gap
-from mcbound.bounds.distance import DistanceBounds
-from mcbound.bounds.envelope import Envelope, start_envelope
-from mcbound.chains.evolution.survey import FAINT
-from mcbound.chains.finite import Exterior, FiniteChain, Law
+from mcbound.estimates.deviation import AGREEMENT, UNDERFLOW
+from mcbound.evolution.total_variation import FAINT
 from mcbound.job import Job
+from mcbound.models.finite_chain import Exterior, FiniteChain, Law
 from mcbound.results import Distance, Mixing, Report
 from mcbound.spec.model import Spec
-from mcbound.truth.deviation import AGREEMENT, UNDERFLOW
+from mcbound.theorems.decay import Decay, decay_from_gap
+from mcbound.theorems.envelope import Envelope, start_envelope
+from mcbound.theorems.stepping import DistanceBounds
 
 _ROUNDING = 1e-6
 """The relative error of a true distance that is not faint."""

@@ -8,29 +8,29 @@ import numpy as np
 from mcbound.analysis import record
 from mcbound.analysis.comparison import compare_spectrum
 from mcbound.analysis.distance import report_distance
-from mcbound.bounds.congestion import PathConstants, path_bounds
-from mcbound.bounds.decay import Decay
-from mcbound.bounds.finite.gap import finite_bounds
-from mcbound.bounds.finite.pivots import pivot_bound
-from mcbound.bounds.independence import independence_bounds
-from mcbound.chains.assemble import assemble, verify_stationary
-from mcbound.chains.finite import FiniteChain, Law
-from mcbound.chains.restrict import irreducible_table
-from mcbound.chains.start import point_law, start_row, weighted_law
-from mcbound.chains.structure import period
-from mcbound.chains.table import Table
-from mcbound.chains.values import Sites
 from mcbound.errors import LimitError
+from mcbound.estimates.bottleneck import bottleneck
+from mcbound.estimates.norm import Modulus
+from mcbound.estimates.observables import observe
+from mcbound.estimates.spectrum import Spectrum, spectrum
+from mcbound.hypotheses.assemble import assemble, verify_stationary
+from mcbound.hypotheses.irreducible import period
+from mcbound.hypotheses.restrict import irreducible_table
 from mcbound.job import Job
+from mcbound.models.finite_chain import FiniteChain, Law
+from mcbound.models.starting_law import point_law, start_row, weighted_law
+from mcbound.models.state_values import Sites
+from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.interval import Interval
 from mcbound.paths.choose import path_system
 from mcbound.results import ChainSummary, Detail, Observable, Report
+from mcbound.search.finite_gap import finite_bounds
 from mcbound.spec.model import Spec
-from mcbound.truth.bottleneck import bottleneck
-from mcbound.truth.norm import Modulus
-from mcbound.truth.observe import observe
-from mcbound.truth.spectrum import Spectrum, spectrum
+from mcbound.theorems.canonical_paths import PathConstants, path_bounds
+from mcbound.theorems.decay import Decay
+from mcbound.theorems.finite.pivots import pivot_bound
+from mcbound.theorems.independence import independence_bounds
 
 _LONG_LINE = 2000
 _VERY_LONG_LINE = 100_000
@@ -44,7 +44,7 @@ def _is_line(chain: FiniteChain) -> bool:
     return chain.edges is not None and chain.edges.line is not None
 
 
-def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
+def analyse_finite(spec: Spec, table: Transitions, job: Job) -> Report:
     size, table = len(table.states), irreducible_table(spec, table, job)
     if len(table.states) < size and spec.restrict != "start" and spec.start and spec.start.weight:
         job.note("The start's weights are taken on that class alone.")
@@ -78,7 +78,7 @@ def analyse_finite(spec: Spec, table: Table, job: Job) -> Report:
     return report
 
 
-def _check_digits(table: Table, chain: FiniteChain, job: Job) -> None:
+def _check_digits(table: Transitions, chain: FiniteChain, job: Job) -> None:
     """Rates come from differences of log weights, and a float near 1e16 holds no difference below 1."""
     if table.weights is not None and abs(top := table.weights.values.max()) > _LARGEST_LOG:
         raise LimitError(
@@ -92,7 +92,7 @@ def _check_digits(table: Table, chain: FiniteChain, job: Job) -> None:
         )
 
 
-def _spectrum(spec: Spec, table: Table, chain: FiniteChain, job: Job) -> Spectrum:
+def _spectrum(spec: Spec, table: Transitions, chain: FiniteChain, job: Job) -> Spectrum:
     """A slow independence sampler's eigenvalues crowd at 1, where iteration stalls. Liu gives them exactly."""
     ratio = table.log_least_ratio
     if ratio is None or chain.operator is None or ratio.hi > _LOG_SLOW or ratio.hi - ratio.lo > 1e-6:
@@ -146,7 +146,7 @@ def _paths(report: Report, spec: Spec, chain: FiniteChain, job: Job) -> PathCons
 
 
 def _prove(
-    report: Report, spec: Spec, table: Table, chain: FiniteChain, found: Spectrum, paths: PathConstants, job: Job
+    report: Report, spec: Spec, table: Transitions, chain: FiniteChain, found: Spectrum, paths: PathConstants, job: Job
 ) -> Decay:
     bounds, decays = list(paths.proofs), []
     if table.log_least_ratio is not None:
@@ -162,7 +162,7 @@ def _prove(
     return record.record_decay(report, chain.least_holding, chain.reversible, job, *decays)
 
 
-def acceptance(table: Table, chain: FiniteChain) -> float | None:
+def acceptance(table: Transitions, chain: FiniteChain) -> float | None:
     return None if table.accepted is None else min(1.0, float(chain.pi @ table.accepted))
 
 

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterable
 from typing import Literal
 
-from mcbound.bounds.decay import Decay, decay_from_beta, decay_from_gap, decay_from_margin
 from mcbound.errors import internal_error
+from mcbound.estimates.spectrum import Spectrum
 from mcbound.job import Job
 from mcbound.numerics.interval import Interval
 from mcbound.results import Bound, ChainSummary, Fact, Report
 from mcbound.spec.model import Spec
-from mcbound.truth.spectrum import Spectrum
+from mcbound.theorems.decay import Decay, decay_from_beta, decay_from_gap, decay_from_margin
 
 _UNPROVED = "The gap is not proved, because "
 

@@ -9,14 +9,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from mcbound.chains.evolution.flow import HORIZON, Flow, TooCostly
-from mcbound.chains.evolution.kernel import RATES, Kernel
-from mcbound.chains.evolution.survey import Survey
-from mcbound.chains.evolution.symmetry import Orbits, find_orbits, search_seconds
-from mcbound.chains.finite import Exterior, FiniteChain, Law
+from mcbound.estimates.true_distance import LostInRounding, TrueDistance
+from mcbound.evolution.semigroup import HORIZON, Semigroup, TooCostly
+from mcbound.evolution.symmetry import Orbits, find_orbits, search_seconds
+from mcbound.evolution.total_variation import TotalVariation
+from mcbound.evolution.uniformisation import RATES, UniformisedKernel
 from mcbound.job import GIGABYTES, SECONDS, Job
+from mcbound.models.finite_chain import Exterior, FiniteChain, Law
 from mcbound.results import Report
-from mcbound.truth.distance import LostInRounding, TrueDistance
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ FEW_STATES = 256
 
 def open_survey(
     report: Report, job: Job, chain: FiniteChain, start: Law | None, exterior: Exterior | None
-) -> Survey | None:
+) -> TotalVariation | None:
     """None, with a note, if even the first step is out of reach."""
     what, edges = _subject("distances", start is None), chain.edges
     if chain.continuous_time and edges and not RATES[0] < edges.leaving.max() < RATES[1] / 2:
@@ -43,14 +43,14 @@ def open_survey(
         return None
     if not job.affords(what, 0.0, 4e-8 * (len(edges.heads) if edges else 0) + 5e-8 * chain.size):
         return None
-    kernel = Kernel(chain, exterior.exits if exterior else None)
-    flow = Flow(kernel, job.effort * SECONDS, job.effort * GIGABYTES * 2 / 3)
+    kernel = UniformisedKernel(chain, exterior.exits if exterior else None)
+    flow = Semigroup(kernel, job.effort * SECONDS, job.effort * GIGABYTES * 2 / 3)
     if start is not None:
-        return Survey(chain, start, flow, report.chain.period or 1)
+        return TotalVariation(chain, start, flow, report.chain.period or 1)
     alone = flow.plan(_expected_ticks(report, kernel, worst=True), 1, 1)
     worthwhile = chain.size > FEW_STATES and flow.fits(alone) and search_seconds(chain) <= flow.seconds
     orbits = find_orbits(chain) if worthwhile else Orbits(np.arange(chain.size))
-    return Survey(chain, orbits, flow, report.chain.period or 1)
+    return TotalVariation(chain, orbits, flow, report.chain.period or 1)
 
 
 class Truths:
@@ -58,7 +58,7 @@ class Truths:
         self,
         report: Report,
         job: Job,
-        survey: Survey,
+        survey: TotalVariation,
         exterior: Exterior | None,
         narrower: tuple[FiniteChain, Law] | None,
     ) -> None:
@@ -116,15 +116,15 @@ class Truths:
         return max(ticks.values())
 
     @cached_property
-    def _scouts(self) -> dict[int, Survey]:
+    def _scouts(self) -> dict[int, TotalVariation]:
         """From the rarest state, and from the stickiest."""
         chain, starts, main = self.survey.chain, self.survey.start, self.survey.flow
         assert isinstance(starts, Orbits)
         holding = -chain.edges.leaving if chain.edges else chain.holding
         scores = [-chain.log_pi] if holding is None else [-chain.log_pi, holding]
-        flow, period = Flow(main.kernel, main.seconds, main.gigabytes / 4), self.report.chain.period or 1
+        flow, period = Semigroup(main.kernel, main.seconds, main.gigabytes / 4), self.report.chain.period or 1
         return {
-            state: Survey(chain, Law(np.where(np.arange(chain.size) == state, 0.0, -np.inf)), flow, period)
+            state: TotalVariation(chain, Law(np.where(np.arange(chain.size) == state, 0.0, -np.inf)), flow, period)
             for state in (int(starts.starts[score[starts.starts].argmax()]) for score in scores)
         }
 
@@ -189,7 +189,7 @@ class Truths:
         return TrueDistance(survey) if survey else None
 
 
-def _expected_ticks(report: Report, kernel: Kernel, worst: bool) -> int:
+def _expected_ticks(report: Report, kernel: UniformisedKernel, worst: bool) -> int:
     """A guess at the mixing time, for budgets only: the relaxation time, or the time to cross the space."""
     gap = report.gap.truth if report.gap.truth is not None else report.gap.upper
     relaxation = min(float(kernel.rate) / gap, 2.0 * HORIZON) if gap > 0 else 2.0 * HORIZON

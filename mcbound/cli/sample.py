@@ -25,7 +25,7 @@ def sample(spec: str, steps: int, seed: int, overrides: dict[str, str], output: 
     Example:
       mcbound sample queue.yaml --steps 10000 --seed 1 -o run.csv
     """
-    from mcbound.chains.sampling import sample as run_chain
+    from mcbound.estimates.sampling import sample as run_chain
     from mcbound.report.spreadsheet import write_csv
 
     files = streams([spec])

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from mcbound.chains.finite import Edges, FiniteChain
 from mcbound.errors import InputError
 from mcbound.job import Job
+from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.paths.coordinate import Coordinate, axis_values
 from mcbound.paths.coordinate_symmetric import CoordinateSymmetric
 from mcbound.paths.explicit import Explicit

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcbound.chains.finite import Edges, FiniteChain, States
 from mcbound.errors import InputError
+from mcbound.models.finite_chain import Edges, FiniteChain, States
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.logspace import log_add, log_cumsum, scan_depth
 from mcbound.paths.system import MISSING, Loads, PathSystem

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from mcbound.chains.finite import Edges, FiniteChain
 from mcbound.errors import InputError
+from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.numerics.arrays import EPS, Floats, Ints
 from mcbound.numerics.logspace import log_sum_by
 from mcbound.paths.system import MISSING, Loads, PathSystem

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.chains.finite import Edges, FiniteChain
+from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.jit import kernel
 from mcbound.numerics.logspace import log_add

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcbound.chains.finite import Edges, FiniteChain
+from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.logspace import log_add, log_cumsum, scan_depth
 from mcbound.paths.system import Loads, PathSystem

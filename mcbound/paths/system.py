@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcbound.chains.finite import Edges, FiniteChain
 from mcbound.errors import InputError
+from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.logspace import log_error, magnitude
 from mcbound.results import State

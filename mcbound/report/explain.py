@@ -1,6 +1,7 @@
 """--explain: each argument as a theorem, its hypotheses with how they were verified, and the numbers."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from mcbound.report.document import Block, Heading, Paragraph, items
@@ -8,6 +9,7 @@ from mcbound.report.rounding import DOWN, UP, show
 from mcbound.results import RATE, Bound, Fact, Report
 
 _DIGITS = 10
+_MOST_ENTRIES = 64
 _NEAR_ONE = 1e-4
 _NAMES = {
     "margin": "1 - beta",
@@ -39,8 +41,16 @@ def explanation(report: Report) -> list[Block]:
             _hypothesis(replace(fact, reason=f"see {listed[fact]}")) for fact in own if listed[fact] < number
         ]
         blocks += items("Hypotheses", hypotheses)
-        blocks += items("Numbers", [f"{name} = {value}" for name, value in bound.numbers])
+        blocks += items("Numbers", [*(f"{name} = {value}" for name, value in bound.numbers), *_vectors(bound)])
     return blocks
+
+
+def _vectors(bound: Bound) -> Iterator[str]:
+    for name, values in bound.vectors:
+        if values.size <= _MOST_ENTRIES:
+            yield f"{name} = {values.tolist()}"
+        else:
+            yield f"{name}: {values.size:,} numbers, which --explain --format json lists"
 
 
 def _name(bound: Bound) -> str:

@@ -7,7 +7,7 @@ from mcbound.report.cells import figure, state, truth
 from mcbound.report.document import BLANK, Block, Figure, Heading, Paragraph, Symbol, items, table
 from mcbound.report.explain import explanation
 from mcbound.report.rounding import DOWN, UP, label, show
-from mcbound.results import PathBound, Report, Truncation
+from mcbound.results import PathBound, Report, TruncationRow
 
 LEGEND = Paragraph("Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.", apart=True)
 SYMBOLS = {name: Symbol(name) for name in ("eta", "K", "kappa")}
@@ -148,7 +148,7 @@ def _path_bounds(report: Report) -> list[Block]:
     return blocks
 
 
-def _range(row: Truncation) -> str:
+def _range(row: TruncationRow) -> str:
     spans = [f"{name}: {state(list(ends))}" for name, ends in (row.range or {}).items()]
     return cells.listing(spans, 3) or BLANK
 

@@ -56,7 +56,11 @@ def plain(value: Any, direction: Direction = NEAREST) -> Any:
         }
         if isinstance(value, Bound):
             del record["regions"]
-            record |= {"status": value.status, "numbers": plain(dict(value.numbers))}
+            record |= {
+                "status": value.status,
+                "numbers": plain(dict(value.numbers)),
+                "vectors": plain(dict(value.vectors)),
+            }
         return record
     match value:
         case dict():

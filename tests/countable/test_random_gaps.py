@@ -3,7 +3,7 @@
 import os
 import random
 
-from countable.known_gaps import FAMILIES
+from references.known_gaps import FAMILIES
 
 from mcbound.analysis import analyse
 from mcbound.job import Job

@@ -8,7 +8,7 @@ import mcbound
 from mcbound.analysis import finite
 from mcbound.analysis.countable.enlargements import Enlargements
 from mcbound.errors import InternalError
-from mcbound.truth.distance import TrueDistance
+from mcbound.estimates.true_distance import TrueDistance
 
 FINITE = {"chain": {"kind": "birth-death", "states": [0, 9], "up": 0.2, "down": 0.3}, "start": 0}
 INFINITE = {"chain": {"kind": "birth-death", "up": 0.2, "down": 0.3}, "start": 0}

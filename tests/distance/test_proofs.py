@@ -6,13 +6,13 @@ from fractions import Fraction as F
 import mpmath
 import numpy as np
 import pytest
-from distance.exact_chains import GIVEN, Exact
+from references.exact_chains import GIVEN, Exact
 
-from mcbound.bounds.decay import Decay, decay_from_beta, decay_from_gap
-from mcbound.chains.finite import Exterior, Law
 from mcbound.errors import InternalError
 from mcbound.job import Job
+from mcbound.models.finite_chain import Exterior, Law
 from mcbound.results import Fact
+from mcbound.theorems.decay import Decay, decay_from_beta, decay_from_gap
 
 pytestmark = pytest.mark.filterwarnings("error")
 LONG = int(os.environ.get("MCBOUND_LONG", 1))

@@ -4,13 +4,13 @@ from fractions import Fraction as F
 
 import numpy as np
 import pytest
-from distance.exact_chains import GIVEN, Exact
+from references.exact_chains import GIVEN, Exact
 from scipy.stats import poisson
 
 from mcbound.analysis.distance import default_steps
-from mcbound.chains.evolution.symmetry import find_orbits
-from mcbound.chains.finite import Exterior, Law
+from mcbound.evolution.symmetry import find_orbits
 from mcbound.job import Job
+from mcbound.models.finite_chain import Exterior, Law
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -7,20 +7,20 @@ import random
 import mpmath
 import numpy as np
 import pytest
-from drift.lattices import LONG
-from drift.states import NAMES, cells_around, random_states, value_at
+from references.lattices import LONG
+from references.states import NAMES, cells_around, random_states, value_at
 
-from mcbound.bounds.countable.ridges import Ridge
+from mcbound.enclosure.cones import cover
+from mcbound.enclosure.enclose import enclose
+from mcbound.enclosure.increments import increments
+from mcbound.enclosure.monomials import CellEncloser, valleys
+from mcbound.enclosure.regions import Box, infimum
 from mcbound.formula.bind import Binder
 from mcbound.formula.calculus import log_of, stable, step
-from mcbound.formula.enclose import enclose
 from mcbound.formula.expr import call, var
 from mcbound.formula.parser import parse
-from mcbound.formula.unbounded.cones import cover
-from mcbound.formula.unbounded.increments import increments
-from mcbound.formula.unbounded.monomials import CellEncloser, valleys
-from mcbound.formula.unbounded.regions import Box, infimum
 from mcbound.numerics.interval import Interval
+from mcbound.search.countable.ridges import Ridge
 
 INF = math.inf
 PLANE = Box(NAMES, (-INF, -INF), (INF, INF))

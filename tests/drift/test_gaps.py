@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from drift.lattices import (
+from references.lattices import (
     LONG,
     PLANE,
     QUADRANT,

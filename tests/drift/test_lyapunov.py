@@ -4,17 +4,17 @@ import random
 
 import mpmath
 import pytest
-from drift.lattices import LONG, PLANE, QUADRANT, metropolis, network
-from drift.states import cells_around, random_states, value_at
+from references.lattices import LONG, PLANE, QUADRANT, metropolis, network
+from references.states import cells_around, random_states, value_at
 
-from mcbound.bounds.countable.lyapunov import GroundState, given
-from mcbound.chains.countable.attractors import attractors
-from mcbound.chains.countable.chain import Countable
-from mcbound.chains.countable.tails import rays
-from mcbound.formula.unbounded.cones import cover
-from mcbound.formula.unbounded.regions import Box
+from mcbound.enclosure.cones import cover
+from mcbound.enclosure.regions import Box
+from mcbound.hypotheses.countable.countable_chain import CountableChain
+from mcbound.hypotheses.countable.tails import rays
 from mcbound.job import Job
+from mcbound.search.countable.lyapunov import GroundState, given
 from mcbound.spec.load import load_spec
+from mcbound.truncations.attractors import attractors
 
 V = "exp(i/4) + exp(j/8)"
 CHAINS = [
@@ -28,7 +28,7 @@ CHAINS = [
 
 
 def chain_of(text):
-    return Countable(load_spec("-", text=text), Job())
+    return CountableChain(load_spec("-", text=text), Job())
 
 
 @pytest.mark.parametrize("seed", range(len(CHAINS) * LONG))

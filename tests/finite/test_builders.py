@@ -9,14 +9,15 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
-from finite import audit, brute, inventor
+from references import audit, brute, inventor
 
-from mcbound.chains.assemble import assemble, tabulate
-from mcbound.chains.kinds import gibbs, independence
-from mcbound.chains.restrict import irreducible_table
-from mcbound.chains.sampling import sample
 from mcbound.errors import InputError, LimitError
+from mcbound.estimates.sampling import sample
+from mcbound.hypotheses.assemble import assemble, tabulate
+from mcbound.hypotheses.restrict import irreducible_table
 from mcbound.job import Job
+from mcbound.models.kinds import gibbs_kernel as gibbs
+from mcbound.models.kinds import independence_kernel as independence
 from mcbound.spec.load import load_spec
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))

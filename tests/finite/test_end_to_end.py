@@ -5,11 +5,12 @@ import random
 from fractions import Fraction
 
 import pytest
-from finite import audit, brute, inventor
+from references import audit, brute, inventor
 
-from mcbound.chains.kinds import gibbs, independence
 from mcbound.errors import InputError, LimitError
 from mcbound.job import PARTS, Job
+from mcbound.models.kinds import gibbs_kernel as gibbs
+from mcbound.models.kinds import independence_kernel as independence
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
 HAIR = Fraction(1, 10**20)

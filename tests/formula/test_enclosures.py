@@ -8,13 +8,13 @@ import mpmath
 import numpy as np
 import pytest
 
+from mcbound.enclosure.regions import Box, enclose_boxes, infimum
 from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.bind import Binder
 from mcbound.formula.calculus import log_of, step
 from mcbound.formula.expr import var
 from mcbound.formula.parser import parse
-from mcbound.formula.unbounded.regions import Box, enclose_boxes, infimum
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
 mp = mpmath.mp.clone()

@@ -7,12 +7,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from mcbound.enclosure.points import BadPoint, integers_at, logs_at
 from mcbound.errors import InputError
 from mcbound.formula.bind import Binder
 from mcbound.formula.exact import Undefined, exact
 from mcbound.formula.expr import const, var
 from mcbound.formula.parser import parse
-from mcbound.formula.points import BadPoint, integers_at, logs_at
 
 SCOPE = {"x": var("x"), "lambda": const(10), "y": (const(2), const(3), const(5))}
 

@@ -13,16 +13,16 @@ import pytest
 from scipy.linalg import eigvalsh_tridiagonal
 from scipy.sparse import csr_array
 
-from mcbound.bounds import congestion
-from mcbound.bounds.congestion import implied_gap, path_bounds
-from mcbound.chains.finite import Edges, FiniteChain, States
 from mcbound.errors import InputError, Location
 from mcbound.job import Job
+from mcbound.models.finite_chain import Edges, FiniteChain, States
 from mcbound.numerics.interval import Interval
 from mcbound.paths import geodesic
 from mcbound.paths.choose import path_system
 from mcbound.results import Fact
 from mcbound.spec.model import Paths
+from mcbound.theorems import canonical_paths as congestion
+from mcbound.theorems.canonical_paths import implied_gap, path_bounds
 
 SEEDS = range(6 * int(os.environ.get("MCBOUND_LONG", 1)))
 SYSTEMS = ["linear", "hub", "coordinate", "coordinate-symmetric", "geodesic", "explicit"]

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 from pytest import approx
-from reals.real_chains import HALF, report
+from references.real_chains import HALF, report
 
 from mcbound.analysis.reals import distance, proofs, spectrum
 from mcbound.errors import InternalError
-from mcbound.truth.reals.estimate import Estimate
-from mcbound.truth.reals.refinement import GAP
+from mcbound.estimates.reals.estimate import Estimate
+from mcbound.estimates.reals.refinement import GAP
 
 BOX = {"x": [-1, 1]}
 GAP_IN_BOX = 0.389068

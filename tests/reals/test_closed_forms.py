@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from reals.real_chains import LONG, report, spec
+from references.real_chains import LONG, report, spec
 
-from mcbound.chains.sampling import sample
+from mcbound.estimates.sampling import sample
 
 
 def mass(rate, low, high):

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from reals.real_chains import LINE, LONG, PLANE, normal_density, spec
+from references.real_chains import LINE, LONG, PLANE, normal_density, spec
 from scipy.integrate import dblquad, quad
 
-from mcbound.bounds.reals.step import CLIP, Cut, OneStep
-from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.kernel import real_chain
+from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.real_chain import real_chain
+from mcbound.theorems.reals.one_step import CLIP, Cut, OneStep
 
 T = np.array([-1.3, -0.7, -0.2, 0.1, 0.4, 0.8, 1.1, 1.5, 1.9, 2.4])
 Y = np.array([0, 1, 0, 0, 1, 1, 0, 1, 1, 1])

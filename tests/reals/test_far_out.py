@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from reals.real_chains import HALF, LINE, PLANE, refined_gap, report
+from references.real_chains import HALF, LINE, PLANE, refined_gap, report
 from scipy.linalg import svdvals
 
 SQUARE = {"x": [0, 1], "y": [0, 1]}

@@ -4,7 +4,7 @@ import math
 
 import pytest
 from pytest import approx
-from reals.real_chains import HALF, LINE, normal_density, report
+from references.real_chains import HALF, LINE, normal_density, report
 
 HEIGHT = float(normal_density(0.3))
 BUMP = 1e-2 * math.sqrt(math.pi) * HEIGHT

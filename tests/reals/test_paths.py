@@ -3,12 +3,12 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from reals.real_chains import normal_density, report, spec
+from references.real_chains import normal_density, report, spec
 
-from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.kernel import real_chain
 from mcbound.errors import InputError
-from mcbound.paths.reals import LinearPaths
+from mcbound.estimates.reals.linear_paths import LinearPaths
+from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.real_chain import real_chain
 
 
 def test_loads_in_the_plane_against_every_path_in_turn():

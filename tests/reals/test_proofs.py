@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from reals.real_chains import HALF, LINE, LONG, PLANE, normal_density, normal_distance, refined_gap, report
+from references.real_chains import HALF, LINE, LONG, PLANE, normal_density, normal_distance, refined_gap, report
 
 
 @pytest.mark.parametrize("seed", range(4 * LONG))

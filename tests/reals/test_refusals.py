@@ -1,5 +1,5 @@
 import pytest
-from reals.real_chains import HALF, LINE, PLANE, report
+from references.real_chains import HALF, LINE, PLANE, report
 
 from mcbound.errors import InputError
 

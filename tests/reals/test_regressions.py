@@ -4,7 +4,7 @@ import math
 
 import pytest
 from pytest import approx
-from reals.real_chains import HALF, LINE, report, spec
+from references.real_chains import HALF, LINE, report, spec
 from scipy.integrate import quad
 
 from mcbound.analysis import analyse

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from pytest import approx
-from reals.real_chains import HALF, LINE, PLANE, report, spec
+from references.real_chains import HALF, LINE, PLANE, report, spec
 
-from mcbound.chains.sampling import sample
+from mcbound.estimates.sampling import sample
 
 STEPS = 12_000
 

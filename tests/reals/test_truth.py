@@ -2,7 +2,7 @@ import math
 
 import pytest
 from pytest import approx
-from reals.real_chains import HALF, LINE, PLANE, normal_distance, report, spec
+from references.real_chains import HALF, LINE, PLANE, normal_distance, report, spec
 
 from mcbound.analysis import analyse
 from mcbound.job import Job

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
+from references.makers import LONG, mp
 from scipy.linalg import hadamard
 from scipy.sparse import csr_array, diags_array, kronsum
-from spectrum.makers import LONG, mp
 
 from mcbound.job import Job
 from mcbound.numerics import inertia

@@ -4,16 +4,16 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from references.makers import Exact, chain_of, edges_of, glauber, ising_ring, lattice_edges, metropolis, torus_edges
 from scipy.special import gammaln, logsumexp
-from spectrum.makers import Exact, chain_of, edges_of, glauber, ising_ring, lattice_edges, metropolis, torus_edges
 
-from mcbound.bounds.finite.gap import finite_bounds
-from mcbound.chains.stationary import stationary_law
 from mcbound.errors import LimitError
+from mcbound.estimates.bottleneck import bottleneck
+from mcbound.estimates.observables import observe
+from mcbound.estimates.spectrum import poincare_gap, spectrum
+from mcbound.hypotheses.stationary import stationary_law
 from mcbound.job import Job
-from mcbound.truth.bottleneck import bottleneck
-from mcbound.truth.observe import observe
-from mcbound.truth.spectrum import poincare_gap, spectrum
+from mcbound.search.finite_gap import finite_bounds
 
 pytestmark = pytest.mark.filterwarnings("error")
 

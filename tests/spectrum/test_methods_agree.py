@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 import pytest
-from spectrum.makers import LONG, chain_of, edges_of, glauber, lattice_edges, metropolis
+from references.makers import LONG, chain_of, edges_of, glauber, lattice_edges, metropolis
 
-from mcbound.bounds.finite.gap import finite_bounds
-from mcbound.bounds.finite.green import log_gap_by_green
-from mcbound.chains.reversal import additive
+from mcbound.estimates.spectrum import spectrum
+from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
+from mcbound.models.reversal import additive
 from mcbound.numerics.lanczos import Lanczos
-from mcbound.truth.spectrum import spectrum
-from mcbound.truth.wells import inverse_by_wells
+from mcbound.search.finite_gap import finite_bounds
+from mcbound.theorems.finite.green import log_gap_by_green
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -5,15 +5,15 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from references.makers import LONG, Exact
 from scipy.special import logsumexp
-from spectrum.makers import LONG, Exact
 
-from mcbound.bounds.finite.gap import finite_bounds
-from mcbound.chains.finite import Scan, States
+from mcbound.estimates.bottleneck import bottleneck
+from mcbound.estimates.observables import observe
+from mcbound.estimates.spectrum import spectrum
 from mcbound.job import Job
-from mcbound.truth.bottleneck import bottleneck
-from mcbound.truth.observe import observe
-from mcbound.truth.spectrum import spectrum
+from mcbound.models.finite_chain import Scan, States
+from mcbound.search.finite_gap import finite_bounds
 
 pytestmark = pytest.mark.filterwarnings("error")
 

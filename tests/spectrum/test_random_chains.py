@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from spectrum.makers import LONG, mp, random_exact
+from references.makers import LONG, mp, random_exact
 
-from mcbound.bounds.finite.gap import finite_bounds
-from mcbound.bounds.finite.symmetrised import symmetrised
+from mcbound.estimates.observables import observe
+from mcbound.estimates.spectrum import spectrum
 from mcbound.job import Job
-from mcbound.truth.observe import observe
-from mcbound.truth.spectrum import spectrum
+from mcbound.search.finite_gap import finite_bounds
+from mcbound.theorems.finite.symmetrised import symmetrised
 
 pytestmark = pytest.mark.filterwarnings("error")
 

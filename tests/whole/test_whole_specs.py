@@ -5,8 +5,8 @@ import math
 import os
 from collections import Counter
 
-from whole import oracle
-from whole.specs import draw
+from references import oracle
+from references.whole_specs import draw
 
 import mcbound
 

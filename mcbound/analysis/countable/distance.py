@@ -7,15 +7,15 @@ from mcbound.analysis.countable.enlargements import Enlargements
 from mcbound.analysis.countable.estimates import BLURRED
 from mcbound.analysis.countable.proofs import GapProofs
 from mcbound.analysis.distance import report_distance
-from mcbound.bounds.decay import Decay
-from mcbound.chains.countable.chain import Truncated
-from mcbound.chains.countable.spread import spread_of
-from mcbound.chains.countable.windows import Layout, most_states
-from mcbound.chains.finite import FiniteChain, Law
-from mcbound.chains.start import point_law, start_point, start_row, weighted_law
+from mcbound.estimates.limits import SETTLED
+from mcbound.hypotheses.countable.countable_chain import Truncation
+from mcbound.models.countable.density_mass import mass_ranges
+from mcbound.models.finite_chain import FiniteChain, Law
+from mcbound.models.starting_law import point_law, start_point, start_row, weighted_law
 from mcbound.results import Distance, Mixing, Report
 from mcbound.spec.model import Density
-from mcbound.truth.limits import SETTLED
+from mcbound.theorems.decay import Decay
+from mcbound.truncations.placement import Placement, most_states
 
 
 def countable_distance(
@@ -24,7 +24,7 @@ def countable_distance(
     chain, job, layout = series.chain, series.job, series.layout
     spec, mass = chain.spec, series.windows[-1].chain
     weight = spec.start.weight if spec.start else None
-    spread = weight and spread_of(Density(weight), chain.space, job)
+    spread = weight and mass_ranges(Density(weight), chain.space, job)
     row = int((mass.log_pi >= mass.log_pi.max() - 1e-9).argmax())
     point = start_point(spec) or mass.states.points[row].tolist()
     report.start = {"weight": weight.text} if weight else point[0] if len(point) == 1 else point
@@ -41,7 +41,7 @@ def countable_distance(
     if len(factors) < 2:
         return _no_distances(report, series, "a truncation that holds both the start and the mass is too large")
 
-    def started(factor: float) -> tuple[Truncated, FiniteChain, Law]:
+    def started(factor: float) -> tuple[Truncation, FiniteChain, Law]:
         window = chain.truncate(layout.ranges(factor))
         finite = replace(window.chain, facts=chain.facts, reversible=chain.reversible)
         if weight and spread:
@@ -72,7 +72,7 @@ def countable_distance(
         job.note("Some true distances are not given: part of the start's weight may lie beyond the truncation.")
 
 
-def _margin_factors(layout: Layout, most: float, nats: float) -> list[float]:
+def _margin_factors(layout: Placement, most: float, nats: float) -> list[float]:
     """Falling multiples of the margins that fit. A distance of e^-nats needs margins in proportion."""
     deep = 3 + min(nats, 700) / 5
     wanted = [deep, 0.7 * deep] * (nats > 20 and layout.size(deep) < 20_000) + [3, 2] * (layout.size(3) < 4000)

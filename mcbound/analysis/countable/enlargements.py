@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from mcbound.analysis.finite import log_lengths
-from mcbound.bounds.congestion import PathConstants, path_bounds
-from mcbound.chains.countable.chain import Countable, Truncated
-from mcbound.chains.countable.windows import Layout, most_states, user_ranges
-from mcbound.chains.grid import Ranges
 from mcbound.errors import LimitError
+from mcbound.estimates.limits import Estimate, limit, limit_or_divergence
+from mcbound.estimates.spectrum import poincare_gap
+from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
 from mcbound.job import Job
+from mcbound.models.lattice import Ranges
 from mcbound.paths.choose import path_system
-from mcbound.results import Truncation
+from mcbound.results import TruncationRow
 from mcbound.spec.model import Paths
-from mcbound.truth.limits import Estimate, limit, limit_or_divergence
-from mcbound.truth.spectrum import poincare_gap
+from mcbound.theorems.canonical_paths import PathConstants, path_bounds
+from mcbound.truncations.placement import Placement, most_states, user_ranges
 
 _PRECISE = 1e-6
 _CHEAP = 12_000
@@ -25,13 +25,13 @@ _MOST = 7
 
 @dataclass
 class Enlargements:
-    chain: Countable
-    layout: Layout
+    chain: CountableChain
+    layout: Placement
     job: Job
-    windows: list[Truncated] = field(default_factory=list)
+    windows: list[Truncation] = field(default_factory=list)
     """The default truncations, whose margins double."""
-    _gaps: dict[Truncated, float | None] = field(default_factory=dict)
-    _constants: dict[Truncated, PathConstants] = field(default_factory=dict)
+    _gaps: dict[Truncation, float | None] = field(default_factory=dict)
+    _constants: dict[Truncation, PathConstants] = field(default_factory=dict)
 
     def grow(self) -> None:
         factor = 0.5
@@ -73,17 +73,17 @@ class Enlargements:
             return True
         return gap.error <= _PRECISE * gap.value or (size > _CHEAP and gap.settled)
 
-    def gap(self, window: Truncated) -> float | None:
+    def gap(self, window: Truncation) -> float | None:
         if window not in self._gaps:
             hint = next(reversed(self._gaps.values()), None)
             self._gaps[window] = poincare_gap(window.chain, self.job, hint)
         return self._gaps[window]
 
-    def limit(self, figure: Callable[[Truncated], float | None], squares: bool = False) -> Estimate | None:
+    def limit(self, figure: Callable[[Truncation], float | None], squares: bool = False) -> Estimate | None:
         values = self.values(figure)
         return limit(values, squares) if values else None
 
-    def values(self, figure: Callable[[Truncated], float | None]) -> list[float]:
+    def values(self, figure: Callable[[Truncation], float | None]) -> list[float]:
         """On the last few windows, up to the first that does not give one."""
         found: list[float] = []
         for value in map(figure, self.windows[-4:]):
@@ -98,7 +98,7 @@ class Enlargements:
         system = path_system(wide_enough.chain, self.chain.spec.paths, self.job)
         return system.name if system else None
 
-    def constants(self, window: Truncated, name: str, asked: bool = False) -> PathConstants:
+    def constants(self, window: Truncation, name: str, asked: bool = False) -> PathConstants:
         if window not in self._constants:
             job = self.job if asked else Job(effort=self.job.effort / 15, detail=self.job.detail)
             spec = self.chain.spec
@@ -112,22 +112,22 @@ class Enlargements:
         values = self.values(lambda window: self.constants(window, paths).values.get(name))
         return limit_or_divergence(values) if values else None
 
-    def rows(self, paths: str | None) -> list[Truncation]:
+    def rows(self, paths: str | None) -> list[TruncationRow]:
         sizes = self.chain.spec.truncations
         if sizes is None:
             return [self._row(max(b - a for a, b in w.ranges), w, paths, False) for w in self.windows[-4:]]
         return [self._asked_row(size, paths) for size in sizes]
 
-    def _asked_row(self, size: int, paths: str | None) -> Truncation:
+    def _asked_row(self, size: int, paths: str | None) -> TruncationRow:
         ranges = user_ranges(self.chain, size)
         try:
             return self._row(size, self.chain.truncate(ranges), paths, True)
         except LimitError as error:
             self.job.note(f"Skipped the truncation at {size}: {error.message}.")
-            return Truncation(size, math.prod(last - first + 1 for first, last in ranges))
+            return TruncationRow(size, math.prod(last - first + 1 for first, last in ranges))
 
-    def _row(self, size: int, window: Truncated, paths: str | None, asked: bool) -> Truncation:
-        row = Truncation(size, window.chain.size, dict(zip(window.chain.states.names, window.ranges, strict=True)))
+    def _row(self, size: int, window: Truncation, paths: str | None, asked: bool) -> TruncationRow:
+        row = TruncationRow(size, window.chain.size, dict(zip(window.chain.states.names, window.ranges, strict=True)))
         row.gap = self.gap(window) if self.job.wants("spectrum") else None
         if paths:
             values = self.constants(window, paths, asked).values

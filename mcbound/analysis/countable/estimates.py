@@ -9,13 +9,13 @@ from mcbound.analysis.comparison import Comparison, compare_spectrum
 from mcbound.analysis.countable.enlargements import Enlargements
 from mcbound.analysis.countable.proofs import GapProofs
 from mcbound.analysis.finite import detail
-from mcbound.chains.countable.far_mass import stickiest_state
-from mcbound.chains.countable.holding import Holding
+from mcbound.estimates.bottleneck import bottleneck
+from mcbound.estimates.limits import SETTLED, Estimate
+from mcbound.estimates.spectrum import Spectrum, spectrum
+from mcbound.hypotheses.countable.holding import Holding
 from mcbound.job import Job
 from mcbound.results import Report
-from mcbound.truth.bottleneck import bottleneck
-from mcbound.truth.limits import SETTLED, Estimate
-from mcbound.truth.spectrum import Spectrum, spectrum
+from mcbound.truncations.far_mass import stickiest_state
 
 _ROUGH = 0.06
 """An estimate that may have missed something still stands if a proof pins the gap this closely."""

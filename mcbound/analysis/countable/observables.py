@@ -7,12 +7,12 @@ from functools import cache
 
 from mcbound.analysis.countable.enlargements import Enlargements
 from mcbound.analysis.finite import observables
-from mcbound.chains.countable.far_mass import FarMass, far_mass
 from mcbound.errors import InputError
+from mcbound.estimates.limits import Estimate
 from mcbound.job import Job
 from mcbound.results import Observable
 from mcbound.spec.model import Formula
-from mcbound.truth.limits import Estimate
+from mcbound.truncations.far_mass import FarMass, far_mass
 
 _FIGURES = ("mean", "variance", "autocorrelation_time")
 

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 
-from mcbound.bounds.countable.birth_death import line_bounds, product_bound
-from mcbound.bounds.countable.drift import Drift, drift_bounds
-from mcbound.bounds.countable.star import StarBounds
-from mcbound.bounds.decay import Decay
-from mcbound.bounds.independence import independence_bounds
-from mcbound.chains.countable.chain import Countable
-from mcbound.chains.countable.spread import least_log_ratio
-from mcbound.chains.countable.windows import Layout
+from mcbound.hypotheses.countable.countable_chain import CountableChain
 from mcbound.job import Job
+from mcbound.models.countable.density_mass import least_log_ratio
 from mcbound.results import Bound, Fact
+from mcbound.theorems.countable.birth_death import line_bounds, product_bound
+from mcbound.theorems.countable.drift import Drift, drift_bounds
+from mcbound.theorems.countable.star import StarBounds
+from mcbound.theorems.decay import Decay
+from mcbound.theorems.independence import independence_bounds
+from mcbound.truncations.placement import Placement
 
 _REACHED = "a theorem here covers the chain"
 _SCOPE = "they cover birth-death chains, their products, stars, independence samplers and reversible walks"
@@ -30,7 +30,7 @@ def _open(*facts: Fact) -> GapProofs:
     return GapProofs([Bound("gap", "the theorems for infinite chains", f"Between them, {_SCOPE}.", facts)])
 
 
-def prove_gap(chain: Countable, layout: Layout, job: Job) -> GapProofs:
+def prove_gap(chain: CountableChain, layout: Placement, job: Job) -> GapProofs:
     facts, walk = (*chain.facts, chain.reversible), chain.walk
     scale, found = 1 - chain.spec.lazy, GapProofs()
     if not all(fact.holds for fact in facts if fact is not chain.law):

@@ -15,18 +15,18 @@ from mcbound.analysis.countable.estimates import (
 from mcbound.analysis.countable.observables import estimate_observables
 from mcbound.analysis.countable.proofs import GapProofs, prove_gap
 from mcbound.analysis.finite import acceptance
-from mcbound.bounds.congestion import implied_gap
-from mcbound.bounds.countable.paths import InfinitePaths
-from mcbound.bounds.decay import Decay
-from mcbound.chains.countable.chain import Countable, Truncated
-from mcbound.chains.countable.holding import Holding, holding_of
-from mcbound.chains.countable.windows import find_layout
 from mcbound.errors import InputError
+from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
+from mcbound.hypotheses.countable.holding import Holding, holding_of
 from mcbound.job import Job
 from mcbound.results import ChainSummary, Observable, PathBound, Report
+from mcbound.theorems.canonical_paths import implied_gap
+from mcbound.theorems.countable.infinite_paths import InfinitePaths
+from mcbound.theorems.decay import Decay
+from mcbound.truncations.placement import place_truncations
 
 
-def analyse_countable(chain: Countable, job: Job) -> Report:
+def analyse_countable(chain: CountableChain, job: Job) -> Report:
     spec = chain.spec
     if spec.start and not (spec.start.point or spec.start.weight):
         raise InputError(
@@ -35,7 +35,7 @@ def analyse_countable(chain: Countable, job: Job) -> Report:
         )
     job.stage("checking the formulas on the whole space")
     chain.check()
-    series = Enlargements(chain, find_layout(chain), job)
+    series = Enlargements(chain, place_truncations(chain), job)
     series.grow()
     widest = series.windows[-1]
     if not chain.reversible.holds and widest.chain.reversible.fails and chain.walk:
@@ -72,7 +72,7 @@ def analyse_countable(chain: Countable, job: Job) -> Report:
     return report
 
 
-def _summarise(summary: ChainSummary, chain: Countable, widest: Truncated, holding: Holding | None) -> None:
+def _summarise(summary: ChainSummary, chain: CountableChain, widest: Truncation, holding: Holding | None) -> None:
     summary.reversible = False if widest.chain.reversible.fails else chain.reversible.verdict
     if summary.reversible is None and widest.chain.reversible.holds:
         chain.job.note("Every truncation tried is reversible, but the whole chain is not proved to be.")

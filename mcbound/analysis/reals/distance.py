@@ -10,24 +10,24 @@ import numpy as np
 
 from mcbound.analysis.distance import curve_times, default_steps, time_scales
 from mcbound.analysis.reals.true_distance import GridDistances
-from mcbound.bounds.decay import Decay, decay_from_gap
-from mcbound.bounds.reals.burn_in import Burn, Time, first_below, from_density, from_point
-from mcbound.bounds.reals.step import OneStep
-from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.kernel import RealChain
-from mcbound.chains.reals.steps import Steps
-from mcbound.chains.reals.survey import Survey
 from mcbound.formula.exact import exact, interval
 from mcbound.job import Job
+from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.mass_partition import MassPartition
+from mcbound.models.reals.proposals import Steps
+from mcbound.models.reals.real_chain import RealChain
 from mcbound.numerics.arrays import Floats
 from mcbound.results import Bound, Distance, Mixing, Report
 from mcbound.spec.model import Spec
+from mcbound.theorems.decay import Decay, decay_from_gap
+from mcbound.theorems.reals.burn_in import Burn, Time, first_below, from_density, from_point
+from mcbound.theorems.reals.one_step import OneStep
 
 Curve = Callable[[Time], float]
 
 
 def report_distance(
-    report: Report, spec: Spec, chain: RealChain, start: Floats | Survey, decay: Decay, sound: bool, job: Job
+    report: Report, spec: Spec, chain: RealChain, start: Floats | MassPartition, decay: Decay, sound: bool, job: Job
 ) -> None:
     """Enter the distances and mixing times in the report. Without `sound` grids they have no truth."""
     worst = spec.start is not None and spec.start.point is None and spec.start.weight is None
@@ -90,7 +90,7 @@ class _Rows:
 
 
 def _curves(
-    report: Report, spec: Spec, chain: RealChain, start: Floats | Survey | None, decay: Decay, job: Job
+    report: Report, spec: Spec, chain: RealChain, start: Floats | MassPartition | None, decay: Decay, job: Job
 ) -> tuple[Curve | None, list[_Argument]]:
     """Total variation by Theorem 5's best constant, and as proved."""
     gaps = [bound.gap for name in ("eta", "K", "kappa") if (bound := report.bounds.get(name))]
@@ -109,8 +109,8 @@ def _curves(
     return paths, proved
 
 
-def _burn(spec: Spec, chain: RealChain, start: Floats | Survey) -> Burn | None:
-    if isinstance(start, Survey):
+def _burn(spec: Spec, chain: RealChain, start: Floats | MassPartition) -> Burn | None:
+    if isinstance(start, MassPartition):
         return from_density(chain, start)
     if not isinstance(chain.moves, Steps):
         return None

@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.grid import Grid
-from mcbound.chains.reals.kernel import Independent, RealChain
-from mcbound.chains.reals.mesh import Ruler, rulers
-from mcbound.chains.reals.survey import Survey
+from mcbound.estimates.reals.refinement import ladder
 from mcbound.job import Job
+from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.mass_partition import MassPartition
+from mcbound.models.reals.real_chain import Independent, RealChain
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.spec.model import Formula
-from mcbound.truth.reals.refinement import ladder
+from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.mesh import Ruler, rulers
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Grids:
         return rulers(self.chain, [formula.expr for formula in self.observed.values()])
 
     @cached_property
-    def pilot(self) -> Grid:
+    def pilot(self) -> RealGrid:
         """A grid of middling size, for searches and plots."""
         return ladder(self.chain, self.rulers, 0.5)[1]
 
@@ -41,16 +41,16 @@ class Grids:
         """Edges that resolve the target, for quadrature over one step."""
         return [self.rulers[0].edges(1000)] if len(self.rulers) == 1 else self.pilot.edges
 
-    def usual(self) -> list[Grid]:
+    def usual(self) -> list[RealGrid]:
         """Return the ladder that covers the target's mass."""
         return ladder(self.chain, self.rulers, math.sqrt(self.job.effort))
 
-    def reaching(self, surveys: Sequence[Survey], observed: Mapping[str, Formula]) -> list[Grid]:
+    def reaching(self, surveys: Sequence[MassPartition], observed: Mapping[str, Formula]) -> list[RealGrid]:
         """Return a ladder that covers the mass of these surveys as well."""
         found = rulers(self.chain, [formula.expr for formula in observed.values()], also=surveys)
         return ladder(self.chain, found, math.sqrt(self.job.effort), also=tuple(one.density for one in surveys))
 
-    def following(self, cells: Boxes) -> list[Grid]:
+    def following(self, cells: Boxes) -> list[RealGrid]:
         """Return a ladder over these cells and the target's mass, finest where the cells are."""
         found = []
         for ruler, lo, hi in zip(self.rulers, cells.lo.T, cells.hi.T, strict=True):
@@ -76,7 +76,7 @@ class Grids:
         return True
 
 
-def _unbounded_mass(survey: Survey) -> str | None:
+def _unbounded_mass(survey: MassPartition) -> str | None:
     what = survey.density.what
     if not survey.contained:
         return f"{what}'s mass reaches past {survey.radius:.2g}, and may be infinite"
@@ -85,7 +85,7 @@ def _unbounded_mass(survey: Survey) -> str | None:
     return None
 
 
-def _missed_mass(grid: Grid) -> str | None:
+def _missed_mass(grid: RealGrid) -> str | None:
     cells = grid.chain.survey.finer(500)
     seen = cells[cells.mass.hi < cells.total.lo + 3].total
     if len(grid) > 1 and cells.total.lo - 0.1 <= grid.log_total <= seen.hi + 0.1:

@@ -4,15 +4,15 @@ import math
 from dataclasses import dataclass, replace
 
 from mcbound.analysis.reals.spectrum import SpectrumEstimator
-from mcbound.chains.reals.grid import Grid
-from mcbound.chains.reals.survey import Survey
+from mcbound.estimates.reals.estimate import SETTLED, Estimate, Figure, Unsettled
+from mcbound.estimates.reals.moments import Moments, is_constant, missed
+from mcbound.estimates.reals.refinement import GROWING, Key, Refiner
+from mcbound.estimates.reals.remote import delay_from
 from mcbound.formula.expr import call
 from mcbound.job import Job
+from mcbound.models.reals.mass_partition import MassPartition
 from mcbound.results import Observable
-from mcbound.truth.reals.estimate import SETTLED, Estimate, Figure, Unsettled
-from mcbound.truth.reals.moments import Moments, is_constant, missed
-from mcbound.truth.reals.refinement import GROWING, Key, Refiner
-from mcbound.truth.reals.remote import delay_from
+from mcbound.truncations.reals.grid import RealGrid
 
 MEAN, VARIANCE, TIME = "mean", "variance", "autocorrelation time"
 _POWERS = {MEAN: 1, VARIANCE: 2}
@@ -25,14 +25,14 @@ class _Seen:
     """What one ladder of grids shows of an observable."""
 
     figures: dict[str, Figure]
-    grids: list[Grid]
+    grids: list[RealGrid]
 
     @staticmethod
     def by(refiner: Refiner, found: dict[Key, Figure], name: str) -> "_Seen":
         figures = {part: figure for (part, owner), figure in found.items() if owner == name}
         return _Seen(figures, [grid for grid, _ in refiner.levels])
 
-    def confirmed(self, part: str, weighted: Survey, spread: float) -> Figure:
+    def confirmed(self, part: str, weighted: MassPartition, spread: float) -> Figure:
         """A moment, with the share of its mass that the grids miss as a further error."""
         figure, share = self.figures[part], missed(self.grids, weighted)
         if isinstance(figure, Unsettled):
@@ -52,7 +52,7 @@ def estimate_observable(
         return _recorded(name, {part: seen.figures[part] for part in _POWERS}, grids.job)
     moments = Moments.on(grids.pilot, formula)
     second = _second_moment(moments)
-    if isinstance(second, Survey) and not _delayed(estimator, moments):
+    if isinstance(second, MassPartition) and not _delayed(estimator, moments):
         variance = seen.confirmed(VARIANCE, second, moments.spread)
         # The variance vouches for the mean, unless most of it comes from rare values.
         typical = isinstance(variance, Estimate) and math.sqrt(variance.value) < 10 * moments.spread
@@ -63,15 +63,15 @@ def estimate_observable(
 
 
 def _followed(
-    estimator: SpectrumEstimator, seen: _Seen, name: str, moments: Moments, second: Survey | Figure
+    estimator: SpectrumEstimator, seen: _Seen, name: str, moments: Moments, second: MassPartition | Figure
 ) -> dict[str, Figure]:
     """The figures of an observable whose moments the usual grids do not vouch for."""
     sources = {MEAN: _first_moment(moments), VARIANCE: second}
-    surveys = {part: source for part, source in sources.items() if isinstance(source, Survey)}
+    surveys = {part: source for part, source in sources.items() if isinstance(source, MassPartition)}
 
     def moments_by(one: _Seen) -> dict[str, Figure]:
         return {
-            part: one.confirmed(part, source, moments.spread) if isinstance(source, Survey) else source
+            part: one.confirmed(part, source, moments.spread) if isinstance(source, MassPartition) else source
             for part, source in sources.items()
         }
 
@@ -91,7 +91,7 @@ def _delayed(estimator: SpectrumEstimator, moments: Moments) -> bool:
     return not sum(delay * size * size for delay, size in sizes) < SETTLED[len(moments.chain.space)] / 10
 
 
-def _look(estimator: SpectrumEstimator, name: str, surveys: list[Survey]) -> _Seen:
+def _look(estimator: SpectrumEstimator, name: str, surveys: list[MassPartition]) -> _Seen:
     grids = estimator.grids
     alone = {name: grids.observed[name]}
     refiner = Refiner(grids.chain, alone, None, 0.0, grids.job)
@@ -100,17 +100,17 @@ def _look(estimator: SpectrumEstimator, name: str, surveys: list[Survey]) -> _Se
     return _Seen.by(refiner, refiner.settle(grids.reaching(finer, alone)), name)
 
 
-def _second_moment(moments: Moments) -> Survey | Figure:
+def _second_moment(moments: Moments) -> MassPartition | Figure:
     return Estimate(math.inf) if moments.infinite_signs(2) else moments.weighted(2)
 
 
-def _first_moment(moments: Moments) -> Survey | Figure:
+def _first_moment(moments: Moments) -> MassPartition | Figure:
     """The survey of the mean's mass; or an infinite mean, if the part of the other sign is finite."""
     if not (signs := moments.infinite_signs(1)):
         return moments.weighted(1)
     if len(signs) == 1 and (sign := signs.pop()):
         other = Moments(moments.chain, call("max", -sign * moments.formula, 0), 0.0, 1.0)
-        if isinstance(other.weighted(1), Survey):
+        if isinstance(other.weighted(1), MassPartition):
             return Estimate(sign * math.inf)
     return Unsettled("the mean of its absolute value is infinite, so it may not exist")
 

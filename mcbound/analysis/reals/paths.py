@@ -4,22 +4,24 @@ import math
 
 import numpy as np
 
-from mcbound.bounds.congestion import implied_gap
-from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.ends import Horizon
-from mcbound.chains.reals.grid import Grid
-from mcbound.chains.reals.kernel import Gibbs, RealChain
-from mcbound.chains.reals.steps import Steps, UniformSteps
 from mcbound.errors import InputError
+from mcbound.estimates.reals.linear_paths import NAMES, LinearPaths, Worst
 from mcbound.job import Job
-from mcbound.paths.reals import NAMES, LinearPaths, Worst
+from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.proposals import Steps, UniformSteps
+from mcbound.models.reals.real_chain import Gibbs, RealChain
+from mcbound.models.reals.space_ends import Horizon
 from mcbound.results import PathBound, Report
 from mcbound.spec.model import Spec
+from mcbound.theorems.canonical_paths import implied_gap
+from mcbound.truncations.reals.grid import RealGrid
 
 _LOG_RANGE = 700.0
 
 
-def report_paths(report: Report, spec: Spec, chain: RealChain, grids: list[Grid], pilot: Grid, job: Job) -> None:
+def report_paths(
+    report: Report, spec: Spec, chain: RealChain, grids: list[RealGrid], pilot: RealGrid, job: Job
+) -> None:
     if isinstance(chain.moves, Gibbs):
         job.note("No path constants: Theorem 5 needs moves with a density, and a Gibbs step on two reals has none.")
         return

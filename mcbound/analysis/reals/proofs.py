@@ -7,23 +7,23 @@ import numpy as np
 from mcbound.analysis.comparison import Comparison
 from mcbound.analysis.reals.spectrum import SpectrumEstimator, margin_of
 from mcbound.analysis.record import record_bounds, record_decay
-from mcbound.bounds.decay import Decay
-from mcbound.bounds.independence import independence_bounds
-from mcbound.bounds.reals.ends import end_bounds
-from mcbound.bounds.reals.gap import REVERSIBLE, cell_bounds
-from mcbound.bounds.reals.ratio import least_ratio
-from mcbound.bounds.reals.step import OneStep
-from mcbound.chains.reals.boxes import Boxes
-from mcbound.chains.reals.kernel import Independent, RealChain
-from mcbound.chains.reals.steps import Steps
 from mcbound.errors import InputError
+from mcbound.estimates.reals.estimate import Estimate, Figure
+from mcbound.estimates.reals.refinement import GAP, Key
 from mcbound.formula.calculus import log_of
 from mcbound.formula.expr import Expr
 from mcbound.formula.floats import evaluate
+from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.proposals import Steps
+from mcbound.models.reals.real_chain import Independent, RealChain
 from mcbound.results import Report
+from mcbound.search.reals.partitions import REVERSIBLE, cell_bounds
 from mcbound.spec.model import Spec
-from mcbound.truth.reals.estimate import Estimate, Figure
-from mcbound.truth.reals.refinement import GAP, Key
+from mcbound.theorems.decay import Decay
+from mcbound.theorems.independence import independence_bounds
+from mcbound.theorems.reals.essential_spectrum import end_bounds
+from mcbound.theorems.reals.importance_ratio import least_ratio
+from mcbound.theorems.reals.one_step import OneStep
 
 
 def one_step(spec: Spec, chain: RealChain) -> OneStep | None:

@@ -13,17 +13,17 @@ from mcbound.analysis.reals.paths import report_paths
 from mcbound.analysis.reals.proofs import one_step, prove, reconciled
 from mcbound.analysis.reals.spectrum import SpectrumEstimator, record_estimates
 from mcbound.analysis.record import new_report, time_of
-from mcbound.bounds.decay import Decay
-from mcbound.chains.reals.grid import Grid
-from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain, real_chain, start_of
-from mcbound.chains.reals.mesh import Ruler, cut_to
-from mcbound.chains.reals.steps import NormalSteps
+from mcbound.estimates.reals.estimate import Estimate, Figure
+from mcbound.estimates.reals.refinement import ACCEPTANCE, GAP, Key, Refiner, grid_of, ladder
+from mcbound.estimates.spectrum import spectrum
 from mcbound.job import Job
-from mcbound.results import ChainSummary, Detail, Observable, Report, Truncation
+from mcbound.models.reals.proposals import NormalSteps
+from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain, real_chain, start_of
+from mcbound.results import ChainSummary, Detail, Observable, Report, TruncationRow
 from mcbound.spec.model import Spec
-from mcbound.truth.reals.estimate import Estimate, Figure
-from mcbound.truth.reals.refinement import ACCEPTANCE, GAP, Key, Refiner, grid_of, ladder
-from mcbound.truth.spectrum import spectrum
+from mcbound.theorems.decay import Decay
+from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.mesh import Ruler, cut_to
 
 
 @np.errstate(all="ignore")
@@ -94,7 +94,7 @@ def _estimate(report: Report, estimator: SpectrumEstimator, spectral: bool) -> t
     return refiner, gaps
 
 
-def _record_refinements(report: Report, spec: Spec, usual: Grids, refiner: Refiner) -> list[Grid]:
+def _record_refinements(report: Report, spec: Spec, usual: Grids, refiner: Refiner) -> list[RealGrid]:
     """The grids that the truth came from, or those that the spec asks for."""
     chain, job, levels = usual.chain, usual.job, refiner.levels
     if spec.truncations or spec.window or not levels:
@@ -114,7 +114,7 @@ def _record_refinements(report: Report, spec: Spec, usual: Grids, refiner: Refin
             name: (float(axis[0]), float(axis[-1])) for name, axis in zip(chain.space.names, grid.edges, strict=True)
         }
         gap = figures.get(GAP, math.nan) if job.wants("spectrum") else math.nan
-        report.truncations.append(Truncation(max(grid.shape), len(grid), ranges, None if math.isnan(gap) else gap))
+        report.truncations.append(TruncationRow(max(grid.shape), len(grid), ranges, None if math.isnan(gap) else gap))
     return [grid for grid, _ in levels]
 
 
@@ -124,7 +124,7 @@ def _cost(chain: RealChain, cells: int) -> tuple[float, float]:
     return 3e-7 * entries, 8e-8 * entries
 
 
-def _detail(grid: Grid, job: Job) -> Detail:
+def _detail(grid: RealGrid, job: Job) -> Detail:
     finite = grid.finite()
     slow = spectrum(finite, Job(frozenset({"spectrum"}), job.effort, True)).slow if finite else None
     return Detail(grid.chain.space.names, grid.boxes.centres, None, grid.log_pi, slow)

@@ -8,21 +8,21 @@ import numpy as np
 
 from mcbound.analysis.reals.grids import Grids
 from mcbound.analysis.record import record_spectrum
-from mcbound.chains.reals.grid import Grid
-from mcbound.chains.reals.kernel import Gibbs, Independent, RealChain
-from mcbound.chains.reals.steps import Steps
-from mcbound.chains.reals.survey import Survey
-from mcbound.chains.reals.weight import Weight
+from mcbound.estimates.reals.correlation import deep_slack, gibbs_spectrum, slow_mode
+from mcbound.estimates.reals.essential import Essential, essential_spectrum, extreme_leaving, has_flat_tail
+from mcbound.estimates.reals.estimate import SETTLED, Estimate, Figure, Unsettled
+from mcbound.estimates.reals.modes import level_points
+from mcbound.estimates.reals.refinement import GAP, MARGIN, SLACK, SLEM, Key, Refiner
+from mcbound.estimates.reals.remote import RESOLUTION, SlowPlace, basin, slow_places
+from mcbound.estimates.reals.weight_extremes import independence_gap, most_leaving
+from mcbound.estimates.spectrum import Spectrum
+from mcbound.models.reals.importance_weight import Weight
+from mcbound.models.reals.mass_partition import MassPartition
+from mcbound.models.reals.proposals import Steps
+from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain
 from mcbound.numerics.arrays import Floats
 from mcbound.results import Report
-from mcbound.truth.reals.correlation import deep_slack, gibbs_spectrum, slow_mode
-from mcbound.truth.reals.essential import Essential, essential_spectrum, extreme_leaving, has_flat_tail
-from mcbound.truth.reals.estimate import SETTLED, Estimate, Figure, Unsettled
-from mcbound.truth.reals.independence import independence_gap, most_leaving
-from mcbound.truth.reals.modes import level_points
-from mcbound.truth.reals.refinement import GAP, MARGIN, SLACK, SLEM, Key, Refiner
-from mcbound.truth.reals.remote import RESOLUTION, SlowPlace, basin, slow_places
-from mcbound.truth.spectrum import Spectrum
+from mcbound.truncations.reals.grid import RealGrid
 
 _NEVER = 1e-9
 """A rate of escape below this is not told from 0."""
@@ -98,7 +98,7 @@ class SpectrumEstimator:
         self.find_slow_places(max(gaps, default=0.0))
         return self._with_slow_places() if self.places else self._checked(found)
 
-    def on(self, grids: list[Grid]) -> dict[Key, Figure]:
+    def on(self, grids: list[RealGrid]) -> dict[Key, Figure]:
         """Return a walk's gap and 1 - beta from another ladder."""
         return self._checked(self.refiner(True, False).settle(grids))
 
@@ -111,7 +111,7 @@ class SpectrumEstimator:
             self.places = list(filter(None, [slow_mode(chain, self._table_edges, gap or RESOLUTION[2])]))
 
     @cached_property
-    def basins(self) -> list[Survey]:
+    def basins(self) -> list[MassPartition]:
         """The mass around the slow places. Only on a line can a grid reach them, so in the plane there is none."""
         reachable = len(self.chain.space) == 1 and all(place.rate >= 0 for place in self.places)
         return [basin(self.chain, place) for place in self.places] if reachable else []

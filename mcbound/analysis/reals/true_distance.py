@@ -8,15 +8,15 @@ from functools import cached_property
 
 from mcbound.analysis.comparison import Comparison
 from mcbound.analysis.true_distance import Truths, open_survey
-from mcbound.chains.reals.kernel import RealChain
-from mcbound.chains.reals.mesh import rulers
-from mcbound.chains.reals.start import depth_of, started
-from mcbound.chains.reals.survey import DEPTH, Survey
+from mcbound.estimates.reals.estimate import Estimate, extrapolate
+from mcbound.estimates.reals.refinement import ladder
 from mcbound.job import Job
+from mcbound.models.reals.mass_partition import DEPTH, MassPartition
+from mcbound.models.reals.real_chain import RealChain
 from mcbound.numerics.arrays import Floats
 from mcbound.results import Report
-from mcbound.truth.reals.estimate import Estimate, extrapolate
-from mcbound.truth.reals.refinement import ladder
+from mcbound.truncations.reals.grid_start import depth_of, started
+from mcbound.truncations.reals.mesh import rulers
 
 _DEPTH = {1: 30.0, 2: 12.0}
 """By dimension: distances need less of the tails than the gap does."""
@@ -30,7 +30,7 @@ class _Pair:
     """Figures on two grids, given only where the two agree."""
 
     def __init__(
-        self, report: Report, chain: RealChain, start: Floats | Survey, job: Job, depth: float, share: float
+        self, report: Report, chain: RealChain, start: Floats | MassPartition, job: Job, depth: float, share: float
     ) -> None:
         self.size, self.job, self.whole, self.levels = len(chain.space), job, not chain.continuous_time, []
         kept = math.inf if self.size == 1 else depth + depth_of(chain, start)
@@ -75,7 +75,7 @@ class GridDistances:
 
     report: Report
     chain: RealChain
-    start: Floats | Survey
+    start: Floats | MassPartition
     job: Job
 
     @cached_property

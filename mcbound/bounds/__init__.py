@@ -1,1 +1,0 @@
-"""One module a theorem. Each checks its hypotheses and returns Bounds."""

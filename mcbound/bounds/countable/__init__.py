@@ -1,1 +1,0 @@
-"""Theorems about chains on infinite lattices."""

@@ -1,1 +1,0 @@
-"""Enclosures of the gap and beta of a FiniteChain."""

@@ -1,1 +1,0 @@
-"""Theorems about Metropolis chains on R^m."""

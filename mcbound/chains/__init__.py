@@ -1,1 +1,0 @@
-"""Specs -> transition kernels; truncations and refinements -> FiniteChain."""

@@ -1,1 +1,0 @@
-"""Chains on infinite lattices: what their formulas say about the whole space, and their truncations."""

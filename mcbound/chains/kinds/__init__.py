@@ -1,1 +1,0 @@
-"""One module a kind of discrete chain: its spec and a set of states -> a Table."""

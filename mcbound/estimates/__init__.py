@@ -1,0 +1,1 @@
+"""Spectra, distances and means in floats. They never see a bound."""

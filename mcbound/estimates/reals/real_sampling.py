@@ -1,0 +1,131 @@
+"""Run a chain on reals from a seed. Draws from a density are by rejection under its cells' upper bounds."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcbound.errors import LimitError
+from mcbound.formula.expr import substitute
+from mcbound.models.reals.boxes import Boxes, Space
+from mcbound.models.reals.density import LogDensity
+from mcbound.models.reals.mass_partition import MassPartition, survey
+from mcbound.models.reals.proposals import Steps
+from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain, real_chain, start_of
+from mcbound.numerics.arrays import Floats
+from mcbound.spec.model import Density, Formula, Spec
+
+_BLOCK = 1024
+_AHEAD = 8
+"""Proposals that are judged at once, since they cost no more than one."""
+_PATIENCE = 1_000_000
+
+
+def sample_reals(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[Any]]]:
+    """The column names, then the start and one row a step. In continuous time a step is a jump, with its time."""
+    chain, random = real_chain(spec), np.random.default_rng(seed)
+    start = start_of(spec, chain)
+    point = next(_draws(start, random)) if isinstance(start, MassPartition) else start
+    return ["time"] * chain.continuous_time + list(chain.space.names), _rows(chain, point, steps, random)
+
+
+def _rows(chain: RealChain, point: Floats, steps: int, random: np.random.Generator) -> Iterator[list[Any]]:
+    moves, pace, time = chain.moves, float(chain.pace), 0.0
+    run = (
+        _Gibbs(chain, moves, random).run(point)
+        if isinstance(moves, Gibbs)
+        else _metropolis(chain, moves, point, random)
+    )
+    yield [time] * chain.continuous_time + point.tolist()
+    for _ in range(steps):
+        if not chain.continuous_time:
+            point = next(run) if pace == 1 or random.random() < pace else point
+            yield point.tolist()
+            continue
+        for ticks, later in enumerate(run, 1):
+            if later is not point:
+                break
+            if ticks > _PATIENCE:
+                raise LimitError(f"no proposal from {chain.space.spell(point)} was accepted in {_PATIENCE:,} tries")
+        point, time = later, time + random.gamma(ticks) / pace
+        yield [time, *point.tolist()]
+
+
+def _metropolis(
+    chain: RealChain, moves: Steps | Independent, point: Floats, random: np.random.Generator
+) -> Iterator[Floats]:
+    """The state after each proposal: the same object, if it was rejected."""
+    level = chain.target.at(point)
+    draws = _draws(moves.survey, random) if isinstance(moves, Independent) else iter(())
+    while True:
+        with np.errstate(all="ignore"):
+            if isinstance(moves, Steps):
+                moves.refuse_if_undefined(point[None])
+                offers = moves.mean(point) + moves.scales.mid * moves.draw(random, _AHEAD)
+            else:
+                offers = np.array([next(draws) for _ in range(_AHEAD)])
+            levels = chain.target.at(offers)
+            ratios = levels - level
+            if isinstance(moves, Independent) or moves.means:
+                ratios += moves.log_density(offers, point[None]) - moves.log_density(point[None], offers)
+        for k, accepted in enumerate((-random.standard_exponential(_AHEAD) < ratios).tolist()):
+            if accepted:
+                point, level = offers[k], levels[k]
+            yield point
+            if accepted:
+                break
+
+
+def _accepted(
+    density: LogDensity, boxes: Boxes, tops: Floats, logs: Floats, count: int, random: np.random.Generator
+) -> Floats:
+    """Those of so many tries that survive. `tops` bound the log density, and `logs` weigh the boxes."""
+    weights = np.cumsum(np.exp(logs - logs.max()))
+    rows = np.searchsorted(weights, random.random(count) * weights[-1])
+    points = boxes.lo[rows] + boxes.widths[rows] * random.random((count, boxes.lo.shape[1]))
+    return np.asarray(points[-random.standard_exponential(count) < density.at(points) - tops[rows]])
+
+
+def _draws(found: MassPartition, random: np.random.Generator) -> Iterator[Floats]:
+    """Cells with no bound, or far too high a one, are left out: the survey saw no mass in them."""
+    cells = found.heavy[found.heavy.level.hi + found.heavy.boxes.log_volumes.hi < found.cells.total.lo + 5]
+    if not (found.contained and len(cells)) or cells.total.lo < found.cells.total.lo - 1e-3:
+        location = found.density.written.formula.location
+        raise LimitError(f"{found.density.what} is too rough or too wide to draw from; narrow the range", location)
+    logs = cells.level.hi + cells.boxes.log_volumes.hi
+    while True:
+        yield from _accepted(found.density, cells.boxes, cells.level.hi, logs, _BLOCK, random)
+
+
+class _Gibbs:
+    def __init__(self, chain: RealChain, moves: Gibbs, random: np.random.Generator) -> None:
+        self.target, self.scan, self.random = chain.target, moves.scan, random
+        self.cells, self.total = chain.survey.heavy, chain.survey.cells.total.lo
+
+    def run(self, point: Floats) -> Iterator[Floats]:
+        while True:
+            for axis in (0, 1) if self.scan == "systematic" else (int(self.random.integers(2)),):
+                point = self._update(point, axis)
+            yield point
+
+    @cached_property
+    def _masses(self) -> Floats:
+        return np.asarray(self.cells.level.hi + self.cells.boxes.log_volumes.hi - self.total)
+
+    def _update(self, point: Floats, axis: int) -> Floats:
+        """Under the cells that the line crosses; or, far from the mass, under a survey of the line itself."""
+        boxes, other = self.cells.boxes, 1 - axis
+        rows = np.flatnonzero((boxes.lo[:, other] <= point[other]) & (point[other] < boxes.hi[:, other]))
+        if len(rows) and -9 < self._masses[rows].max() < 5:
+            line, tops = Boxes(boxes.lo[rows], boxes.hi[rows]), self.cells.level.hi[rows]
+            line.lo[:, other] = line.hi[:, other] = point[other]
+            found = _accepted(self.target, line, tops, tops + np.log(line.widths[:, axis]), 32, self.random)
+            if len(found):
+                return np.asarray(found[0])
+        space = self.target.space
+        log = substitute(self.target.log, {space.names[other]: Fraction(point[other])})
+        formula = Formula(log, "", self.target.written.formula.location)
+        conditional = LogDensity(Space((space.axes[axis],)), Density(formula, True), "the conditional density")
+        return np.where(np.arange(2) == axis, next(_draws(survey(conditional), self.random)), point)

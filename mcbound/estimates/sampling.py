@@ -1,0 +1,107 @@
+"""Run a chain from a seed. Each state's row of the kernel is worked out once, a tile of states at a time."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from mcbound.hypotheses.assemble import lattice_of, tabulate
+from mcbound.hypotheses.countable.countable_chain import CountableChain
+from mcbound.hypotheses.restrict import irreducible_table
+from mcbound.job import Job
+from mcbound.models.countable.density_mass import mass_ranges
+from mcbound.models.lattice import count_states
+from mcbound.models.starting_law import start_point, start_row, weighted_law
+from mcbound.models.transitions import Transitions
+from mcbound.numerics.arrays import Floats
+from mcbound.spec.model import Density, Reals, Spec
+from mcbound.truncations.placement import Placement, finite_table, place_truncations
+
+_BATCH = 4096
+
+
+def sample(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[Any]]]:
+    """The column names, then the start and one row a step. In continuous time a step is a jump, with its time."""
+    if isinstance(getattr(spec.chain, "space", None), Reals):
+        from mcbound.estimates.reals.real_sampling import sample_reals
+
+        return sample_reals(spec, steps, seed)
+    run = _Run(spec, np.random.default_rng(seed))
+    states = run.table.states
+    return ["time"] * spec.continuous_time + (["state"] if states.labels else list(states.names)), run.rows(steps)
+
+
+class _Run:
+    """On an infinite space the table is a truncation, which is widened before the chain can feel its edge."""
+
+    def __init__(self, spec: Spec, rng: np.random.Generator) -> None:
+        self.spec, self.rng, job = spec, rng, Job()
+        self.infinite: tuple[CountableChain, Placement] | None = None
+        chain = None if count_states(lattice_of(spec)) < math.inf else CountableChain(spec, job)
+        table = finite_table(chain) if chain else tabulate(spec, None, job)
+        if table is not None:
+            self._use(irreducible_table(spec, table, job))
+        elif chain:
+            chain.check()
+            layout, point = place_truncations(chain), start_point(spec)
+            if spec.start and spec.start.weight:
+                layout = layout.including(mass_ranges(Density(spec.start.weight), chain.space, job).ranges)
+            self._widen(chain, layout.including([(x, x) for x in point]) if point else layout)
+        self.state = self._start()
+
+    def _use(self, table: Transitions) -> None:
+        self.table = table
+        self.row: Callable[[int], tuple[list[int], list[float]]] = lru_cache(1 << 16)(self._row)
+
+    def _widen(self, chain: CountableChain, layout: Placement) -> None:
+        self.infinite = chain, layout
+        self._use(chain.tabulate(layout.ranges(2)))
+
+    def _start(self) -> int:
+        start, table = self.spec.start, self.table
+        if start and start.point:
+            return start_row(self.spec, table.states)
+        if start and start.weight:
+            chances = np.exp(weighted_law(start.weight, table.states).log_mass)
+            return int(self.rng.choice(len(chances), p=chances / chances.sum()))
+        if self.infinite:
+            mass = self.infinite[0].truncate(self.infinite[1].ranges()).chain
+            return start_row(self.spec, table.states, mass.states.points[mass.log_pi.argmax()].tolist())
+        return 0
+
+    def _row(self, state: int) -> tuple[list[int], list[float]]:
+        """Where the chain can go, and the running sum of the rates."""
+        edges, operator = self.table.edges, self.table.operator
+        if edges is not None:
+            span = slice(edges.indptr[state], edges.indptr[state + 1])
+            heads, rates = edges.heads[span], np.exp(edges.log_rates[span])
+        else:
+            assert operator is not None
+            law: Floats = operator.push(np.asarray(np.arange(len(self.table.states)) == state, dtype=float))
+            law[state] = 0.0
+            heads, rates = np.flatnonzero(law), law[law != 0]
+        return heads.tolist(), np.cumsum(rates * float(1 - self.spec.lazy)).tolist()
+
+    def _step(self, uniform: float, wait: float) -> float:
+        """Move, and return the time that it took."""
+        if self.infinite and self.infinite[0].walk and self.table.exits[self.state] > 0:
+            point = self.table.states.points[self.state].tolist()
+            self._widen(self.infinite[0], self.infinite[1].including([(x, x) for x in point]))
+            self.state = start_row(self.spec, self.table.states, point)
+        heads, sums = self.row(self.state)
+        total = sums[-1] if sums and self.spec.continuous_time else 1.0
+        if (choice := bisect_right(sums, uniform * total)) < len(heads):
+            self.state = heads[choice]
+        return wait / total if total else math.inf
+
+    def rows(self, steps: int) -> Iterator[list[Any]]:
+        time = 0.0
+        for step in range(steps + 1):
+            shown = self.table.states.show(self.state)
+            yield [time] * self.spec.continuous_time + (shown if isinstance(shown, list) else [shown])
+            if step % _BATCH == 0:
+                draws = zip(self.rng.random(_BATCH).tolist(), self.rng.exponential(size=_BATCH).tolist(), strict=True)
+            time += self._step(*next(draws))

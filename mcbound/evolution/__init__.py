@@ -1,0 +1,1 @@
+"""Stepping a law forward, with a bound on the error."""

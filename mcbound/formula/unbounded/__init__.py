@@ -1,1 +1,0 @@
-"""A formula over a whole region, which may reach to infinity: enclosures, infima and series."""

@@ -1,0 +1,1 @@
+"""Hypotheses checked on the whole of an infinite lattice."""

@@ -1,0 +1,106 @@
+"""The class of a reducible chain that `restrict` keeps, and the refusal where it keeps none."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from mcbound.errors import InputError
+from mcbound.hypotheses.irreducible import classes, reachable
+from mcbound.job import Job
+from mcbound.models.starting_law import start_row, weighted_law
+from mcbound.models.transitions import Transitions
+from mcbound.numerics.arrays import Bools, Ints
+from mcbound.spec.model import MatrixSpec, Restriction, Spec
+
+_KEEPS = {
+    "start": "the class of the start",
+    "largest": "the largest closed class",
+    "connected": "the largest strongly connected set",
+}
+
+
+def chosen_class(spec: Spec, table: Transitions) -> Bools | None:
+    """The states that `restrict` picks, or None if it asks for a closed class and the table holds none whole."""
+    found = classes(table)
+    candidates: Ints = np.arange(len(found)) if spec.restrict == "connected" else np.flatnonzero(found.closed)
+    if spec.restrict == "start" and table.edges is not None:
+        if spec.start and spec.start.weight:
+            rows = np.flatnonzero(weighted_law(spec.start.weight, table.states).log_mass > -np.inf)
+        else:
+            rows = np.array([start_row(spec, table.states)])
+        reached = np.unique(found.labels[np.append(rows, reachable(table.edges, int(rows[0])))])
+        candidates = reached[found.closed[reached]]
+        if len(candidates) > 1 or (len(candidates) and len(reached) > 1):
+            raise InputError(
+                f"the start is transient, or spans several classes: they are {found.describe(table.states)}; "
+                f"{_remedy(spec, table, 'start in a closed class')}",
+                spec.start.location if spec.start else spec.location,
+            )
+    return found.labels == candidates[found.sizes[candidates].argmax()] if len(candidates) else None
+
+
+def _works(spec: Spec, table: Transitions) -> bool:
+    """Whether `restrict` leaves two or more states, and the start among them."""
+    named = spec.start and (spec.start.point or spec.start.weight)
+    with suppress(InputError):
+        keep = chosen_class(spec, table) if named or spec.restrict != "start" else None
+        if keep is None or keep.sum() < 2:
+            return False
+        if spec.start and spec.start.weight:
+            return bool((weighted_law(spec.start.weight, table.states).log_mass[keep] > -np.inf).any())
+        return not named or bool(keep[start_row(spec, table.states)])
+    return False
+
+
+def _remedy(spec: Spec, table: Transitions, otherwise: str) -> str:
+    """Advice that names the first setting of `restrict` that would work, if any would."""
+    # A truncation cannot show that a class is the largest.
+    options: tuple[Restriction, ...] = ("start",) if table.exits.any() else ("start", "largest", "connected")
+    for option in options:
+        if option != spec.restrict and _works(replace(spec, restrict=option), table):
+            has_no_spec = isinstance(spec.chain, MatrixSpec) and spec.location.line is None
+            setting = f"`restrict: {option}`" + f" (with no spec, --set restrict={option})" * has_no_spec
+            return f"{otherwise}, or keep {_KEEPS[option]} with {setting}"
+    return otherwise
+
+
+def reducible(spec: Spec, table: Transitions) -> InputError:
+    """The refusal of a reducible chain, from its table or that of a truncation."""
+    found = classes(table)
+    count = "its classes include" if table.exits.any() else f"its {len(found):,} classes are"
+    remedy = _remedy(spec, table, "connect them")
+    return InputError(f"the chain is reducible: {count} {found.describe(table.states)}; {remedy}", spec.location)
+
+
+def note_class(keep: Bools, job: Job) -> None:
+    """Tell the user that the report is about one closed class."""
+    job.note(f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states.")
+
+
+def irreducible_table(spec: Spec, table: Transitions, job: Job) -> Transitions:
+    """A finite chain's table, or the class of it that `restrict` picks."""
+    keep = np.ones(len(table.states), dtype=bool)
+    if len(classes(table)) > 1:
+        if (chosen := chosen_class(spec, table) if spec.restrict else None) is None:
+            raise reducible(spec, table)
+        keep = chosen
+    if keep.sum() < 2:
+        subject = "the chain has" if keep.all() else f"`restrict: {spec.restrict}` leaves"
+        raise InputError(
+            f"{subject} only the state {table.states.show(int(keep.argmax()))}, so there is nothing to converge; "
+            f"{_remedy(spec, table, 'give the chain two or more states that communicate')}",
+            spec.location,
+        )
+    if keep.all():
+        return table
+    inner = table.restricted(keep)
+    if spec.restrict != "connected" or not classes(table).transient[classes(table).labels[keep][0]]:
+        note_class(keep, job)
+        return inner
+    are_rates = spec.continuous_time and not (isinstance(spec.chain, MatrixSpec) and spec.chain.normalize)
+    job.note(
+        f"The chain is reducible. This report is for its largest strongly connected set, of {keep.sum():,} of its "
+        f"{len(keep):,} states. The moves out of it are dropped{'' if are_rates else ', and the rows rescaled'}."
+    )
+    return replace(inner, exits=np.zeros(len(inner.states))) if are_rates else inner.rescaled()

@@ -1,0 +1,139 @@
+"""Detailed and global balance on a finite table. Floats may refute either; only exact arithmetic affirms."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from mcbound.enclosure.points import Logs
+from mcbound.formula.algebra import cancel
+from mcbound.formula.expr import ONE, UNDEFINED, ZERO, Expr, add
+from mcbound.hypotheses.irreducible import spanning_tree, sum_from_root
+from mcbound.job import Job
+from mcbound.models.finite_chain import Edges
+from mcbound.models.transitions import Transitions, summing_error
+from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
+from mcbound.numerics.logspace import log_sum_by, magnitude
+from mcbound.results import Fact
+
+CLAIM = "the chain is reversible"
+
+_SECONDS_AN_EDGE = 3e-5
+_MAX_SYMBOLIC = 20_000
+"""Distinct irrational identities that exact checking will try."""
+
+
+def potential(steps: Floats, error: float, tree: tuple[Edges, Ints] | None = None) -> Logs:
+    """Sums of steps from state 0, along a line or a tree. steps[x] leads into x, and has this error.
+
+    The bulk of each step is summed in integers, so rounding does not build up along the way.
+    """
+    unit = 2.0 ** (np.frexp(np.abs(steps).sum() + 1)[1] - 61)
+    bulk = np.rint(steps / unit)
+    rest = np.rint((steps - bulk * unit) / unit * 2.0**30)
+
+    def total(terms: Floats) -> Ints:
+        whole = terms.astype(np.int64)
+        return np.cumsum(whole) if tree is None else sum_from_root(*tree, whole)
+
+    depth = int(total(np.ones(len(steps))).max())
+    coarse = total(bulk)
+    sums = ((coarse - coarse.max()) + total(rest) * 2.0**-30) * unit
+    return Logs(sums, depth * (error + EPS * magnitude(steps) + unit * 2.0**-30) + 2 * EPS * magnitude(sums))
+
+
+def detailed_balance(
+    table: Transitions, rounding: float, proved: Fact | None, job: Job, most_edges: float = math.inf
+) -> tuple[Fact, Logs | None]:
+    """Whether an irreducible table is reversible, and if so its stationary weights.
+
+    A table with more than `most_edges` is not tested in exact arithmetic.
+    """
+    edges, show = table.edges, table.states.show
+    assert edges is not None
+    if edges.line is not None:
+        steps = np.concatenate([[0.0], edges.line[0] - edges.line[1]])
+        return Fact(CLAIM, True, "it is a birth-death chain"), potential(steps, 2 * edges.error)
+    if edges.reverse is None:
+        pattern = edges.matrix(np.ones(len(edges.heads), dtype=np.int8))
+        tails, heads = ((pattern - pattern.T) > 0).nonzero()
+        return Fact(CLAIM, False, f"it moves from {show(tails[0])} to {show(heads[0])}, but never back"), None
+    order, entering = spanning_tree(edges)
+    odds = edges.log_rates - edges.log_rates[edges.reverse]
+    weights = potential(odds[entering], 2 * edges.error, (edges, entering))
+    if len(edges.heads) == 2 * (edges.size - 1):
+        return Fact(CLAIM, True, "its graph is a tree"), weights
+    misses = np.abs(weights.values[edges.tails] + odds - weights.values[edges.heads])
+    worst = int(misses.argmax())
+    fact = proved if proved is not None and proved.holds else Fact(CLAIM, None, "it is so only to rounding")
+    if misses[worst] > 4 * (weights.error + edges.error + EPS * magnitude(odds)):
+        ends = f"{show(edges.tails[worst])} and {show(edges.heads[worst])}"
+        fact = Fact(CLAIM, False, f"a cycle through {ends} is likelier one way round than the other")
+    elif not fact.holds and len(odds) > most_edges:
+        return fact, None
+    elif (
+        not fact.holds
+        and table.exact_rates
+        and job.affords("the exact test of reversibility", len(odds) * _SECONDS_AN_EDGE)
+    ):
+        fact = _kolmogorov(edges, table.exact_rates(), order, entering) if edges.error < 1 else fact
+    depth = int(sum_from_root(edges, entering, np.ones(edges.size, dtype=np.int64)).max())
+    if not fact.holds and misses[worst] <= max(min(2 * (2 * depth + 1) * rounding, 0.1), 1e-12 * depth):
+        exactly = "not exactly so" if fact.fails else "was not shown to be exactly so"
+        job.note(f"The chain is reversible up to rounding, but {exactly}: proofs take it as it is written.")
+    return fact, weights if fact.holds else None
+
+
+def _kolmogorov(edges: Edges, rates: Sequence[Expr], order: Ints, entering: Ints) -> Fact:
+    """Carry exact weights down a spanning tree, then test every other edge against them."""
+    assert edges.reverse is not None
+    undecided = Fact(CLAIM, None, "it is so to rounding, but its irrational rates could not be compared")
+    if UNDEFINED in set(rates):
+        return undecided
+
+    @cache
+    def carry(weight: Expr, there: Expr, back: Expr) -> Expr:
+        value = weight * there / back
+        return value if value.op == "const" else cancel(value)
+
+    tails, heads, reverse, into = (x.tolist() for x in (edges.tails, edges.heads, edges.reverse, entering))
+    weights, symbolic = [ONE] * edges.size, set()
+    for edge in [into[state] for state in order[1:].tolist()] + list(range(len(heads))):
+        found = carry(weights[tails[edge]], rates[edge], rates[reverse[edge]])
+        if found.op != "const":
+            symbolic.add((weights[tails[edge]], rates[edge], rates[reverse[edge]]))
+        if len(symbolic) > _MAX_SYMBOLIC:
+            return undecided
+        if heads[edge] and into[heads[edge]] == edge:
+            weights[heads[edge]] = found
+        elif found is not weights[heads[edge]] and (ratio := cancel(found / weights[heads[edge]])) is not ONE:
+            return undecided if ratio.rational is None else Fact(CLAIM, False, "Kolmogorov's criterion fails exactly")
+    return Fact(CLAIM, True, "detailed balance holds on every edge, in exact arithmetic")
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def imbalance(table: Transitions, weights: Logs) -> Floats:
+    """log(inflow / outflow) at each state, or 0 where that is within rounding."""
+    edges = table.edges
+    assert edges is not None
+    inflow = log_sum_by(edges.heads, weights.values[edges.tails] + edges.log_rates, edges.size)
+    outflow = weights.values + np.logaddexp(log_sum_by(edges.tails, edges.log_rates, edges.size), np.log(table.exits))
+    excess = np.nan_to_num(inflow - outflow, posinf=np.inf, neginf=-np.inf)
+    crowd = int(np.bincount(edges.heads, minlength=1).max())
+    error = weights.error + summing_error(edges) + (crowd + magnitude(inflow) + magnitude(weights.values)) * LIBM
+    return np.where(np.abs(excess) <= 8 * error, 0.0, excess)
+
+
+def exactly_stationary(table: Transitions, weights: Sequence[Expr]) -> bool:
+    """Whether flow in equals flow out at every state, in exact arithmetic."""
+    edges = table.edges
+    assert edges is not None and table.exact_rates is not None
+    flows: list[list[Expr]] = [[] for _ in range(edges.size)]
+    signed = cache(lambda weight, rate: (weight * rate, -weight * rate))
+    for tail, head, rate in zip(edges.tails.tolist(), edges.heads.tolist(), table.exact_rates(), strict=True):
+        gained, lost = signed(weights[tail], rate)
+        flows[head].append(gained)
+        flows[tail].append(lost)
+    distinct = {tuple(sorted(terms, key=id)) for terms in flows}
+    return len(distinct) <= 10 * _MAX_SYMBOLIC and all(cancel(add(*terms)) is ZERO for terms in distinct)

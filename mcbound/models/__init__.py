@@ -1,0 +1,1 @@
+"""What a spec describes: an immutable chain, and the structure that it offers."""

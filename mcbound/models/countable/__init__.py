@@ -1,0 +1,1 @@
+"""Chains on an infinite lattice, as formulas."""

@@ -1,0 +1,136 @@
+"""An irreducible birth-death chain on a range of integers, whatever kind it was written as."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mcbound.enclosure.extent import thresholds
+from mcbound.enclosure.points import Logs
+from mcbound.enclosure.rays import bounded, dies_out
+from mcbound.enclosure.regions import Box, on_box
+from mcbound.enclosure.series import FAR_STARTS, Series, series_by_ratio, series_of
+from mcbound.formula.algebra import cancel
+from mcbound.formula.expr import UNDEFINED, Expr, add, nodes, shifted, substitute, var
+from mcbound.hypotheses.reversible import potential
+from mcbound.models.countable.axis_weights import AxisWeights, mirror_box, mirror_density, sites_on
+from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
+from mcbound.numerics import interval as iv
+from mcbound.numerics.interval import Interval
+from mcbound.spec.model import Formula
+
+UP, DOWN = (1,), (-1,)
+HEAVY = "along a tail the rates inward are bounded and pi falls more slowly than any exponential"
+
+
+def grows_fast(e: Expr) -> bool:
+    return any(node.op in ("exp", "gamma") or (node.op == "pow" and node.args[1].variables) for node in nodes(e))
+
+
+def _tamed(rate: Expr, box: Box) -> Expr:
+    """Intervals see e^x/(1 + e^x) as inf/inf far out, so exponentials are cancelled first."""
+    rate = on_box(rate, box)
+    return cancel(rate) if grows_fast(rate) else rate
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The edges (x, x + 1) for x in a box."""
+
+    box: Box
+    up: Expr
+    down: Expr
+    """From x + 1 to x."""
+    log_odds: Expr
+    """log pi(x + 1)/pi(x)."""
+
+    def at(self, e: Expr, by: int) -> Expr:
+        return shifted(e, {self.box.names[0]: by})
+
+
+@dataclass(frozen=True, eq=False)
+class BirthDeathRates(AxisWeights):
+    """Its weights are the stationary law's."""
+
+    walk: LatticeWalk
+
+    @property
+    def box(self) -> Box:  # type: ignore[override]
+        return self.walk.box
+
+    @cached_property
+    def mirrored(self) -> "BirthDeathRates":
+        walk, flip = self.walk, {self.name: -var(self.name)}
+        moves: dict[Shift, Formula] = {
+            (-by,): replace(rate, expr=substitute(rate.expr, flip)) for (by,), rate in walk.moves.items()
+        }
+        target = walk.target and mirror_density(walk.target, self.name)
+        return BirthDeathRates(LatticeWalk(mirror_box(self.box), moves, target, walk.scale))
+
+    @cached_property
+    def landmarks(self) -> set[int]:
+        formulas = [*self.walk.moves.values(), *([self.walk.target.formula] if self.walk.target else [])]
+        return thresholds(add(*(formula.expr * var(f"#{k}") for k, formula in enumerate(formulas))), self.box, 0)
+
+    def _listed(self, first: int, last: int) -> tuple[Logs, Logs]:
+        up, down = sites_on(self.name, first, last - 1), sites_on(self.name, first + 1, last)
+        return up.logs(self.walk.moves[UP]), down.logs(self.walk.moves[DOWN])
+
+    def logs(self, first: int, last: int) -> Logs:
+        if self.walk.target:
+            return sites_on(self.name, first, last).logs(self.walk.target)
+        up, down = self._listed(first, last)
+        return potential(np.concatenate([[0.0], up.values - down.values]), up.error + down.error)
+
+    def log_rates(self, first: int, last: int) -> tuple[Interval, Interval]:
+        """Up and down across each edge of a window."""
+        up, down = (logs.enclosure() for logs in self._listed(first, last))
+        if self.walk.target:
+            logs = self.logs(first, last)
+            target = logs.enclosure()
+            change = target[1:] - target[:-1]
+            up, down = iv.minimum(up, down + change), iv.minimum(down, up - change)
+        scale = Interval.of(self.walk.scale).log()
+        return up + scale, down + scale
+
+    def series(self, start: float) -> Series:
+        if target := self.walk.target:
+            return series_of(target.formula.expr, target.is_log, self.edges_from(start))
+        return series_by_ratio(self.walk.listed(UP), self.walk.listed_back(UP), self.edges_from(start))
+
+    def tail(self, start: float) -> Tail:
+        box, odds = self.edges_from(start), self.series(start).log_ratio
+        up, down = self.walk.rates(UP, odds)
+        return Tail(box, *((up, down) if self.walk.target else (_tamed(up, box), _tamed(down, box))), odds)
+
+    def far_tails(self) -> list[Tail]:
+        return [self.tail(start) for start in FAR_STARTS if self.low < start and self.high == math.inf]
+
+    @cached_property
+    def is_heavy(self) -> bool:
+        """Whether it is proved that the down rates stay bounded while pi falls more slowly than any exponential."""
+        return any(
+            bounded(tail.down, tail.box) and dies_out(-self.series(tail.box.lo[0]).log_stride, tail.box)
+            for tail in self.far_tails()[1:2]
+        )
+
+    @cached_property
+    def escapes(self) -> bool | None:
+        """Whether the chain can run off upward: whether the resistances 1/(pi(x) b(x)) have a finite sum."""
+        if self.high < math.inf:
+            return False
+        for tail in self.far_tails():
+            if self.upper_tail_converges and bounded(tail.up, tail.box):
+                return False
+            # The resistances are at least those of the proposals, which a Metropolis chain only thins.
+            walk, box = self.walk, tail.box
+            if walk.target is None:
+                verdict = series_by_ratio(walk.listed_back(UP), tail.at(walk.listed(UP), 1), box).converges()
+                if verdict is not None:
+                    return verdict
+            else:
+                proposals = series_of(walk.listed(UP), False, box)
+                if Series(box, -tail.log_odds - proposals.log_ratio, UNDEFINED).converges() is False:
+                    return False
+        return None

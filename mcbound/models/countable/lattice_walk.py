@@ -1,0 +1,218 @@
+"""A chain on a box of integers whose moves are fixed shifts, with each rate a formula of the state."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeAlias
+
+from mcbound.enclosure.increments import increments
+from mcbound.enclosure.rays import least, share
+from mcbound.enclosure.regions import Box, Infimum, infimum, on_box, supremum
+from mcbound.formula.algebra import cancel
+from mcbound.formula.calculus import log_density, separate, step
+from mcbound.formula.expr import ONE, ZERO, Expr, add, call, choose, compare, const, every, shifted, var
+from mcbound.hypotheses.assemble import IRREDUCIBLE
+from mcbound.hypotheses.countable.unit_steps import Routes
+from mcbound.hypotheses.countable.valid import conjunction, identical, strictly_positive
+from mcbound.hypotheses.reversible import CLAIM
+from mcbound.models.countable.region import box_of, is_box
+from mcbound.models.kinds.metropolis_kernel import REVERSIBLE
+from mcbound.results import Fact
+from mcbound.spec import model
+from mcbound.spec.model import Density, Formula, Lattice, Move, Spec
+
+Shift: TypeAlias = tuple[int, ...]
+
+
+def opposite(shift: Shift) -> Shift:
+    return tuple(-by for by in shift)
+
+
+@dataclass(frozen=True, eq=False)
+class LatticeWalk:
+    box: Box
+    moves: dict[Shift, Formula]
+    """Rates before `lazy`, or a Metropolis chain's proposals. Each counts only where it lands in the box."""
+    target: Density | None
+    """Given for a Metropolis chain only."""
+    scale: Fraction
+    """1 - lazy."""
+
+    def named(self, shift: Shift) -> dict[str, int]:
+        return {name: by for name, by in zip(self.box.names, shift, strict=True) if by}
+
+    def unit(self, axis: int, by: int) -> Shift:
+        return tuple(by * (k == axis) for k in range(len(self.box.names)))
+
+    def sources(self, *shifts: Shift) -> Box:
+        """The states from which all these shifts stay in the box."""
+        steps = list(zip(*shifts, strict=True))
+        lo = [end - min(0, *by) for end, by in zip(self.box.lo, steps, strict=True)]
+        return Box(self.box.names, lo, [end - max(0, *by) for end, by in zip(self.box.hi, steps, strict=True)])
+
+    def lands(self, shift: Shift) -> Expr:
+        inner, tests = self.sources(shift), []
+        for name, by, lo, hi in zip(inner.names, shift, inner.lo, inner.hi, strict=True):
+            if by and math.isfinite(end := hi if by > 0 else lo):
+                tests.append(compare("le", var(name), int(end)) if by > 0 else compare("le", int(end), var(name)))
+        return every(tests)
+
+    @cached_property
+    def log_target(self) -> Expr:
+        assert self.target is not None
+        e = on_box(self.target.formula.expr, self.box)
+        return log_density(e, self.target.is_log, True)
+
+    def listed(self, shift: Shift) -> Expr:
+        return self.moves[shift].expr if shift in self.moves else ZERO
+
+    def listed_back(self, shift: Shift) -> Expr:
+        """What is listed for the move from x + shift to x."""
+        return shifted(self.listed(opposite(shift)), self.named(shift))
+
+    def rates(self, shift: Shift, change: Expr | None = None) -> tuple[Expr, Expr]:
+        """From x to x + shift and back, where both are states. `change` is a form of the log target's step."""
+        there, back = self.listed(shift), self.listed_back(shift)
+        if self.target is not None:
+            change = change or step(self.log_target, self.named(shift))
+            there, back = (
+                call("min", there, back * call("exp", change)),
+                call("min", back, there * call("exp", -change)),
+            )
+        return self.scale * there, self.scale * back
+
+    @cached_property
+    def leaving(self) -> Expr:
+        changes = {}
+        if self.target and len(self.box.names) > 1:
+            found = increments(self.log_target, list(map(self.named, self.moves)), self.box)
+            changes = dict(zip(self.moves, found, strict=True))
+        return add(*(choose(self.lands(s), self.rates(s, changes.get(s))[0], 0) for s in self.moves))
+
+    @cached_property
+    def fastest(self) -> Infimum:
+        """The infimum of -q."""
+        found = infimum(-self.leaving, self.box, rel=1e-7, boxes=max(100, share(self.leaving, 1000)))
+        tight = found.lower >= found.upper * (1 + 1e-6)
+        return found if tight else replace(found, lower=max(found.lower, least(-self.leaving, self.box)))
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self)
+
+    def irreducible(self) -> Fact:
+        """By unit steps both ways along each axis. A Metropolis target is checked elsewhere."""
+        if all(self._routes.units.values()):
+            return Fact(IRREDUCIBLE, True, "moves with positive rates make every unit step")
+        spans = [k for k, (lo, hi) in enumerate(zip(self.box.lo, self.box.hi, strict=True)) if lo < hi]
+        units = [self.unit(k, by) for k in spans for by in (1, -1)]
+        if not all(shift in self.moves for shift in units):
+            return Fact(IRREDUCIBLE, None, "it does not take unit steps both ways along every axis")
+        facts = (strictly_positive(Density(self.moves[shift]), ONE, self.sources(shift)) for shift in units)
+        return conjunction(IRREDUCIBLE, facts, "every unit step has a positive rate")
+
+    def reversible(self, stationary: Density | None) -> Fact:
+        """Of an irreducible walk."""
+        if self.target is not None:
+            return REVERSIBLE
+        if self.is_line:
+            return Fact(CLAIM, True, "it is a birth-death chain")
+        if self.factors:
+            return Fact(CLAIM, True, "its coordinates are independent birth-death chains")
+        if stationary and self.balances(stationary):
+            return Fact(CLAIM, True, "detailed balance with `stationary` cancels exactly")
+        if all(self._routes.units.values()) and self._routes.balanced():
+            return Fact(CLAIM, True, "Kolmogorov's criterion cancels exactly around every square and every move")
+        return Fact(CLAIM, None, "detailed balance was not verified on the whole space")
+
+    def balances(self, law: Density) -> bool:
+        if not strictly_positive(law, ONE, self.box).holds:
+            return False
+        f = on_box(law.formula.expr, self.box)
+        for shift in self.moves:
+            after = shifted(f, self.named(shift))
+            ratio = cancel(call("exp", after - f) if law.is_log else after / f)
+            if not identical(self.listed(shift), ratio * self.listed_back(shift), self.sources(shift)):
+                return False
+        return True
+
+    @property
+    def is_line(self) -> bool:
+        return set(self.moves) == {(1,), (-1,)}
+
+    @cached_property
+    def factors(self) -> list["LatticeWalk"]:
+        """The birth-death chains, one an axis, whose generators sum to this one's, if there are such."""
+        if self.is_line:
+            return [self]
+        names, targets = self.box.names, None
+        if set(self.moves) != {self.unit(k, by) for k in range(len(names)) for by in (1, -1)}:
+            return []
+        if any(not rate.expr.variables <= set(self.named(shift)) for shift, rate in self.moves.items()):
+            return []
+        if (
+            self.target
+            and (targets := separate(on_box(self.target.formula.expr, self.box), self.target.is_log)) is None
+        ):
+            return []
+        found = []
+        for k, name in enumerate(names):
+            box, target = Box([name], [self.box.lo[k]], [self.box.hi[k]]), None
+            if self.target and targets is not None:
+                target = Density(replace(self.target.formula, expr=targets.get(name, ZERO)), True)
+                if not strictly_positive(target, ONE, box).holds:
+                    return []
+            found.append(LatticeWalk(box, {(by,): self.moves[self.unit(k, by)] for by in (1, -1)}, target, self.scale))
+        return found
+
+
+def _shifts(move: Move, box: Box) -> list[tuple[Shift, Expr]] | None:
+    """The few shifts that a move can make, such as 0 and -1 for max(x - 1, 0), each with its condition."""
+    options, to = [], dict(move.to)
+    for name in box.names:
+        by = cancel(to.get(name, var(name)) - var(name))
+        if by.integer is not None:
+            options.append([(by.integer, ONE)])
+            continue
+        lo, hi = infimum(by, box, slack=0.5, boxes=300).lower, supremum(by, box, slack=0.5, boxes=300)
+        if not hi - lo <= 4:
+            return None
+        options.append([(k, compare("eq", by, k)) for k in range(math.ceil(lo), math.floor(hi) + 1)])
+    return [(tuple(k for k, _ in way), every(c for _, c in way)) for way in itertools.product(*options)]
+
+
+def _with_moves(walk: LatticeWalk, moves: Sequence[Move]) -> LatticeWalk | None:
+    grouped = defaultdict(list)
+    for move in moves:
+        if (shifts := _shifts(move, walk.box)) is None:
+            return None
+        for shift, condition in shifts:
+            box = walk.sources(shift)
+            if any(shift) and all(lo <= hi for lo, hi in zip(box.lo, box.hi, strict=True)):
+                rate = on_box(choose(on_box(condition, box), move.rate.expr, 0), box)
+                if rate is not ZERO or len(shifts) == 1:
+                    grouped[shift].append(replace(move.rate, expr=rate))
+    summed = {
+        shift: Formula(add(*(r.expr for r in rates)), " + ".join(r.text for r in rates), rates[0].location)
+        for shift, rates in grouped.items()
+    }
+    return replace(walk, moves=summed) if summed else None
+
+
+def walk_of(spec: Spec, space: Lattice) -> LatticeWalk | None:
+    chain, box = spec.chain, box_of(space)
+    if not is_box(space) or len(space.axes) > 12:
+        return None
+    if isinstance(chain, model.MovesSpec):
+        return _with_moves(LatticeWalk(box, {}, None, 1 - spec.lazy), chain.moves)
+    if not isinstance(chain, model.MetropolisSpec):
+        return None
+    walk = LatticeWalk(box, {}, chain.target, 1 - spec.lazy)
+    if isinstance(chain.proposal, model.NeighbourProposal):
+        chance = Formula(const(Fraction(1, 2 * len(box.names))), "the proposal", spec.location)
+        return replace(walk, moves={walk.unit(k, by): chance for k in range(len(box.names)) for by in (1, -1)})
+    return _with_moves(walk, chain.proposal.moves) if isinstance(chain.proposal, model.MovesProposal) else None

@@ -1,0 +1,1 @@
+"""The transitions of each kind of spec, on a finite set of states."""

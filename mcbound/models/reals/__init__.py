@@ -1,0 +1,1 @@
+"""Chains on real coordinates, as densities."""

@@ -1,0 +1,177 @@
+"""An unnormalised density, at points in floats and over whole cells in intervals."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mcbound.enclosure.sums import Summing
+from mcbound.errors import InputError
+from mcbound.formula.calculus import derivative, log_density
+from mcbound.formula.exact import Undecided, Undefined, exact, sign
+from mcbound.formula.expr import INF, Expr, choose, nodes
+from mcbound.formula.floats import evaluate
+from mcbound.formula.squares import completed
+from mcbound.models.reals.boxes import Boxes, Index, Space
+from mcbound.models.reals.space_ends import End, ends_of
+from mcbound.models.reals.support import clamped, support_of
+from mcbound.numerics import interval as iv
+from mcbound.numerics.arrays import LIBM, Bools, Floats
+from mcbound.numerics.interval import Interval
+from mcbound.spec.model import Density, Formula
+
+NOTHING = -1e300
+"""A log below this stands for a density of 0."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Boxes, and what is proved of a density on each. Where it may be undefined, the intervals say nothing."""
+
+    boxes: Boxes
+    level: Interval
+    """The log density, throughout the cell."""
+    mass: Interval
+    """The log of its integral."""
+    swing: Floats
+    """About how far the log density can move along each axis; inf if there is no telling."""
+    defined: Bools
+    empty: Bools
+    """The density is exactly 0."""
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, index: Index) -> "Cells":
+        return Cells(*(part[index] for part in vars(self).values()))
+
+    def __add__(self, other: "Cells") -> "Cells":
+        return Cells(*map(_join, vars(self).values(), vars(other).values()))
+
+    @property
+    def total(self) -> Interval:
+        """The log of the mass of them all."""
+        if not len(self):
+            return Interval(-math.inf)
+        ends = (Interval(np.maximum(end, NOTHING)).log_sum_exp() for end in (self.mass.lo, self.mass.hi))
+        return Interval(next(ends).lo if self.mass.lo.max() > NOTHING else -math.inf, next(ends).hi)
+
+
+def _join(a: Any, b: Any) -> Any:
+    if isinstance(a, Interval):
+        return Interval(_join(a.lo, b.lo), _join(a.hi, b.hi))
+    return Boxes.join(a, b) if isinstance(a, Boxes) else np.concatenate([a, b])
+
+
+@dataclass(frozen=True, eq=False)
+class LogDensity:
+    space: Space
+    written: Density
+    what: str
+    """Its name in messages."""
+    where: Formula | None = None
+
+    @cached_property
+    def bare(self) -> Expr:
+        """The log density, with no regard to `where`."""
+        formula = self.written.formula.expr
+        return completed(log_density(formula, self.written.is_log), self.space.names)
+
+    @cached_property
+    def log(self) -> Expr:
+        return clamped(choose(self.where.expr, self.bare, -INF) if self.where else self.bare)
+
+    @cached_property
+    def support(self) -> Expr:
+        """Where this is 0, so is the density."""
+        return support_of(self.log)
+
+    @cached_property
+    def slopes(self) -> list[Expr]:
+        return [derivative(self.log, name) for name in self.space.names]
+
+    @cached_property
+    def size(self) -> int:
+        """The operations in one evaluation."""
+        return sum(len(node.args) for node in nodes(self.log)) + 1
+
+    def at(self, points: Floats) -> Floats:
+        """The log density in floats; -inf outside the space."""
+        inside = ((points >= self.space.low.lo) & (points <= self.space.high.hi)).all(axis=-1)
+        logs = evaluate(self.log, self.space.columns(points))
+        return np.where(inside & (logs < math.inf), logs, -math.inf)
+
+    @np.errstate(all="ignore")
+    def on(self, boxes: Boxes) -> Cells:
+        """Plain intervals, met with the mean value form, which makes the mass accurate to second order."""
+        space, shape, centres = self.space, (len(boxes),), boxes.centres
+        over = Summing(space.ranges(boxes.lo, boxes.hi))
+        level, empty = over(self.log).broadcast(shape), over(self.support).broadcast(shape).hi == 0
+        sloped = mass = Summing(space.ranges(centres, centres))(self.log).only(level.defined)
+        volume, swing = Interval(0.0), np.empty_like(centres)
+        for k, formula in enumerate(self.slopes):
+            slope, centre = over(formula), centres[:, k]
+            left = (centre - iv.maximum(Interval(boxes.lo[:, k]), space.low[k])).clip(0.0, np.inf)
+            right = (iv.minimum(Interval(boxes.hi[:, k]), space.high[k]) - centre).clip(0.0, np.inf)
+            sloped = sloped + slope * Interval(-left.hi, right.hi)
+            mass = mass + iv.log_add_exp(_log_ramp(-slope, left), _log_ramp(slope, right))
+            volume = volume + (left + right).log()
+            swing[:, k] = np.nan_to_num(abs(slope).hi * boxes.widths[:, k], nan=np.inf, posinf=np.inf)
+        level = iv.meet(level, sloped)
+        mass = iv.meet(mass, level + volume)
+        for end in ends_of(space):
+            if end.finite and len(rows := np.flatnonzero(end.touches(boxes) & ~(level.hi < math.inf))):
+                near, within = self._beside(end, boxes[rows])
+                level.lo[rows], level.hi[rows] = (np.fmax(level.lo[rows], near.lo), np.fmin(level.hi[rows], near.hi))
+                mass.hi[rows] = np.fmin(mass.hi[rows], within)
+        return Cells(boxes, _known(level, empty), _known(mass, empty), swing, level.defined, empty)
+
+    def _beside(self, end: End, boxes: Boxes) -> tuple[Interval, Floats]:
+        """The level and a bound on the mass, on boxes at an end where the formula is singular."""
+        level, spike = end.enclose(self.log, boxes), Fraction(63, 64)
+        width = (Interval(boxes.hi[:, end.axis]) - boxes.lo[:, end.axis]).log()
+        # The density is at most c d^-spike at distance d from the end, and that is integrable.
+        tamed = end.enclose(self.log, boxes, -spike) - width * Interval.of(spike) - Interval.of(1 - spike).log()
+        return level, (Interval(np.fmin(level.hi, tamed.hi)) + boxes.log_volumes).hi
+
+    def refuse_if_undefined(self, points: Floats) -> None:
+        """Raise with a witness, if the density has no value at one of these points."""
+        logs = evaluate(self.log, self.space.columns(points))
+        for point in points[np.broadcast_to(np.isnan(logs), len(points))][:3]:
+            if self.where and (fault := _fault(self.where, self.space, point, signed=True)):
+                message = f"`where` {fault} at {self.space.spell(point)}; make it defined on the whole range"
+                raise InputError(message, self.where.location)
+            if fault := _fault(self.written.formula, self.space, point, self.written.is_log):
+                remedy = "narrow the range, or leave such points out with `where`"
+                message = f"{self.what} {fault} at {self.space.spell(point)}; {remedy}"
+                raise InputError(message, self.written.formula.location)
+
+
+def _fault(formula: Formula, space: Space, point: Floats, signed: bool) -> str | None:
+    try:
+        value = exact(formula.expr, dict(zip(space.names, map(Fraction, point.tolist()), strict=True)))
+        return None if signed or sign(value) >= 0 else "is negative"
+    except Undefined as fault:
+        return f"is undefined ({fault})"
+    except Undecided:
+        return None
+
+
+def _known(logs: Interval, empty: Bools) -> Interval:
+    lo, hi = np.where(np.isnan(logs.lo), -np.inf, logs.lo), np.where(np.isnan(logs.hi), np.inf, logs.hi)
+    return Interval(np.where(empty, -np.inf, lo), np.where(empty, -np.inf, hi))
+
+
+def _log_ramp(slope: Interval, length: Interval) -> Interval:
+    """The log of the integral of e^(slope t) from 0 to length."""
+
+    def log_mean(rise: Floats) -> Floats:
+        size = np.clip(np.abs(rise), 1e-200, iv.HUGE)
+        return np.asarray(np.maximum(rise, 0.0) + np.log(-np.expm1(-size) / size))
+
+    rise = slope * length
+    mean = rise.rising(log_mean, 4 * LIBM) + Interval(-1e-14, 1e-14)
+    return Interval(np.where(rise.lo == -np.inf, -np.inf, mean.lo), mean.hi) + length.log()

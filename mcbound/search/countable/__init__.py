@@ -1,0 +1,1 @@
+"""Witnesses for chains on an infinite lattice."""

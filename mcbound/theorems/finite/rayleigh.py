@@ -1,0 +1,52 @@
+"""Any function's Rayleigh quotient is at least the gap. It is summed in logs, so it may be of any size."""
+
+import math
+
+import numpy as np
+
+from mcbound.models.finite_chain import Edges, FiniteChain
+from mcbound.numerics.arrays import EPS, LIBM, Floats
+from mcbound.numerics.interval import exp_up
+from mcbound.numerics.logspace import log_sum, magnitude
+from mcbound.results import Bound
+
+THEOREM = (
+    "For any function f that is not constant, gap <= E(f) / Var(f), where "
+    "E(f) = 1/2 sum pi(x) r(x,y) (f(x) - f(y))^2. Here f is the computed slow eigenfunction."
+)
+
+
+def _log_moment(log_weights: Floats, values: Floats, power: int) -> tuple[float, float]:
+    """log sum weight |value|^power, and its error if each value was rounded once."""
+    logs = np.log(np.abs(values))
+    error = (4 * EPS + 2 * LIBM) * (magnitude(logs) + 100) * power + 4 * EPS * magnitude(log_weights)
+    return log_sum(log_weights + power * logs), error + EPS * len(values)
+
+
+def rayleigh_bound(chain: FiniteChain, function: Floats) -> Bound:
+    assert chain.edges is not None
+    upper = rayleigh_quotient(chain.edges, chain.log_pi, chain.pi_error, function)
+    return Bound("gap", "Rayleigh quotient", THEOREM, chain.facts, upper=upper)
+
+
+@np.errstate(all="ignore")
+def rayleigh_quotient(edges: Edges, log_pi: Floats, pi_error: float, function: Floats) -> float:
+    """An upper bound on E(f) / Var(f); inf if f is of no use."""
+    if not (np.abs(function).max() < 1e307 and pi_error < 0.01 and edges.error < 0.01):
+        return math.inf
+    flows = log_pi[edges.tails] + edges.log_rates
+    energy, energy_error = _log_moment(flows, function[edges.tails] - function[edges.heads], 2)
+    # With u = f - c for any c, Var(f) = pi(u^2) - pi(u)^2.
+    centred = function - np.exp(log_pi) @ function
+    square, square_error = _log_moment(log_pi, centred, 2)
+    (gain, gain_error), (loss, loss_error) = (
+        _log_moment(log_pi, np.maximum(sign * centred, 0.0), 1) for sign in (1, -1)
+    )
+    error = max(square_error, gain_error, loss_error) + pi_error
+    if not (math.isfinite(square) and math.isfinite(energy) and error < 0.02):
+        return math.inf
+    mean = abs(math.exp(gain - square / 2) - math.exp(loss - square / 2)) + 6 * error
+    if mean > 0.5:
+        return math.inf
+    variance = square - 2 * error + math.log1p(-1.1 * mean**2)
+    return exp_up(energy + 2 * energy_error + pi_error + edges.error - math.log(2) - variance)

@@ -1,0 +1,1 @@
+"""Theorems about chains on the reals."""

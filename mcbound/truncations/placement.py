@@ -1,0 +1,256 @@
+"""Where to truncate a countable chain: around every mode and threshold, with margins that hold the mass."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcbound.enclosure.extent import outermost, slanted_thresholds, thresholds, turning_tests, vanishes
+from mcbound.enclosure.rays import ray
+from mcbound.enclosure.regions import Box
+from mcbound.errors import LimitError
+from mcbound.formula.expr import ONE, Expr, every, negate, shifted
+from mcbound.hypotheses.assemble import lattice_of
+from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
+from mcbound.hypotheses.countable.valid import strictly_positive, valid_density
+from mcbound.hypotheses.irreducible import classes
+from mcbound.hypotheses.restrict import chosen_class, note_class
+from mcbound.models.countable.axis_weights import LONGEST
+from mcbound.models.countable.lattice_walk import LatticeWalk
+from mcbound.models.countable.region import box_of, origin_of, positive, trimmed
+from mcbound.models.lattice import Ranges, axis_size, count_states, whole_ranges
+from mcbound.models.starting_law import start_point
+from mcbound.models.transitions import Transitions
+from mcbound.numerics.logspace import log_sum
+from mcbound.spec.model import Density, Lattice
+from mcbound.truncations.attractors import attractors
+
+NATS = 20.0
+"""How far pi falls within a margin."""
+
+_SMALL_AXIS = 12
+_SEARCHED = 40_000
+_MOST_STATES = {1: LONGEST // 2, 2: 300_000}
+_MOST_STATES_ABOVE = 60_000
+
+
+@dataclass(frozen=True)
+class Placement:
+    space: Lattice
+    core: Ranges
+    margins: tuple[tuple[int, int], ...]
+    unseen: tuple[str, ...] = ()
+    """What lies too far off to include, so that truncations may mislead."""
+
+    def ranges(self, factor: float = 1.0) -> Ranges:
+        found = []
+        for axis, (first, last), (below, above) in zip(self.space.axes, self.core, self.margins, strict=True):
+            whole = axis.values is not None or axis_size(axis) <= _SMALL_AXIS
+            ends = (
+                (-math.inf, math.inf)
+                if whole
+                else (first - math.ceil(factor * below), last + math.ceil(factor * above))
+            )
+            found.append((int(max(axis.low, ends[0])), int(min(axis.high, ends[1]))))
+        return found
+
+    def size(self, factor: float = 1.0) -> int:
+        pairs = zip(self.space.axes, self.ranges(factor), strict=True)
+        return math.prod(len(axis.values) if axis.values else last - first + 1 for axis, (first, last) in pairs)
+
+    def including(self, ranges: Ranges) -> "Placement":
+        core = [(min(a, c), max(b, d)) for (a, b), (c, d) in zip(self.core, ranges, strict=True)]
+        return replace(self, core=core)
+
+    def including_on(self, axis: int, x: int) -> "Placement":
+        return self.including([(x, x) if k == axis else ends for k, ends in enumerate(self.core)])
+
+
+def most_states(chain: CountableChain) -> float:
+    wide = sum(axis_size(axis) > _SMALL_AXIS for axis in chain.space.axes)
+    dense = chain.spec.kind == "gibbs" or chain.proposal is not None
+    return chain.job.effort * (_MOST_STATES_ABOVE if dense else _MOST_STATES.get(wide, _MOST_STATES_ABOVE))
+
+
+def user_ranges(chain: CountableChain, size: int) -> Ranges:
+    """Unbounded coordinates within `size` of their finite end, or of 0."""
+    found = []
+    for written, axis in zip(lattice_of(chain.written).axes, chain.space.axes, strict=True):
+        centre = next((end for end in (written.low, written.high) if math.isfinite(end)), 0)
+        reach = math.inf if math.isfinite(written.high - written.low) else size
+        low = int(min(max(axis.low, centre - reach), axis.high))
+        found.append((low, int(max(low, min(axis.high, centre + reach)))))
+    return found
+
+
+def _widen(layout: Placement, wider: Placement, what: str, most: float) -> Placement:
+    return wider if wider.size() <= max(most, layout.size()) else replace(layout, unseen=(*layout.unseen, what))
+
+
+def _formulas_of(chain: CountableChain) -> list[Expr]:
+    """Every formula on which the moves depend."""
+    found = [move.rate for move in chain.moves] + [d.formula for d in (chain.target, chain.proposal) if d]
+    found += [chain.star.spec.weight, chain.star.spec.back] if chain.star else []
+    found += [chain.space.where] if chain.space.where else []
+    return [formula.expr for formula in found] + [to for move in chain.moves for _, to in move.to]
+
+
+def _with_thresholds(chain: CountableChain, layout: Placement, most: float) -> Placement:
+    box, centre = box_of(chain.space), [first for first, _ in layout.core]
+    formulas = _formulas_of(chain)
+    # On a birth-death chain the modes are listed, and the proof finds any bottleneck.
+    formulas += [] if chain.lines else [test for formula in formulas for test in turning_tests(formula)]
+    for k, name in enumerate(box.names):
+        marks = {x for formula in formulas for x in thresholds(formula, box, k)}
+        for x in sorted(marks, key=lambda x: abs(x - layout.core[k][0])):
+            layout = _widen(
+                layout, layout.including_on(k, x), f"a formula changes branch or turns at {name} = {x}", most
+            )
+    points = {point for formula in formulas for point in slanted_thresholds(formula, box, centre)}
+    for point in sorted(points, key=lambda point: math.dist(point, centre)):
+        wider = layout.including([(x, x) for x in point])
+        layout = _widen(layout, wider, f"a formula changes branch or turns at {list(point)}", most)
+    return layout
+
+
+def _even(margin: int) -> int:
+    """So that half of it is whole: extrapolation needs the windows in exact proportion."""
+    return margin + margin % 2
+
+
+def _from_profiles(chain: CountableChain, most: float) -> Placement:
+    def around(layout: Placement) -> Placement:
+        found = (profile.margins(core, NATS) for profile, core in zip(chain.profiles, layout.core, strict=True))
+        return replace(layout, margins=tuple((_even(below), _even(above)) for below, above in found))
+
+    nearest = [(x, x) for profile in chain.profiles for x in [min(profile.modes, key=abs)]]
+    layout = Placement(chain.space, nearest, ((8, 8),) * len(nearest))
+    for k, profile in enumerate(chain.profiles):
+        far = max(profile.modes, key=abs)
+        layout = _widen(
+            layout, layout.including_on(k, far), f"pi may have another mode at {profile.name} = {far}", most / 2
+        )
+        if max(profile.last_mode, profile.mirrored.last_mode) == math.inf:
+            layout = replace(layout, unseen=(*layout.unseen, f"the modes along {profile.name} could not be listed"))
+    layout = around(_with_thresholds(chain, layout, most))
+    while layout.size(0.5) > most and max(map(max, layout.margins)) > 2:
+        halved = tuple((_even(below // 2), _even(above // 2)) for below, above in layout.margins)
+        layout = replace(layout, margins=halved, unseen=("its mass is spread over too many states",))
+    return layout.including_on(0, 0) if chain.star else layout
+
+
+def _heavy_faces(chain: CountableChain, truncated: Truncation) -> np.ndarray:
+    """The log mass on each cut face, one row an axis."""
+    found, finite = np.full((len(truncated.ranges), 2), -np.inf), truncated.chain
+    for k, (axis, ends) in enumerate(zip(chain.space.axes, truncated.ranges, strict=True)):
+        for side, limit in enumerate((axis.low, axis.high)):
+            if ends[side] != limit:
+                found[k, side] = log_sum(
+                    finite.log_pi[np.abs(finite.states.points[:, k].astype(int) - ends[side]) <= 1]
+                )
+    return found
+
+
+def _by_growth(chain: CountableChain, most: float) -> Placement:
+    """Widen each face that still carries mass."""
+    axes, start = chain.space.axes, start_point(chain.spec)
+    peaks = (
+        [start]
+        if start and chain.spec.restrict == "start"
+        else attractors(chain.space, chain.target, chain.moves).tolist()
+    )
+    many = len(axes) > 2
+    shifts = list(chain.walk.moves) if chain.walk else []
+    first = [max([4 if many else 8, *(2 * abs(shift[k]) for shift in shifts)]) for k in range(len(axes))]
+    layout = Placement(chain.space, [(x, x) for x in peaks[0]], tuple(zip(first, first, strict=True)))
+    for peak in peaks[1:]:
+        layout = _widen(layout, layout.including([(x, x) for x in peak]), f"it may also settle near {peak}", most / 8)
+    layout = _with_thresholds(chain, layout, most / 4)
+    while True:
+        faces = _heavy_faces(chain, chain.truncate(layout.ranges()))
+        heavy = faces > -NATS * (0.5 if many else 0.8)
+        grown = np.where(
+            heavy, np.array(layout.margins) * np.where((faces > -NATS / 3) & (not many), 2, 1.5), layout.margins
+        )
+        wider = replace(layout, margins=tuple((_even(int(a)), _even(int(b))) for a, b in grown))
+        if not heavy.any():
+            return layout
+        if wider.size() > most / (1 if many else 4):
+            break
+        layout = wider
+    if faces.max() > math.log(0.01 / max(map(max, layout.margins))) and not chain.law.holds:
+        raise LimitError(
+            f"no stationary law was found: a truncation of {layout.size():,} states still has mass at its edge, "
+            "so the chain may be transient or null recurrent; check its drift, bound the ranges, or raise --effort",
+            chain.spec.location,
+        )
+    return replace(layout, unseen=(*layout.unseen, "its mass is spread over too many states"))
+
+
+def place_truncations(chain: CountableChain) -> Placement:
+    chain.job.stage("finding the mass")
+    return (_from_profiles if chain.profiles else _by_growth)(chain, most_states(chain))
+
+
+def _beyond(walk: LatticeWalk, table: Transitions) -> Iterator[tuple[int, Box, Expr]]:
+    """Each cut end of a line's table: the way out, the edges beyond, and the test that one goes both ways."""
+    cuts = table.states.points[[0, -1], 0].tolist()
+    for way, x, end in zip((-1, 1), cuts, (*walk.box.lo, *walk.box.hi), strict=True):
+        if x != end:
+            state, rates = positive(walk.target), walk.listed((way,)) * walk.listed_back((way,))
+            two_way = every([state, shifted(state, walk.named((way,))), negate(vanishes(rates))])
+            yield way, ray(walk.box.names[0], *sorted((x, end - way))), two_way
+
+
+def _none_larger(walk: LatticeWalk, table: Transitions) -> bool:
+    """Whether a line is proved to have no closed class of several states that this table does not hold whole."""
+    found = classes(table)
+    for way, edges, two_way in _beyond(walk, table):
+        back = Density(replace(walk.moves[(-way,)], expr=walk.listed_back((way,))))
+        leaks = not walk.target and found.transient[found.labels[-1 if way > 0 else 0]]
+        drains = leaks and strictly_positive(back, ONE, edges).holds
+        if not drains and outermost(two_way, edges, 0, way) is not None:
+            return False
+    return True
+
+
+def _class_search_limit(chain: CountableChain, layout: Placement) -> float:
+    """The states in the widest truncation to search for a closed class: past where any formula switches or is 0."""
+    box = box_of(chain.space)
+    for k in range(len(box.names)):
+        for formula in _formulas_of(chain):
+            for x in thresholds(formula, box, k) | thresholds(vanishes(formula), box, k):
+                layout = layout.including_on(k, x)
+    reach = max(last - first for first, last in layout.core)
+    return min(4 * most_states(chain), max(_SEARCHED * chain.job.effort, layout.size(2 * reach + 2)))
+
+
+def finite_table(chain: CountableChain) -> Transitions | None:
+    """The chain's table, if trimming has left it finite or `restrict` picks a finite class."""
+    if count_states(chain.space) < math.inf:
+        if chain.target:  # It must have a value on the ends that were trimmed, too.
+            valid_density(chain.target, lattice_of(chain.written))
+        return chain.tabulate(None)
+    start, restrict = start_point(chain.spec), chain.spec.restrict
+    line = chain.walk if restrict and chain.walk and chain.walk.is_line else None
+    # The centre of a star that trimming has left infinite has a way to leaves past every truncation.
+    if restrict == "connected" or chain.star or not (line or restrict == "start") or chain.irreducible.holds:
+        return None
+    core = [(x, x) for x in start or origin_of(chain.space).values()]
+    if restrict == "start" and chain.spec.start and (weight := chain.spec.start.weight):
+        if count_states(support := trimmed(chain.space, Density(weight))) == math.inf:
+            return None  # No finite class holds all of the start.
+        core = list(whole_ranges(support))
+    layout, factor = Placement(chain.space, core, ((2, 2),) * len(core)), 1
+    most = _class_search_limit(chain, layout)
+    while layout.size(factor) <= most:
+        table = chain.tabulate(layout.ranges(factor))
+        keep = chosen_class(chain.spec, table)
+        if keep is not None and (restrict == "start" or (line and _none_larger(line, table))):
+            note_class(keep, chain.job)
+            return table.restricted(keep)
+        if line and all(outermost(negate(both), edges, 0, way) is None for way, edges, both in _beyond(line, table)):
+            break  # Nothing further out ends a class.
+        factor *= 2
+    return None

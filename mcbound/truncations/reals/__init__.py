@@ -1,0 +1,1 @@
+"""Grids on a real space."""

@@ -1,1 +1,0 @@
-"""What is so, computed without the bounds: spectrum, distance, mixing time and observables."""

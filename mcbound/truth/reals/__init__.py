@@ -1,1 +1,0 @@
-"""The truth about chains on R^m, from grids."""
