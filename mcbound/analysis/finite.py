@@ -26,10 +26,10 @@ from mcbound.numerics.interval import Interval
 from mcbound.paths.choose import path_system
 from mcbound.results import ChainSummary, Detail, Observable, Report
 from mcbound.search.finite_gap import finite_bounds
+from mcbound.search.pivot_bisection import pivot_bound
 from mcbound.spec.model import Spec
 from mcbound.theorems.canonical_paths import PathConstants, path_bounds
 from mcbound.theorems.decay import Decay
-from mcbound.theorems.finite.pivots import pivot_bound
 from mcbound.theorems.independence import independence_bounds
 
 _LONG_LINE = 2000

@@ -11,7 +11,7 @@ from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.eigen import step_seconds
 from mcbound.numerics.lanczos import Apply
-from mcbound.numerics.ordering import Sparse
+from mcbound.numerics.sparse import Sparse
 from mcbound.results import Fact
 
 VISIBLE = -600 * math.log(10)

@@ -23,7 +23,8 @@ from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.eigen import Pair, lowest, step_seconds
 from mcbound.numerics.gth import GTH, QUICK, Elimination, Inverse, Wide
 from mcbound.numerics.lanczos import Lanczos
-from mcbound.numerics.ordering import LU, Factors, Ordering, permuted
+from mcbound.numerics.ordering import LU, Ordering
+from mcbound.numerics.sparse import Factors, permuted
 
 CLEAR = 1e-7
 """An eigenvalue above this share of the norm gets eight digits from any solver."""

@@ -16,7 +16,8 @@ from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.reversal import Network, additive
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.eigen import lowest, shifted
+from mcbound.numerics.eigen import lowest
+from mcbound.numerics.sparse import shifted
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.gth import GTH, QUICK
 from mcbound.numerics.krylov import Krylov
 from mcbound.numerics.logspace import log_sum, log_sum_by, magnitude
-from mcbound.numerics.ordering import Sparse
+from mcbound.numerics.sparse import Sparse
 
 _GOOD, _USABLE = 1e-7, 1e-4
 _ROUNDS = 40

@@ -14,7 +14,8 @@ from mcbound.numerics.arrays import EPS, LIBM, Floats
 from mcbound.numerics.budget import fits
 from mcbound.numerics.gth import Elimination
 from mcbound.numerics.logspace import log_add, magnitude
-from mcbound.numerics.ordering import Ordering, Sparse
+from mcbound.numerics.ordering import Ordering
+from mcbound.numerics.sparse import Sparse
 
 LOST = 1e-290
 """Smaller entries of P P* are left out, since underflow may have touched them."""

@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.sparse import csr_array, eye_array
 
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.budget import Budget, allowance, fits
 from mcbound.numerics.lanczos import Apply, Lanczos
-from mcbound.numerics.ordering import LU, Factors, Ordering, Sparse
+from mcbound.numerics.ordering import LU, Ordering
+from mcbound.numerics.sparse import Factors, Sparse, shifted
 
 DENSE = 300
 """Up to this size a dense method takes milliseconds."""
@@ -78,10 +78,6 @@ def _lowest_dense(matrix: Sparse, known: Sequence[Floats]) -> Pair:
         dense += np.outer(lift * vector, vector)
     values, vectors = eigh(dense, subset_by_index=(0, 0))
     return Pair(float(values[0]), lambda: vectors[:, 0])
-
-
-def shifted(matrix: Sparse, shift: float) -> Sparse:
-    return csr_array(matrix - shift * eye_array(matrix.shape[0], format="csr"))
 
 
 def _shift_invert(

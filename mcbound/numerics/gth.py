@@ -18,7 +18,8 @@ from scipy.sparse import csr_array
 
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
 from mcbound.numerics.jit import kernel
-from mcbound.numerics.ordering import Ordering, Price, Sparse, permuted
+from mcbound.numerics.ordering import Ordering, Price
+from mcbound.numerics.sparse import Sparse, permuted
 
 GTH = Price(1e-6, 5e-8, 2e-9, 50)
 QUICK = 3.0

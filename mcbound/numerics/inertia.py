@@ -1,39 +1,96 @@
-"""Proved bounds on one eigenvalue of a symmetric matrix A.
+"""Proved bounds on one eigenvalue of a symmetric matrix A, from a factorisation of A - sI.
 
 If ||A - sI - L D L'|| <= δ, with L invertible, and D has k negative eigenvalues, then A has at most k
 eigenvalues below s - δ and at least k below s + δ: Sylvester's law of inertia, then Weyl's inequality.
 The factorisation is not trusted. δ is its computed residual, plus the rounding in computing that.
 """
 
-import itertools
 import math
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.linalg import eigvalsh, ldl
+from scipy.linalg import ldl
 from scipy.sparse import csr_array, diags_array, eye_array, hstack
 
 from mcbound.numerics.arrays import EPS, Floats, Ints
-from mcbound.numerics.budget import Budget
-from mcbound.numerics.eigen import DENSE, lowest, norm_bound, shifted
 from mcbound.numerics.interval import Interval, up
 from mcbound.numerics.jit import kernel
-from mcbound.numerics.ordering import Factors, Ordering, Price, Sparse, permuted
+from mcbound.numerics.sparse import Factors, Sparse, is_permutation, permuted, shifted
 
-_CHECKED_LU = Price(2e-6, 2e-7, 8e-10, 70)
-_CHECKED_HEAD = Price(2e-6, 3e-7, 3e-9, 100)
-_WORTH_A_KERNEL = 3e8
-_TRIES = 6
+WORTH_A_KERNEL = 3e8
+"""From this many operations on, the residual is summed row by row instead of being stored."""
 
 _Arrays: TypeAlias = tuple[Ints, Ints, Floats]
-Inertia: TypeAlias = Callable[[float], tuple[int, float]]
-"""From a shift to k and δ."""
 
 
-def _is_sparse(matrix: Any) -> bool:
-    return not isinstance(matrix, np.ndarray)
+@dataclass(frozen=True, eq=False)
+class Shift:
+    """A shift s, and the way to factor A - sI. Any shift gives a true bound, and one near the eigenvalue a good one."""
+
+    value: float
+    order: Ints | None = None
+    """The order in which to eliminate the rows. Without one, the matrix is factored as a dense one."""
+    dense_rows: int = 0
+    """How many rows at the end of the order are factored as a dense block."""
+
+
+class SymmetricMatrix:
+    """Stands for every symmetric matrix within `radius`, in the 2-norm, of a given sparse or dense one.
+
+    It remembers what each shift showed, so that to check a shift which a search has tried costs nothing.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, matrix: Any, radius: float) -> None:
+        self.sparse = not isinstance(matrix, np.ndarray)
+        matrix = csr_array(matrix, dtype=float) if self.sparse else np.asarray(matrix, dtype=float)
+        largest = float(np.max(np.abs(matrix.data if self.sparse else matrix), initial=0.0))
+        self.size: int = matrix.shape[0]
+        self.unit: float = 2.0 ** min(max(math.frexp(largest)[1], -1000), 1000)
+        """A power of two, which scales exactly but for underflow. δ covers that."""
+        self.scaled: Any = matrix * (1 / self.unit)
+        self.radius = radius if math.isfinite(largest) and radius >= 0 else math.inf
+        if (self.scaled != self.scaled.T).sum():
+            # The symmetric part is as near as the matrix itself to every symmetric matrix. Forming it rounds once.
+            self.scaled = (self.scaled + self.scaled.T) / 2
+            self.radius = float(up(self.radius + EPS * _norm(abs(self.scaled).__matmul__, self.size) * self.unit))
+        self._counts: dict[Shift, tuple[int, float]] = {}
+
+    def enclose(self, index: int, *shifts: Shift) -> tuple[float, float]:
+        """Lower and upper bounds on the index-th lowest eigenvalue, from 0. A shift proves one end or none."""
+        lower, upper = -math.inf, math.inf
+        for shift in shifts if self.radius < math.inf and 0 <= index < self.size else ():
+            negative, delta = self.inertia(shift)
+            if math.isfinite(delta):
+                ends = Interval.around(shift.value / self.unit, delta) * self.unit + Interval(-self.radius, self.radius)
+                if negative > index:
+                    upper = min(upper, float(ends.hi))
+                else:
+                    lower = max(lower, float(ends.lo))
+        return lower, upper
+
+    def inertia(self, shift: Shift) -> tuple[int, float]:
+        """The count k of negative pivots at this shift, and δ in units of `unit`. δ is inf if nothing was shown."""
+        if shift not in self._counts:
+            try:
+                self._counts[shift] = self._factor(shift.value / self.unit, shift.order, shift.dense_rows)
+            except RuntimeError:  # the solver met a singular matrix
+                self._counts[shift] = 0, math.inf
+        return self._counts[shift]
+
+    @np.errstate(all="ignore")
+    def _factor(self, value: float, order: Ints | None, dense_rows: int) -> tuple[int, float]:
+        if not abs(value) < 1e100:
+            return 0, math.inf
+        if order is None or not self.sparse:
+            return _dense_inertia(self.scaled.toarray() if self.sparse else self.scaled, value)
+        if not (is_permutation(order, self.size) and 0 <= dense_rows < self.size):
+            return 0, math.inf
+        if dense_rows:
+            return _split_inertia(self.scaled, order, self.size - dense_rows, value)
+        return _sparse_inertia(self.scaled, order, value)
 
 
 def _norm(apply: Callable[[Floats], Floats], size: int) -> float:
@@ -100,20 +157,19 @@ def _residual_sums(matrix: _Arrays, rows: _Arrays, columns: _Arrays, pivots: Flo
     return sums
 
 
-def _sparse_inertia(matrix: Sparse, ordering: Ordering, shift: float) -> tuple[int, float]:
-    try:
-        factors = Factors(shifted(matrix, shift), ordering.order)
-    except RuntimeError:
-        return 0, math.inf
+def _sparse_inertia(matrix: Sparse, order: Ints, shift: float) -> tuple[int, float]:
+    factors = Factors(shifted(matrix, shift), order)
     # L is triangular with a unit diagonal. Beyond that, whatever the solver did, the residual decides.
-    lower, pivots, matrix = csr_array(factors.lu.L), factors.lu.U.diagonal(), factors.matrix
+    columns, pivots, matrix = factors.lu.L, factors.lu.U.diagonal(), factors.matrix
     del factors
-    middle = csr_array(diags_array(pivots))
-    if ordering.operations < _WORTH_A_KERNEL:
+    operations = float(np.square(np.diff(columns.indptr) - 1.0).sum())
+    lower, middle = csr_array(columns), csr_array(diags_array(pivots))
+    del columns
+    if operations < WORTH_A_KERNEL:
         residual = _residual(matrix, lower, middle)
     else:
         arrays = [(part.indptr, part.indices, part.data) for part in (matrix, lower, lower.tocsc())]
-        residual = float(kernel(_residual_sums, ordering.operations)(arrays[0], arrays[1], arrays[2], pivots).max())
+        residual = float(kernel(_residual_sums, operations)(arrays[0], arrays[1], arrays[2], pivots).max())
     return int(np.count_nonzero(pivots < 0)), _delta(matrix, lower, middle, np.diff(lower.indptr), residual)
 
 
@@ -139,10 +195,7 @@ def _split_inertia(matrix: Sparse, order: Ints, head: int, shift: float) -> tupl
     matrix, size = permuted(shifted(matrix, shift), order), len(order)
     # With the identity in place of the last columns, the solver gives H and then has nothing to do.
     first = csr_array(hstack([matrix[:, :head], eye_array(size, size - head, k=-head)]))
-    try:
-        lu = Factors(first, np.arange(size)).lu
-    except RuntimeError:
-        return 0, math.inf
+    lu = Factors(first, np.arange(size)).lu
     lower, pivots = csr_array(lu.L[:, :head]), lu.U.diagonal()[:head]
     del lu
     middle = csr_array(diags_array(pivots))
@@ -163,115 +216,3 @@ def _split_inertia(matrix: Sparse, order: Ints, head: int, shift: float) -> tupl
         return 0, math.inf
     negative, dense = _dense_inertia(schur, 0.0)
     return negative + int(np.count_nonzero(pivots < 0)), float(up(sparse + dense))
-
-
-def _dense_cost(size: Any) -> tuple[Any, Any]:
-    return 8e-11 * size**3 + 6e-8 * size**2, 6e-8 * size**2
-
-
-def _best_split(counts: Ints) -> tuple[int, tuple[float, float]]:
-    """How many rows to eliminate before going dense, and the cost. On an expander the last third fills in."""
-    heads, sizes = np.arange(1.0, len(counts)), counts[:-1].astype(float)
-    sparse: Any = _CHECKED_HEAD.of(heads, np.cumsum(sizes), np.cumsum(sizes**2))  # type: ignore[arg-type]
-    seconds, gigabytes = np.add(sparse, _dense_cost(len(counts) - heads))
-    best = int(seconds.argmin())
-    return best + 1, (float(seconds[best]), float(gigabytes[best]))
-
-
-def _choose(matrix: Any, job: Budget) -> Inertia | None:
-    """The cheapest factorisation, if the job affords it. Each use of it shows in the progress line."""
-    size = matrix.shape[0]
-    what = f"the proof of an eigenvalue bound on {size:,} states"
-
-    def dense(shift: float) -> tuple[int, float]:
-        return _dense_inertia(matrix.toarray() if _is_sparse(matrix) else matrix, shift)
-
-    plans: list[tuple[tuple[float, float], Inertia]] = [(_dense_cost(size), dense)]
-    if _is_sparse(matrix) and size > DENSE:
-        ordering = Ordering(matrix)
-        if job.effort_for(*ordering.least_cost(_CHECKED_LU)) < job.effort_for(*_dense_cost(size)):
-            plans.append((ordering.cost(_CHECKED_LU, job), partial(_sparse_inertia, matrix, ordering)))
-        if ordering.counts is not None and ordering.operations >= _WORTH_A_KERNEL:
-            head, cost = _best_split(ordering.counts)
-            plans.append((cost, partial(_split_inertia, matrix, ordering.order, head)))
-    # The quickest of those that fit, or else the one that asks for the least effort.
-    cost, inertia = min(plans, key=lambda plan: (max(job.effort_for(*plan[0]), job.effort), plan[0][0]))
-    if not job.affords(what, *cost):
-        return None
-    tries = itertools.count(1)
-
-    def shown(shift: float) -> tuple[int, float]:
-        job.stage(f"{what}, factorisation {next(tries)} (about {math.ceil(cost[0])} s)")
-        return inertia(shift)
-
-    return shown
-
-
-def _estimate(matrix: Any, index: int, job: Budget) -> float | None:
-    if not _is_sparse(matrix) or matrix.shape[0] <= DENSE:
-        return float(eigvalsh(matrix.toarray() if _is_sparse(matrix) else matrix)[index])
-    known: list[Floats] = []
-    while (pair := lowest(matrix, known, job)) is not None and len(known) < index:
-        known.append(pair.vector)
-    return None if pair is None else pair.value
-
-
-def _end(inertia: Inertia, index: int, estimate: float, margin: float, side: int) -> float:
-    """side times a bound from above (side 1) or below (side -1).
-
-    Too near the eigenvalue the count may be wrong, or a small pivot may swell δ: then stand further off.
-    """
-    best = math.inf
-    for _ in range(_TRIES):
-        shift = estimate + side * margin
-        negative, delta = inertia(shift)
-        if (negative > index) == (side > 0) and math.isfinite(delta):
-            best = min(best, float(up(side * shift + delta)))
-            if delta <= max(10 * margin, 1e-6 * abs(estimate)):
-                break
-            margin = max(4 * margin, math.sqrt(margin * delta))
-        else:
-            margin *= 30
-        if side * estimate + margin >= best:
-            break
-    return best
-
-
-@np.errstate(all="ignore")
-def enclose_eigenvalue(
-    matrix: Any, index: int, estimate: float | None, radius: float, job: Budget, sides: tuple[bool, bool] = (True, True)
-) -> tuple[float, float]:
-    """Bound the index-th lowest eigenvalue, from 0, of every symmetric matrix within `radius` of this one.
-
-    The matrix is sparse or dense, and the radius is in the 2-norm. `estimate` is only a hint. An end is
-    infinite if it could not be proved, or if `sides` does not ask for it: each costs a factorisation.
-    """
-    sparse = _is_sparse(matrix)
-    matrix = csr_array(matrix, dtype=float) if sparse else np.asarray(matrix, dtype=float)
-    largest = float(np.max(np.abs(matrix.data if sparse else matrix), initial=0.0))
-    if not (math.isfinite(largest) and math.isfinite(radius) and index < matrix.shape[0]):
-        return -math.inf, math.inf
-    # A power of two scales exactly, but for underflow, which δ covers.
-    unit = 2.0 ** min(max(math.frexp(largest)[1], -1000), 1000)
-    matrix = matrix * (1 / unit)
-    norm = norm_bound(matrix)
-    if (matrix != matrix.T).sum():
-        # The symmetric part is as near as the matrix itself to every symmetric matrix.
-        radius = float(up(radius + EPS * norm * unit))
-        matrix = (matrix + matrix.T) / 2
-    inertia = _choose(matrix, job)
-    if inertia is None:
-        return -math.inf, math.inf
-    ends = {side: math.inf for side, wanted in zip((-1, 1), sides, strict=True) if wanted}
-    # The dearer a factorisation, the further off the first try stands, so that one is enough.
-    closeness = 1e-10 if matrix.shape[0] <= DENSE else 1e-7 if matrix.shape[0] <= 10_000 else 2e-6
-    hinted = estimate is not None and math.isfinite(estimate / unit)
-    for hint in [estimate, None] if hinted else [None]:
-        centre = _estimate(matrix, index, job) if hint is None else hint / unit
-        if centre is not None:
-            margin = max(abs(centre) * closeness, 16 * EPS * norm, 1e-200)
-            ends |= {side: _end(inertia, index, centre, margin, side) for side in ends if ends[side] == math.inf}
-        if math.inf not in ends.values():
-            break
-    lower, upper = (float((Interval(ends.get(side, math.inf)) * unit + radius).hi) for side in (-1, 1))
-    return -lower, upper

@@ -6,20 +6,17 @@ hypercubes and expanders at once. What is left is ordered by minimum degree, and
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import breadth_first_order, connected_components
-from scipy.sparse.linalg import SuperLU, spilu, splu
+from scipy.sparse.linalg import spilu
 
-from mcbound.numerics.arrays import Floats, Ints
+from mcbound.numerics.arrays import Ints
 from mcbound.numerics.budget import Budget, fits
 from mcbound.numerics.jit import kernel
+from mcbound.numerics.sparse import NO_PIVOTING, Sparse, permuted
 
-Sparse: TypeAlias = "csr_array[Any]"
-
-_NO_PIVOTING: dict[str, Any] = {"diag_pivot_thresh": 0.0, "relax": 1, "options": {"SymmetricMode": True}}
 _NARROW = 8
 """A band this narrow is eliminated in its own order."""
 
@@ -61,10 +58,6 @@ def _climb(indptr: Ints, indices: Ints, limit: float, cursor: Ints, found: Ints,
         if total > limit:
             return False
     return True
-
-
-def permuted(matrix: Sparse, order: Ints) -> Sparse:
-    return csr_array(matrix[order][:, order])
 
 
 class Ordering:
@@ -117,7 +110,7 @@ class Ordering:
             if len(rest):
                 dominant = permuted(self.graph, rest) + diags_array(degrees[rest] + 1.0)
                 # An incomplete factorisation that drops everything is SciPy's one way to the ordering alone.
-                empty = spilu(dominant.T, 1e30, 1, permc_spec="MMD_AT_PLUS_A", panel_size=1, **_NO_PIVOTING)
+                empty = spilu(dominant.T, 1e30, 1, permc_spec="MMD_AT_PLUS_A", panel_size=1, **NO_PIVOTING)
                 order = np.concatenate([rest[np.argsort(empty.perm_c)], order[hub]])
         return order if self.last is None else np.append(order[order != self.last], self.last)
 
@@ -166,22 +159,3 @@ class Ordering:
         indices = np.empty(indptr[-1], dtype=np.int32)
         self._walk(np.inf, indptr[:-1].copy(), indices)
         return indptr, indices
-
-
-class Factors:
-    """L U in a given order, pivoting only on an exact zero. Raises RuntimeError if the matrix is singular."""
-
-    def __init__(self, matrix: Sparse, order: Ints) -> None:
-        self.order = order
-        self.matrix = permuted(matrix, order)
-        self.lu: SuperLU[Any] = splu(self.matrix.tocsc(), "NATURAL", panel_size=6, **_NO_PIVOTING)
-
-    @property
-    def pivoted(self) -> bool:
-        natural = np.arange(len(self.order))
-        return not (np.array_equal(self.lu.perm_r, natural) and np.array_equal(self.lu.perm_c, natural))
-
-    def solve(self, vector: Floats) -> Floats:
-        result = np.empty_like(vector)
-        result[self.order] = self.lu.solve(vector[self.order])
-        return result

@@ -10,8 +10,10 @@ from scipy.sparse import csr_array, diags_array, kronsum
 
 from mcbound.job import Job
 from mcbound.numerics import inertia
-from mcbound.numerics.inertia import enclose_eigenvalue
-from mcbound.numerics.ordering import LU, Factors, Ordering
+from mcbound.numerics.ordering import LU, Ordering
+from mcbound.numerics.sparse import Factors
+from mcbound.search import shifts
+from mcbound.search.shifts import enclose_eigenvalue
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -40,9 +42,10 @@ def test_a_full_matrix_with_whole_eigenvalues(seed):
 @pytest.fixture(params=["sparse", "compiled", "split"])
 def method(request, monkeypatch):
     """Makes each way of factoring a sparse matrix the cheapest in turn."""
-    monkeypatch.setattr(inertia, "_WORTH_A_KERNEL", math.inf if request.param == "sparse" else 0)
+    for module in (inertia, shifts):
+        monkeypatch.setattr(module, "WORTH_A_KERNEL", math.inf if request.param == "sparse" else 0)
     seconds = 0.0 if request.param == "split" else math.inf
-    monkeypatch.setattr(inertia, "_best_split", lambda counts: (len(counts) - 150, (seconds, 0.0)))
+    monkeypatch.setattr(shifts, "_best_split", lambda counts: (len(counts) - 150, (seconds, 0.0)))
 
 
 @pytest.mark.parametrize(("index", "waves"), [(0, (1, 1)), (1, (1, 2)), (2, (2, 1)), (3, (2, 2))])
@@ -64,7 +67,7 @@ def test_a_split_counts_the_eigenvalues_below_any_shift(seed):
 
 
 def test_an_expander_is_split_where_its_factor_fills_in():
-    head, (seconds, _) = inertia._best_split(np.concatenate([np.full(7000, 8), np.arange(3000)[::-1]]))
+    head, (seconds, _) = shifts._best_split(np.concatenate([np.full(7000, 8), np.arange(3000)[::-1]]))
     assert 6900 <= head <= 7100 and seconds < 5
 
 

@@ -22,7 +22,8 @@ from mcbound.models.reals.density import LogDensity
 from mcbound.models.reals.proposals import Steps
 from mcbound.models.reals.real_chain import Gibbs, RealChain
 from mcbound.numerics.arrays import EPS
-from mcbound.numerics.eigen import lowest, shifted
+from mcbound.numerics.eigen import lowest
+from mcbound.numerics.sparse import shifted
 from mcbound.spec.model import Formula
 from mcbound.truncations.reals.grid import RealGrid
 from mcbound.truncations.reals.mesh import Ruler

@@ -35,6 +35,7 @@ from mcbound.numerics.arrays import EPS
 from mcbound.numerics.interval import Interval, exp_up, up
 from mcbound.numerics.logspace import log_cumsum, log_cumsum_error
 from mcbound.results import Bound, Fact
+from mcbound.search.pivot_bisection import t_above, t_below
 from mcbound.theorems.finite import pivots
 
 THEOREM = (
@@ -183,10 +184,10 @@ def line_bounds(
 
 def _improved(best: Bound, line: BirthDeathRates, first: int, last: int, facts: tuple[Fact, ...]) -> Bound:
     jacobi = _jacobi(line, first, last)
-    upper = min(best.upper, jacobi.upper(best.upper if best.upper < math.inf else None))
+    upper = min(best.upper, jacobi.upper(t_above(jacobi, best.upper if best.upper < math.inf else None)))
     ends = _end(line.mirrored, -first, upper), _end(line, last, upper)
     most = min(upper, *(end.least for end in ends))
-    lower = jacobi.lower(most, ends[0].corner, ends[1].corner) if 0 < most < math.inf else 0.0
+    lower = t_below(jacobi, most, ends[0].corner, ends[1].corner) if 0 < most < math.inf else 0.0
     regions = (((first, last),),)
     if lower < best.lower:
         return replace(best, upper=upper, regions=regions)
@@ -204,7 +205,7 @@ def _far_window(line: BirthDeathRates, first: int, last: int, known: Bound, fact
     def gap_around(x: int, reach: int) -> tuple[float, tuple[int, int], int]:
         ends = line.window((x, x), (reach, reach))
         try:
-            return _jacobi(line, *ends).upper() if ends[0] < ends[1] else math.inf, ends, x
+            return t_above(_jacobi(line, *ends)) if ends[0] < ends[1] else math.inf, ends, x
         except McboundError:
             return math.inf, ends, x  # The formulas are past evaluating that far out.
 

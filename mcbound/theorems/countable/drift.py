@@ -33,11 +33,11 @@ from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
 from mcbound.models.lattice import Ranges
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.eigen import lowest
-from mcbound.numerics.inertia import enclose_eigenvalue
 from mcbound.numerics.interval import Interval
 from mcbound.results import Bound, Fact
 from mcbound.search.countable import lyapunov
 from mcbound.search.countable.lyapunov import GroundState, LyapunovFunction
+from mcbound.search.shifts import enclose_eigenvalue
 from mcbound.spec.model import Density
 from mcbound.theorems.finite.symmetrised import symmetrised
 from mcbound.truncations.placement import Placement, most_states

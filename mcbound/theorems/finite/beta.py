@@ -12,10 +12,10 @@ from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.reversal import Network, forgets, multiplicative
 from mcbound.numerics.arrays import EPS, Floats
-from mcbound.numerics.eigen import shifted
-from mcbound.numerics.inertia import enclose_eigenvalue
 from mcbound.numerics.interval import Interval, minimum
+from mcbound.numerics.sparse import shifted
 from mcbound.results import Bound, Fact
+from mcbound.search.shifts import enclose_eigenvalue
 from mcbound.theorems.finite.inertia_gap import INERTIA, TIGHT, meet, network_bounds
 from mcbound.theorems.finite.rayleigh import rayleigh_quotient
 

@@ -8,10 +8,10 @@ from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.numerics.arrays import EPS, LIBM
 from mcbound.numerics.budget import fits
-from mcbound.numerics.inertia import enclose_eigenvalue
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.logspace import magnitude
 from mcbound.results import Bound
+from mcbound.search.shifts import enclose_eigenvalue
 
 THEOREM = (
     "Let B be e^L acting on f sqrt(pi). It is a nonnegative matrix of norm 1, found here by a series of "

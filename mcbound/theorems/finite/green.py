@@ -9,9 +9,9 @@ from mcbound.models.reversal import Network, eliminate
 from mcbound.numerics.arrays import EPS, LIBM
 from mcbound.numerics.budget import allowance
 from mcbound.numerics.gth import GTH, Wide
-from mcbound.numerics.inertia import enclose_eigenvalue
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.logspace import magnitude
+from mcbound.search.shifts import enclose_eigenvalue
 
 THEOREM = (
     "Eliminate the states in turn. Let d_k be the rate of leaving k for the states after it, and w_k(x) the "

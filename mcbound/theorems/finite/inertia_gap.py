@@ -5,9 +5,9 @@ import math
 from mcbound.job import Job
 from mcbound.models.reversal import Network
 from mcbound.numerics.eigen import DENSE
-from mcbound.numerics.inertia import enclose_eigenvalue
 from mcbound.numerics.interval import Interval, exp_down, exp_up
 from mcbound.results import Bound, Fact
+from mcbound.search.shifts import enclose_eigenvalue
 from mcbound.theorems.finite import green
 
 INERTIA = (

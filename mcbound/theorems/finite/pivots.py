@@ -11,8 +11,8 @@ from another, so a gap of 1e-40 is enclosed as tightly as one of 1/2.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -29,8 +29,8 @@ THEOREM = (
     "spectrum. So gap > t if every p(x) > 0, and gap <= t otherwise."
 )
 
-_SMALLEST = 1e-295
-_PASSES = 30
+_PASSES = 90
+"""About how many passes a search makes, which decides whether compiling pays."""
 
 
 def _positive(
@@ -57,43 +57,46 @@ def _positive(
     return True
 
 
-@dataclass(frozen=True)
 class Jacobi:
-    up: Interval
-    """The rate from x to x + 1, for each edge."""
-    down: Interval
-    """The rate from x + 1 to x."""
+    """The Jacobi matrix J of a birth-death chain, given the rates from x to x + 1 and from x + 1 to x on each edge.
 
-    def _test(self, side: float, first: float, last: float) -> Callable[[float], bool]:
-        rates = self.up.lo, self.up.hi, self.down.lo, self.down.hi
-        run = kernel(_positive, 3 * _PASSES * len(self.up.lo))
-        arrays = [x.tolist() for x in rates] if run is _positive else rates
-        return lambda t: run(arrays[0], arrays[1], arrays[2], arrays[3], t, first, last, side)
+    It remembers each test, so that to check a t which a search has tried costs nothing.
+    """
 
-    def upper(self, hint: float | None = None) -> float:
-        ceiling = float(np.min((self.up + self.down).hi))
-        return _threshold(self._test(1.0, 0.0, 0.0), ceiling, hint)[1]
+    def __init__(self, up: Interval, down: Interval) -> None:
+        self.least_diagonal = float(np.min((up + down).hi))
+        """An upper bound on the least eigenvalue that needs no t."""
+        run, rates = kernel(_positive, _PASSES * len(up.lo)), (up.lo, up.hi, down.lo, down.hi)
+        self._positive = cache(partial(run, *([x.tolist() for x in rates] if run is _positive else rates)))
 
-    def lower(self, ceiling: float, first: float = 0.0, last: float = 0.0) -> float:
-        """A lower bound on J's least eigenvalue, once its corners are lowered; at most `ceiling`."""
-        return _threshold(self._test(-1.0, first, last), ceiling, ceiling)[0]
+    def lower(self, t: float, first: float = 0.0, last: float = 0.0) -> float:
+        """t if J's least eigenvalue is proved to exceed it, with `first` and `last` off its corners; else -inf."""
+        return t if self._positive(float(t), float(first), float(last), -1.0) else -math.inf
 
-
-def _threshold(below: Callable[[float], bool], ceiling: float, hint: float | None) -> tuple[float, float]:
-    """A t that passes the test or 0, and just above it one that fails or the ceiling."""
-    low, high = 0.0, ceiling
-    guesses = [hint * (1 + by) for by in (-1e-8, 1e-8, -1e-4, -1e-2)] if hint else []
-    for t in [*guesses, _SMALLEST]:
-        if low < t < high:
-            low, high = (t, high) if below(t) else (low, t)
-    while low > 0 and low * (1 + 1e-7) < high < math.inf:
-        t = math.sqrt(low) * math.sqrt(high)
-        low, high = (t, high) if below(t) else (low, t)
-    return low, high
+    def upper(self, t: float) -> float:
+        """t if J's least eigenvalue is proved to be at most t; else inf."""
+        return t if t >= self.least_diagonal or not self._positive(float(t), 0.0, 0.0, 1.0) else math.inf
 
 
-def pivot_bound(chain: FiniteChain, hint: float | None) -> Bound:
-    assert chain.edges is not None and chain.edges.line is not None
-    jacobi = Jacobi(*(Interval.around(logs, chain.edges.error).exp() for logs in chain.edges.line))
-    upper = jacobi.upper(hint)
-    return Bound("gap", METHOD, THEOREM, chain.facts, jacobi.lower(upper), upper, (("states", chain.size),))
+@dataclass(frozen=True)
+class Witness:
+    """A t just below the gap, and one just above it."""
+
+    below: float
+    above: float
+
+
+class BirthDeathChain:
+    """A finite chain that moves only between neighbours, and its Jacobi matrix."""
+
+    def __init__(self, chain: FiniteChain) -> None:
+        assert chain.edges is not None and chain.edges.line is not None
+        self.chain = chain
+        self.jacobi = Jacobi(*(Interval.around(logs, chain.edges.error).exp() for logs in chain.edges.line))
+
+
+def verify(model: BirthDeathChain, witness: Witness) -> Bound:
+    """The bounds on the gap that the pivots prove at the witness's two values of t."""
+    lower, upper = max(0.0, model.jacobi.lower(witness.below)), model.jacobi.upper(witness.above)
+    numbers = (("states", model.chain.size), ("t below the gap", witness.below), ("t above it", witness.above))
+    return Bound("gap", METHOD, THEOREM, model.chain.facts, lower, upper, numbers)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.reversal import additive
 from mcbound.numerics.arrays import LIBM
-from mcbound.numerics.ordering import Sparse
+from mcbound.numerics.sparse import Sparse
 
 
 def symmetrised(chain: FiniteChain) -> tuple[Sparse, float]:

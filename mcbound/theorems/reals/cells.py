@@ -20,9 +20,9 @@ from mcbound.job import Job
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.density import Cells
 from mcbound.numerics.arrays import EPS, Bools, Floats
-from mcbound.numerics.inertia import enclose_eigenvalue
 from mcbound.numerics.interval import Interval, down, up
 from mcbound.search.reals.window import Window
+from mcbound.search.shifts import enclose_eigenvalue
 
 _DEEPEST = -1e5
 """Upper bounds on logs are raised to this, so that sums of them keep their digits."""
