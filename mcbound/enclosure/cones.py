@@ -9,15 +9,13 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from mcbound.enclosure.regions import Box
 from mcbound.numerics.arrays import EPS, Bools, Floats
 from mcbound.numerics.interval import HUGE, Interval
-
-if TYPE_CHECKING:
-    from mcbound.enclosure.regions import Box
 
 Vector: TypeAlias = tuple[int, ...]
 
@@ -107,7 +105,7 @@ class Cells:
         return Cells.join([replace(self, most=first), replace(self, least=second)]).tightened()
 
 
-def endless(box: "Box", step: Vector) -> bool:
+def endless(box: Box, step: Vector) -> bool:
     """Whether the step can be taken for ever."""
     return all(not by or math.isinf(hi if by > 0 else lo) for by, lo, hi in zip(step, box.lo, box.hi, strict=True))
 
@@ -121,7 +119,7 @@ def _between(g: Vector, h: Vector) -> list[Vector]:
     return [g, *_between(tuple((k * a + b) // area for a, b in zip(g, h, strict=True)), h)]
 
 
-def _bases(box: "Box", rays: Sequence[Vector]) -> list[Sequence[Sequence[int]]]:
+def _bases(box: Box, rays: Sequence[Vector]) -> list[Sequence[Sequence[int]]]:
     signs = [
         [1] if math.isfinite(lo) else [-1] if math.isfinite(hi) else [1, -1]
         for lo, hi in zip(box.lo, box.hi, strict=True)
@@ -139,7 +137,7 @@ def _bases(box: "Box", rays: Sequence[Vector]) -> list[Sequence[Sequence[int]]]:
 
 
 @np.errstate(all="ignore")
-def cover(box: "Box", centre: Sequence[int], rays: Sequence[Vector] = (), beyond: float = 1.0) -> Cells | None:
+def cover(box: Box, centre: Sequence[int], rays: Sequence[Vector] = (), beyond: float = 1.0) -> Cells | None:
     """Cells that hold every state of the box, bar the finitely many with a_0 < `beyond`.
 
     The cones meet at the box's finite ends, or else at `centre`. The primitive `rays` are among their edges; those

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import reduce
 
-from mcbound.enclosure.regions import Box, infimum
+from mcbound.enclosure.infimum import infimum
+from mcbound.enclosure.regions import Box
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import first_forms, given_at_both, step, term_step
+from mcbound.formula.differences import given_at_both, step, term_step
 from mcbound.formula.expr import ONE, Expr, add, call, choose, meet, mul, shifted
+from mcbound.formula.logarithms import first_forms
 
 _LOGS = ("ln", "log", "lgamma")
 _MOST_OPTIONS = 6

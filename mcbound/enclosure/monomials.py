@@ -4,81 +4,27 @@ Linear parts are rewritten in the a_k exactly, so i - j is a small whole number 
 diagonal. A sum factors out its largest monomial, so i / (1 + i j) and j / (i + j) stay tight out to infinity.
 """
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache, reduce
-from typing import TYPE_CHECKING, Any
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from mcbound.enclosure.cones import Cells, Vector, endless
+from mcbound.enclosure.cones import Cells, Vector
 from mcbound.enclosure.enclose import Encloser
-from mcbound.formula.expr import COMPARISONS, Expr, add, nodes, split_coefficient
+from mcbound.enclosure.linear_forms import gathered, linear
+from mcbound.formula.expr import COMPARISONS, Expr
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.special import real_power
 
-if TYPE_CHECKING:
-    from mcbound.enclosure.regions import Box
-
-STEEPEST = 12
-"""The longest step between neighbouring states on a valley."""
-_MOST_LINES = 6
 _UNIT = 2_520_000.0
 """Exponents are whole multiples of 1/_UNIT, so that floats hold them exactly."""
 _LOG_SLACK = 1e-13
 """Logarithms are widened by this much, which covers the rounding in summing multiples of them."""
-
-
-@lru_cache(maxsize=1 << 14)
-def _coefficients(e: Expr, names: tuple[str, ...]) -> tuple[Fraction, ...] | None:
-    multiple, body = split_coefficient(e)
-    if body.op == "const" or (body.op == "var" and body.value in names):
-        return tuple(multiple * (name == (body.value if body.variables else None)) for name in (*names, None))
-    parts = [_coefficients(arg, names) for arg in body.args] if body.op == "add" else [None]
-    return None if None in parts else tuple(multiple * sum(column) for column in zip(*parts, strict=True))
-
-
-@lru_cache(maxsize=1 << 14)
-def linear(e: Expr, names: tuple[str, ...]) -> tuple[Vector, int, int] | None:
-    """e as (weights . x + constant) / divisor, if those are small whole numbers."""
-    if (found := _coefficients(e, names)) is None:
-        return None
-    divisor = math.lcm(*(c.denominator for c in found))
-    *weights, constant = (int(c * divisor) for c in found)
-    small = max(map(abs, weights)) < 2**20 and max(abs(constant), divisor) < 2**51
-    return (tuple(weights), constant, divisor) if small else None
-
-
-@lru_cache(maxsize=1 << 14)
-def gathered(e: Expr, names: tuple[str, ...]) -> tuple[Expr, ...]:
-    """The terms of a sum, with the linear ones as one."""
-    straight = [arg for arg in e.args if linear(arg, names)]
-    if len(straight) < 2 or len(straight) == len(e.args):
-        return e.args
-    return add(*straight), *(arg for arg in e.args if arg not in straight)
-
-
-def valleys(formulas: Iterable[Expr], box: "Box") -> list[Vector]:
-    """On a plane, the ways to infinity along which an axis or a linear part of a formula is constant."""
-    if len(names := tuple(box.names)) != 2:
-        return []
-    parts = [node for formula in formulas for node in nodes(formula)]
-    parts += [node.args[0] - node.args[-1] for node in parts if node.op in (*COMPARISONS, "min", "max")]
-    parts += [gathered(node, names)[0] for node in parts if node.op == "add"]
-    lines = {(1, 0), (0, 1)}
-    for a, b in (form[0] for part in parts if (form := linear(part, names)) and all(form[0])):
-        slope = Fraction(-a, b)
-        # A valley that is nearly diagonal follows the diagonal for a long way.
-        slope = Fraction(round(slope)) if 0.95 < abs(slope) < 1.05 else slope
-        if max(abs(slope.numerator), slope.denominator) <= STEEPEST:
-            lines.add((slope.denominator, slope.numerator))
-    simplest = sorted(lines, key=lambda g: (abs(g[0]) + abs(g[1]), g))[:_MOST_LINES]
-    both = [g for a, b in simplest for g in ((a, b), (-a, -b))]
-    return [g for g in both if endless(box, g)]
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,6 @@ from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.special import real_power
 
-FAR = 3.0
-
 _UNIT = 2_520_000.0
 """Exponents are whole multiples of 1/_UNIT, so that floats hold them exactly."""
 _STEEP = 32 * _UNIT

@@ -13,9 +13,9 @@ import numpy as np
 
 from mcbound.enclosure.enclose import enclose
 from mcbound.errors import LimitError
-from mcbound.formula.calculus import log_of, stable
 from mcbound.formula.exact import Number, Undecided, Undefined, exact, interval, log_interval, sign
 from mcbound.formula.expr import Expr
+from mcbound.formula.logarithms import log_of, spread_logs
 from mcbound.numerics.arrays import EPS, Bools, Floats, Ints
 from mcbound.numerics.interval import Interval
 
@@ -101,7 +101,7 @@ def _finite(value: Number) -> Interval:
 
 
 def values_at(e: Expr, columns: Columns, count: int) -> Interval:
-    lo, hi = _enclose(stable(e), columns, count)
+    lo, hi = _enclose(spread_logs(e), columns, count)
     if not np.array_equal(lo, hi):
         _redo(e, columns, _loose(lo, hi, 1e-290), lo, hi, _finite)
     return Interval(lo, hi)
@@ -142,7 +142,7 @@ def logs_at(e: Expr, columns: Columns, count: int, is_log: bool = False) -> Logs
         single = logs_at(e, columns, 1, is_log)
         return Logs(np.full(count, single.values[0]), single.error)
     if is_log:
-        lo, hi = _enclose(stable(e), columns, count)
+        lo, hi = _enclose(spread_logs(e), columns, count)
     else:
         lo, hi = _enclose(e, columns, count)
         zero = (lo == 0) & (hi == 0)

@@ -10,8 +10,10 @@ from functools import lru_cache
 import numpy as np
 
 from mcbound.enclosure.enclose import Encloser
-from mcbound.enclosure.orders import FAR, OrderEncloser
-from mcbound.enclosure.regions import Box, infimum
+from mcbound.enclosure.infimum import infimum
+from mcbound.enclosure.orders import OrderEncloser
+from mcbound.enclosure.power_log import FAR
+from mcbound.enclosure.regions import Box
 from mcbound.enclosure.residues import on_residue, period_of
 from mcbound.formula.expr import Expr, call, nodes, var
 from mcbound.numerics.interval import Interval
@@ -43,7 +45,7 @@ def by_residue(e: Expr, box: Box) -> Iterator[tuple[Expr, Box]]:
             yield on_residue(e, residue, period), ray(box.names[0], first, hi)
 
 
-def share(e: Expr, boxes: int) -> int:
+def scaled_budget(e: Expr, boxes: int) -> int:
     """A budget of boxes, cut in proportion for a large formula."""
     return boxes * _SMALL // max(_SMALL, sum(1 for _ in nodes(e)))
 
@@ -68,7 +70,7 @@ def _on_mesh(e: Expr, box: Box) -> tuple[float, float]:
 
 def _least(e: Expr, box: Box, rel: float, slack: float, boxes: int, cap: float) -> float:
     lower, upper = _on_mesh(e, box)
-    aim, budget = min(upper, cap), share(e, boxes)
+    aim, budget = min(upper, cap), scaled_budget(e, boxes)
     close = lower >= aim - slack - abs(aim) * (rel if budget == boxes else max(rel, _FAIR))
     if lower > -math.inf and (close or budget < min(boxes, _FEWEST)):
         return lower

@@ -11,8 +11,9 @@ from mcbound.enclosure.rays import BOXES, bounded, by_residue, greatest, least, 
 from mcbound.enclosure.regions import Box, on_box
 from mcbound.enclosure.residues import on_residue, period_of
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import log_density, log_quotient, step
+from mcbound.formula.differences import log_quotient, step
 from mcbound.formula.expr import ZERO, Expr, add, call, compare, meet, mul, shifted, substitute, var
+from mcbound.formula.logarithms import log_density
 from mcbound.numerics.interval import Interval
 
 FAR_STARTS = (2.0**24, 2.0**70, 1e200)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mcbound.enclosure.enclose import Encloser, enclose
-from mcbound.enclosure.orders import FAR, Order, OrderEncloser
+from mcbound.enclosure.orders import Order, OrderEncloser
+from mcbound.enclosure.power_log import FAR
 from mcbound.formula.expr import Expr, rewrite, substitute, var
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
@@ -85,7 +86,7 @@ def _is_long(e: Expr) -> bool:
 
 
 def composed(e: Expr, values: Mapping[str, Expr]) -> Expr:
-    """e at these values of all its variables, for Summing. Unlike `substitute`, it copies nothing."""
+    """e at these values of all its variables, for SumEncloser. Unlike `substitute`, it copies nothing."""
     return Expr("composed", (e, *values.values()), tuple(values))
 
 
@@ -101,10 +102,10 @@ def written_out(e: Expr, values: Mapping[str, Expr]) -> Expr:
     return rewrite(e, rule)
 
 
-class Summing(Encloser):
+class SumEncloser(Encloser):
     def compute(self, e: Expr) -> Interval:
         if e.op == "composed":
-            return Summing(dict(zip(e.value, map(self, e.args[1:]), strict=True)))(e.args[0])
+            return SumEncloser(dict(zip(e.value, map(self, e.args[1:]), strict=True)))(e.args[0])
         if not _is_long(e):
             return super().compute(e)
         sums = (
@@ -113,7 +114,7 @@ class Summing(Encloser):
         return sum(map(self.forgetting, _groups(e)[1]), sum(sums, Interval(0.0)))
 
 
-class FarSumming(OrderEncloser, Summing):
+class FarSumming(OrderEncloser, SumEncloser):
     def rule(self, e: Expr) -> Order | None:
         if not _is_long(e):
             return super().rule(e)

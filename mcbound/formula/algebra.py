@@ -39,6 +39,12 @@ def cancel(e: Expr) -> Expr:
         return e
 
 
+def cancel_keeping_domain(e: Expr) -> Expr:
+    """The cancelled form of e, defined only where e is."""
+    short = cancel(e)
+    return e if short is e else call("given", e, short)
+
+
 def _cancel_within(e: Expr) -> Expr:
     """e with its arguments cancelled. The first of a `given` stays, since cancelling would widen its domain."""
     return rebuild(e, (e.args[0], cancel(e.args[1])) if e.op == "given" else map(cancel, e.args))

@@ -11,7 +11,7 @@ from mcbound.formula.expr import ONE, Expr, add, mul, rewrite, split_coefficient
 _MANY = 4
 
 
-def completed(e: Expr, names: tuple[str, ...]) -> Expr:
+def complete_squares(e: Expr, names: tuple[str, ...]) -> Expr:
     def rule(node: Expr) -> Expr | None:
         if node.op != "add" or len(node.args) < _MANY:
             return None

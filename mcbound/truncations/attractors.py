@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.enclosure.extent import directions
-from mcbound.formula.calculus import log_density
+from mcbound.enclosure.thresholds import directions
 from mcbound.formula.expr import ZERO, Expr, add, choose, var
 from mcbound.formula.floats import evaluate
+from mcbound.formula.logarithms import log_density
 from mcbound.hypotheses.countable.valid import arrival
 from mcbound.models.countable.region import box_of, constraints
 from mcbound.numerics.arrays import Bools, Floats, Ints

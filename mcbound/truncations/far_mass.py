@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcbound.enclosure.extent import FARTHEST, directions, thresholds
+from mcbound.enclosure.extent import FARTHEST
 from mcbound.enclosure.regions import Box
+from mcbound.enclosure.thresholds import directions, thresholds
 from mcbound.errors import McboundError
-from mcbound.formula.calculus import log_density, log_of
 from mcbound.formula.exact import exact, log_interval
 from mcbound.formula.expr import Expr, call, meet, substitute, var
 from mcbound.formula.floats import evaluate
+from mcbound.formula.logarithms import log_density, log_of
 from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
 from mcbound.models.countable.region import box_of, constraints
 from mcbound.numerics.arrays import Floats

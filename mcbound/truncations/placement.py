@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcbound.enclosure.extent import outermost, slanted_thresholds, thresholds, turning_tests, vanishes
+from mcbound.enclosure.extent import outermost, vanishes
 from mcbound.enclosure.rays import ray
 from mcbound.enclosure.regions import Box
+from mcbound.enclosure.thresholds import slanted_thresholds, thresholds, turning_tests
 from mcbound.errors import LimitError
 from mcbound.formula.expr import ONE, Expr, every, negate, shifted
 from mcbound.hypotheses.assemble import lattice_of

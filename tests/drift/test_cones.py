@@ -13,11 +13,14 @@ from references.states import NAMES, cells_around, random_states, value_at
 from mcbound.enclosure.cones import cover
 from mcbound.enclosure.enclose import enclose
 from mcbound.enclosure.increments import increments
-from mcbound.enclosure.monomials import CellEncloser, valleys
-from mcbound.enclosure.regions import Box, infimum
+from mcbound.enclosure.infimum import infimum
+from mcbound.enclosure.linear_forms import valleys
+from mcbound.enclosure.monomials import CellEncloser
+from mcbound.enclosure.regions import Box
 from mcbound.formula.bind import Binder
-from mcbound.formula.calculus import log_of, stable, step
+from mcbound.formula.differences import step
 from mcbound.formula.expr import call, var
+from mcbound.formula.logarithms import log_of, spread_logs
 from mcbound.formula.parser import parse
 from mcbound.numerics.interval import Interval
 from mcbound.search.countable.ridges import Ridge
@@ -85,7 +88,7 @@ def test_infimum_follows_slanted_valleys():
 
 def test_a_step_ignores_a_form_that_is_undefined():
     """The logarithm of a square is spread as 2 log u, which must not be cancelled where u < 0."""
-    change = step(stable(formula("-exp(0.5*log((i - 100.5)^2))"), True), {"i": 1})
+    change = step(spread_logs(formula("-exp(0.5*log((i - 100.5)^2))"), True), {"i": 1})
     found = enclose(change, {"i": Interval(3.0)}, ["i"])
     assert found.lo <= 1 <= found.hi
 

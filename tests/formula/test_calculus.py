@@ -6,9 +6,11 @@ from fractions import Fraction
 
 import pytest
 
-from mcbound.formula.calculus import first_forms, given_cancelled, log_of, separate, step
+from mcbound.formula.algebra import cancel_keeping_domain
+from mcbound.formula.differences import step
 from mcbound.formula.expr import add, call, var
 from mcbound.formula.floats import evaluate
+from mcbound.formula.logarithms import first_forms, log_of, separate
 
 X, Y = var("x"), var("y")
 
@@ -29,7 +31,7 @@ def test_a_rewritten_logarithm_is_right_or_undefined(f):
     parts, plain = separate(f), first_forms(log_of(f, True))
     for x, y in itertools.product((-5, -2, 3, 7), repeat=2):
         point = {"x": x, "y": y}
-        for form in (plain, given_cancelled(plain), *([] if parts is None else [add(*parts.values())])):
+        for form in (plain, cancel_keeping_domain(plain), *([] if parts is None else [add(*parts.values())])):
             value = evaluate(form, point)
             assert math.isnan(value) or value == pytest.approx(math.log(evaluate(f, point)))
         change = evaluate(step(log_of(f, True), {"x": 1}), point)

@@ -8,12 +8,14 @@ import mpmath
 import numpy as np
 import pytest
 
-from mcbound.enclosure.regions import Box, enclose_boxes, infimum
+from mcbound.enclosure.infimum import infimum
+from mcbound.enclosure.regions import Box, enclose_boxes
 from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.bind import Binder
-from mcbound.formula.calculus import log_of, step
+from mcbound.formula.differences import step
 from mcbound.formula.expr import var
+from mcbound.formula.logarithms import log_of
 from mcbound.formula.parser import parse
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))

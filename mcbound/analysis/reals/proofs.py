@@ -10,9 +10,9 @@ from mcbound.analysis.record import record_bounds, record_decay
 from mcbound.errors import InputError
 from mcbound.estimates.reals.estimate import Estimate, Figure
 from mcbound.estimates.reals.refinement import GAP, Key
-from mcbound.formula.calculus import log_of
 from mcbound.formula.expr import Expr
 from mcbound.formula.floats import evaluate
+from mcbound.formula.logarithms import log_of
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.proposals import Steps
 from mcbound.models.reals.real_chain import Independent, RealChain

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mcbound.enclosure.sums import Summing
+from mcbound.enclosure.sums import SumEncloser
 from mcbound.estimates.reals.far_points import directions
 from mcbound.models.reals.boxes import Boxes, product
 from mcbound.models.reals.mass_partition import MassPartition
@@ -65,7 +65,7 @@ def _promise(chain: RealChain, boxes: Boxes) -> Floats:
     """
     target, mode = chain.target, chain.target.at(chain.survey.mode)
     middles, corners = target.at(boxes.centres), target.at(np.array([boxes.lo, boxes.hi]))
-    tops = Summing(chain.space.ranges(boxes.lo, boxes.hi))(target.log).broadcast(len(boxes)).hi
+    tops = SumEncloser(chain.space.ranges(boxes.lo, boxes.hi))(target.log).broadcast(len(boxes)).hi
     seen = np.maximum(middles, corners.max(axis=0))
     scores = [(mode - seen) / np.fmax(mode - tops, 1.0), middles - corners.mean(axis=0), middles]
     return np.nan_to_num(scores, nan=-math.inf, posinf=0.0)
@@ -80,7 +80,7 @@ def _outskirts(found: MassPartition) -> Boxes:
 
 def _slopes(chain: RealChain, boxes: Boxes) -> tuple[Floats, Floats]:
     """Bounds on the size of each slope. A climb that ends at an end of the space is a mode, so it counts as level."""
-    over = Summing(chain.space.ranges(boxes.lo, boxes.hi))
+    over = SumEncloser(chain.space.ranges(boxes.lo, boxes.hi))
     slopes = [over(slope).broadcast(len(boxes)) for slope in chain.target.slopes]
     gentlest = np.array([np.fmax(np.fmax(slope.lo, -slope.hi), 0.0) for slope in slopes]).T
     steepest = np.array([np.fmin(np.maximum(-slope.lo, slope.hi), math.inf) for slope in slopes]).T

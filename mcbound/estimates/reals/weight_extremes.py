@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcbound.enclosure.sums import Summing
+from mcbound.enclosure.sums import SumEncloser
 from mcbound.estimates.reals.estimate import Estimate, falls_by, least, limit_of
 from mcbound.estimates.reals.far_points import directions, rays_to, towards
 from mcbound.models.reals.boxes import subdivided
@@ -77,7 +77,7 @@ def _along_rays(weight: Weight) -> Iterator[Floats]:
 def _log_weights(weight: Weight, points: Floats) -> Floats:
     """NaN where the target is 0, or rounding hides the weight. Cancelled forms serve only where the plain one fails."""
     h, g = weight.target.density, weight.proposal.density
-    over, found = Summing(h.space.ranges(points, points)), np.full(len(points), math.nan)
+    over, found = SumEncloser(h.space.ranges(points, points)), np.full(len(points), math.nan)
     for form in (weight.density.log, h.log - g.log):
         logs = over(form).broadcast(len(points))
         found = np.where(np.abs(logs.hi - logs.lo) < _NOISE * np.maximum(1.0, np.abs(logs.mid) / 1e3), logs.mid, found)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from mcbound.enclosure.regions import Infimum, infimum
+from mcbound.enclosure.infimum import Infimum, infimum
 from mcbound.formula.expr import const
 from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
 from mcbound.hypotheses.irreducible import period

@@ -3,8 +3,9 @@
 import math
 
 from mcbound.enclosure.extent import FARTHEST
+from mcbound.enclosure.infimum import infimum
 from mcbound.enclosure.rays import bounded
-from mcbound.enclosure.regions import Box, infimum
+from mcbound.enclosure.regions import Box
 from mcbound.enclosure.series import FAR_STARTS
 from mcbound.errors import InputError, Location
 from mcbound.formula.expr import add, choose

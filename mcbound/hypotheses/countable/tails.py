@@ -9,7 +9,8 @@ import numpy as np
 
 from mcbound.enclosure.cones import Cells, Vector, cover, endless, lower_bound
 from mcbound.enclosure.increments import increments
-from mcbound.enclosure.monomials import CellEncloser, valleys
+from mcbound.enclosure.linear_forms import valleys
+from mcbound.enclosure.monomials import CellEncloser
 from mcbound.enclosure.rays import dies_out, ray
 from mcbound.enclosure.series import FAR_STARTS
 from mcbound.formula.algebra import cancel

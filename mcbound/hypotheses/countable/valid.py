@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from mcbound.enclosure.enclose import Encloser
+from mcbound.enclosure.infimum import Infimum, infimum
 from mcbound.enclosure.rays import by_residue
-from mcbound.enclosure.regions import Box, Infimum, infimum
-from mcbound.formula.calculus import log_of
+from mcbound.enclosure.regions import Box
 from mcbound.formula.exact import Undecided, Undefined, as_float, exact, sign
 from mcbound.formula.expr import (
     COMPARISONS,
@@ -23,6 +23,7 @@ from mcbound.formula.expr import (
     rewrite,
     substitute,
 )
+from mcbound.formula.logarithms import log_of
 from mcbound.hypotheses.assemble import VALID
 from mcbound.models.countable.region import box_of, constraints, in_range, positive
 from mcbound.models.kinds.moves_kernel import too_likely

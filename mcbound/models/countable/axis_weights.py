@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.enclosure.extent import FARTHEST, thresholds
+from mcbound.enclosure.extent import FARTHEST
 from mcbound.enclosure.points import Logs
 from mcbound.enclosure.rays import ray
 from mcbound.enclosure.regions import Box
 from mcbound.enclosure.series import FAR_STARTS, Series, series_of
+from mcbound.enclosure.thresholds import thresholds
 from mcbound.formula.expr import substitute, var
 from mcbound.models.finite_chain import States
 from mcbound.models.state_values import Sites

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.enclosure.extent import thresholds
 from mcbound.enclosure.points import Logs
 from mcbound.enclosure.rays import bounded, dies_out
 from mcbound.enclosure.regions import Box, on_box
 from mcbound.enclosure.series import FAR_STARTS, Series, series_by_ratio, series_of
+from mcbound.enclosure.thresholds import thresholds
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import UNDEFINED, Expr, add, nodes, shifted, substitute, var
 from mcbound.hypotheses.reversible import potential

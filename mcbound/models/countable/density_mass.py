@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 
-from mcbound.enclosure.extent import thresholds
+from mcbound.enclosure.infimum import infimum, supremum
 from mcbound.enclosure.rays import bounded, ray
-from mcbound.enclosure.regions import Box, infimum, on_box, supremum
+from mcbound.enclosure.regions import Box, on_box
 from mcbound.enclosure.series import FAR_STARTS
+from mcbound.enclosure.thresholds import thresholds
 from mcbound.errors import InputError
-from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import cautious_sum, first_forms, given_cancelled, log_density, separate
+from mcbound.formula.algebra import cancel, cancel_keeping_domain
 from mcbound.formula.expr import ONE, ZERO, Expr, add, call, choose, meet, substitute, terms_of, var
+from mcbound.formula.logarithms import add_keeping_domain, first_forms, log_density, separate
 from mcbound.hypotheses.countable.valid import strictly_positive, valid_density
 from mcbound.job import Job
 from mcbound.models.countable.axis_weights import AxisWeights, DensityWeights
@@ -145,7 +146,7 @@ def _log_sum_outside(density: Density, space: Lattice, ranges: Ranges) -> Interv
             if lo <= hi:
                 beyond = Box(box.names, [*box.lo[:k], lo, *box.lo[k + 1 :]], [*box.hi[:k], hi, *box.hi[k + 1 :]])
                 # Terms in different coordinates are far easier to bound apart.
-                found = sum((at_most(cautious_sum(*terms), beyond) for terms in parts.values()), Interval(0.0))
+                found = sum((at_most(add_keeping_domain(*terms), beyond) for terms in parts.values()), Interval(0.0))
                 if not found.hi < math.inf:
                     found = at_most(choose(constraints(space), add(log_f, *weights), -_NOTHING), beyond)
                 greatest = max(greatest, float(found.hi) if found.defined else math.inf)
@@ -173,7 +174,7 @@ def least_log_ratio(
     q, f = (on_box(density.formula.expr, box) for density in (proposal, target))
     q, f = (log_density(e, d.is_log, True) for e, d in ((q, proposal), (f, target)))
     plain = first_forms(q - f)
-    ratio = meet(q - f, given_cancelled(plain), call("given", plain, call("ln", cancel(call("exp", plain)))))
+    ratio = meet(q - f, cancel_keeping_domain(plain), call("given", plain, call("ln", cancel(call("exp", plain)))))
     for name, end in zip([*box.names] * 2, (*box.lo, *box.hi), strict=True):
         along = substitute(ratio, origin_of(space) | {name: var(name) * (1 if end > 0 else -1)})
         if math.isinf(end) and bounded(along + call("log", var(name)) / 1000, ray(name, FAR_STARTS[1])):

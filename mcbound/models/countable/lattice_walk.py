@@ -10,11 +10,13 @@ from functools import cached_property
 from typing import TypeAlias
 
 from mcbound.enclosure.increments import increments
-from mcbound.enclosure.rays import least, share
-from mcbound.enclosure.regions import Box, Infimum, infimum, on_box, supremum
+from mcbound.enclosure.infimum import Infimum, infimum, supremum
+from mcbound.enclosure.rays import least, scaled_budget
+from mcbound.enclosure.regions import Box, on_box
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import log_density, separate, step
+from mcbound.formula.differences import step
 from mcbound.formula.expr import ONE, ZERO, Expr, add, call, choose, compare, const, every, shifted, var
+from mcbound.formula.logarithms import log_density, separate
 from mcbound.hypotheses.assemble import IRREDUCIBLE
 from mcbound.hypotheses.countable.unit_steps import Routes
 from mcbound.hypotheses.countable.valid import conjunction, identical, strictly_positive
@@ -96,7 +98,7 @@ class LatticeWalk:
     @cached_property
     def fastest(self) -> Infimum:
         """The infimum of -q."""
-        found = infimum(-self.leaving, self.box, rel=1e-7, boxes=max(100, share(self.leaving, 1000)))
+        found = infimum(-self.leaving, self.box, rel=1e-7, boxes=max(100, scaled_budget(self.leaving, 1000)))
         tight = found.lower >= found.upper * (1 + 1e-6)
         return found if tight else replace(found, lower=max(found.lower, least(-self.leaving, self.box)))
 

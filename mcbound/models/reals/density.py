@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.enclosure.sums import Summing
+from mcbound.enclosure.sums import SumEncloser
 from mcbound.errors import InputError
-from mcbound.formula.calculus import derivative, log_density
+from mcbound.formula.calculus import derivative
 from mcbound.formula.exact import Undecided, Undefined, exact, sign
 from mcbound.formula.expr import INF, Expr, choose, nodes
 from mcbound.formula.floats import evaluate
-from mcbound.formula.squares import completed
+from mcbound.formula.logarithms import log_density
+from mcbound.formula.squares import complete_squares
 from mcbound.models.reals.boxes import Boxes, Index, Space
 from mcbound.models.reals.space_ends import End, ends_of
 from mcbound.models.reals.support import clamped, support_of
@@ -78,7 +79,7 @@ class LogDensity:
     def bare(self) -> Expr:
         """The log density, with no regard to `where`."""
         formula = self.written.formula.expr
-        return completed(log_density(formula, self.written.is_log), self.space.names)
+        return complete_squares(log_density(formula, self.written.is_log), self.space.names)
 
     @cached_property
     def log(self) -> Expr:
@@ -108,9 +109,9 @@ class LogDensity:
     def on(self, boxes: Boxes) -> Cells:
         """Plain intervals, met with the mean value form, which makes the mass accurate to second order."""
         space, shape, centres = self.space, (len(boxes),), boxes.centres
-        over = Summing(space.ranges(boxes.lo, boxes.hi))
+        over = SumEncloser(space.ranges(boxes.lo, boxes.hi))
         level, empty = over(self.log).broadcast(shape), over(self.support).broadcast(shape).hi == 0
-        sloped = mass = Summing(space.ranges(centres, centres))(self.log).only(level.defined)
+        sloped = mass = SumEncloser(space.ranges(centres, centres))(self.log).only(level.defined)
         volume, swing = Interval(0.0), np.empty_like(centres)
         for k, formula in enumerate(self.slopes):
             slope, centre = over(formula), centres[:, k]

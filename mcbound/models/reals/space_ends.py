@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from mcbound.enclosure.orders import FAR
+from mcbound.enclosure.power_log import FAR
 from mcbound.enclosure.sums import RADIUS, far_encloser, written_out
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import PI, Expr, call, meet, mul, rebuild, rewrite, substitute, terms_of, var

@@ -11,9 +11,10 @@ from mcbound.enclosure.enclose import Encloser
 from mcbound.enclosure.increments import first_forms_on, increments
 from mcbound.enclosure.monomials import CellEncloser
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import derivative, first_forms, log_of, mixture
+from mcbound.formula.calculus import derivative, weighted_mean
 from mcbound.formula.expr import ONE, Expr, add, call, choose, every, meet, nodes, substitute, var
 from mcbound.formula.floats import evaluate
+from mcbound.formula.logarithms import first_forms, log_of
 from mcbound.hypotheses.countable.countable_chain import Truncation
 from mcbound.hypotheses.countable.tails import gains, rates, rays, steps_of
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift, opposite
@@ -75,7 +76,7 @@ def _of_log(walk: LatticeWalk, log: Expr, text: str) -> LyapunovFunction:
     drift, form = _total(walk, terms), first_forms(log)
     # The drift of a sum is a weighted mean of its parts' drifts.
     if form.op == "logaddexp" and first_forms_on(log, walk.box):
-        drift = meet(drift, mixture(*form.args, *(_of_log(walk, part, "").drift for part in form.args)))
+        drift = meet(drift, weighted_mean(*form.args, *(_of_log(walk, part, "").drift for part in form.args)))
     return LyapunovFunction(walk, text, terms, drift, steps)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, solve_banded
 
 from mcbound.enclosure.cones import Vector
-from mcbound.enclosure.monomials import STEEPEST
+from mcbound.enclosure.linear_forms import STEEPEST
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
 from mcbound.models.lattice import Ranges
 from mcbound.numerics import interval as iv

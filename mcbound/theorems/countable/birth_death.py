@@ -26,8 +26,8 @@ from mcbound.enclosure.rays import bounded, dies_out, least, ray
 from mcbound.enclosure.residues import on_residue, period_of
 from mcbound.errors import McboundError
 from mcbound.formula.algebra import cancel
-from mcbound.formula.calculus import log_of
 from mcbound.formula.expr import Expr, call, choose, compare, const, meet, var
+from mcbound.formula.logarithms import log_of
 from mcbound.job import Job
 from mcbound.models.countable.axis_weights import LONGEST
 from mcbound.models.countable.birth_death_rates import HEAVY, BirthDeathRates, Tail, grows_fast

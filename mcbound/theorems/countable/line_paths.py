@@ -20,8 +20,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.enclosure.rays import bounded, dies_out, greatest, least, ray, share
-from mcbound.enclosure.regions import infimum
+from mcbound.enclosure.infimum import infimum
+from mcbound.enclosure.rays import bounded, dies_out, greatest, least, ray, scaled_budget
 from mcbound.enclosure.series import Series, series_by_ratio, series_of
 from mcbound.formula.expr import ONE, ZERO, Expr, call, substitute, var
 from mcbound.models.countable.axis_weights import sites_on
@@ -110,7 +110,10 @@ class _Side:
         best = min(float(up(a * b)) for a, b in products)
         pull = down - onward
         later = self.line.tail(self.start).at(pull, 1)
-        if self.time < math.inf and infimum(later - pull, growth.box, goal=0.0, boxes=share(pull, 200)).lower >= 0:
+        if (
+            self.time < math.inf
+            and infimum(later - pull, growth.box, goal=0.0, boxes=scaled_budget(pull, 200)).lower >= 0
+        ):
             start = least(pull, ray(self.line.name, self.start, self.start))
             best = min(best, max(_over(first, start), _over(1.0, self._least(growth.ratio * later - pull))))
         return best

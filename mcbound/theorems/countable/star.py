@@ -16,8 +16,8 @@ from functools import cached_property
 
 import numpy as np
 
+from mcbound.enclosure.infimum import Infimum, infimum
 from mcbound.enclosure.rays import bounded, dies_out, greatest, least, ray
-from mcbound.enclosure.regions import Infimum, infimum
 from mcbound.enclosure.series import FAR_STARTS
 from mcbound.formula.expr import var
 from mcbound.models.countable.axis_weights import sites_on

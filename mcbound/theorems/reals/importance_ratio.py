@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mcbound.formula.calculus import stable
+from mcbound.formula.logarithms import spread_logs
 from mcbound.models.reals.importance_weight import Weight
 from mcbound.models.reals.space_ends import ends_of
 from mcbound.numerics.interval import Interval
@@ -26,7 +26,7 @@ def least_ratio(weight: Weight) -> tuple[Interval, tuple[Fact, ...]]:
     for end in ends_of(h.space):
         strips = end.beyond(target.strips)
         grows = end.enclose(weight.density.bare, strips, -SLOWLY).lo > -math.inf
-        if grows.any() and (grows & end.enclose(stable(h.log, True), strips).defined).any():
+        if grows.any() and (grows & end.enclose(spread_logs(h.log, True), strips).defined).any():
             growth = Fact(f"target/proposal grows without limit as {end}", True, "by order arithmetic")
             return Interval(-math.inf), (*facts, growth)
     count = min(_MASS_CELLS[len(h.space)], 20_000_000 // (h.size + g.size))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcbound.enclosure.sums import Summing, composed, far_encloser
+from mcbound.enclosure.sums import SumEncloser, composed, far_encloser
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import ZERO, Expr, add, call, const, meet, nodes, substitute, terms_of, var
@@ -165,7 +165,7 @@ class OneStep:
         for role, ranges in roles.items():
             values |= {name.value: ranges[..., k] for k, name in enumerate(self._named(role).values())}
         values[_LEVEL] = Interval(math.nan) if level is None else level[:, None, None]
-        over = Summing(values) if radius is None else far_encloser(radius, values)
+        over = SumEncloser(values) if radius is None else far_encloser(radius, values)
         shape = (len(boxes), *ranks.shape[:2])
         rise, hastings, ratio, growth, back, support = [
             over(e).broadcast(shape) for e in (self._near if radius is None else self._far)[:6]

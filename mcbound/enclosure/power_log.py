@@ -1,0 +1,3 @@
+"""Orders r^p (log r)^q."""
+
+FAR = 3.0
