@@ -8,9 +8,9 @@ from mcbound import results
 from mcbound.analysis import analyse
 from mcbound.errors import InputError
 from mcbound.job import PARTS, Job
-from mcbound.report.formats import render
+from mcbound.report.json_report import as_record, json_line
 from mcbound.report.layout import page
-from mcbound.report.record import as_record, json_line
+from mcbound.report.render import render
 from mcbound.report.spreadsheet import records_csv
 from mcbound.spec.load import load_spec, spec_from_object
 
@@ -25,11 +25,11 @@ class Report(results.Report):
     """The report, with the fields of the JSON report as attributes. It prints as a table."""
 
     def to_dict(self, explain: bool = False) -> dict[str, Any]:
-        """The JSON report."""
+        """Returns the JSON report as a dict."""
         return as_record(self, explain)
 
     def render(self, format: Format = "table", explain: bool = False) -> str:
-        """The text that `mcbound bound --format` prints."""
+        """Returns the text that `mcbound bound --format` prints."""
         if format == "json":
             return json_line(self.to_dict(explain))
         if format == "csv":
@@ -37,7 +37,7 @@ class Report(results.Report):
         return render(page(self, explain), format)
 
     def plot(self) -> "Figure":
-        """The figure of `--plot`. It needs matplotlib, and `detail=True` for its curves and congestion."""
+        """Returns the figure of `--plot`. It needs matplotlib, and `detail=True` for its curves and congestion."""
         from mcbound.report.plots import report_figure
 
         return report_figure([self])
@@ -57,7 +57,7 @@ def bound(
     effort: float = 1.0,
     detail: bool = False,
 ) -> Report:
-    """Analyse a chain, as `mcbound bound` does.
+    """Returns the report that `mcbound bound` gives for a chain.
 
     `spec` is the path of a spec or matrix file, a spec as a dict, a NumPy or SciPy transition matrix, or a
     NetworkX graph. `params`, `only` and `effort` are `--set`, `--only` and `--effort`. With `detail`, the

@@ -45,7 +45,7 @@ class Baseline:
     def judge(
         self, source: str, overrides: Mapping[str, str], record: dict[str, Any], only: frozenset[str]
     ) -> dict[str, str | None]:
-        """For each figure compared, how it regressed, or None. When updating, store the figures instead."""
+        """Returns, for each figure compared, how it regressed, or None. An update stores the figures instead."""
         name = source if source == "-" else Path(os.path.relpath(Path(source).resolve(), self._folder)).as_posix()
         key = " --set ".join([name, *(f"{param}={value}" for param, value in sorted(overrides.items()))])
         old, new = self._specs.get(key), figures(record)
@@ -91,6 +91,7 @@ def _read(path: Path) -> dict[str, Figures]:
 
 
 def figures(record: dict[str, Any]) -> Figures:
+    """Returns the figures of a JSON report that a baseline stores, by dotted path."""
     return {
         path: value
         for path, value in flatten(record).items()
@@ -99,7 +100,7 @@ def figures(record: dict[str, Any]) -> Figures:
 
 
 def own_errors(record: dict[str, Any]) -> dict[str, float]:
-    """The error of each estimate in a report, by the estimate's path, and at most a small share of it."""
+    """Returns the error of each estimate in a report, by the estimate's path, capped at a small share of it."""
     flat = flatten(record)
     found = {}
     for path, error in flat.items():
@@ -119,7 +120,7 @@ def compare(
     tolerances: Sequence[tuple[str, float]] = (),
     errors: Mapping[str, float] = {},
 ) -> dict[str, str | None]:
-    """For each figure compared, how it regressed, or None. The last matching tolerance counts.
+    """Returns, for each figure compared, how it regressed, or None. The last matching tolerance counts.
 
     `errors` gives the absolute changes that the new estimates cannot tell from none.
     """
@@ -130,16 +131,15 @@ def compare(
             continue
         rel = next((rel for pattern, rel in reversed(tolerances) if fnmatchcase(path, pattern)), TOLERANCE)
         status = _status_path(path)
-        proved = [side.get(status) == "proved" if status else _is_bound(path) for side in (old, new)]
+        was_proved, is_proved = (side.get(status) == "proved" if status else _is_bound(path) for side in (old, new))
         now = new.get(path)
         change = f"was {written(before)}, now {written(now)}"
-        if is_close(now, before, rel, max(_floor(path, old, rel), errors.get(path, 0.0))) or (
-            proved[1] and not proved[0]
-        ):
+        floor = max(_floor(path, old, rel), errors.get(path, 0.0))
+        if is_close(now, before, rel, floor) or (is_proved and not was_proved):
             verdicts[path] = None
-        elif not proved[0]:
+        elif not was_proved:
             verdicts[path] = f"{path} changed: {change}"
-        elif now is None or not proved[1] or _is_vacuous(path, now):
+        elif now is None or not is_proved or _is_vacuous(path, now):
             verdicts[path] = f"{path} lost its proof: {change}"
         else:
             verdicts[path] = None if _is_tighter(path, before, now) else f"{path} is looser: {change}"

@@ -43,18 +43,20 @@ _WHOLE = ("start", "worst_start", "params.*", "bounds.*.bottleneck.*", "bottlene
 
 @dataclass(frozen=True)
 class Verdict:
+    """The result of checking one figure. `failure` says what is wrong, and is None if it passed."""
+
     figure: str
     location: Location
     failure: str | None = None
 
 
 def is_computed(path: str, only: frozenset[str]) -> bool:
-    """Whether a run with these parts works out the figure at `path`."""
+    """Returns whether a run with these parts works out the figure at `path`."""
     return next((parts <= only for pattern, parts in _NEEDS.items() if fnmatchcase(path, pattern)), True)
 
 
 def flatten(record: dict[str, Any]) -> dict[str, Any]:
-    """The leaves of a record by dotted path. States and list params stay whole."""
+    """Returns the leaves of a record by dotted path. States and list params stay whole."""
     return {path: value for path, value, leaf in _walk(record) if leaf}
 
 
@@ -69,13 +71,14 @@ def _walk(node: Any, prefix: str = "", within_leaf: bool = False) -> Iterator[tu
 
 
 def number(value: Any) -> Fraction | float | None:
-    """A figure as an exact number, however large, or an infinity. None if it is no number."""
+    """Returns a figure as an exact number, however large, or an infinity, or None if it is no number."""
     if value in ("inf", "-inf", math.inf, -math.inf):
         return float(value)
     return Fraction(value) if isinstance(value, int | float) and not isinstance(value, bool) else None
 
 
 def is_close(value: Any, wanted: Any, rel: float, floor: float = 0.0) -> bool:
+    """Returns whether two figures agree, to within the relative error `rel` or the absolute error `floor`."""
     found, target = number(value), number(wanted)
     if isinstance(found, Fraction) and isinstance(target, Fraction):
         return abs(found - target) <= max(Fraction(rel) * abs(target), Fraction(floor))
@@ -83,10 +86,12 @@ def is_close(value: Any, wanted: Any, rel: float, floor: float = 0.0) -> bool:
 
 
 def written(value: Any) -> str:
+    """Returns a figure as a message shows it."""
     return str(value) if value in ("inf", "-inf", math.inf, -math.inf) else json.dumps(value)
 
 
 def check(record: dict[str, Any], expectations: "Iterable[Expectation]", only: frozenset[str]) -> list[Verdict]:
+    """Returns a verdict on each expectation whose figure the parts in `only` compute."""
     values = {path: value for path, value, _ in _walk(record)}
     return [
         Verdict(wanted.path, wanted.location, _failure(_lookup(values, wanted), wanted))

@@ -12,10 +12,10 @@ import click
 from mcbound.cli.bound import bound
 from mcbound.cli.check import check
 from mcbound.cli.completion import completion
+from mcbound.cli.json_schema import schema
 from mcbound.cli.messages import as_refusal, error_line
 from mcbound.cli.new import new
 from mcbound.cli.sample import sample
-from mcbound.cli.schema import schema
 from mcbound.cli.sweep import sweep
 
 INTERRUPTED = 130

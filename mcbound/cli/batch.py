@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from mcbound.cli.files import writing
 from mcbound.cli.messages import Progress, error_line
 from mcbound.cli.options import Settings
+from mcbound.cli.output import writing
 from mcbound.cli.signals import interruptible
 from mcbound.cli.work import Outcome, Task, run
 from mcbound.errors import McboundError
-from mcbound.report.document import printable
+from mcbound.report.blocks import printable
 
 _MOST_DEFAULT_JOBS = 4
 """Each may take gigabytes."""
@@ -48,6 +48,7 @@ class Batch:
             self._progress.echo(text)
 
     def say(self, line: str, status: int = 0) -> None:
+        """Writes a line to standard error, and raises the exit status to at least `status`."""
         self._progress.echo(line + "\n", err=True)
         self.status = max(self.status, status)
 
@@ -57,6 +58,7 @@ class Batch:
         self.say(error_line(error) + printable(f" (at {task.label})") * unclear, error.exit_status)
 
     def outcomes(self, scheduler: str | None = None) -> Iterator[Outcome]:
+        """Yields the outcomes in input order. If the run is stopped, it first yields all that had finished."""
         ready: dict[int, Outcome] = {}
         turn = 0
         try:

@@ -9,7 +9,7 @@ import click
 
 from mcbound.cli import options
 from mcbound.cli.batch import Batch
-from mcbound.cli.files import writing
+from mcbound.cli.output import writing
 from mcbound.cli.protect import protect
 from mcbound.cli.work import Refused, Task, sources, streams
 from mcbound.errors import LimitError, Location

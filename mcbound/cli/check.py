@@ -9,7 +9,7 @@ import click
 
 from mcbound.cli import options
 from mcbound.cli.batch import Batch
-from mcbound.cli.files import locked, writing
+from mcbound.cli.output import locked, writing
 from mcbound.cli.protect import protect
 from mcbound.cli.work import Outcome, Refused, Task, sources, streams
 from mcbound.errors import InputError
@@ -99,7 +99,7 @@ def check(
 def _judge(outcome: Outcome, stored: "Baseline | None") -> "Checked":
     from mcbound import expect
     from mcbound.report.checks import Checked
-    from mcbound.report.record import as_record
+    from mcbound.report.json_report import as_record
 
     source = outcome.task.source
     if isinstance(outcome, Refused):

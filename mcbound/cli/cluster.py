@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from mcbound.cli.remote import portable
+from mcbound.cli.cluster_worker import portable
 from mcbound.cli.work import Outcome, Task, load, unfinished
 from mcbound.errors import InputError, LimitError, McboundError
 

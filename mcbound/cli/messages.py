@@ -10,7 +10,7 @@ import traceback
 import click
 
 from mcbound.errors import LimitError, Location, McboundError
-from mcbound.report.document import printable
+from mcbound.report.blocks import printable
 
 _PATIENCE = 2.0
 """Seconds before any progress shows."""
@@ -20,7 +20,7 @@ _REMINDER = 15.0
 
 
 def as_refusal(error: Exception, source: str | None = None) -> McboundError:
-    """Whatever went wrong, as a message with a place and an exit status."""
+    """Returns any exception as an error with a message, a place and an exit status."""
     if os.environ.get("MCBOUND_TRACEBACK") == "1":
         traceback.print_exception(error)
     place = Location(source)
@@ -36,6 +36,7 @@ def as_refusal(error: Exception, source: str | None = None) -> McboundError:
 
 
 def error_line(error: McboundError) -> str:
+    """Returns an error as the one line that the user sees."""
     return printable(f"{str(error.location) or 'mcbound'}: error: {error.message}")
 
 
@@ -51,9 +52,10 @@ class Progress:
         self._lock = threading.Lock()
         self._over = threading.Event()
         if not quiet:
-            threading.Thread(target=self._tick, daemon=True).start()
+            threading.Thread(target=self._show_until_closed, daemon=True).start()
 
     def stage(self, label: str, text: str) -> None:
+        """Records the step that the task with this label has reached."""
         self._stage = f"{label}: {text}"
 
     def echo(self, text: str, err: bool = False) -> None:
@@ -63,6 +65,7 @@ class Progress:
             click.echo(text, nl=False, err=err)
 
     def close(self) -> None:
+        """Stops showing progress, and clears its line."""
         with self._lock:
             self._over.set()
             self._erase()
@@ -72,7 +75,7 @@ class Progress:
             click.echo("\r\x1b[K", nl=False, err=True)
             self._shown = ""
 
-    def _tick(self) -> None:
+    def _show_until_closed(self) -> None:
         began = said = time.monotonic()
         wait = _PATIENCE if self._live else 2 * _PATIENCE
         while not self._over.wait(wait):

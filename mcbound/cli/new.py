@@ -8,7 +8,7 @@ from mcbound.errors import InputError
 
 
 def gallery() -> dict[str, Path]:
-    """The starter specs by name. A wheel carries them in the package, and a checkout in specs/."""
+    """Returns the starter specs by name. A wheel carries them in the package, and a checkout in specs/."""
     package = Path(__file__).parents[1]
     folder = package / "gallery" if (package / "gallery").is_dir() else package.parent / "specs"
     return dict(sorted((path.stem, path) for path in folder.glob("*.yaml")))

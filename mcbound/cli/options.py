@@ -37,6 +37,7 @@ class NewFile(click.Path):
         self.suffixes = suffixes
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        """Returns the path, or fails with a usage error if it cannot be written."""
         path = Path(os.fsdecode(super().convert(value, param, ctx)))
         if path.is_dir() or (str(path) in _STDOUT and not (param and param.name == "output")):
             self.fail("name a file", param, ctx)
@@ -48,6 +49,7 @@ class NewFile(click.Path):
 
 
 def assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    """Returns the values of a repeated NAME=VALUE option, by name."""
     pairs = [text.partition("=") for text in texts]
     for name, sign, value in pairs:
         if not (name.strip() and value.strip()):
@@ -91,7 +93,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
 
 
 def formats(*names: str) -> Callable[[_Command], _Command]:
-    """--format, whose default follows the name of --output."""
+    """Returns a decorator that adds --format, whose default follows the name of --output."""
 
     def choose(ctx: click.Context, param: click.Parameter, name: str | None) -> str:
         path = ctx.params.get("output")

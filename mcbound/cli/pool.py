@@ -1,4 +1,9 @@
-"""Worker processes that are reused from spec to spec, and replaced when one dies or overruns."""
+"""Worker processes that are reused from spec to spec, and replaced when one dies or overruns.
+
+The standard library's pools cannot do this. Neither can stop one task at its time limit. When a worker is killed,
+`ProcessPoolExecutor` fails every pending task, and `multiprocessing.Pool` waits for the lost one for ever. Each
+worker here also has a pipe of its own for progress, since killing a writer can leave a shared queue locked.
+"""
 
 import math
 import multiprocessing
@@ -19,13 +24,14 @@ _DIED = "the worker was killed, perhaps for want of memory; try fewer --jobs, or
 
 
 def cores() -> int:
+    """Returns the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def in_workers(
     tasks: Sequence[Task], jobs: int, timeout: float | None, stage: Callable[[str, str], None]
 ) -> Generator[tuple[int, Outcome], None, None]:
-    """Each task's index and outcome, as it finishes."""
+    """Yields each task's index and outcome, as it finishes. `stage` is told of each step that a task begins."""
     waiting = deque(enumerate(tasks))
     workers: list[_Worker] = []
     try:
@@ -51,6 +57,8 @@ def in_workers(
 
 
 class _Worker:
+    """One process, with its pipe and the task that it is running."""
+
     def __init__(self, threads: int, timeout: float | None) -> None:
         context = multiprocessing.get_context("spawn")
         self.timeout = timeout or math.inf
@@ -71,6 +79,7 @@ class _Worker:
             self.pipe.send(task)
 
     def collect(self, stage: Callable[[str, str], None]) -> Outcome | None:
+        """Returns the task's outcome, or None while it runs. A worker that died or overran is stopped."""
         try:
             while self.pipe.poll():
                 message: str | Outcome = self.pipe.recv()
@@ -94,6 +103,7 @@ class _Worker:
 
 
 def _serve(pipe: Connection, threads: int) -> None:
+    """Runs tasks from the pipe, sending back the name of each step and then the outcome."""
     for name in _THREAD_LIMITS:
         os.environ.setdefault(name, str(threads))
     threading.Thread(target=_die_with_parent, daemon=True).start()

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcbound.cli.batch import Batch
-from mcbound.cli.files import replacing
+from mcbound.cli.output import replacing
 from mcbound.cli.work import Done, Outcome
-from mcbound.report.document import Block, printable
-from mcbound.report.formats import render
-from mcbound.report.record import as_record, error_record, json_line
+from mcbound.report.blocks import Block, printable
+from mcbound.report.json_report import as_record, error_record, json_line
+from mcbound.report.render import render
 from mcbound.report.spreadsheet import records_csv
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ _WIDEST = 110
 
 
 class Printer:
+    """Writes a batch's results, as pages for people or as records for programs."""
+
     def __init__(self, batch: Batch, format: str, output: Path | None, explain: bool) -> None:
         self._batch, self._format, self._explain = batch, format, explain
         self._on_terminal = output is None and sys.stdout.isatty()
@@ -32,15 +34,18 @@ class Printer:
 
     @property
     def wants_pages(self) -> bool:
+        """Returns whether the format takes pages, rather than records."""
         return self._format not in ("json", "csv")
 
     def page(self, blocks: Sequence[Block]) -> None:
+        """Writes one page."""
         width = min(shutil.get_terminal_size().columns, _WIDEST) if self._on_terminal else 80
         colour = self._on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._batch.write(self._separator + render(blocks, self._format, width, colour))
         self._separator = "\n"
 
     def record(self, outcome: Outcome) -> None:
+        """Writes an outcome as a line of JSON, or keeps it as a row for the CSV."""
         if isinstance(outcome, Done):
             record = as_record(outcome.report, self._explain)
         else:
@@ -52,7 +57,7 @@ class Printer:
             self._rows.append(record)
 
     def close(self) -> None:
-        """CSV comes last, because its columns depend on every row."""
+        """Writes the CSV, which comes last because its columns depend on every row."""
         if self._rows:
             self._batch.write(records_csv(self._rows), only_errors=all("error" in row for row in self._rows))
 

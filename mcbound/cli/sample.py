@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from mcbound.cli import options
-from mcbound.cli.files import writing
 from mcbound.cli.messages import as_refusal
+from mcbound.cli.output import writing
 from mcbound.cli.protect import protect
 from mcbound.cli.work import Task, load, streams
 from mcbound.errors import McboundError

@@ -104,7 +104,7 @@ def sweep(
       mcbound sweep ising.yaml --over n=4,8,12 --over b=0.1,0.5 -o ising.csv
     """
     from mcbound.cli.printer import Printer, write_plot
-    from mcbound.report.sweep import sweep_page
+    from mcbound.report.sweep_page import sweep_page
 
     settings = options.Settings(**analysis)
     if scheduler and (settings.timeout or settings.jobs):
@@ -163,7 +163,7 @@ def _prepare(done: Done) -> None:
 def _check(batch: Batch, done: Done) -> None:
     from mcbound.expect import check
     from mcbound.report.checks import failure_line
-    from mcbound.report.record import as_record
+    from mcbound.report.json_report import as_record
 
     for verdict in check(as_record(done.report), done.expect, done.task.only):
         if verdict.failure:

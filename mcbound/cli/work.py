@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Task:
+    """One spec to analyse, with its `--set` values and options."""
+
     source: str
     overrides: Mapping[str, str]
     only: frozenset[str] = frozenset(PARTS)
@@ -31,11 +33,14 @@ class Task:
 
     @property
     def label(self) -> str:
+        """Returns the task's name in messages."""
         return self.point or self.source
 
 
 @dataclass(frozen=True)
 class Done:
+    """A task that gave a report, with what its spec expects of that report."""
+
     task: Task
     report: "Report"
     expect: "tuple[Expectation, ...]"
@@ -44,6 +49,8 @@ class Done:
 
 @dataclass(frozen=True)
 class Refused:
+    """A task that ended in an error."""
+
     task: Task
     error: McboundError
 
@@ -52,7 +59,7 @@ Outcome = Done | Refused
 
 
 def sources(arguments: Iterable[str]) -> list[str]:
-    """The arguments, with each folder replaced by the specs under it. An empty one stays, to be refused."""
+    """Returns the arguments, with each folder replaced by the specs under it. An empty one stays, to be refused."""
     return [source for argument in arguments for source in _specs_under(argument) or [argument]]
 
 
@@ -68,7 +75,7 @@ def _specs_under(folder: str) -> list[str]:
 
 
 def streams(names: Iterable[str]) -> dict[str, bytes]:
-    """Standard input and pipes such as <(command), which read only once, and only in this process."""
+    """Returns the bytes of standard input and of pipes such as <(command), which a worker could not read itself."""
     files = {}
     for name in set(names):
         if name in ("-", "/dev/stdin") or (name.startswith(("/dev/fd/", "/proc/self/fd/")) and os.path.exists(name)):
@@ -91,6 +98,7 @@ def load(task: Task, files: dict[str, bytes]) -> "Spec":
 
 
 def run(task: Task, progress: Callable[[str], None] | None = None) -> Outcome:
+    """Returns the outcome of reading and analysing a task's spec. An error is returned too, and not raised."""
     job = Job(task.only, task.effort, task.detail, progress)
     try:
         job.stage("reading the spec")
@@ -104,4 +112,5 @@ def run(task: Task, progress: Callable[[str], None] | None = None) -> Outcome:
 
 
 def unfinished(task: Task, reason: str) -> Refused:
+    """Returns the outcome of a task that was stopped for this reason."""
     return Refused(task, LimitError(reason, Location(task.source)))

@@ -6,18 +6,21 @@ from xml.etree import ElementTree
 
 from mcbound.errors import Location, McboundError
 from mcbound.expect import Verdict
-from mcbound.report.document import printable
-from mcbound.report.record import FORMAT, error_record, json_line
+from mcbound.report.blocks import printable
+from mcbound.report.json_report import FORMAT, error_record, json_line
 
 
 @dataclass(frozen=True)
 class Checked:
+    """The verdicts on one spec, or the error that kept it from being checked."""
+
     spec: str
     verdicts: Sequence[Verdict] = ()
     error: McboundError | None = None
 
     @property
     def failures(self) -> list[Verdict]:
+        """Returns the verdicts that failed."""
         return [verdict for verdict in self.verdicts if verdict.failure]
 
 
@@ -26,10 +29,12 @@ def _count(number: int, noun: str) -> str:
 
 
 def failure_line(verdict: Verdict) -> str:
+    """Returns a failed verdict as one line, which starts with its place in the spec."""
     return printable(f"{verdict.location}: {verdict.failure}")
 
 
 def text(checked: Checked) -> str:
+    """Returns the lines that a person reads for one spec."""
     spec, total, failures = printable(checked.spec), len(checked.verdicts), checked.failures
     if checked.error:
         return f"ERROR {spec}\n"
@@ -40,6 +45,7 @@ def text(checked: Checked) -> str:
 
 
 def summary(results: Sequence[Checked]) -> str:
+    """Returns the closing line, which counts the specs that passed, failed or could not be checked."""
     errors = sum(checked.error is not None for checked in results)
     failed = sum(bool(checked.failures) for checked in results)
     counts = {"passed": len(results) - failed - errors, "failed": failed, "could not be checked": errors}
@@ -47,6 +53,7 @@ def summary(results: Sequence[Checked]) -> str:
 
 
 def as_json(checked: Checked) -> str:
+    """Returns one spec's result as a line of JSON."""
     if checked.error:
         return json_line(error_record(checked.spec, checked.error))
     failures = [{"figure": v.figure, "line": v.location.line, "message": v.failure} for v in checked.failures]
@@ -55,7 +62,7 @@ def as_json(checked: Checked) -> str:
 
 
 def github(checked: Checked) -> str:
-    """Workflow commands, which GitHub shows beside the spec's lines."""
+    """Returns the failures as workflow commands, which GitHub shows beside the spec's lines."""
     problems = [(verdict.location, verdict.failure or "") for verdict in checked.failures]
     if checked.error:
         problems.append((checked.error.location, checked.error.message))
@@ -72,7 +79,7 @@ def _annotation(place: Location, message: str) -> str:
 
 
 def junit(results: Sequence[Checked]) -> str:
-    """One test case a spec."""
+    """Returns JUnit XML with one test case for each spec."""
     counts = {
         "tests": str(len(results)),
         "failures": str(sum(bool(checked.failures) for checked in results)),

@@ -14,6 +14,7 @@ _MOST_EDGES = 40_000
 
 
 def congestion_panel(detail: Detail, truncated: bool, axes: Axes) -> None:
+    """Draws each edge's term in eta on these axes."""
     assert detail.edges is not None and detail.congestion is not None
     if truncated:
         axes.set_title("on a truncation")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mcbound.report.document import Block, Heading, Paragraph, items
+from mcbound.report.blocks import Block, Heading, Paragraph, items
 from mcbound.report.rounding import DOWN, UP, show
 from mcbound.results import RATE, Bound, Fact, Report
 
@@ -23,6 +23,7 @@ _VERDICTS = {True: "Holds", False: "Fails", None: "Open"}
 
 
 def explanation(report: Report) -> list[Block]:
+    """Returns the blocks that `--explain` adds: the proved arguments first, then those that stayed open."""
     proofs = sorted(report.proofs, key=lambda bound: not bound.proved)
     if not proofs:
         return [Heading("Proofs"), Paragraph("No proof was attempted in this run.")]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mcbound.report.document import BLANK, Block, Figure, Heading, Items, Paragraph, Symbol, Table, printable
+from mcbound.report.blocks import BLANK, Block, Figure, Heading, Items, Paragraph, Symbol, Table, printable
 
 PREAMBLE = "% Needs \\usepackage{booktabs}.\n"
 
@@ -36,6 +36,7 @@ _MATH = {
 
 
 def latex(blocks: Sequence[Block]) -> str:
+    """Returns the page as LaTeX."""
     return PREAMBLE + "\n\n".join(_block(block) for block in blocks) + "\n"
 
 

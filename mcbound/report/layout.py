@@ -2,11 +2,11 @@
 
 import math
 
-from mcbound.report import cells
-from mcbound.report.cells import figure, state, truth
-from mcbound.report.document import BLANK, Block, Figure, Heading, Paragraph, Symbol, items, table
+from mcbound.report import table_cells
+from mcbound.report.blocks import BLANK, Block, Figure, Heading, Paragraph, Symbol, items, table
 from mcbound.report.explain import explanation
 from mcbound.report.rounding import DOWN, UP, label, show
+from mcbound.report.table_cells import figure, state, truth
 from mcbound.results import PathBound, Report, TruncationRow
 
 LEGEND = Paragraph("Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.", apart=True)
@@ -18,6 +18,7 @@ _LONGEST_EDGE = 20
 
 
 def page(report: Report, explain: bool = False) -> list[Block]:
+    """Returns the blocks of a report's page, with its proofs if `explain` is set."""
     return [
         Heading(report.name),
         Paragraph(_description(report)),
@@ -34,20 +35,21 @@ def page(report: Report, explain: bool = False) -> list[Block]:
 
 
 def mixing_label(report: Report, epsilon: float) -> str:
+    """Returns the name of the row for this epsilon's mixing time."""
     return f"{'Steps' if report.chain.time == 'discrete' else 'Time'} to TV < {label(epsilon)}"
 
 
 def path_cells(bound: PathBound | None) -> tuple[str, str]:
-    """The constant and the gap that it gives. A proved infinite constant is a proved divergence."""
+    """Returns the cells for a constant and the gap that it gives. A proved infinite constant is a divergence."""
     if bound is None:
         return BLANK, BLANK
     if bound.status != "proved":
-        return cells.estimate(bound.constant), cells.estimate(bound.gap)
+        return table_cells.estimate(bound.constant), table_cells.estimate(bound.gap)
     return Figure("= inf") if bound.constant == math.inf else figure(bound.constant, UP), figure(bound.gap, DOWN)
 
 
 def gap_label(report: Report) -> str:
-    """The gap's name. Unless the chain is reversible, it is the gap of the chain's symmetric part."""
+    """Returns the gap's name. Unless the chain is reversible, it is the gap of the chain's symmetric part."""
     kernel = "P" if report.chain.time == "discrete" else "L"
     return "Spectral gap" if report.chain.reversible else f"Spectral gap of ({kernel} + {kernel}*)/2"
 
@@ -63,7 +65,7 @@ def _description(report: Report) -> str:
         "ergodic" if chain.ergodic else None,
         None if chain.holding is None else f"holding {show(chain.holding)}",
     ]
-    params = ", ".join(f"{name} = {cells.param(value)}" for name, value in report.params.items())
+    params = ", ".join(f"{name} = {table_cells.param(value)}" for name, value in report.params.items())
     return f"{chain.kind}{f' ({params})' if params else ''}: {', '.join(filter(None, words))}"
 
 
@@ -79,7 +81,9 @@ def _answer(report: Report) -> list[Block]:
     gap = report.gap
     paper = [bound for name in SYMBOLS if (bound := report.bounds.get(name))]
     best = max(paper, key=lambda bound: bound.gap, default=None)
-    rows = [[gap_label(report), cells.interval(gap.lower, gap.upper), cells.true_gap(gap), path_cells(best)[1]]]
+    rows = [
+        [gap_label(report), table_cells.interval(gap.lower, gap.upper), table_cells.true_gap(gap), path_cells(best)[1]]
+    ]
     decay, relaxation, beta = _rates(report)
     rows += [["Decay rate", BLANK, decay, BLANK]] * (decay is not BLANK and not report.chain.reversible)
     rows += [
@@ -87,12 +91,12 @@ def _answer(report: Report) -> list[Block]:
             mixing_label(report, row.epsilon),
             figure(row.bound, UP),
             truth(row.truth, report, row.error),
-            cells.by_paths(row.paths, report),
+            table_cells.by_paths(row.paths, report),
         ]
         for row in report.mixing
     ]
     extras = [
-        ("Rate beta", cells.rate(report.beta.bound, report.beta.margin_lower, UP), beta),
+        ("Rate beta", table_cells.rate(report.beta.bound, report.beta.margin_lower, UP), beta),
         ("Relaxation time", BLANK, relaxation),
         ("Acceptance rate", BLANK, truth(report.acceptance, report, report.acceptance_error)),
     ]
@@ -107,11 +111,11 @@ def _rates(report: Report) -> tuple[str, str, str]:
     gap, beta, time = report.gap, report.beta, report.spectrum.relaxation_time
     decay = None if time is None else 1 / time if time else math.inf
     if report.chain.space == "finite":
-        return figure(decay), figure(time), cells.rate(beta.truth, beta.margin)
+        return figure(decay), figure(time), table_cells.rate(beta.truth, beta.margin)
     is_the_gap = bool(gap.truth and decay and math.isclose(decay, gap.truth) and report.chain.reversible)
     share = gap.error / gap.truth if is_the_gap and gap.truth and gap.error is not None else _ROUGH
-    decay_cell, time_cell = (cells.estimate(x, x and share * x) for x in (decay, time))
-    return decay_cell, time_cell, cells.estimated_rate(beta.truth, beta.margin, share)
+    decay_cell, time_cell = (table_cells.estimate(x, x and share * x) for x in (decay, time))
+    return decay_cell, time_cell, table_cells.estimated_rate(beta.truth, beta.margin, share)
 
 
 def _captions(report: Report, has_relaxation_time: bool) -> list[str]:
@@ -133,7 +137,7 @@ def _captions(report: Report, has_relaxation_time: bool) -> list[str]:
 
 def _path_bounds(report: Report) -> list[Block]:
     bounds = {SYMBOLS.get(name, name): bound for name, bound in report.bounds.items() if bound}
-    edges = {name: cells.edge(*b.bottleneck) for name, b in bounds.items() if b.bottleneck}
+    edges = {name: table_cells.edge(*b.bottleneck) for name, b in bounds.items() if b.bottleneck}
     in_table = all(len(edge) <= _LONGEST_EDGE for edge in edges.values())
     rows = []
     for name, bound in bounds.items():
@@ -150,7 +154,7 @@ def _path_bounds(report: Report) -> list[Block]:
 
 def _range(row: TruncationRow) -> str:
     spans = [f"{name}: {state(list(ends))}" for name, ends in (row.range or {}).items()]
-    return cells.listing(spans, 3) or BLANK
+    return table_cells.listing(spans, 3) or BLANK
 
 
 def _truncations(report: Report) -> list[Block]:
@@ -169,7 +173,7 @@ def _distances(report: Report) -> list[Block]:
             Figure(label(row.steps)),
             figure(row.bound, UP),
             truth(row.truth, report, row.error),
-            cells.by_paths(row.paths, report),
+            table_cells.by_paths(row.paths, report),
         ]
         for row in report.distance
     ]
@@ -178,18 +182,18 @@ def _distances(report: Report) -> list[Block]:
 
 
 def _observables(report: Report) -> list[Block]:
-    rows = [[name, *cells.observable(row, report)] for name, row in report.observe.items()]
+    rows = [[name, *table_cells.observable(row, report)] for name, row in report.observe.items()]
     return table("At stationarity", ["", "mean", "variance", "autocorrelation time"], rows)
 
 
 def _eigenvalue(value: complex, report: Report) -> str:
     discrete = report.chain.time == "discrete"
-    if discrete and abs(value - 1) <= cells.NOISE:
+    if discrete and abs(value - 1) <= table_cells.NOISE:
         return "nearly 1"  # and a float cannot say how nearly
     if value.imag:
         return f"{show(value.real, digits=4)}{'+' * (value.imag > 0)}{show(value.imag, digits=4)}i"
     if discrete:
-        return cells.rate(value.real if abs(value.real) > cells.NOISE else 0, None)
+        return table_cells.rate(value.real if abs(value.real) > table_cells.NOISE else 0, None)
     return figure(value.real)
 
 
@@ -200,11 +204,11 @@ def _structure(report: Report) -> list[str]:
         values = ", ".join(_eigenvalue(complex(value), report) for value in spectrum.leading[:5])
         lines.append(f"Leading eigenvalues: {values}.")
     if spectrum.slem is not None and report.chain.reversible is False:
-        modulus = cells.rate(spectrum.slem, None)
+        modulus = table_cells.rate(spectrum.slem, None)
         lines.append(f"Largest eigenvalue modulus besides the 1: {modulus}.")
     if cut:
         heaviest = [state(member) for member in cut.states]
-        members = cells.listing(heaviest, max(30 // (len(heaviest[0]) + 2), 1), cut.size)
+        members = table_cells.listing(heaviest, max(30 // (len(heaviest[0]) + 2), 1), cut.size)
         mass, conductance, low, high = (show(x, digits=3) for x in (cut.mass, cut.conductance, *cut.cheeger))
         lines.append(
             f"Bottleneck {{{members}}}: {cut.size} state{'s' * (cut.size != 1)}, mass {mass}, "

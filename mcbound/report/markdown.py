@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from mcbound.report.document import Block, Heading, Items, Paragraph, Table, printable
+from mcbound.report.blocks import Block, Heading, Items, Paragraph, Table, printable
 
 _INLINE = re.compile(r"[\\`*_\[\]|&#~$]|<(?![= ])")
 _LINE_START = re.compile(r"^(\d*)([-+>.)])")
 
 
 def markdown(blocks: Sequence[Block]) -> str:
+    """Returns the page as Markdown."""
     return "\n\n".join(_block(block) for block in blocks) + "\n"
 
 

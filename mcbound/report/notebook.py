@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from html import escape
 
-from mcbound.report.document import Block, Heading, Items, Paragraph, Table, printable
+from mcbound.report.blocks import Block, Heading, Items, Paragraph, Table, printable
 
 
 def html(blocks: Sequence[Block]) -> str:
+    """Returns the page as HTML."""
     # These classes keep MathJax away from dollar signs in users' text.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_block, blocks))}</div>'
 

@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mcbound.numerics.arrays import Floats
-from mcbound.report import cells
+from mcbound.report import table_cells
+from mcbound.report.blocks import printable
 from mcbound.report.congestion_plot import congestion_panel
-from mcbound.report.document import printable
 from mcbound.report.fonts import add_fallbacks, missing_glyphs, quiet_matching
-from mcbound.report.sweep import point_label
+from mcbound.report.sweep_page import point_label
 from mcbound.results import Distance, Report
 
 Panel: TypeAlias = Callable[[Axes], None]
@@ -43,11 +43,12 @@ _ABOVE = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "column
 
 
 def report_figure(reports: Sequence[Report]) -> Figure:
-    """A row of panels for each report."""
+    """Returns a figure with a row of panels for each report."""
     return _figure([(report.name, _panels(report)) for report in reports])
 
 
 def sweep_figure(reports: Sequence[Report], names: Sequence[str]) -> Figure:
+    """Returns a figure of the gap against the first of the swept params, and of the distance curves."""
     panels: list[Panel] = [partial(_gap_over_param, reports, names)]
     if drawn := [report for report in reports if _curve(report)]:
         panels.append(partial(_cutoff, drawn, names))
@@ -199,7 +200,7 @@ def _gap_over_param(reports: Sequence[Report], names: Sequence[str], axes: Axes)
     for (label, group), colour in zip(groups.items(), _colours(len(groups)), strict=True):
         if numeric:
             group.sort(key=lambda report: report.params[name])
-        x: Any = [float(r.params[name]) if numeric else printable(cells.state(r.params[name])) for r in group]
+        x: Any = [float(r.params[name]) if numeric else printable(table_cells.state(r.params[name])) for r in group]
         truth = _series(report.gap.truth for report in group)
         lower = _series(report.gap.lower or None for report in group)
         _line(axes, x, truth, "o-", color=colour if others else "black", label=label or _truth_label(group[0]))

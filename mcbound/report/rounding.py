@@ -13,7 +13,7 @@ _MODES = {DOWN: ROUND_FLOOR, NEAREST: ROUND_HALF_EVEN, UP: ROUND_CEILING}
 
 
 def show(value: float | Decimal, direction: Direction = NEAREST, digits: int = 6) -> str:
-    """`value` to so many significant digits. Integers of up to 12 digits are written in full."""
+    """Returns `value` to so many significant digits. Integers of up to 12 digits are written in full."""
     if value in (math.inf, -math.inf):
         return str(float(value))
     if value == 0 or (isinstance(value, int) and abs(value) < 10**12):
@@ -24,19 +24,19 @@ def show(value: float | Decimal, direction: Direction = NEAREST, digits: int = 6
 
 
 def outward(value: float, direction: Direction) -> float:
-    """A float whose shortest decimal, which is what JSON holds, lies on the safe side of `value`."""
+    """Returns a float whose shortest decimal, which is what JSON holds, lies on the safe side of `value`."""
     written, exact = Decimal(repr(value)), Decimal(value)
     unsafe = (direction == UP and written < exact) or (direction == DOWN and written > exact)
     return math.nextafter(value, direction * math.inf) if unsafe else value
 
 
 def label(value: float) -> str:
-    """An epsilon or a time that names a row. It is rounded up, since a bound at one holds at any larger one."""
+    """Returns an epsilon or a time as a row's name. It is rounded up, since a bound at one holds at any larger one."""
     return show(value if isinstance(value, int) else Decimal(repr(float(value))), UP, 12)
 
 
 def reliable_digits(value: float, error: float, most: int) -> int:
-    """The significant digits of an estimate whose last place is no finer than its error: at least 1."""
+    """Returns how many significant digits of an estimate are no finer than its error, from 1 to `most`."""
     if not (value and 0 < error < math.inf and abs(value) < math.inf):
         return most
     return max(1, min(most, Decimal(value).adjusted() + 1 - math.ceil(math.log10(error))))

@@ -9,7 +9,7 @@ from io import StringIO
 from typing import Any, TextIO
 
 from mcbound.expect import flatten
-from mcbound.report.record import plain
+from mcbound.report.json_report import plain
 from mcbound.results import Detail
 
 _FORMULA = re.compile(r"\s*[-+=@]|\t")
@@ -17,13 +17,14 @@ _NEGATIVE = re.compile(r"-[\d.]+(e[-+]?\d+)?")
 
 
 def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Writes a header and rows as CSV."""
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(_cell, header))
     writer.writerows(map(_cell, row) for row in rows)
 
 
 def records_csv(records: Sequence[dict[str, Any]]) -> str:
-    """A row for each record, and a column for each dotted path that any of them fills."""
+    """Returns CSV with a row for each record, and a column for each dotted path that any of them fills."""
     records = [record | {"notes": " ".join(record.get("notes", ()))} for record in records]
     rows = list(map(flatten, records))
     filled = {path for row in rows for path, value in row.items() if value is not None}
@@ -37,7 +38,7 @@ def records_csv(records: Sequence[dict[str, Any]]) -> str:
 
 
 def write_vectors(out: TextIO, detail: Detail) -> None:
-    """The stationary law and the slow eigenfunction. log_pi keeps the masses that underflow."""
+    """Writes the stationary law and the slow eigenfunction as CSV. log_pi keeps the masses that underflow."""
     names = ["state"] if detail.labels else list(detail.names)
     write_csv(out, [*names, "pi", "log_pi", "slow"], _vector_rows(detail))
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from mcbound.report.document import Block, Heading, Items, Paragraph, Table, printable
+from mcbound.report.blocks import Block, Heading, Items, Paragraph, Table, printable
 
 _GUTTER = 2
 _NARROWEST = 16
@@ -17,6 +17,7 @@ _NARROWEST = 16
 
 
 def terminal(blocks: Sequence[Block], width: int = 80, colour: bool = False) -> str:
+    """Returns the page as text of this width, with terminal colours if asked."""
     out = StringIO()
     console = Console(
         file=out,

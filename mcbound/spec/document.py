@@ -27,6 +27,7 @@ class Text(str):
 
     @classmethod
     def at(cls, text: str, location: Location) -> Self:
+        """Returns this text, marked with its place."""
         self = cls(text)
         self.location = location
         return self
@@ -41,10 +42,14 @@ class _Null(Text):
 
 
 class Items(list[Any]):
+    """A list that knows its place in the file."""
+
     location: Location = NOWHERE
 
 
 class Fields(dict[Text, Any]):
+    """A mapping that knows its place in the file."""
+
     location: Location = NOWHERE
 
 
@@ -52,12 +57,12 @@ Node: TypeAlias = Text | Items | Fields
 
 
 def brief(text: str) -> str:
-    """A user's text, fit to stand in a message."""
+    """Returns a user's text, quoted and cut short enough to stand in a message."""
     return repr(text if len(text) <= 50 else text[:47] + "...")
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest known one, or else some of them."""
+    """Returns the remedy for an unknown name: the nearest known one, or else some of them."""
     known = list(known)
     folded = {word.lower(): word for word in known[:2000]}
     if near := difflib.get_close_matches(name.lower()[:100], folded, n=1):
@@ -68,6 +73,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def decode(data: bytes, file: str) -> str:
+    """Returns a file's bytes as text, and refuses any that are not UTF-8."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -242,7 +248,10 @@ def from_yaml(text: str, file: str) -> Node:
 
 
 def from_python(obj: object, location: Location = NOWHERE) -> Node:
-    """Numbers become the text that Python prints for them, so 0.1 is 1/10. A key set to None is left out."""
+    """Returns the tree of a Python object, without the keys that are set to None.
+
+    Numbers become the text that Python prints for them, so 0.1 is 1/10.
+    """
     nodes = 0
 
     def convert(value: Any, depth: int) -> Node:

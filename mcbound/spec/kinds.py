@@ -13,13 +13,14 @@ from mcbound.spec.space import integer_axis, read_lattice, read_reals
 
 
 def with_state(name: str, params: Scope, chain: schema.Chain) -> Scope:
-    """For the kinds whose one coordinate has a fixed name."""
+    """Returns the params with the state added, for the kinds whose one coordinate has a fixed name."""
     if name in params.names:
         raise InputError(f"`{name}` is the state in a {chain.kind} chain; rename the param {name}", chain.at())
     return params.with_names({name: var(name)})
 
 
 def birth_death(chain: schema.BirthDeath, params: Scope) -> tuple[model.MovesSpec, Scope]:
+    """Returns a `birth-death` chain as its two moves, and the scope of its formulas."""
     scope = with_state("x", params, chain)
     axis = Axis("x", 0, math.inf)
     if chain.states is not None:
@@ -30,6 +31,7 @@ def birth_death(chain: schema.BirthDeath, params: Scope) -> tuple[model.MovesSpe
 
 
 def star(chain: schema.Star, params: Scope) -> tuple[model.StarSpec, Scope]:
+    """Returns a `star` chain, and the scope of its formulas."""
     scope = with_state("i", params, chain)
     leaves = math.inf
     if chain.leaves is not None:
@@ -41,17 +43,20 @@ def star(chain: schema.Star, params: Scope) -> tuple[model.StarSpec, Scope]:
 
 
 def moves(chain: schema.Moves, params: Scope) -> tuple[model.MovesSpec, Scope]:
+    """Returns a `moves` chain, and the scope of its formulas."""
     space, scope = read_lattice(chain.integers, chain.where, params, chain.at("integers"))
     stationary = None if chain.stationary is None else Density(scope.formula(chain.stationary))
     return model.MovesSpec(space, read_moves(chain.moves, scope, chain.at("moves")), stationary), scope
 
 
 def metropolis(chain: schema.Metropolis, params: Scope) -> tuple[model.MetropolisSpec, Scope]:
+    """Returns a `metropolis` chain, and the scope of its formulas."""
     space, target, scope = _sampler(chain, params)
     return model.MetropolisSpec(space, target, _proposal(chain, space, scope)), scope
 
 
 def gibbs(chain: schema.Gibbs, params: Scope) -> tuple[model.GibbsSpec, Scope]:
+    """Returns a `gibbs` chain, and the scope of its formulas."""
     space, target, scope = _sampler(chain, params)
     return model.GibbsSpec(space, target, chain.scan), scope
 

@@ -16,7 +16,7 @@ from mcbound.spec.data.entries import Entries, from_array
 from mcbound.spec.data.files import Files, suffix
 from mcbound.spec.data.formats import DATA, format_of, read_entries
 from mcbound.spec.data.nodes import from_networkx
-from mcbound.spec.data.options import FILE_SETTINGS, Options
+from mcbound.spec.data.settings import FILE_SETTINGS, Options
 from mcbound.spec.data.weights import is_graph
 from mcbound.spec.document import MAX_BYTES, Node, Text, brief, decode, from_python, from_yaml, suggest
 from mcbound.spec.model import ChainSpec, Reals, Spec
@@ -47,7 +47,7 @@ def load_spec(
     text: str | None = None,
     files: MutableMapping[str, bytes] | None = None,
 ) -> Spec:
-    """Read a spec, or a matrix file. `text` stands for the file, and `files` caches every file's bytes."""
+    """Returns the Spec in a YAML or matrix file. `text` stands for the file, and `files` caches each file's bytes."""
     name = str(source)
     reader = Files(Path(name).parent, {} if files is None else files)
     data = reader.read(name, Location(name)) if text is None else text.encode(errors="surrogatepass")
@@ -68,7 +68,7 @@ def _is_data(data: bytes, name: str) -> bool:
 
 
 def spec_from_object(obj: Any, overrides: Mapping[str, object] = {}) -> Spec:
-    """From a dict shaped like a spec, a matrix (NumPy, SciPy, pandas or nested lists) or a NetworkX graph."""
+    """Returns the Spec for a dict, a matrix (NumPy, SciPy, pandas or nested lists) or a NetworkX graph."""
     if hasattr(obj, "is_directed"):
         settings = {"kind": "graph", "directed": obj.is_directed(), **overrides}
         return _bare("graph", settings, lambda options: from_networkx(obj, options, Location("graph")))

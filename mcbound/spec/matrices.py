@@ -17,7 +17,7 @@ from mcbound.spec.data.files import Files
 from mcbound.spec.data.formats import read_entries
 from mcbound.spec.data.nodes import from_ends
 from mcbound.spec.data.numbers import DECIMAL, Numbers
-from mcbound.spec.data.options import FILE_SETTINGS, Options
+from mcbound.spec.data.settings import FILE_SETTINGS, Options
 from mcbound.spec.data.square import check_labels
 from mcbound.spec.document import Items, Text
 from mcbound.spec.model import Formula, MatrixSpec
@@ -55,7 +55,7 @@ def matrix_spec(chain: schema.Matrix | schema.Graph, entries: Entries) -> tuple[
 
 
 def is_continuous(chain: schema.Chain, entries: Entries | None) -> bool:
-    """A file may say that it holds rates, and the spec has the last word."""
+    """Returns whether time is continuous. A file may say that it holds rates, but the spec has the last word."""
     return chain.time == "continuous" if chain.time else entries is not None and entries.continuous_time
 
 

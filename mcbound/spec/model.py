@@ -13,6 +13,8 @@ from mcbound.formula.expr import Expr
 
 @dataclass(frozen=True)
 class Formula:
+    """An expression, with the text and the place that it was read from."""
+
     expr: Expr
     text: str
     location: Location = NOWHERE
@@ -32,6 +34,8 @@ class Axis:
 
 @dataclass(frozen=True)
 class Lattice:
+    """A space of integer vectors: the product of its axes, less the states where `where` fails."""
+
     axes: tuple[Axis, ...]
     permutations: tuple[range, ...] = ()
     """Runs of axes that hold a permutation of 0 to n - 1."""
@@ -40,6 +44,8 @@ class Lattice:
 
 @dataclass(frozen=True)
 class RealAxis:
+    """One real coordinate and its range."""
+
     name: str
     low: Expr | None
     """A constant, or None where unbounded."""
@@ -48,12 +54,16 @@ class RealAxis:
 
 @dataclass(frozen=True)
 class Reals:
+    """A space of real vectors: the product of its axes, less the points where `where` fails."""
+
     axes: tuple[RealAxis, ...]
     where: Formula | None = None
 
 
 @dataclass(frozen=True)
 class Move:
+    """A jump, and its probability or rate as a formula of the state."""
+
     to: tuple[tuple[str, Expr], ...]
     """Simultaneous assignments, by axis name."""
     rate: Formula
@@ -69,21 +79,27 @@ class Density:
 
 @dataclass(frozen=True)
 class NeighbourProposal:
-    pass
+    """Picks a coordinate uniformly, then proposes its next value up or down."""
 
 
 @dataclass(frozen=True)
 class MovesProposal:
+    """Proposes each of these moves with its probability."""
+
     moves: tuple[Move, ...]
 
 
 @dataclass(frozen=True)
 class IndependentProposal:
+    """Proposes a draw from this density, whatever the current state."""
+
     density: Density
 
 
 @dataclass(frozen=True)
 class NormalProposal:
+    """Proposes a normal draw around `means`, or around the current state if there are none."""
+
     scales: tuple[Formula, ...]
     """Positive constants, one an axis."""
     means: tuple[Formula, ...] | None = None
@@ -91,6 +107,8 @@ class NormalProposal:
 
 @dataclass(frozen=True)
 class UniformProposal:
+    """Proposes a uniform draw from a box centred on the current state."""
+
     half_widths: tuple[Formula, ...]
     """Positive constants, one an axis."""
 
@@ -109,7 +127,7 @@ class MovesSpec:
 
 @dataclass(frozen=True)
 class StarSpec:
-    """States are values of `i`: 0 is the centre."""
+    """The kind `star`. A state is a value of `i`, and 0 is the centre."""
 
     weight: Formula
     back: Formula
@@ -118,6 +136,8 @@ class StarSpec:
 
 @dataclass(frozen=True)
 class MetropolisSpec:
+    """The kind `metropolis`: a Metropolis-Hastings sampler for the target."""
+
     space: Lattice | Reals
     target: Density
     proposal: Proposal
@@ -125,6 +145,8 @@ class MetropolisSpec:
 
 @dataclass(frozen=True)
 class GibbsSpec:
+    """The kind `gibbs`, which redraws one random coordinate a step, or all of them in turn."""
+
     space: Lattice | Reals
     target: Density
     scan: Literal["random", "systematic"]
@@ -164,6 +186,8 @@ class Start:
 
 @dataclass(frozen=True)
 class Paths:
+    """The path system that a spec asks for."""
+
     name: str = "auto"
     """auto, linear, hub, coordinate, coordinate-symmetric, geodesic or explicit."""
     step: Fraction = Fraction(1)
@@ -174,6 +198,8 @@ class Paths:
 
 @dataclass(frozen=True)
 class Expectation:
+    """What `mcbound check` requires of the figure at a dotted path of the report."""
+
     path: str
     equals: float | int | str | bool | None = None
     minimum: float | int | None = None
@@ -184,6 +210,8 @@ class Expectation:
 
 @dataclass(frozen=True)
 class Spec:
+    """A chain, and what to report on it."""
+
     source: str
     """The file as the user named it."""
     name: str

@@ -18,6 +18,7 @@ MAX_LOOPS = 20
 
 
 def read_moves(written: list[schema.Move], scope: Scope, location: Location) -> tuple[Move, ...]:
+    """Returns the moves with their loops unrolled, leaving out those whose probability is the constant 0."""
     if not written:
         raise InputError("there are no moves; add one, as in {to: {x: x + 1}, prob: 1/2}", location)
     coordinates = {name: value for name, value in scope.names.items() if _is_coordinate(value)}

@@ -9,21 +9,21 @@ from mcbound.formula.expr import Expr, const
 from mcbound.spec.data.column import read_column
 from mcbound.spec.data.files import Files
 from mcbound.spec.data.formats import table_of
-from mcbound.spec.data.options import Options
+from mcbound.spec.data.settings import Options
 from mcbound.spec.document import MAX_DEPTH, MAX_NODES, Node, Text, brief, from_python, suggest
 from mcbound.spec.schema import Column
 from mcbound.spec.scope import Scope, evaluate, flatten, plain
 
 
 def override(name: str, value: object) -> Node:
-    """A value from the command line is formula text; one from Python may be a number or a list."""
+    """Returns a `--set` value as a node. The command line gives formula text; Python may give a number or a list."""
     return from_python(value, Location(f"--set {name}"))
 
 
 def read_params(
     written: dict[Text, Any], overrides: Mapping[str, object], files: Files, source: str
 ) -> tuple[Scope, dict[str, Any], list[str]]:
-    """The params as formulas see them, as the report shows them, and notes on their files."""
+    """Returns the params as formulas see them and as the report shows them, and notes on their files."""
     for name in overrides:
         if name not in written:
             remedy = suggest(name, written) if written else "add it under `params`"

@@ -19,6 +19,7 @@ WORDS = re.compile(r"paths|name|spec|.*\b(kind|space|time|method)|.*status")
 
 
 def read_paths(document: schema.Document, states: StateReader) -> Paths:
+    """Returns the path system that the spec asks for."""
     written, location = document.paths, document.at("paths")
     name = str(written.one_of("linear", "explicit") if isinstance(written, schema.Paths) else written)
     on_reals = isinstance(states.space, Reals)
@@ -46,6 +47,7 @@ def _path(path: list[Any], states: StateReader, paths: schema.Paths) -> tuple[tu
 
 
 def read_start(document: schema.Document, states: StateReader, scope: Scope) -> Start | None:
+    """Returns the spec's start, or None if it gives none."""
     written, location = document.start, document.at("start")
     if written == "worst" and "worst" in states.rows:
         raise InputError("a state is labelled 'worst'; give its row number, or leave `start` out", location)
@@ -68,7 +70,7 @@ def _listed(document: schema.Document, key: str, params: Scope) -> list[Constant
 
 
 def read_lists(document: schema.Document, params: Scope, continuous_time: bool) -> dict[str, Any]:
-    """Those of truncations, steps and epsilon that are given."""
+    """Returns those of truncations, steps and epsilon that are given, by key."""
     readers = {
         "truncations": lambda size: size.integer("a truncation", 1, 10**15),
         "steps": _time if continuous_time else lambda step: step.integer("a step in discrete time", 0, 1e300),
@@ -95,6 +97,7 @@ def _epsilon(epsilon: Constant) -> Fraction:
 
 
 def read_window(document: schema.Document, space: Lattice | Reals, params: Scope) -> dict[str, tuple[float, float]]:
+    """Returns the range at which the spec cuts each real axis, by the axis's name."""
     if document.window and not isinstance(space, Reals):
         raise InputError("a window cuts real axes; on integers use `truncations`", document.at("window"))
     window, axes = {}, {axis.name: axis for axis in space.axes if isinstance(axis, RealAxis)}
@@ -112,6 +115,7 @@ def read_window(document: schema.Document, space: Lattice | Reals, params: Scope
 
 
 def read_expectation(path: Text, written: schema.Expectation, states: StateReader) -> Expectation:
+    """Returns one entry of the `expect` block, with its formulas evaluated."""
     params = states.params
     if written.equals is None and written.min is None and written.max is None:
         raise InputError(f"nothing is expected of {path}; add equals, min or max", path.location)

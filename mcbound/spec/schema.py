@@ -25,11 +25,13 @@ Listed: TypeAlias = Scalar | list[Any]
 
 
 def key(description: str, default: Any = None, **options: Any) -> Any:
-    """A key of a mapping; with the default `...` it is required."""
+    """Returns the description of one key of a mapping. With the default `...` the key is required."""
     return Field(default, description=description, **options)
 
 
 class Section(BaseModel):
+    """A mapping of the spec, which refuses unknown keys and remembers where each is written."""
+
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     @model_validator(mode="wrap")
@@ -46,12 +48,12 @@ class Section(BaseModel):
         return self
 
     def at(self, name: str = "") -> Location:
-        """Where a key is written, or else the whole section."""
+        """Returns the place of a key, or else of the whole section."""
         node: Fields = self.__dict__["node"]
         return next((written.location for written in node if written == name), node.location)
 
     def one_of(self, *names: str, required: bool = True) -> str | None:
-        """The one of these keys that is given."""
+        """Returns the one of these keys that is given, and refuses two."""
         given = [name for name in names if getattr(self, name) is not None]
         if len(given) > 1:
             raise InputError(f"{given[0]!r} and {given[1]!r} exclude each other; keep one", self.at(given[1]))
@@ -95,6 +97,8 @@ def _where_it_goes(name: str, known: list[str]) -> str:
 
 
 class Tabular(Section):
+    """The settings that say how to read a table."""
+
     header: bool | None = key("Whether a table's first line names its columns.")
     delimiter: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = key("What separates a table's cells.")
     decimal: Literal["point", "comma"] | None = key("A table's decimal mark. The other mark separates thousands.")
@@ -103,11 +107,15 @@ class Tabular(Section):
 
 
 class Column(Tabular):
+    """A param that is read from a column of a table."""
+
     file: Scalar = key("A CSV or TSV table, found relative to the spec.", ...)
     column: Scalar | None = key("The column's name in the header. Not needed if there is only one.")
 
 
 class Coordinate(Section):
+    """A coordinate that is a vector, a permutation, or limited to some values."""
+
     size: Scalar | None = key("The length of a vector, read as s[k] from 0.")
     range: Listed | None = key("[low, high], both included.")
     values: Listed | None = key("The integers that each entry may take.")
@@ -115,10 +123,14 @@ class Coordinate(Section):
 
 
 class Values(Section):
+    """The values of a loop, listed one by one."""
+
     values: Listed = key("The values to run over.", ...)
 
 
 class Move(Section):
+    """A jump and its probability."""
+
     repeat: dict[Name, Listed | Values] | None = key("Repeat the move for each name in [low, high].", alias="for")
     to: dict[Name, Listed] = key("Simultaneous assignments to coordinates.", ...)
     prob: Scalar | None = key("The move's probability: a formula of the state.")
@@ -126,6 +138,8 @@ class Move(Section):
 
 
 class Proposal(Section):
+    """How a Metropolis sampler proposes its next state."""
+
     moves: list[Move] | None = key("On integers: the moves to propose.")
     independent: Scalar | None = key("An unnormalised density over the whole space.")
     normal: Listed | None = key("On reals: the standard deviation, or a list with one a coordinate.")
@@ -134,6 +148,8 @@ class Proposal(Section):
 
 
 class Chain(Section):
+    """The keys that every kind of chain takes."""
+
     kind: str
     lazy: Scalar | None = key("p: every move is scaled by 1 - p.")
     time: Literal["discrete", "continuous"] | None = key("In continuous time, moves are rates.")
@@ -141,6 +157,8 @@ class Chain(Section):
 
 
 class BirthDeath(Chain):
+    """A chain on a range of integers that steps up or down by 1."""
+
     kind: Literal["birth-death"]
     up: Scalar = key("P(x, x + 1), a formula in x.", ...)
     down: Scalar = key("P(x, x - 1), a formula in x.", ...)
@@ -148,6 +166,8 @@ class BirthDeath(Chain):
 
 
 class Star(Chain):
+    """A chain that moves between a centre and its leaves."""
+
     kind: Literal["star"]
     weight: Scalar = key("P(0, i), a formula in i from 1.", ...)
     back: Scalar | None = key("P(i, 0); 1/2 by default.")
@@ -155,6 +175,8 @@ class Star(Chain):
 
 
 class Moves(Chain):
+    """A chain on integer coordinates, given by its jumps."""
+
     kind: Literal["moves"]
     integers: dict[Name, Listed | Coordinate] = key("The coordinates, each with its range.", ...)
     where: Scalar | None = key("Keep the states where this formula holds.")
@@ -163,6 +185,8 @@ class Moves(Chain):
 
 
 class Sampler(Section):
+    """The space and the target of a sampler."""
+
     integers: dict[Name, Listed | Coordinate] | None = key("Integer coordinates, each with its range.")
     reals: dict[Name, Listed | Coordinate] | None = key("Real coordinates, each with its range.")
     where: Scalar | None = key("Keep the states where this formula holds.")
@@ -171,16 +195,22 @@ class Sampler(Section):
 
 
 class Metropolis(Sampler, Chain):
+    """A Metropolis-Hastings sampler."""
+
     kind: Literal["metropolis"]
     proposal: Literal["neighbour", "neighbor"] | Proposal | None = key("neighbour by default, on integers.")
 
 
 class Gibbs(Sampler, Chain):
+    """A Gibbs sampler."""
+
     kind: Literal["gibbs"]
     scan: Literal["random", "systematic"] = key("One coordinate a step, or a full sweep.", "random")
 
 
 class Data(Tabular):
+    """The keys that say how to read a matrix or a graph from a file."""
+
     file: Scalar | None = key("A matrix file or an edge list, found relative to the spec.")
     variable: Scalar | None = key("The array to take from a .mat or .npz file that holds several.")
     layout: Literal["matrix", "edges"] | None = key("How to read a text file that could be either.")
@@ -192,6 +222,8 @@ class Data(Tabular):
 
 
 class Matrix(Data, Chain):
+    """A chain given by its transition matrix, its counts or its rates."""
+
     kind: Literal["matrix"]
     rows: Listed | None = key("The matrix, row by row. Entries may be formulas of the params.")
     normalize: bool = key("Divide each row by its sum: for counts or weights.", False)
@@ -199,25 +231,35 @@ class Matrix(Data, Chain):
 
 
 class Graph(Data, Chain):
+    """The random walk on a weighted graph."""
+
     kind: Literal["graph"]
     edges: list[list[Scalar]] | None = key("Each edge is [u, v] or [u, v, weight].")
     directed: bool | None = key("Whether an edge runs only from u to v; false by default.")
 
 
 class Linear(Section):
+    """The settings of straight paths on the reals."""
+
     step: Scalar = key("The unit in which steps on the reals are measured.", ...)
 
 
 class Paths(Section):
+    """A path system that takes settings."""
+
     linear: Linear | None = key("Straight paths of equal steps.")
     explicit: list[list[Any]] | None = key("Paths, each a list of states.")
 
 
 class Start(Section):
+    """A starting distribution."""
+
     weight: Scalar = key("The starting distribution, unnormalised.", ...)
 
 
 class Expectation(Section):
+    """What one figure of the report must be."""
+
     equals: Scalar | None = key("A formula of the params, inf, true, false or a word.")
     min: Scalar | None = key("The least value allowed.")
     max: Scalar | None = key("The greatest value allowed.")
@@ -261,6 +303,7 @@ def validate(node: Node) -> Document:
 
 
 def json_schema() -> dict[str, Any]:
+    """Returns the JSON Schema of a spec."""
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_tidy(Document.model_json_schema())}
 
 

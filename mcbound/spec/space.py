@@ -17,6 +17,7 @@ MAX_REAL_AXES = 2
 
 
 def integer_axis(name: str, node: Any, params: Scope, location: Location) -> Axis:
+    """Returns the axis whose range is written as [low, high]."""
     low, high = (end.end(f"an end of {name}") for end in params.pair(node, location))
     if low > high or low == math.inf or high == -math.inf:
         raise InputError(f"the range of {name}, [{low}, {high}], is empty; write [low, high]", location)
@@ -56,6 +57,7 @@ def _integer_coordinate(name: Text, node: Any, params: Scope) -> tuple[list[Axis
 def read_lattice(
     written: dict[Text, Any], where: Text | None, params: Scope, location: Location
 ) -> tuple[Lattice, Scope]:
+    """Returns the space under `integers`, and the params with its coordinates added."""
     axes: list[Axis] = []
     permutations, meanings = [], {}
     for name, node in written.items():
@@ -72,6 +74,7 @@ def read_lattice(
 
 
 def read_reals(written: dict[Text, Any], where: Text | None, params: Scope, location: Location) -> tuple[Reals, Scope]:
+    """Returns the space under `reals`, and the params with its coordinates added."""
     axes: list[RealAxis] = []
     meanings = {}
     for name, node in written.items():
@@ -97,6 +100,7 @@ def read_reals(written: dict[Text, Any], where: Text | None, params: Scope, loca
 
 
 def space_of(chain: ChainSpec) -> Lattice | Reals:
+    """Returns the state space of a chain of any kind."""
     if isinstance(chain, MatrixSpec):
         return Lattice((Axis("x", 0, chain.weights.shape[0] - 1),))
     if isinstance(chain, StarSpec):
@@ -114,6 +118,7 @@ class StateReader:
         self.params = params
 
     def point(self, node: Any, location: Location) -> Point:
+        """Returns the state written at this node, and refuses one outside the axes' ranges."""
         if self.rows and isinstance(node, Text) and (row := self._labelled(node)) is not None:
             return (const(row),)
         values = self.params.constants(node)
@@ -159,6 +164,7 @@ def _on_axis(axis: Axis, value: Constant) -> int:
 
 
 def float_range(axis: RealAxis) -> tuple[float, float]:
+    """Returns the two ends of a real axis as floats, which may be infinite."""
     return to_float(axis.low or -INF), to_float(axis.high or INF)
 
 

@@ -95,7 +95,7 @@ def test_updates_at_the_same_time_keep_each_other(mcbound, spawn):
 
 
 def test_an_update_waits_for_the_lock(mcbound, monkeypatch):
-    monkeypatch.setattr("mcbound.cli.files._LOCK_SECONDS", 0)
+    monkeypatch.setattr("mcbound.cli.output._LOCK_SECONDS", 0)
     with SoftFileLock("b.json.lock"):
         result = mcbound("check coin.yaml --baseline b.json --update")
     assert (result.exit_code, Path("b.json").exists()) == (3, False)

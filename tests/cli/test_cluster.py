@@ -16,9 +16,9 @@ LOCAL = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --sched
 QUIET = {"cwd": "far", "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 FAULTS = """
 import os, time
-from mcbound.cli import remote
+from mcbound.cli import cluster_worker
 
-def run(task, run=remote.run):
+def run(task, run=cluster_worker.run):
     if task.point == "p = 0.2":
         time.sleep(0.2)
         os._exit(1)
@@ -26,7 +26,7 @@ def run(task, run=remote.run):
         time.sleep(600)
     return run(task)
 
-remote.run = run
+cluster_worker.run = run
 """
 
 
@@ -88,7 +88,9 @@ def test_a_lost_scheduler_is_one_message(spawn, scheduler, worker):
 
 
 def test_a_worker_with_other_code_is_refused(mcbound, scheduler, worker):
-    shutil.copytree(Path(package).parent, "other/mcbound", ignore=shutil.ignore_patterns("__pycache__", "remote.py"))
+    shutil.copytree(
+        Path(package).parent, "other/mcbound", ignore=shutil.ignore_patterns("__pycache__", "cluster_worker.py")
+    )
     worker("--nthreads 1 --no-nanny", env=os.environ | {"PYTHONPATH": str(Path("other").resolve())})
     result = mcbound(f"sweep coin.yaml --over p=0.1,0.3 -q --scheduler {scheduler.address}")
     (message,) = result.stderr.splitlines()

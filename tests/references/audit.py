@@ -10,7 +10,7 @@ from references import brute
 
 from mcbound.analysis import analyse
 from mcbound.job import Job
-from mcbound.report.record import as_record, json_line
+from mcbound.report.json_report import as_record, json_line
 from mcbound.spec.load import load_spec
 
 SLACK = Fraction(1, 10**330)

@@ -9,7 +9,7 @@ from mcbound.baseline import Baseline, compare, figures, own_errors
 from mcbound.errors import InputError, Location
 from mcbound.expect import check
 from mcbound.job import PARTS
-from mcbound.report.record import as_record
+from mcbound.report.json_report import as_record
 from mcbound.spec.model import Expectation
 
 ALL = frozenset(PARTS)

@@ -15,9 +15,9 @@ from markdown_it import MarkdownIt
 from report.handmade import AWKWARD, awkward, double_well, queue
 
 from mcbound.expect import flatten
-from mcbound.report.formats import render
+from mcbound.report.json_report import as_record, json_line
 from mcbound.report.layout import page
-from mcbound.report.record import as_record, json_line
+from mcbound.report.render import render
 from mcbound.report.spreadsheet import records_csv, write_csv, write_vectors
 from mcbound.results import Gap
 

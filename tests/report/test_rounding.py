@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from report.handmade import queue
 
-from mcbound.report import cells
-from mcbound.report.formats import render
+from mcbound.report import table_cells
+from mcbound.report.json_report import as_record, json_line
 from mcbound.report.layout import page
-from mcbound.report.record import as_record, json_line
+from mcbound.report.render import render
 from mcbound.report.rounding import DOWN, UP, outward, show
 from mcbound.report.spreadsheet import records_csv
 
@@ -44,10 +44,10 @@ def test_integers_are_whole_until_they_are_unreadable():
 
 
 def test_a_rate_near_one_is_still_a_bound():
-    assert cells.rate(1.0, 1.9464e-40, UP) == "<= 1 - 1.94e-40"
-    assert cells.rate(1.0, None, UP) == "<= 1"
+    assert table_cells.rate(1.0, 1.9464e-40, UP) == "<= 1 - 1.94e-40"
+    assert table_cells.rate(1.0, None, UP) == "<= 1"
     for margin in 10.0 ** np.random.default_rng(2).uniform(-17, -4.1, 200):
-        _, _, shown = cells.rate(1 - margin, None, UP).partition(" - ")
+        _, _, shown = table_cells.rate(1 - margin, None, UP).partition(" - ")
         assert 1 - Fraction(shown or 0) >= 1 - margin
 
 

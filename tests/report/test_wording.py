@@ -6,8 +6,8 @@ from fractions import Fraction
 import pytest
 
 import mcbound
-from mcbound.report.cells import estimate
 from mcbound.report.rounding import label
+from mcbound.report.table_cells import estimate
 
 COIN = {"kind": "matrix", "rows": [[0.75, 0.25], [0.25, 0.75]]}
 RING = {"kind": "matrix", "rows": [[0, 1, 0], [0, 0, 1], [1, 0, 0]]}

@@ -9,7 +9,7 @@ from mcbound.errors import InputError, Location
 from mcbound.spec.data.entries import Entries, check_shape
 from mcbound.spec.data.lines import content_lines
 from mcbound.spec.data.numbers import parse_numbers
-from mcbound.spec.data.options import Options
+from mcbound.spec.data.settings import Options
 from mcbound.spec.data.table import Table
 from mcbound.spec.document import brief
 

@@ -6,7 +6,7 @@ from mcbound.errors import InputError, Location
 from mcbound.spec.data import totals
 from mcbound.spec.data.lines import all_lines
 from mcbound.spec.data.numbers import MISSING, Numbers, is_number
-from mcbound.spec.data.options import AmbiguousError
+from mcbound.spec.data.settings import AmbiguousError
 from mcbound.spec.data.table import MARGIN, Table
 from mcbound.spec.document import Text, brief, suggest
 

@@ -11,7 +11,7 @@ from mcbound.spec.data.attributes import are_attributes, attributes
 from mcbound.spec.data.entries import Entries
 from mcbound.spec.data.nodes import from_table, weight_attribute
 from mcbound.spec.data.numbers import MISSING, Cells, Numbers, is_number
-from mcbound.spec.data.options import AmbiguousError
+from mcbound.spec.data.settings import AmbiguousError
 from mcbound.spec.data.square import whole
 from mcbound.spec.data.table import Table
 from mcbound.spec.document import Text, brief, suggest

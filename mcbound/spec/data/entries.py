@@ -18,6 +18,8 @@ MAX_STATES = 20_000_000
 
 @dataclass(frozen=True)
 class Entries:
+    """A square matrix as a list of entries: the k-th is `numbers[k]`, at `rows[k]` and `columns[k]`."""
+
     size: int
     rows: Ints
     columns: Ints
@@ -73,7 +75,7 @@ class Entries:
         return self.rows.astype(np.int64) * self.size + self.columns
 
     def with_loops(self, states: Ints) -> "Entries":
-        """The nonzero entries, and a weight of 1 from each of these states to itself."""
+        """Returns the nonzero entries, and a weight of 1 from each of these states to itself."""
         if not len(states):
             return self
         kept, ones = self[self.values != 0], np.ones(len(states))
@@ -85,7 +87,7 @@ class Entries:
         return replace(self, rows=rows, columns=columns, numbers=numbers, lines=None)
 
     def canonical(self) -> "Entries":
-        """Sorted by row, then column. Repeated entries add up, exactly."""
+        """Returns the entries sorted by row, then column. Repeated entries add up, exactly."""
         keys = self.keys()
         if np.all(keys[1:] > keys[:-1]):
             return self
@@ -116,7 +118,7 @@ def _add(numbers: Numbers, starts: Ints, location: Location) -> Numbers:
 
 
 def check_shape(shape: tuple[int, ...], count: int, location: Location) -> None:
-    """Returns nothing, and refuses a matrix that is not square or is past the limits."""
+    """Refuses a matrix that is not square or is past the limits."""
     if len(shape) != 2 or shape[0] != shape[1] or not shape[0]:
         size = " x ".join(map(str, shape)) or "a single value"
         raise InputError(f"the array is {size}; a chain needs a square matrix", location)
@@ -144,7 +146,7 @@ def from_square(numbers: Numbers, size: int, location: Location, lines: Ints | N
 
 
 def from_array(array: Any, location: Location) -> Entries:
-    """From a NumPy array or a SciPy sparse matrix."""
+    """Returns the entries of a NumPy array or a SciPy sparse matrix."""
     check_shape(array.shape, getattr(array, "nnz", 0), location)
     if array.dtype.kind not in "biuf":
         raise InputError(f"the array holds {array.dtype.name} values; a chain needs real numbers", location)

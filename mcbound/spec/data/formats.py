@@ -8,13 +8,13 @@ import numpy as np
 
 from mcbound.errors import InputError, Location
 from mcbound.spec.data import edges
-from mcbound.spec.data.arrays import read_mat, read_npz
+from mcbound.spec.data.array_files import read_mat, read_npz
 from mcbound.spec.data.checkers import read_drn, read_tra
 from mcbound.spec.data.entries import Entries, from_array
 from mcbound.spec.data.files import library, suffix
 from mcbound.spec.data.market import read_market
 from mcbound.spec.data.numbers import is_number
-from mcbound.spec.data.options import TABLE_SETTINGS, AmbiguousError, Options
+from mcbound.spec.data.settings import TABLE_SETTINGS, AmbiguousError, Options
 from mcbound.spec.data.square import read_square
 from mcbound.spec.data.table import Table, read_table
 from mcbound.spec.document import decode

@@ -13,7 +13,7 @@ from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Bools, Ints
 from mcbound.spec.data.attributes import ATTRIBUTES
 from mcbound.spec.data.numbers import MISSING, is_number
-from mcbound.spec.data.options import AmbiguousError, Options
+from mcbound.spec.data.settings import AmbiguousError, Options
 from mcbound.spec.document import brief
 
 MAX_CELLS = 26_000_000

@@ -14,7 +14,7 @@ from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Ints
 from mcbound.spec.data.entries import Entries, check_shape
 from mcbound.spec.data.numbers import MISSING, Cells, Numbers, is_number, parse_numbers
-from mcbound.spec.data.options import AmbiguousError, Options
+from mcbound.spec.data.settings import AmbiguousError, Options
 from mcbound.spec.data.square import check_labels, tidy, whole
 from mcbound.spec.data.table import Table
 from mcbound.spec.document import brief, suggest

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Floats, Ints
-from mcbound.spec.data.options import AmbiguousError
+from mcbound.spec.data.settings import AmbiguousError
 from mcbound.spec.document import brief
 
 Cells: TypeAlias = NDArray[Any]
@@ -41,6 +41,8 @@ SAMPLE = 64
 
 @dataclass(frozen=True)
 class Numbers:
+    """An array of numbers from a file, as floats and as they were written."""
+
     values: Floats
     written: NDArray[Any] | None = None
     """Decimal text, a Fraction, or None for an irrational. Left out where the source is binary."""
@@ -49,7 +51,10 @@ class Numbers:
         return Numbers(self.values[index], None if self.written is None else self.written[index])
 
     def exact(self, index: int) -> Fraction | None:
-        """A binary float stands for the decimal that it prints as, if that has 12 digits or fewer."""
+        """Returns a number's exact value, or None if it is irrational.
+
+        A binary float stands for the decimal that it prints as, if that has 12 digits or fewer.
+        """
         value = float(self.values[index])
         if abs(value) < sys.float_info.min:
             return Fraction(value)
@@ -59,7 +64,7 @@ class Numbers:
         return Fraction(Decimal(written)) if isinstance(written, str) else written
 
     def are_whole(self) -> bool:
-        """Whether all are integers that floats hold, and add, exactly."""
+        """Returns whether all are integers that floats hold, and add, exactly."""
         if np.any(self.values % 1) or np.any(np.abs(self.values) > 1e8):
             return False
         if self.written is None:
@@ -68,7 +73,7 @@ class Numbers:
         return all(w is not None and (v := Decimal(w) if isinstance(w, str) else w) == int(v) for w in distinct)
 
     def precision(self, index: Ints) -> tuple[Floats, Floats]:
-        """For these entries, the power of ten of the last digit and the count of significant digits."""
+        """Returns, for these entries, the power of ten of the last digit and the count of significant digits."""
         written = (self.values if self.written is None else self.written)[index].tolist()
         distinct = {text: _precision(text) for text in set(written)}
         places, digits = np.array([distinct[text] for text in written]).reshape(-1, 2).T
@@ -83,10 +88,7 @@ def _precision(written: object) -> tuple[float, float]:
 
 
 def hidden_by_rounding(numbers: Numbers, rows: Ints, size: int) -> tuple[Floats, Floats]:
-    """For each row, the most that rounding can have moved its nonzero entries' sum, and hidden in a zero.
-
-    Writers drop trailing zeros, so 0.5 beside 0.2501 is not taken to have been rounded to one digit.
-    """
+    """Returns, for each row, the most that rounding can have moved its nonzero entries' sum, and hidden in a zero."""
     sample = np.flatnonzero(np.arange(len(rows)) - np.searchsorted(rows, rows) < SAMPLE)
     own, digits = numbers.precision(sample)
     finest, longest = np.full(size, np.inf), np.zeros(size)
@@ -100,7 +102,7 @@ def hidden_by_rounding(numbers: Numbers, rows: Ints, size: int) -> tuple[Floats,
 
 
 def relative_rounding(numbers: Numbers, known_rounded: bool) -> float:
-    """The largest relative error that the digits could hide. Entries such as 0.4 are taken at their word."""
+    """Returns the largest relative error that the digits could hide. Entries such as 0.4 are taken at their word."""
     count = len(numbers.values)
     places, digits = numbers.precision(np.linspace(0, count - 1, min(count, 1000)).astype(int))
     if not count or places.min() >= 0 or (digits.max() < 3 and not known_rounded):

@@ -11,7 +11,7 @@ import numpy as np
 from mcbound.errors import InputError, Location
 from mcbound.spec.data.entries import Entries, from_square
 from mcbound.spec.data.numbers import MISSING, is_number
-from mcbound.spec.data.options import AmbiguousError
+from mcbound.spec.data.settings import AmbiguousError
 from mcbound.spec.data.table import Table
 from mcbound.spec.data.totals import without_totals
 from mcbound.spec.document import brief
@@ -74,16 +74,23 @@ def _margins(table: Table) -> tuple[int, int]:
     header, stub = _is_text(top[1:]) if given is None else given, _is_text(side[1:])
     if height == width and not given and (is_number(top[0]) or not (header or stub)):
         return 0, 0
+    raise _not_square(table, header, stub)
+
+
+def _not_square(table: Table, header: bool, stub: bool) -> InputError:
+    """Returns the error for a table that is no square matrix, naming the state that lacks a row or a column."""
+    height, width = table.cells.shape
+    top, side = table.cells[0].tolist(), table.cells[:, 0].tolist()
     above, beside = set(top[1:]), set(side[1:])
     if header and stub and above & beside:
         for row in (row for row in range(1, height) if side[row] not in above):
             message = f"row {brief(side[row])} has no column; give every state a row and a column"
-            raise InputError(message, table.at(row))
+            return InputError(message, table.at(row))
         for label in (label for label in top[1:] if label not in beside):
             message = f"column {brief(label)} has no row; give every state a row and a column"
-            raise InputError(message, table.at(0))
+            return InputError(message, table.at(0))
     keys = "`source: NAME` and `target: NAME`" if header else "`weight: 3`, say, or `weight: none`"
-    raise InputError(
+    return InputError(
         f"the table has {height - header} rows of {width - stub} numbers; a matrix must be square, "
         f"and an edge list has two or three columns{f', or else needs {keys}' if width > 3 else ''}",
         table.at(0),

@@ -12,8 +12,8 @@ from mcbound.errors import InputError, Location
 from mcbound.numerics.arrays import Ints
 from mcbound.spec.data.lines import MAX_CELLS, SAMPLE, Lines, split, table_lines, too_large
 from mcbound.spec.data.numbers import MISSING, Cells, Numbers, is_number, parse_numbers
-from mcbound.spec.data.options import Options
 from mcbound.spec.data.printed import bracketed_rows, unwrapped
+from mcbound.spec.data.settings import Options
 
 MARGIN = 8
 """How many lines at each end may be titles or footnotes."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.data.numbers import MARKS, Cells, as_floats, is_number
-from mcbound.spec.data.options import AmbiguousError
+from mcbound.spec.data.settings import AmbiguousError
 from mcbound.spec.data.table import Table
 
 ROUNDED = 0.02

@@ -16,7 +16,7 @@ MOST_RESCALED = 0.02
 
 
 def is_graph(entries: Entries) -> bool:
-    """For a file with no spec. A list of weights that sum to 1 out of each node is a transition matrix."""
+    """Returns whether a file with no spec is a graph. Weights that sum to 1 out of each node are a matrix instead."""
     if entries.form == "edges":
         return entries.numbers.written is None or not _near(entries.row_sums(), 1)
     return entries.form == "pattern"
@@ -27,7 +27,10 @@ def _near(sums: Floats, target: float) -> bool:
 
 
 def transition_matrix(entries: Entries) -> tuple[MatrixSpec, tuple[str, ...]]:
-    """Rows that miss 1 by what their digits explain are rescaled, and any other is refused."""
+    """Returns the chain with these probabilities, and notes on it.
+
+    A row that misses 1 by what its digits explain is rescaled, and any other is refused.
+    """
     _check_signs(entries, entries.values < 0)
     entries = entries.canonical()
     misses = entries.row_sums() - 1
@@ -43,7 +46,7 @@ def transition_matrix(entries: Entries) -> tuple[MatrixSpec, tuple[str, ...]]:
 
 
 def generator(entries: Entries) -> tuple[MatrixSpec, tuple[str, ...]]:
-    """The off-diagonals are rates. A negative diagonal is checked against them."""
+    """Returns the chain whose rates are the off-diagonals, and notes. A negative diagonal is checked against them."""
     _check_signs(entries, (entries.values < 0) & (entries.rows != entries.columns))
     entries = entries.canonical()
     diagonal, sums = entries.rows == entries.columns, entries.row_sums()
@@ -63,7 +66,10 @@ def generator(entries: Entries) -> tuple[MatrixSpec, tuple[str, ...]]:
 
 
 def random_walk(entries: Entries, restricted: bool) -> tuple[MatrixSpec, tuple[str, ...]]:
-    """Each row over its sum. Where `restrict` is to drop them, states with no way out stay put."""
+    """Returns the chain that divides each row by its sum, and notes on it.
+
+    Where `restrict` is to drop them, states with no way out stay put.
+    """
     _check_signs(entries, entries.values < 0)
     entries = entries.canonical()
     empty = np.flatnonzero(entries.row_sums() == 0)
@@ -80,7 +86,10 @@ def random_walk(entries: Entries, restricted: bool) -> tuple[MatrixSpec, tuple[s
 
 
 def undirected(entries: Entries) -> Entries:
-    """Repeats in one direction add up. An edge listed in both directions is one edge, and so is a loop."""
+    """Returns the entries with each edge in both directions.
+
+    Repeats in one direction add up. An edge listed in both directions is one edge, and so is a loop.
+    """
     _check_signs(entries, entries.values < 0, "make every weight positive")
     entries = entries[entries.values != 0]
     listed = len(entries.rows)

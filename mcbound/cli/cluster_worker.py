@@ -44,9 +44,9 @@ def portable() -> tuple[str, Callable[..., Any]]:
             vars(worker)["mcbound_release"] = installed()
         if (theirs := vars(worker)["mcbound_release"]) != release:
             return worker.address, theirs
-        from mcbound.cli import remote
+        from mcbound.cli import cluster_worker
 
-        return remote.run_packed(task, files)
+        return cluster_worker.run_packed(task, files)
 
     return installed(), point
 

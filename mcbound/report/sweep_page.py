@@ -3,22 +3,25 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from mcbound.report import cells
-from mcbound.report.cells import figure, truth
-from mcbound.report.document import Block, Heading, items, table
+from mcbound.report import table_cells
+from mcbound.report.blocks import Block, Heading, items, table
 from mcbound.report.explain import explanation
 from mcbound.report.layout import LEGEND, SYMBOLS, gap_label, mixing_label, path_cells
 from mcbound.report.rounding import UP
+from mcbound.report.table_cells import figure, truth
 from mcbound.results import Mixing, Observable, Report
 
 
 def point_label(report: Report, names: Sequence[str]) -> str:
-    return ", ".join(f"{name} = {cells.param(report.params[name])}" for name in names)
+    """Returns the values of the swept params at one point, as in "b = 0.3, n = 8"."""
+    return ", ".join(f"{name} = {table_cells.param(report.params[name])}" for name in names)
 
 
 def sweep_page(reports: Sequence[Report], names: Sequence[str], explain: bool = False) -> list[Block]:
+    """Returns the blocks of a sweep's page. `names` are the params that were swept."""
+
     def section(title: str, header: list[str], row: Callable[[Report], list[str]]) -> list[Block]:
-        rows = [[*(cells.param(report.params[name]) for name in names), *row(report)] for report in reports]
+        rows = [[*(table_cells.param(report.params[name]) for name in names), *row(report)] for report in reports]
         return table(title, [*names, *header], rows, keys=len(names))
 
     first = reports[0]
@@ -44,15 +47,15 @@ def sweep_page(reports: Sequence[Report], names: Sequence[str], explain: bool = 
 def _gap(report: Report) -> list[str]:
     gap = report.gap
     return [
-        cells.interval(gap.lower, gap.upper),
-        cells.true_gap(gap),
+        table_cells.interval(gap.lower, gap.upper),
+        table_cells.true_gap(gap),
         truth(report.acceptance, report, report.acceptance_error, 4),
     ]
 
 
 def _mixing(epsilon: float, report: Report) -> list[str]:
     row = next((row for row in report.mixing if row.epsilon == epsilon), Mixing(epsilon))
-    return [figure(row.bound, UP), truth(row.truth, report, row.error), cells.by_paths(row.paths, report)]
+    return [figure(row.bound, UP), truth(row.truth, report, row.error), table_cells.by_paths(row.paths, report)]
 
 
 def _constants(report: Report) -> list[str]:
@@ -60,7 +63,7 @@ def _constants(report: Report) -> list[str]:
 
 
 def _observed(name: str, report: Report) -> list[str]:
-    return cells.observable(report.observe.get(name, Observable()), report)
+    return table_cells.observable(report.observe.get(name, Observable()), report)
 
 
 def _notes(reports: Sequence[Report], names: Sequence[str]) -> list[str]:

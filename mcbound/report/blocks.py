@@ -19,11 +19,15 @@ BLANK = Figure("-")
 
 @dataclass(frozen=True)
 class Heading:
+    """The title of a page, or of a part of one."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    """A run of text, which a format may wrap."""
+
     text: str
     apart: bool = False
     """Whether it stands apart from what comes before, rather than commenting on it."""
@@ -31,17 +35,22 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Items:
+    """A list with a title."""
+
     title: str
     items: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table with a title and a header row."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
     def is_numeric(self, column: int) -> bool:
+        """Returns whether every cell of this column is a number."""
         return all(isinstance(row[column], Figure) for row in self.rows)
 
 
@@ -49,11 +58,12 @@ Block: TypeAlias = Heading | Paragraph | Items | Table
 
 
 def items(title: str, lines: Sequence[str]) -> list[Block]:
+    """Returns a titled list of these lines, or no block if there are none."""
     return [Items(title, lines)] if lines else []
 
 
 def table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], keys: int = 1) -> list[Block]:
-    """A table without its blank columns; nothing, if only the first `keys` columns would be left."""
+    """Returns a table without its blank columns, or no block if only the first `keys` columns would be left."""
     kept = [k for k in range(len(header)) if k < keys or any(row[k] is not BLANK for row in rows)]
     if len(kept) <= keys:
         return []

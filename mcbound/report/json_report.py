@@ -32,20 +32,24 @@ _DIRECTIONS = {
 
 
 def as_record(report: Report, explain: bool = False) -> dict[str, Any]:
+    """Returns a report as a dict of JSON values, with its proofs if `explain` is set."""
     hidden = {"detail"} if explain else {"detail", "proofs"}
     shown = [field.name for field in fields(report) if field.name not in hidden]
     return {"format": FORMAT} | {name: plain(getattr(report, name)) for name in shown}
 
 
 def error_record(spec: str, error: McboundError) -> dict[str, Any]:
+    """Returns the record that stands in for the report of a spec that failed."""
     return {"format": FORMAT, "spec": spec, "error": {"message": error.message, **plain(error.location)}}
 
 
 def json_line(record: dict[str, Any]) -> str:
+    """Returns a record as one line of strict JSON."""
     return json.dumps(record, allow_nan=False) + "\n"
 
 
 def plain(value: Any, direction: Direction = NEAREST) -> Any:
+    """Returns a value as JSON can hold it. A float's decimal is rounded in the given direction."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if is_dataclass(value):

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from mcbound.report.document import BLANK, Figure
-from mcbound.report.record import plain
+from mcbound.report.blocks import BLANK, Figure
+from mcbound.report.json_report import plain
 from mcbound.report.rounding import DOWN, NEAREST, UP, Direction, reliable_digits, show
 from mcbound.results import Gap, Observable, Report, State
 
@@ -18,7 +18,7 @@ NOISE = 1e-13
 
 
 def figure(value: float | None, direction: Direction = NEAREST, digits: int = 6) -> str:
-    """A proved bound if it has a direction, and otherwise a computed value."""
+    """Returns the cell for a proved bound if a direction is given, and otherwise for a computed value."""
     number = plain(value)
     if number is None or value is None:
         return BLANK
@@ -26,7 +26,7 @@ def figure(value: float | None, direction: Direction = NEAREST, digits: int = 6)
 
 
 def estimate(value: float | None, error: float | None = None, digits: int = 6) -> str:
-    """An estimate, with only the digits that its error leaves it."""
+    """Returns the cell for an estimate, with only the digits that its error leaves it."""
     number = plain(value)
     if number is None or value is None:
         return BLANK
@@ -36,6 +36,7 @@ def estimate(value: float | None, error: float | None = None, digits: int = 6) -
 
 
 def interval(lower: float, upper: float) -> str:
+    """Returns the cell for a proved interval, or for its lower end alone if the upper is infinite."""
     if upper == math.inf:
         return figure(lower, DOWN) if lower > 0 else BLANK
     ends = show(lower, DOWN), show(upper, UP)
@@ -43,28 +44,28 @@ def interval(lower: float, upper: float) -> str:
 
 
 def true_gap(gap: Gap) -> str:
-    """The gap's entry in the column of truths."""
+    """Returns the gap's cell in the column of truths."""
     return figure(gap.truth) if gap.truth_status == "exact" else estimate(gap.truth, gap.error)
 
 
 def truth(value: float | None, report: Report, error: float | None = None, digits: int = 6) -> str:
-    """A value that is computed on a finite chain, and estimated on any other."""
+    """Returns the cell for a value that is computed on a finite chain, and estimated on any other."""
     return figure(value, digits=digits) if report.chain.space == "finite" else estimate(value, error, digits)
 
 
 def observable(row: Observable, report: Report) -> list[str]:
-    """The mean, the variance and the autocorrelation time."""
+    """Returns the cells for an observable's mean, variance and autocorrelation time."""
     names = ("mean", "variance", "autocorrelation_time")
     return [truth(getattr(row, name), report, row.errors.get(name)) for name in names]
 
 
 def by_paths(value: float | None, report: Report) -> str:
-    """A distance or a mixing time that follows from the path constants."""
+    """Returns the cell for a distance or a mixing time that follows from the path constants."""
     return figure(value, UP) if report.paths_status == "proved" else estimate(value)
 
 
 def rate(value: float | None, margin: float | None, direction: Direction = NEAREST) -> str:
-    """A number in [0, 1], written as `1 - margin` where its own digits would all be nines."""
+    """Returns the cell for a number in [0, 1], written as `1 - margin` where its own digits would all be nines."""
     if margin is None and value is not None and (direction == UP or 1 - value > NOISE):
         margin = 1 - value  # exact wherever it is used
     if margin is None or not 0 < margin < _NEAR_ONE:
@@ -73,14 +74,14 @@ def rate(value: float | None, margin: float | None, direction: Direction = NEARE
 
 
 def estimated_rate(value: float | None, margin: float | None, relative_error: float) -> str:
-    """As `rate`, for an estimate whose margin has this relative error."""
+    """Returns the cell that `rate` would, for an estimate whose margin has this relative error."""
     if margin is None or not 0 < margin < _NEAR_ONE:
         return estimate(value, None if margin is None else relative_error * margin)
     return Figure(f"~1 - {show(margin, digits=reliable_digits(margin, relative_error * margin, 3))}")
 
 
 def state(value: State) -> str:
-    """A state or a param as users write it."""
+    """Returns a state or a param as users write it."""
     value = plain(value)
     if isinstance(value, list):
         return _vector([state(item) for item in value])
@@ -88,7 +89,7 @@ def state(value: State) -> str:
 
 
 def edge(tail: State, head: State) -> str:
-    """Between long vectors, the arrow goes where they differ: [0,0,0->1,0]."""
+    """Returns an edge as text. Between long vectors, the arrow goes where they differ: [0,0,0->1,0]."""
     tail, head = plain(tail), plain(head)
     if not isinstance(tail, list) or len(tail) <= _SHORT_VECTOR:
         return f"{state(tail)} -> {state(head)}"
@@ -101,10 +102,12 @@ def _vector(entries: list[str]) -> str:
 
 
 def listing(items: list[str], most: int, total: int = 0) -> str:
+    """Returns the first `most` items with commas between them, and "..." if there are more."""
     return ", ".join(items[:most] + (["..."] if max(total, len(items)) > most else []))
 
 
 def param(value: Any) -> str:
+    """Returns a param's value as text, or only its length if it is a long list."""
     if isinstance(value, list) and len(value) > 6:
         return f"{len(value)} values"
     return Figure(show(value, digits=12)) if isinstance(value, int | float) else state(value)

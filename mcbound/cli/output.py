@@ -34,7 +34,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def writing(path: Path | None) -> Iterator[TextIO]:
-    """A text file that is replaced at the end, or standard output."""
+    """Yields a text file that replaces `path` at the end, or standard output if there is no path."""
     if path is None:
         yield sys.stdout
         sys.stdout.flush()

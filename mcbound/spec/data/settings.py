@@ -40,7 +40,7 @@ class Options:
         return cls(**{field.name: getattr(section, field.name, None) for field in fields(cls)})
 
     def allow_only(self, names: Iterable[str], data: str, location: Location) -> None:
-        """Returns nothing, and refuses any other setting, which would be ignored for this kind of data."""
+        """Refuses any setting but these, since it would be ignored for this kind of data."""
         for name in FILE_SETTINGS:
             if name not in names and getattr(self, name) is not None:
                 raise InputError(f"{name!r} does not apply to {data}; remove it", location)
