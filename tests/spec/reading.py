@@ -1,4 +1,4 @@
-"""Reading a file that is held in memory, and seeing exactly what was read."""
+"""Reading a spec or a file that is held in memory, and seeing exactly what was read."""
 
 import io
 import pickle
@@ -6,7 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from mcbound.formula.exact import exact
 from mcbound.spec.load import load_spec
+
+WALK = "chain: {kind: birth-death, states: [0, 9], up: 0.2, down: 0.3}\n"
 
 
 def read(data, name="P.csv", **settings):
@@ -30,3 +33,17 @@ def entries(spec):
         dense[row][column] = chain.exact(k) if chain.exact else Fraction(value)
         assert float(dense[row][column]) == value
     return dense
+
+
+def load(text, **overrides):
+    return load_spec("a.yaml", overrides, text=text)
+
+
+def moves(*written):
+    head = "chain:\n  kind: moves\n  integers: {s: {size: 3, range: [0, 2]}, i: [0, 3]}\n  moves:\n"
+    return head + "".join(f"    - {move}\n" for move in written)
+
+
+def apply(move, state):
+    point = dict(zip(["s[0]", "s[1]", "s[2]", "i"], state, strict=True))
+    return list((point | {name: exact(value, point) for name, value in move.to}).values())

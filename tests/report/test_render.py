@@ -1,24 +1,18 @@
-import csv
-import io
-import json
-import math
+"""A page in each format: for a terminal, a browser and LaTeX."""
+
 import re
 import shutil
 import subprocess
 from dataclasses import replace
 from html import unescape
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
 from report.handmade import AWKWARD, awkward, double_well, queue
 
-from mcbound.expect import flatten
-from mcbound.report.json_report import as_record, json_line
 from mcbound.report.layout import page
 from mcbound.report.render import render
-from mcbound.report.spreadsheet import records_csv, write_csv, write_vectors
 from mcbound.results import Gap
 
 SHOWN = AWKWARD.replace("\x1b", "\\x1b")
@@ -120,48 +114,3 @@ def test_latex_compiles(tmp_path):
     (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
     run = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True)
     assert run.returncode == 0, run.stdout
-
-
-def test_json_is_strict():
-    line = json_line(as_record(double_well()))
-    record = json.loads(line, parse_constant=pytest.fail)
-    assert line.count("\n") == 1
-    assert record["distance"][0]["truth"] is None
-    assert record["mixing"][0]["paths"] == 10**400 + 1
-    assert record["spectrum"]["leading"] == [1.0, [0.5, -0.25], None]
-    assert not {"proofs", "detail"} & record.keys()
-    assert [proof["status"] for proof in as_record(queue(), explain=True)["proofs"]] == ["proved", "estimated"]
-
-
-def test_json_keeps_everything_that_format_1_had():
-    """Scripts read these names. The stored report is never regenerated."""
-    stored = flatten(json.loads((Path(__file__).parent / "report-1.json").read_text()))
-    today = flatten(as_record(queue(), explain=True))
-    assert stored.items() <= today.items()
-
-
-def test_csv_has_a_row_a_report_and_a_column_a_figure():
-    first, second = csv.DictReader(io.StringIO(records_csv([as_record(double_well()), as_record(awkward())])))
-    assert (first["gap.truth"], first["params.b"]) == ("1.94648302725e-40", "")
-    assert (second["params.b"], second["chain.states"], second["chain.reversible"]) == ("0.3", "inf", "true")
-    assert json.loads(first["bounds.eta.bottleneck.1"]) == [1] * 12
-    assert second["bounds.eta.bottleneck.0"] == "'=1+1"
-
-
-def test_no_csv_cell_is_a_formula():
-    formulas = ["=1+1", "+a", "-a", "@a", "\ta", " =a", "-1+1"]
-    out = io.StringIO()
-    write_csv(out, formulas, [formulas, [-1.5, "-2", "a\r=b", "a,=b"]])
-    header, row, harmless = csv.reader(io.StringIO(out.getvalue(), newline=""))
-    assert header == row == ["'" + cell for cell in formulas]
-    assert harmless == ["-1.5", "-2", "a\n=b", "a,=b"]
-
-
-def test_vectors_keep_masses_that_underflow():
-    detail = queue().detail
-    detail.log_pi[-1] = -2000
-    out = io.StringIO()
-    write_vectors(out, detail)
-    rows = list(csv.DictReader(io.StringIO(out.getvalue())))
-    assert math.isclose(float(rows[0]["pi"]), 1 / 3)
-    assert rows[-1] == {"x": "59", "pi": "0.0", "log_pi": "-2000.0", "slow": ""}

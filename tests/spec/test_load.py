@@ -1,41 +1,24 @@
-"""Specs written by formulas: what they mean, and how bad ones are refused."""
+"""Specs written by formulas: what they are read as, and how they are refused."""
 
-import itertools
-import json
 import math
 import pickle
 from fractions import Fraction
 from pathlib import Path
 
 import jsonschema
-import numpy as np
 import pytest
 import yaml
+from spec.reading import WALK, load, moves
 
 from mcbound.errors import InputError, LimitError
-from mcbound.formula.exact import Undefined, exact
-from mcbound.spec.load import load_spec, spec_from_object
+from mcbound.formula.exact import exact
+from mcbound.spec.load import load_spec
 from mcbound.spec.model import Axis
 from mcbound.spec.schema import json_schema
 
 GALLERY = sorted((Path(__file__).parents[2] / "specs").glob("*.yaml"))
-WALK = "chain: {kind: birth-death, states: [0, 9], up: 0.2, down: 0.3}\n"
 LINE = "chain: {kind: metropolis, reals: {x: [0, inf]}, target: exp(-x), proposal: {normal: 1}}\n"
 DECK = "chain: {kind: gibbs, integers: {s: {permutation: 3}, t: {values: [5, 1]}}, target: 1}\n"
-
-
-def load(text, **overrides):
-    return load_spec("a.yaml", overrides, text=text)
-
-
-def moves(*written):
-    head = "chain:\n  kind: moves\n  integers: {s: {size: 3, range: [0, 2]}, i: [0, 3]}\n  moves:\n"
-    return head + "".join(f"    - {move}\n" for move in written)
-
-
-def apply(move, state):
-    point = dict(zip(["s[0]", "s[1]", "s[2]", "i"], state, strict=True))
-    return list((point | {name: exact(value, point) for name, value in move.to}).values())
 
 
 def test_params_are_exact_and_follow_overrides():
@@ -85,31 +68,6 @@ def test_vector_states_are_nested_or_flat(start):
     assert spec.chain.space.axes[3] == Axis("t", 1, 5, (1, 5))
 
 
-def test_loops_unroll_and_a_card_may_swap_with_itself():
-    swap = '{for: {j: [0, 2], k: [j, 2]}, to: {"s[j]": "s[k]", "s[k]": "s[j]"}, prob: 1/6}'
-    found = [apply(move, [0, 1, 2, 0])[:3] for move in load(moves(swap)).chain.moves]
-    assert found == [[0, 1, 2], [1, 0, 2], [2, 1, 0], [0, 1, 2], [0, 2, 1], [0, 1, 2]]
-
-
-def test_loops_over_values_and_guards():
-    step = '{for: {d: {values: [-1, 1]}, k: [0, 2]}, to: {"s[k + d]": 2}, rate: 0 <= k + d < 3}'
-    assert [move.to[0][0] for move in load(moves(step)).chain.moves] == ["s[0]", "s[1]", "s[1]", "s[2]"]
-
-
-def test_an_index_may_depend_on_the_state():
-    swap, clash = load(
-        moves('{to: {"s[i]": "s[0]", "s[0]": "s[i]"}, prob: 1}', '{to: {"s[i]": 1, "s[0]": 2}, prob: 1}')
-    ).chain.moves
-    for *cards, i in itertools.product(range(3), repeat=4):
-        swapped = list(cards)
-        swapped[0], swapped[i] = cards[i], cards[0]
-        assert apply(swap, [*cards, i]) == [*swapped, i]
-    assert apply(clash, [0, 0, 0, 2]) == [2, 0, 1, 2]
-    for i in (0, 3):
-        with pytest.raises(Undefined):
-            apply(clash, [0, 0, 0, i])
-
-
 def test_proposals_on_reals():
     spec = load(
         "chain:\n  kind: metropolis\n  reals: {v: {size: 2, range: [-pi, inf]}}\n  target: 1\n"
@@ -118,40 +76,6 @@ def test_proposals_on_reals():
     assert [scale.expr.rational for scale in spec.chain.proposal.scales] == [2, 2]
     assert [exact(mean.expr, {"v[0]": 2, "v[1]": 6}) for mean in spec.chain.proposal.means] == [1, 3]
     assert spec.window == {"v[0]": (-math.pi, 9)}
-
-
-def test_a_dict_reads_as_its_yaml_does():
-    chain = {"kind": "birth-death", "states": (0, np.int64(9)), "up": 0.2, "down": Fraction(3, 10), "lazy": None}
-    found, wanted = spec_from_object({"chain": chain}).chain, load(WALK).chain
-    assert found.space == wanted.space
-    assert [move.rate.expr for move in found.moves] == [move.rate.expr for move in wanted.moves]
-
-
-def test_merge_keys():
-    text = "params: {<<: [{n: 1, p: 1/n}, {n: 2, q: 7}], n: 4, r: p + q}\n"
-    spec = load(text + moves("&m {to: {i: i + 1}, prob: p}", "{to: {i: i - 1}, <<: *m}"))
-    assert spec.params == {"n": 4, "p": 0.25, "q": 7, "r": 7.25}
-    found = [(apply(move, [0, 0, 0, 1])[3], move.rate.expr.rational) for move in spec.chain.moves]
-    assert found == [(2, 0.25), (0, 0.25)]
-    assert list(load(WALK + 'observe: {"<<": x}').observe) == ["<<"]
-
-
-@pytest.mark.parametrize("name", ["\U0001f600 \U00020bb7", r"\ud83d\ude00", '\\"\U0001f600'])
-@pytest.mark.parametrize("layout", [{}, {"indent": "\t"}, {"separators": (",", ":")}])
-def test_json_with_surrogate_pairs(name, layout):
-    assert load(json.dumps({"name": name, **yaml.safe_load(WALK)}, **layout)).name == name
-
-
-def test_json_with_null_and_infinity():
-    chain = {"kind": "birth-death", "states": [-math.inf, math.inf], "up": 0.2, "down": 0.3, "lazy": None}
-    spec = load(json.dumps({"name": None, "chain": chain}))
-    assert (spec.name, spec.lazy, spec.chain.space.axes) == ("a", 0, (Axis("x", -math.inf, math.inf),))
-
-
-@pytest.mark.parametrize("loops", ["{k: [0, 10^30]}", "{j: [0, 400], k: [j, 400]}", "{j: [0, 999], k: [0, 999]}"])
-def test_a_loop_is_counted_before_any_move_is_read(loops):
-    with pytest.raises(InputError, match="repeat more than"):
-        load(moves("{to: {i: unread}, prob: 1}", f"{{for: {loops}, to: {{i: unread}}, prob: 1}}"))
 
 
 @pytest.mark.parametrize(
@@ -164,14 +88,6 @@ def test_a_loop_is_counted_before_any_move_is_read(loops):
 def test_a_formula_s_loops_are_counted_before_any_term_is_read(formula):
     with pytest.raises(InputError, match="run over 500,000 times"):
         load(f"params:\n  a: {formula}\n" + WALK)
-
-
-def test_turns_that_never_run_are_not_counted():
-    inner = "sum(1 for j in range(1000))"
-    params = (
-        f"  a: sum({inner} for i in range(1000) if i < 2)\n  b: sum({inner} if i < 3 else 0 for i in range(1000))\n"
-    )
-    assert load(f"params:\n{params}" + WALK).params == {"a": 2000, "b": 3000}
 
 
 REFUSED = [
