@@ -3,11 +3,11 @@
 import math
 
 from mcbound.analysis.finite import analyse_finite
-from mcbound.hypotheses.assemble import lattice_of, tabulate
+from mcbound.hypotheses.assemble import tabulate
 from mcbound.job import Job
 from mcbound.models.lattice import count_states
 from mcbound.results import Report
-from mcbound.spec.model import Spec
+from mcbound.spec.model import Spec, lattice_of
 
 
 def analyse_discrete(spec: Spec, job: Job) -> Report:
@@ -16,9 +16,9 @@ def analyse_discrete(spec: Spec, job: Job) -> Report:
         return analyse_finite(spec, tabulate(spec, None, job), job)
 
     from mcbound.analysis.countable.report import analyse_countable
-    from mcbound.hypotheses.countable.countable_chain import CountableChain
+    from mcbound.models.countable.countable_chain import CountableChain
     from mcbound.truncations.placement import finite_table
 
-    chain = CountableChain(spec, job)
-    table = finite_table(chain)
+    chain = CountableChain(spec)
+    table = finite_table(chain, job)
     return analyse_countable(chain, job) if table is None else analyse_finite(chain.spec, table, job)

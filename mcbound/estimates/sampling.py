@@ -8,17 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.hypotheses.assemble import lattice_of, tabulate
-from mcbound.hypotheses.countable.countable_chain import CountableChain
+from mcbound.hypotheses.assemble import tabulate
+from mcbound.hypotheses.countable.lattice_facts import lattice_facts
 from mcbound.hypotheses.restrict import irreducible_table
 from mcbound.job import Job
-from mcbound.models.countable.density_mass import mass_ranges
+from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.lattice import count_states
 from mcbound.models.starting_law import start_point, start_row, weighted_law
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Floats
-from mcbound.spec.model import Density, Reals, Spec
+from mcbound.spec.model import Density, Reals, Spec, lattice_of
+from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, finite_table, place_truncations
+from mcbound.truncations.truncator import Truncator
 
 _BATCH = 4096
 
@@ -39,26 +41,26 @@ class _Run:
 
     def __init__(self, spec: Spec, rng: np.random.Generator) -> None:
         self.spec, self.rng, job = spec, rng, Job()
-        self.infinite: tuple[CountableChain, Placement] | None = None
-        chain = None if count_states(lattice_of(spec)) < math.inf else CountableChain(spec, job)
-        table = finite_table(chain) if chain else tabulate(spec, None, job)
+        self.infinite: tuple[Truncator, Placement] | None = None
+        chain = None if count_states(lattice_of(spec)) < math.inf else CountableChain(spec)
+        table = finite_table(chain, job) if chain else tabulate(spec, None, job)
         if table is not None:
             self._use(irreducible_table(spec, table, job))
         elif chain:
-            chain.check()
-            layout, point = place_truncations(chain), start_point(spec)
+            truncator = Truncator(chain, lattice_facts(chain), job)
+            layout, point = place_truncations(truncator), start_point(spec)
             if spec.start and spec.start.weight:
-                layout = layout.including(mass_ranges(Density(spec.start.weight), chain.space, job).ranges)
-            self._widen(chain, layout.including([(x, x) for x in point]) if point else layout)
+                layout = layout.including(mass_ranges(Density(spec.start.weight), chain.space, job))
+            self._widen(truncator, layout.including([(x, x) for x in point]) if point else layout)
         self.state = self._start()
 
     def _use(self, table: Transitions) -> None:
         self.table = table
         self.row: Callable[[int], tuple[list[int], list[float]]] = lru_cache(1 << 16)(self._row)
 
-    def _widen(self, chain: CountableChain, layout: Placement) -> None:
-        self.infinite = chain, layout
-        self._use(chain.tabulate(layout.ranges(2)))
+    def _widen(self, truncator: Truncator, layout: Placement) -> None:
+        self.infinite = truncator, layout
+        self._use(tabulate(truncator.chain.spec, layout.ranges(2), truncator.job, truncator.log_proposals))
 
     def _start(self) -> int:
         start, table = self.spec.start, self.table
@@ -87,7 +89,7 @@ class _Run:
 
     def _step(self, uniform: float, wait: float) -> float:
         """Move, and return the time that it took."""
-        if self.infinite and self.infinite[0].walk and self.table.exits[self.state] > 0:
+        if self.infinite and self.infinite[0].chain.walk and self.table.exits[self.state] > 0:
             point = self.table.states.points[self.state].tolist()
             self._widen(self.infinite[0], self.infinite[1].including([(x, x) for x in point]))
             self.state = start_row(self.spec, self.table.states, point)

@@ -10,6 +10,7 @@ from mcbound.errors import LimitError
 from mcbound.formula.exact import log_interval
 from mcbound.formula.expr import ONE, call, nodes
 from mcbound.hypotheses import reversible as balance
+from mcbound.hypotheses.claims import IRREDUCIBLE, VALID
 from mcbound.hypotheses.irreducible import period
 from mcbound.hypotheses.stationary import stationary_law
 from mcbound.job import Job
@@ -28,20 +29,7 @@ from mcbound.numerics.interval import Interval
 from mcbound.numerics.logspace import log_sum, magnitude
 from mcbound.results import Fact
 from mcbound.spec import model
-from mcbound.spec.model import Axis, Lattice, Spec
-
-VALID = "the transition probabilities are valid"
-IRREDUCIBLE = "the chain is irreducible"
-
-
-def lattice_of(spec: Spec) -> Lattice:
-    chain = spec.chain
-    if isinstance(chain, model.StarSpec):
-        return Lattice((Axis("i", 0, chain.leaves),))
-    if isinstance(chain, model.MatrixSpec):
-        return Lattice((Axis("x", 0, chain.weights.shape[0] - 1),))
-    assert isinstance(chain.space, Lattice)
-    return chain.space
+from mcbound.spec.model import Spec, lattice_of
 
 
 def tabulate(spec: Spec, ranges: Ranges | None, job: Job, log_proposals: Interval | None = None) -> Transitions:

@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from mcbound.enclosure.points import Logs
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import ONE, UNDEFINED, ZERO, Expr, add
+from mcbound.hypotheses.claims import REVERSIBLE
 from mcbound.hypotheses.irreducible import spanning_tree, sum_from_root
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges
 from mcbound.models.transitions import Transitions, summing_error
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
-from mcbound.numerics.logspace import log_sum_by, magnitude
+from mcbound.numerics.logspace import log_sum_by, magnitude, running_sums
 from mcbound.results import Fact
-
-CLAIM = "the chain is reversible"
 
 _SECONDS_AN_EDGE = 3e-5
 _MAX_SYMBOLIC = 20_000
@@ -25,22 +24,8 @@ _MAX_SYMBOLIC = 20_000
 
 
 def potential(steps: Floats, error: float, tree: tuple[Edges, Ints] | None = None) -> Logs:
-    """Sums of steps from state 0, along a line or a tree. steps[x] leads into x, and has this error.
-
-    The bulk of each step is summed in integers, so rounding does not build up along the way.
-    """
-    unit = 2.0 ** (np.frexp(np.abs(steps).sum() + 1)[1] - 61)
-    bulk = np.rint(steps / unit)
-    rest = np.rint((steps - bulk * unit) / unit * 2.0**30)
-
-    def total(terms: Floats) -> Ints:
-        whole = terms.astype(np.int64)
-        return np.cumsum(whole) if tree is None else sum_from_root(*tree, whole)
-
-    depth = int(total(np.ones(len(steps))).max())
-    coarse = total(bulk)
-    sums = ((coarse - coarse.max()) + total(rest) * 2.0**-30) * unit
-    return Logs(sums, depth * (error + EPS * magnitude(steps) + unit * 2.0**-30) + 2 * EPS * magnitude(sums))
+    """Sums of steps from state 0, along a line or a tree. steps[x] leads into x, and has this error."""
+    return Logs(*running_sums(steps, error, np.cumsum if tree is None else partial(sum_from_root, *tree)))
 
 
 def detailed_balance(
@@ -54,22 +39,22 @@ def detailed_balance(
     assert edges is not None
     if edges.line is not None:
         steps = np.concatenate([[0.0], edges.line[0] - edges.line[1]])
-        return Fact(CLAIM, True, "it is a birth-death chain"), potential(steps, 2 * edges.error)
+        return Fact(REVERSIBLE, True, "it is a birth-death chain"), potential(steps, 2 * edges.error)
     if edges.reverse is None:
         pattern = edges.matrix(np.ones(len(edges.heads), dtype=np.int8))
         tails, heads = ((pattern - pattern.T) > 0).nonzero()
-        return Fact(CLAIM, False, f"it moves from {show(tails[0])} to {show(heads[0])}, but never back"), None
+        return Fact(REVERSIBLE, False, f"it moves from {show(tails[0])} to {show(heads[0])}, but never back"), None
     order, entering = spanning_tree(edges)
     odds = edges.log_rates - edges.log_rates[edges.reverse]
     weights = potential(odds[entering], 2 * edges.error, (edges, entering))
     if len(edges.heads) == 2 * (edges.size - 1):
-        return Fact(CLAIM, True, "its graph is a tree"), weights
+        return Fact(REVERSIBLE, True, "its graph is a tree"), weights
     misses = np.abs(weights.values[edges.tails] + odds - weights.values[edges.heads])
     worst = int(misses.argmax())
-    fact = proved if proved is not None and proved.holds else Fact(CLAIM, None, "it is so only to rounding")
+    fact = proved if proved is not None and proved.holds else Fact(REVERSIBLE, None, "it is so only to rounding")
     if misses[worst] > 4 * (weights.error + edges.error + EPS * magnitude(odds)):
         ends = f"{show(edges.tails[worst])} and {show(edges.heads[worst])}"
-        fact = Fact(CLAIM, False, f"a cycle through {ends} is likelier one way round than the other")
+        fact = Fact(REVERSIBLE, False, f"a cycle through {ends} is likelier one way round than the other")
     elif not fact.holds and len(odds) > most_edges:
         return fact, None
     elif (
@@ -88,7 +73,7 @@ def detailed_balance(
 def _kolmogorov(edges: Edges, rates: Sequence[Expr], order: Ints, entering: Ints) -> Fact:
     """Carry exact weights down a spanning tree, then test every other edge against them."""
     assert edges.reverse is not None
-    undecided = Fact(CLAIM, None, "it is so to rounding, but its irrational rates could not be compared")
+    undecided = Fact(REVERSIBLE, None, "it is so to rounding, but its irrational rates could not be compared")
     if UNDEFINED in set(rates):
         return undecided
 
@@ -108,8 +93,10 @@ def _kolmogorov(edges: Edges, rates: Sequence[Expr], order: Ints, entering: Ints
         if heads[edge] and into[heads[edge]] == edge:
             weights[heads[edge]] = found
         elif found is not weights[heads[edge]] and (ratio := cancel(found / weights[heads[edge]])) is not ONE:
-            return undecided if ratio.rational is None else Fact(CLAIM, False, "Kolmogorov's criterion fails exactly")
-    return Fact(CLAIM, True, "detailed balance holds on every edge, in exact arithmetic")
+            return (
+                undecided if ratio.rational is None else Fact(REVERSIBLE, False, "Kolmogorov's criterion fails exactly")
+            )
+    return Fact(REVERSIBLE, True, "detailed balance holds on every edge, in exact arithmetic")
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -31,6 +31,16 @@ def refusal(formula: Formula, point: Mapping[str, Any], reason: str) -> InputErr
     )
 
 
+def too_likely(point: dict[str, int], total: float, rate: Formula) -> InputError:
+    """The refusal of probabilities of moving that sum to more than 1."""
+    shown = f"{total:.10g}" if total > 1 + 1e-9 else "just over 1"
+    return InputError(
+        f"at {describe(point)} the probabilities of moving sum to {shown}, but may not pass 1; "
+        "scale them down, or set `time: continuous` if they are rates",
+        rate.location,
+    )
+
+
 @dataclass(frozen=True)
 class Sites:
     states: States

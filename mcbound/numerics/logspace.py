@@ -1,6 +1,7 @@
 """Sums of nonnegative numbers held as logarithms, so that no range is too wide. -inf stands for 0."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -80,3 +81,17 @@ def log_sum_by(groups: Ints, logs: Floats, count: int) -> Floats:
     top[~np.isfinite(top)] = 0.0
     with np.errstate(divide="ignore"):
         return np.asarray(np.log(np.bincount(groups, np.exp(logs - top[groups]), count)) + top)
+
+
+def running_sums(steps: Floats, error: float, total: Callable[[Ints], Ints] = np.cumsum) -> tuple[Floats, float]:
+    """The running sums of steps that each have this error, less the largest sum, and the error of each.
+
+    `total` forms running sums of integers. The steps are summed as integers, so rounding does not build up.
+    """
+    unit = 2.0 ** (np.frexp(np.abs(steps).sum() + 1)[1] - 61)
+    bulk = np.rint(steps / unit)
+    rest = np.rint((steps - bulk * unit) / unit * 2.0**30)
+    depth = int(total(np.ones(len(steps), np.int64)).max())
+    coarse = total(bulk.astype(np.int64))
+    sums = ((coarse - coarse.max()) + total(rest.astype(np.int64)) * 2.0**-30) * unit
+    return sums, depth * (error + EPS * magnitude(steps) + unit * 2.0**-30) + 2 * EPS * magnitude(sums)

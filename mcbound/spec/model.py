@@ -237,3 +237,14 @@ class Spec:
     expect: tuple[Expectation, ...] = ()
     notes: tuple[str, ...] = ()
     """What the reader did that the user should know, such as rescaling rounded rows."""
+
+
+def lattice_of(spec: Spec) -> Lattice:
+    """The integer points on which a chain lives. It must not be a chain on the reals."""
+    chain = spec.chain
+    if isinstance(chain, StarSpec):
+        return Lattice((Axis("i", 0, chain.leaves),))
+    if isinstance(chain, MatrixSpec):
+        return Lattice((Axis("x", 0, chain.weights.shape[0] - 1),))
+    assert isinstance(chain.space, Lattice)
+    return chain.space

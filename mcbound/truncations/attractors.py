@@ -10,8 +10,7 @@ from mcbound.enclosure.thresholds import directions
 from mcbound.formula.expr import ZERO, Expr, add, choose, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density
-from mcbound.hypotheses.countable.valid import arrival
-from mcbound.models.countable.region import box_of, constraints
+from mcbound.models.countable.region import arrival, box_of, constraints
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.spec.model import Density, Lattice, Move
 

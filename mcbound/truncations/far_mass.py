@@ -15,7 +15,8 @@ from mcbound.formula.exact import exact, log_interval
 from mcbound.formula.expr import Expr, call, meet, substitute, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density, log_of
-from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
+from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.region import box_of, constraints
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.logspace import log_sum, log_sum_by
@@ -37,17 +38,17 @@ class FarMass:
 
 
 @np.errstate(all="ignore")
-def far_mass(chain: CountableChain, truncated: Truncation, f: Expr, power: int) -> list[FarMass]:
+def far_mass(chain: CountableChain, truncation: Truncation, f: Expr, power: int) -> list[FarMass]:
     """The rays along which |f|^power pi has more than a millionth of its sum beyond the truncation."""
-    finite, box = truncated.chain, box_of(chain.space)
+    finite, box = truncation.chain, box_of(chain.space)
     inside = power * _log_sizes(f, finite.states.columns()) + finite.log_pi
     floor, found = log_sum(inside[inside > -np.inf]) + _NEGLIGIBLE, []
-    for origin, way, rim, length in _rays(truncated, box):
+    for origin, way, rim, length in _rays(truncation, box):
         along = {name: int(x) + int(by) * var("#t") for name, x, by in zip(box.names, origin, way, strict=True)}
         marks = [x + by for x in thresholds(substitute(f, along), Box(["#t"], [0], [length]), 0) for by in (-1, 0, 1)]
         steps = np.unique(np.concatenate([_MESH, rim + _MESH, [0, rim], marks]).clip(0, length))
         points = dict(zip(box.names, (origin + steps[:, None] * way).T, strict=True))
-        terms = power * _log_sizes(f, points) + _log_pi_along(chain, truncated, origin, way, steps, rim)
+        terms = power * _log_sizes(f, points) + _log_pi_along(chain, truncation, origin, way, steps, rim)
         terms = np.where(evaluate(constraints(chain.space), points) == 1, terms + np.log1p(steps), np.nan)
         # Weighted by the distance, a term stands for the sum over its octave.
         near = np.fmax.reduce(terms[(steps >= rim / 2) & (steps <= rim)], initial=-np.inf)
@@ -73,32 +74,32 @@ def _log_sizes(f: Expr, columns: dict[str, Floats]) -> Floats:
     return np.where(logs < np.inf, logs, np.nan)
 
 
-def _rays(truncated: Truncation, box: Box) -> Iterator[tuple[Floats, Floats, float, float]]:
+def _rays(truncation: Truncation, box: Box) -> Iterator[tuple[Floats, Floats, float, float]]:
     """From the heaviest state, each way that leaves the truncation: the steps to its rim, and to the space's end."""
-    origin = truncated.chain.states.points[truncated.chain.log_pi.argmax()].astype(float)
+    origin = truncation.chain.states.points[truncation.chain.log_pi.argmax()].astype(float)
     for way in (side * np.array(way, float) for way in directions(len(origin)) for side in (1, -1)):
         rim, length = (
             min(FARTHEST, ((np.where(way > 0, hi, lo) - origin) / way)[way != 0].min())
-            for lo, hi in (np.array(truncated.ranges, float).T, (box.lo, box.hi))
+            for lo, hi in (np.array(truncation.ranges, float).T, (box.lo, box.hi))
         )
         if rim < length:
             yield origin, way, rim, length
 
 
 def _log_pi_along(
-    chain: CountableChain, truncated: Truncation, origin: Floats, way: Floats, steps: Floats, rim: float
+    chain: CountableChain, truncation: Truncation, origin: Floats, way: Floats, steps: Floats, rim: float
 ) -> Floats:
     """log pi at these steps from the heaviest state: by formula where there is one, or else by extrapolation."""
-    finite, points = truncated.chain, origin + steps[:, None] * way
+    finite, points = truncation.chain, origin + steps[:, None] * way
     columns = dict(zip(finite.states.names, points.T, strict=True))
     if chain.star:
         logs = evaluate(log_of(chain.star.law.density.formula.expr), columns)
         return np.asarray(logs + finite.log_pi[0])
     if chain.target:
         logs = evaluate(log_density(chain.target.formula.expr, chain.target.is_log), columns) + 0 * steps
-    elif chain.lines:
+    elif chain.factors:
         logs = np.zeros(len(steps))
-        for line, x, by in zip(chain.lines, origin, way, strict=True):
+        for line, x, by in zip(chain.factors, origin, way, strict=True):
             if by:
                 side = line if by > 0 else line.mirrored
                 middles = np.floor(by * x + (steps[1:] + steps[:-1] - 1) / 2)
@@ -116,7 +117,7 @@ def _log_pi_along(
 
 
 @np.errstate(all="ignore")
-def stickiest_state(chain: CountableChain, truncated: Truncation) -> list[int] | None:
+def stickiest_state(chain: CountableChain, truncation: Truncation) -> list[int] | None:
     """For an independence sampler, a state along those rays at which proposal/target is below all in the truncation."""
     assert chain.proposal and chain.target
     box, (q, f) = box_of(chain.space), (log_density(d.formula.expr, d.is_log) for d in (chain.proposal, chain.target))
@@ -127,8 +128,8 @@ def stickiest_state(chain: CountableChain, truncated: Truncation) -> list[int] |
         found = logs[0] - logs[1] + 1e-12 * np.abs(logs).sum(axis=0)
         return np.where((evaluate(constraints(chain.space), columns) == 1) & np.isfinite(found), found, np.inf)
 
-    least = log_ratios(truncated.chain.states.points.astype(float)).min()
-    rays = [x + np.minimum(rim + _MESH, length)[:, None] * way for x, way, rim, length in _rays(truncated, box)]
+    least = log_ratios(truncation.chain.states.points.astype(float)).min()
+    rays = [x + np.minimum(rim + _MESH, length)[:, None] * way for x, way, rim, length in _rays(truncation, box)]
     points = np.vstack(rays)
     worst = int((ratios := log_ratios(points)).argmin())
     return list(map(int, points[worst])) if ratios[worst] < least - 1e-3 else None

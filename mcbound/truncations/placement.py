@@ -12,20 +12,24 @@ from mcbound.enclosure.regions import Box
 from mcbound.enclosure.thresholds import slanted_thresholds, thresholds, turning_tests
 from mcbound.errors import LimitError
 from mcbound.formula.expr import ONE, Expr, every, negate, shifted
-from mcbound.hypotheses.assemble import lattice_of
-from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
-from mcbound.hypotheses.countable.valid import strictly_positive, valid_density
+from mcbound.hypotheses.assemble import tabulate
+from mcbound.hypotheses.countable.irreducibility import irreducible
+from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.valid import strictly_positive, valid, valid_density
 from mcbound.hypotheses.irreducible import classes
 from mcbound.hypotheses.restrict import chosen_class, note_class
+from mcbound.job import Job
 from mcbound.models.countable.axis_weights import LONGEST
+from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.lattice_walk import LatticeWalk
 from mcbound.models.countable.region import box_of, origin_of, positive, trimmed
 from mcbound.models.lattice import Ranges, axis_size, count_states, whole_ranges
 from mcbound.models.starting_law import start_point
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.logspace import log_sum
-from mcbound.spec.model import Density, Lattice
+from mcbound.spec.model import Density, Lattice, lattice_of
 from mcbound.truncations.attractors import attractors
+from mcbound.truncations.truncator import Truncator, log_proposal_sum
 
 NATS = 20.0
 """How far pi falls within a margin."""
@@ -68,10 +72,11 @@ class Placement:
         return self.including([(x, x) if k == axis else ends for k, ends in enumerate(self.core)])
 
 
-def most_states(chain: CountableChain) -> float:
+def most_states(chain: CountableChain, job: Job) -> float:
+    """The number of states in the largest truncation to try."""
     wide = sum(axis_size(axis) > _SMALL_AXIS for axis in chain.space.axes)
     dense = chain.spec.kind == "gibbs" or chain.proposal is not None
-    return chain.job.effort * (_MOST_STATES_ABOVE if dense else _MOST_STATES.get(wide, _MOST_STATES_ABOVE))
+    return job.effort * (_MOST_STATES_ABOVE if dense else _MOST_STATES.get(wide, _MOST_STATES_ABOVE))
 
 
 def user_ranges(chain: CountableChain, size: int) -> Ranges:
@@ -85,8 +90,10 @@ def user_ranges(chain: CountableChain, size: int) -> Ranges:
     return found
 
 
-def _widen(layout: Placement, wider: Placement, what: str, most: float) -> Placement:
-    return wider if wider.size() <= max(most, layout.size()) else replace(layout, unseen=(*layout.unseen, what))
+def _widen(placement: Placement, wider: Placement, what: str, most: float) -> Placement:
+    return (
+        wider if wider.size() <= max(most, placement.size()) else replace(placement, unseen=(*placement.unseen, what))
+    )
 
 
 def _formulas_of(chain: CountableChain) -> list[Expr]:
@@ -97,22 +104,22 @@ def _formulas_of(chain: CountableChain) -> list[Expr]:
     return [formula.expr for formula in found] + [to for move in chain.moves for _, to in move.to]
 
 
-def _with_thresholds(chain: CountableChain, layout: Placement, most: float) -> Placement:
-    box, centre = box_of(chain.space), [first for first, _ in layout.core]
+def _with_thresholds(chain: CountableChain, placement: Placement, most: float) -> Placement:
+    box, centre = box_of(chain.space), [first for first, _ in placement.core]
     formulas = _formulas_of(chain)
     # On a birth-death chain the modes are listed, and the proof finds any bottleneck.
-    formulas += [] if chain.lines else [test for formula in formulas for test in turning_tests(formula)]
+    formulas += [] if chain.factors else [test for formula in formulas for test in turning_tests(formula)]
     for k, name in enumerate(box.names):
         marks = {x for formula in formulas for x in thresholds(formula, box, k)}
-        for x in sorted(marks, key=lambda x: abs(x - layout.core[k][0])):
-            layout = _widen(
-                layout, layout.including_on(k, x), f"a formula changes branch or turns at {name} = {x}", most
+        for x in sorted(marks, key=lambda x: abs(x - placement.core[k][0])):
+            placement = _widen(
+                placement, placement.including_on(k, x), f"a formula changes branch or turns at {name} = {x}", most
             )
     points = {point for formula in formulas for point in slanted_thresholds(formula, box, centre)}
     for point in sorted(points, key=lambda point: math.dist(point, centre)):
-        wider = layout.including([(x, x) for x in point])
-        layout = _widen(layout, wider, f"a formula changes branch or turns at {list(point)}", most)
-    return layout
+        wider = placement.including([(x, x) for x in point])
+        placement = _widen(placement, wider, f"a formula changes branch or turns at {list(point)}", most)
+    return placement
 
 
 def _even(margin: int) -> int:
@@ -120,31 +127,33 @@ def _even(margin: int) -> int:
     return margin + margin % 2
 
 
-def _from_profiles(chain: CountableChain, most: float) -> Placement:
-    def around(layout: Placement) -> Placement:
-        found = (profile.margins(core, NATS) for profile, core in zip(chain.profiles, layout.core, strict=True))
-        return replace(layout, margins=tuple((_even(below), _even(above)) for below, above in found))
+def _from_weights(chain: CountableChain, most: float) -> Placement:
+    def around(placement: Placement) -> Placement:
+        found = (weights.margins(core, NATS) for weights, core in zip(chain.axis_weights, placement.core, strict=True))
+        return replace(placement, margins=tuple((_even(below), _even(above)) for below, above in found))
 
-    nearest = [(x, x) for profile in chain.profiles for x in [min(profile.modes, key=abs)]]
-    layout = Placement(chain.space, nearest, ((8, 8),) * len(nearest))
-    for k, profile in enumerate(chain.profiles):
-        far = max(profile.modes, key=abs)
-        layout = _widen(
-            layout, layout.including_on(k, far), f"pi may have another mode at {profile.name} = {far}", most / 2
+    nearest = [(x, x) for weights in chain.axis_weights for x in [min(weights.modes, key=abs)]]
+    placement = Placement(chain.space, nearest, ((8, 8),) * len(nearest))
+    for k, weights in enumerate(chain.axis_weights):
+        far = max(weights.modes, key=abs)
+        placement = _widen(
+            placement, placement.including_on(k, far), f"pi may have another mode at {weights.name} = {far}", most / 2
         )
-        if max(profile.last_mode, profile.mirrored.last_mode) == math.inf:
-            layout = replace(layout, unseen=(*layout.unseen, f"the modes along {profile.name} could not be listed"))
-    layout = around(_with_thresholds(chain, layout, most))
-    while layout.size(0.5) > most and max(map(max, layout.margins)) > 2:
-        halved = tuple((_even(below // 2), _even(above // 2)) for below, above in layout.margins)
-        layout = replace(layout, margins=halved, unseen=("its mass is spread over too many states",))
-    return layout.including_on(0, 0) if chain.star else layout
+        if max(weights.last_mode, weights.mirrored.last_mode) == math.inf:
+            placement = replace(
+                placement, unseen=(*placement.unseen, f"the modes along {weights.name} could not be listed")
+            )
+    placement = around(_with_thresholds(chain, placement, most))
+    while placement.size(0.5) > most and max(map(max, placement.margins)) > 2:
+        halved = tuple((_even(below // 2), _even(above // 2)) for below, above in placement.margins)
+        placement = replace(placement, margins=halved, unseen=("its mass is spread over too many states",))
+    return placement.including_on(0, 0) if chain.star else placement
 
 
-def _heavy_faces(chain: CountableChain, truncated: Truncation) -> np.ndarray:
+def _heavy_faces(chain: CountableChain, truncation: Truncation) -> np.ndarray:
     """The log mass on each cut face, one row an axis."""
-    found, finite = np.full((len(truncated.ranges), 2), -np.inf), truncated.chain
-    for k, (axis, ends) in enumerate(zip(chain.space.axes, truncated.ranges, strict=True)):
+    found, finite = np.full((len(truncation.ranges), 2), -np.inf), truncation.chain
+    for k, (axis, ends) in enumerate(zip(chain.space.axes, truncation.ranges, strict=True)):
         for side, limit in enumerate((axis.low, axis.high)):
             if ends[side] != limit:
                 found[k, side] = log_sum(
@@ -153,8 +162,9 @@ def _heavy_faces(chain: CountableChain, truncated: Truncation) -> np.ndarray:
     return found
 
 
-def _by_growth(chain: CountableChain, most: float) -> Placement:
+def _by_growth(truncator: Truncator, most: float) -> Placement:
     """Widen each face that still carries mass."""
+    chain = truncator.chain
     axes, start = chain.space.axes, start_point(chain.spec)
     peaks = (
         [start]
@@ -164,34 +174,38 @@ def _by_growth(chain: CountableChain, most: float) -> Placement:
     many = len(axes) > 2
     shifts = list(chain.walk.moves) if chain.walk else []
     first = [max([4 if many else 8, *(2 * abs(shift[k]) for shift in shifts)]) for k in range(len(axes))]
-    layout = Placement(chain.space, [(x, x) for x in peaks[0]], tuple(zip(first, first, strict=True)))
+    placement = Placement(chain.space, [(x, x) for x in peaks[0]], tuple(zip(first, first, strict=True)))
     for peak in peaks[1:]:
-        layout = _widen(layout, layout.including([(x, x) for x in peak]), f"it may also settle near {peak}", most / 8)
-    layout = _with_thresholds(chain, layout, most / 4)
+        placement = _widen(
+            placement, placement.including([(x, x) for x in peak]), f"it may also settle near {peak}", most / 8
+        )
+    placement = _with_thresholds(chain, placement, most / 4)
     while True:
-        faces = _heavy_faces(chain, chain.truncate(layout.ranges()))
+        faces = _heavy_faces(chain, truncator.truncate(placement.ranges()))
         heavy = faces > -NATS * (0.5 if many else 0.8)
         grown = np.where(
-            heavy, np.array(layout.margins) * np.where((faces > -NATS / 3) & (not many), 2, 1.5), layout.margins
+            heavy, np.array(placement.margins) * np.where((faces > -NATS / 3) & (not many), 2, 1.5), placement.margins
         )
-        wider = replace(layout, margins=tuple((_even(int(a)), _even(int(b))) for a, b in grown))
+        wider = replace(placement, margins=tuple((_even(int(a)), _even(int(b))) for a, b in grown))
         if not heavy.any():
-            return layout
+            return placement
         if wider.size() > most / (1 if many else 4):
             break
-        layout = wider
-    if faces.max() > math.log(0.01 / max(map(max, layout.margins))) and not chain.law.holds:
+        placement = wider
+    if faces.max() > math.log(0.01 / max(map(max, placement.margins))) and not truncator.facts.law.holds:
         raise LimitError(
-            f"no stationary law was found: a truncation of {layout.size():,} states still has mass at its edge, "
+            f"no stationary law was found: a truncation of {placement.size():,} states still has mass at its edge, "
             "so the chain may be transient or null recurrent; check its drift, bound the ranges, or raise --effort",
             chain.spec.location,
         )
-    return replace(layout, unseen=(*layout.unseen, "its mass is spread over too many states"))
+    return replace(placement, unseen=(*placement.unseen, "its mass is spread over too many states"))
 
 
-def place_truncations(chain: CountableChain) -> Placement:
-    chain.job.stage("finding the mass")
-    return (_from_profiles if chain.profiles else _by_growth)(chain, most_states(chain))
+def place_truncations(truncator: Truncator) -> Placement:
+    """Where the chain's truncations should lie."""
+    truncator.job.stage("finding the mass")
+    chain, most = truncator.chain, most_states(truncator.chain, truncator.job)
+    return _from_weights(chain, most) if chain.axis_weights else _by_growth(truncator, most)
 
 
 def _beyond(walk: LatticeWalk, table: Transitions) -> Iterator[tuple[int, Box, Expr]]:
@@ -216,40 +230,43 @@ def _none_larger(walk: LatticeWalk, table: Transitions) -> bool:
     return True
 
 
-def _class_search_limit(chain: CountableChain, layout: Placement) -> float:
+def _class_search_limit(chain: CountableChain, placement: Placement, job: Job) -> float:
     """The states in the widest truncation to search for a closed class: past where any formula switches or is 0."""
     box = box_of(chain.space)
     for k in range(len(box.names)):
         for formula in _formulas_of(chain):
             for x in thresholds(formula, box, k) | thresholds(vanishes(formula), box, k):
-                layout = layout.including_on(k, x)
-    reach = max(last - first for first, last in layout.core)
-    return min(4 * most_states(chain), max(_SEARCHED * chain.job.effort, layout.size(2 * reach + 2)))
+                placement = placement.including_on(k, x)
+    reach = max(last - first for first, last in placement.core)
+    return min(4 * most_states(chain, job), max(_SEARCHED * job.effort, placement.size(2 * reach + 2)))
 
 
-def finite_table(chain: CountableChain) -> Transitions | None:
+def finite_table(chain: CountableChain, job: Job) -> Transitions | None:
     """The chain's table, if trimming has left it finite or `restrict` picks a finite class."""
     if count_states(chain.space) < math.inf:
         if chain.target:  # It must have a value on the ends that were trimmed, too.
             valid_density(chain.target, lattice_of(chain.written))
-        return chain.tabulate(None)
+        return tabulate(chain.spec, None, job, log_proposal_sum(chain, job))
     start, restrict = start_point(chain.spec), chain.spec.restrict
     line = chain.walk if restrict and chain.walk and chain.walk.is_line else None
     # The centre of a star that trimming has left infinite has a way to leaves past every truncation.
-    if restrict == "connected" or chain.star or not (line or restrict == "start") or chain.irreducible.holds:
+    if restrict == "connected" or chain.star or not (line or restrict == "start"):
+        return None
+    valid(chain)  # The formulas must be valid beyond the class, too.
+    if irreducible(chain).holds:
         return None
     core = [(x, x) for x in start or origin_of(chain.space).values()]
     if restrict == "start" and chain.spec.start and (weight := chain.spec.start.weight):
         if count_states(support := trimmed(chain.space, Density(weight))) == math.inf:
             return None  # No finite class holds all of the start.
         core = list(whole_ranges(support))
-    layout, factor = Placement(chain.space, core, ((2, 2),) * len(core)), 1
-    most = _class_search_limit(chain, layout)
-    while layout.size(factor) <= most:
-        table = chain.tabulate(layout.ranges(factor))
+    placement, factor = Placement(chain.space, core, ((2, 2),) * len(core)), 1
+    most, log_proposals = _class_search_limit(chain, placement, job), log_proposal_sum(chain, job)
+    while placement.size(factor) <= most:
+        table = tabulate(chain.spec, placement.ranges(factor), job, log_proposals)
         keep = chosen_class(chain.spec, table)
         if keep is not None and (restrict == "start" or (line and _none_larger(line, table))):
-            note_class(keep, chain.job)
+            note_class(keep, job)
             return table.restricted(keep)
         if line and all(outermost(negate(both), edges, 0, way) is None for way, edges, both in _beyond(line, table)):
             break  # Nothing further out ends a class.

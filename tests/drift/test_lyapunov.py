@@ -9,9 +9,8 @@ from references.states import cells_around, random_states, value_at
 
 from mcbound.enclosure.cones import cover
 from mcbound.enclosure.regions import Box
-from mcbound.hypotheses.countable.countable_chain import CountableChain
 from mcbound.hypotheses.countable.tails import rays
-from mcbound.job import Job
+from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.search.countable.lyapunov import GroundState, given
 from mcbound.spec.load import load_spec
 from mcbound.truncations.attractors import attractors
@@ -28,7 +27,7 @@ CHAINS = [
 
 
 def chain_of(text):
-    return CountableChain(load_spec("-", text=text), Job())
+    return CountableChain(load_spec("-", text=text))
 
 
 @pytest.mark.parametrize("seed", range(len(CHAINS) * LONG))

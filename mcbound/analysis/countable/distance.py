@@ -8,13 +8,15 @@ from mcbound.analysis.countable.estimates import BLURRED
 from mcbound.analysis.countable.proofs import GapProofs
 from mcbound.analysis.distance import report_distance
 from mcbound.estimates.limits import SETTLED
-from mcbound.hypotheses.countable.countable_chain import Truncation
-from mcbound.models.countable.density_mass import mass_ranges
+from mcbound.hypotheses.countable import truncation
+from mcbound.hypotheses.countable.density_sum import share_outside
+from mcbound.hypotheses.countable.truncation import Truncation
 from mcbound.models.finite_chain import FiniteChain, Law
 from mcbound.models.starting_law import point_law, start_point, start_row, weighted_law
 from mcbound.results import Distance, Mixing, Report
 from mcbound.spec.model import Density
 from mcbound.theorems.decay import Decay
+from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, most_states
 
 
@@ -30,32 +32,38 @@ def countable_distance(
     report.start = {"weight": weight.text} if weight else point[0] if len(point) == 1 else point
     if not job.wants("distance"):
         return
-    layout = layout.including(spread.ranges if spread else [(x, x) for x in point])
-    if proofs.drift and proofs.drift.witness and not chain.profiles:
+    layout = layout.including(spread if spread else [(x, x) for x in point])
+    if proofs.drift and proofs.drift.witness and not chain.axis_weights:
         # The bound on the mass outside needs the box of the drift proof, which has its own margins.
         narrow = tuple((below // 4 + 1, above // 4 + 1) for below, above in layout.margins)
         layout = replace(layout.including(layout.ranges()).including(proofs.drift.witness[2]), margins=narrow)
     factors = _margin_factors(
-        layout, most_states(chain), (report.gap.truth or 0.0) * float(min(max(spec.steps or [0]), 10**300))
+        layout, most_states(chain, job), (report.gap.truth or 0.0) * float(min(max(spec.steps or [0]), 10**300))
     )
     if len(factors) < 2:
         return _no_distances(report, series, "a truncation that holds both the start and the mass is too large")
 
+    beyond = share_outside(Density(weight), chain.space, spread, job) if weight and spread else 0.0
+
     def started(factor: float) -> tuple[Truncation, FiniteChain, Law]:
-        window = chain.truncate(layout.ranges(factor))
-        finite = replace(window.chain, facts=chain.facts, reversible=chain.reversible)
+        window = series.truncator.truncate(layout.ranges(factor))
+        finite = replace(window.chain, facts=proofs.facts.basic, reversible=proofs.facts.reversible)
         if weight and spread:
-            return window, finite, weighted_law(weight, finite.states, min(spread.outside, 1.0))
+            return window, finite, weighted_law(weight, finite.states, min(beyond, 1.0))
         return window, finite, point_law(finite.size, start_row(spec, finite.states, point))
 
     window, finite, start = started(factors[0])
     outside = (
-        proofs.drift.mass_outside(chain.walk, window) if proofs.drift and chain.walk and not chain.profiles else None
+        proofs.drift.mass_outside(chain.walk, window)
+        if proofs.drift and chain.walk and not chain.axis_weights
+        else None
     )
-    exterior = chain.exterior(window, outside)
+    exterior = truncation.exterior(chain, proofs.facts, window, outside)
     if not (trusted or exterior or decay.uniform):
         return _no_distances(report, series, "nothing is known of the stationary mass outside a truncation")
-    known = trusted or (exterior and exterior.mass < 1e-9 and finite.pi_error < BLURRED and chain.rate_error <= SETTLED)
+    known = trusted or (
+        exterior and exterior.mass < 1e-9 and finite.pi_error < BLURRED and series.truncator.rate_error <= SETTLED
+    )
     withheld = report_distance(
         report,
         spec,
@@ -66,7 +74,7 @@ def countable_distance(
         least_holding=least_holding,
         exterior=exterior,
         narrower=started(factors[1])[1:],
-        resolution=1e3 * (spread.outside if spread else 0.0) if known else math.inf,
+        resolution=1e3 * beyond if known else math.inf,
     )
     if known and withheld:
         job.note("Some true distances are not given: part of the start's weight may lie beyond the truncation.")

@@ -8,14 +8,16 @@ from mcbound.analysis.finite import log_lengths
 from mcbound.errors import LimitError
 from mcbound.estimates.limits import Estimate, limit, limit_or_divergence
 from mcbound.estimates.spectrum import poincare_gap
-from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
+from mcbound.hypotheses.countable.truncation import Truncation
 from mcbound.job import Job
+from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.lattice import Ranges
 from mcbound.paths.choose import path_system
 from mcbound.results import TruncationRow
 from mcbound.spec.model import Paths
 from mcbound.theorems.canonical_paths import PathConstants, path_bounds
 from mcbound.truncations.placement import Placement, most_states, user_ranges
+from mcbound.truncations.truncator import Truncator
 
 _PRECISE = 1e-6
 _CHEAP = 12_000
@@ -25,7 +27,7 @@ _MOST = 7
 
 @dataclass
 class Enlargements:
-    chain: CountableChain
+    truncator: Truncator
     layout: Placement
     job: Job
     windows: list[Truncation] = field(default_factory=list)
@@ -33,17 +35,22 @@ class Enlargements:
     _gaps: dict[Truncation, float | None] = field(default_factory=dict)
     _constants: dict[Truncation, PathConstants] = field(default_factory=dict)
 
+    @property
+    def chain(self) -> CountableChain:
+        """The chain that is truncated."""
+        return self.truncator.chain
+
     def grow(self) -> None:
         factor = 0.5
         while not self._enough(self.layout.size(factor)):
             try:
-                self.windows.append(self.chain.truncate(self.layout.ranges(factor)))
+                self.windows.append(self.truncator.truncate(self.layout.ranges(factor)))
             except LimitError:
                 if self.windows or factor > 1:
                     break
             factor *= 2
         if not self.windows:
-            self.windows.append(self.chain.truncate(self.layout.ranges()))
+            self.windows.append(self.truncator.truncate(self.layout.ranges()))
 
     def including(self, regions: Iterable[Ranges]) -> "Enlargements | None":
         """Truncations that hold these boxes too, or None if they would be too large."""
@@ -52,15 +59,15 @@ class Enlargements:
             layout = layout.including(region)
         if layout == self.layout:
             return self
-        if layout.size(2) > most_states(self.chain):
+        if layout.size(2) > most_states(self.chain, self.job):
             return None
-        wider = Enlargements(self.chain, layout, self.job)
+        wider = Enlargements(self.truncator, layout, self.job)
         wider.grow()
         return wider
 
     def _enough(self, size: int) -> bool:
         count = len(self.windows)
-        if count and (size > most_states(self.chain) or count >= _MOST):
+        if count and (size > most_states(self.chain, self.job) or count >= _MOST):
             return True
         edges = self.windows[-1].chain.edges if count else None
         size = max(size, len(edges.heads) // 2) if edges else size
@@ -121,7 +128,7 @@ class Enlargements:
     def _asked_row(self, size: int, paths: str | None) -> TruncationRow:
         ranges = user_ranges(self.chain, size)
         try:
-            return self._row(size, self.chain.truncate(ranges), paths, True)
+            return self._row(size, self.truncator.truncate(ranges), paths, True)
         except LimitError as error:
             self.job.note(f"Skipped the truncation at {size}: {error.message}.")
             return TruncationRow(size, math.prod(last - first + 1 for first, last in ranges))

@@ -12,7 +12,6 @@ from mcbound.analysis.finite import detail
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.limits import SETTLED, Estimate
 from mcbound.estimates.spectrum import Spectrum, spectrum
-from mcbound.hypotheses.countable.holding import Holding
 from mcbound.job import Job
 from mcbound.results import Report
 from mcbound.truncations.far_mass import stickiest_state
@@ -24,10 +23,10 @@ BLURRED = 1e-2
 
 
 def is_trusted(report: Report, series: Enlargements) -> bool:
-    if series.chain.profiles and BLURRED < series.windows[0].chain.pi_error < math.inf:
+    if series.chain.axis_weights and BLURRED < series.windows[0].chain.pi_error < math.inf:
         series.job.note("No limits are estimated: the weights' logarithms are too large to keep their digits.")
         return False
-    if (error := series.chain.rate_error) > SETTLED:
+    if (error := series.truncator.rate_error) > SETTLED:
         series.job.note(f"No limits are estimated: the proposal's sum is known only to within {error:.1%}.")
         return False
     unseen = series.layout.unseen
@@ -71,7 +70,7 @@ def _error(gap: Estimate) -> float:
     return 3 * gap.error + 1e-6 * abs(gap.value)
 
 
-def estimate_spectrum(report: Report, series: Enlargements, holding: Holding | None) -> None:
+def estimate_spectrum(report: Report, series: Enlargements, holding: float | None) -> None:
     """Enter the gap, beta and the relaxation time, each as the limit over the truncations."""
     # No truncation shows a gap of 0. Where a theorem gives that exact value, nothing is estimated.
     job, gap = series.job, Estimate(0.0, 0.0) if report.gap.upper == 0 else series.limit(series.gap, squares=True)
@@ -83,9 +82,9 @@ def estimate_spectrum(report: Report, series: Enlargements, holding: Holding | N
     continuous, reversible = holding is None, report.chain.reversible is True
     spectra = cache(lambda window: spectrum(window.chain, Job(only=frozenset(), effort=job.effort / 10)))
     losses: list[float | None]
-    if holding and (holding.period or 1) > 1:
+    if (report.chain.period or 1) > 1:
         losses = [0.0, 0.0]
-    elif reversible and (not holding or gap.value <= 2 * holding.value or series.chain.proposal):
+    elif reversible and (holding is None or gap.value <= 2 * holding or series.chain.proposal):
         losses = [gap.value, gap.value]
     else:
         losses = [
@@ -94,7 +93,7 @@ def estimate_spectrum(report: Report, series: Enlargements, holding: Holding | N
         ]
     beta, slem = (None if x is None else math.exp(-x) if continuous else 1 - x for x in losses)
     record.record_spectrum(report, Spectrum(gap.value, beta, losses[0], slem, losses[1]), "estimated")
-    report.gap.error = 3 * gap.error + series.chain.rate_error * gap.value
+    report.gap.error = 3 * gap.error + series.truncator.rate_error * gap.value
     compare_spectrum(report, _error(gap), _error(gap) if losses[0] == gap.value else 3 * SETTLED * (losses[0] or 0.0))
 
 

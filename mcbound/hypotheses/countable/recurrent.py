@@ -1,6 +1,7 @@
 """Whether an irreducible chain on an infinite lattice has a stationary law. Proved absence is bad input."""
 
 import math
+from dataclasses import replace
 
 from mcbound.enclosure.extent import FARTHEST
 from mcbound.enclosure.infimum import infimum
@@ -8,12 +9,15 @@ from mcbound.enclosure.rays import bounded
 from mcbound.enclosure.regions import Box
 from mcbound.enclosure.series import FAR_STARTS
 from mcbound.errors import InputError, Location
-from mcbound.formula.expr import add, choose
+from mcbound.formula.expr import add, choose, substitute
 from mcbound.formula.floats import evaluate
-from mcbound.models.countable.axis_weights import AxisWeights
+from mcbound.hypotheses.countable.valid import conjunction
+from mcbound.models.countable.axis_weights import AxisWeights, product_weights
 from mcbound.models.countable.birth_death_rates import BirthDeathRates
-from mcbound.models.countable.density_mass import diverges_on_an_axis, summable
+from mcbound.models.countable.countable_chain import CountableChain
+from mcbound.models.countable.infinite_star import InfiniteStar
 from mcbound.models.countable.lattice_walk import LatticeWalk
+from mcbound.models.countable.region import is_box, origin_of
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Lattice
 
@@ -22,7 +26,54 @@ LAW = "the chain has a stationary law and does not explode"
 _REMEDY = "strengthen the pull back, or bound the range"
 
 
-def line_law(line: BirthDeathRates, location: Location) -> Fact:
+def positive_recurrent(chain: CountableChain) -> Fact:
+    """Whether a valid chain has a stationary law and does not explode."""
+    if chain.star:
+        return _star_law(chain.star)
+    if chain.factors:
+        laws = [_line_law(factor, chain.spec.location) for factor in chain.factors]
+        return conjunction(LAW, laws, laws[0].reason)
+    if chain.target:
+        return _target_law(chain.target, chain.space, chain.axis_weights, chain.largest_rate < math.inf)
+    if chain.walk and not chain.spec.restrict:
+        _refuse_outward_drift(chain.walk, chain.spec.location)
+    return Fact(LAW, None, "no test for it applies to these moves")
+
+
+def _summable(weights: list[AxisWeights]) -> bool | None:
+    """Whether a product of weights has a finite sum."""
+    verdicts = {side.upper_tail_converges for axis in weights for side in (axis, axis.mirrored)}
+    return False if False in verdicts else None if None in verdicts or not weights else True
+
+
+def has_infinite_sum(density: Density, space: Lattice, weights: list[AxisWeights]) -> bool:
+    """Whether a density's sum is proved infinite: by its factors if it has any, or else along a line near 0."""
+    if weights:
+        return _summable(weights) is False
+    for axis in space.axes if is_box(space) else ():
+        others = {name: value for name, value in origin_of(space).items() if name != axis.name}
+        line = replace(density, formula=replace(density.formula, expr=substitute(density.formula.expr, others)))
+        if _summable(product_weights(line, Lattice((axis,)))) is False:
+            return True
+    return False
+
+
+def _star_law(star: InfiniteStar) -> Fact:
+    """Every other jump is from the centre, so a star cannot explode."""
+    if not star.has_positive_rates:
+        return Fact(LAW, None, "its rates were not shown to be positive")
+    if (finite := star.law.upper_tail_converges) is False:
+        raise InputError(
+            "the chain is null recurrent, so it has no stationary law: weight/back has an infinite sum; "
+            "raise `back`, or set `leaves`",
+            star.spec.back.location,
+        )
+    return Fact(
+        LAW, finite, f"the sum of weight/back {'is' if finite else 'was not shown to be'} finite by ratio tests"
+    )
+
+
+def _line_law(line: BirthDeathRates, location: Location) -> Fact:
     """Detailed balance gives weights. They are the law if their sum is finite and the resistances' is not."""
     for side, way in ((line, 1), (line.mirrored, -1)):
         toward = f"{line.name} = {'+' if way > 0 else '-'}inf"
@@ -39,7 +90,7 @@ def line_law(line: BirthDeathRates, location: Location) -> Fact:
                 "weights with a finite sum; slow the rates far out, or bound the range",
                 location,
             )
-    if not summable([line]):
+    if not _summable([line]):
         return Fact(LAW, None, "the ratio tests did not decide whether the weights have a finite sum")
     if line.escapes is None or line.mirrored.escapes is None:
         return Fact(LAW, None, "the sum of 1/(pi(x) up(x)) was not shown to be infinite")
@@ -51,10 +102,10 @@ def _rising_from(line: BirthDeathRates, way: int) -> str:
     return f", and they never fall from {line.name} = {way * int(start)} on" if abs(start) < FARTHEST else ""
 
 
-def target_law(target: Density, space: Lattice, profiles: list[AxisWeights], bounded_rates: bool) -> Fact:
+def _target_law(target: Density, space: Lattice, weights: list[AxisWeights], bounded_rates: bool) -> Fact:
     """For a sampler, whose target is its law if it has a finite sum."""
-    verdict = summable(profiles)
-    if verdict is False or (not profiles and diverges_on_an_axis(target, space)):
+    verdict = _summable(weights)
+    if has_infinite_sum(target, space, weights):
         raise InputError(
             f"the chain has no stationary law: `{target.formula.text}` gives a target with an infinite sum; "
             "make it decay, or bound the range",
@@ -67,7 +118,7 @@ def target_law(target: Density, space: Lattice, profiles: list[AxisWeights], bou
     )
 
 
-def refuse_outward_drift(walk: LatticeWalk, location: Location) -> None:
+def _refuse_outward_drift(walk: LatticeWalk, location: Location) -> None:
     """Bounded jumps whose mean is outward, everywhere far along an axis, rule out a stationary law.
 
     With unbounded rates the mean must be a fixed share of the rate, and the jump chain is then transient.

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,10 +15,11 @@ from mcbound.enclosure.regions import Box
 from mcbound.enclosure.series import FAR_STARTS, Series, series_of
 from mcbound.enclosure.thresholds import thresholds
 from mcbound.formula.expr import substitute, var
+from mcbound.models.countable.region import box_of, density_factors, is_box, is_positive
 from mcbound.models.finite_chain import States
 from mcbound.models.state_values import Sites
 from mcbound.numerics.interval import Interval
-from mcbound.spec.model import Density
+from mcbound.spec.model import Density, Lattice
 
 LONGEST = 1 << 22
 """States in the widest window."""
@@ -169,3 +171,23 @@ class DensityWeights(AxisWeights):
     @cached_property
     def landmarks(self) -> set[int]:
         return thresholds(self.density.formula.expr, self.box, 0)
+
+
+def product_weights(density: Density, space: Lattice) -> list[AxisWeights]:
+    """The density's factor along each axis, if it is a product of positive factors on a box."""
+    box = box_of(space)
+    if not is_box(space) or not is_positive(density, box):
+        return []
+    if len(box.names) == 1:
+        return [DensityWeights(density, box)]
+    return [DensityWeights(*factor) for factor in density_factors(density, box)]
+
+
+def product_outside(weights: Sequence[AxisWeights], ranges: Sequence[tuple[int, int]]) -> float:
+    """An upper bound on the sum of a product of weights outside the ranges, over its sum inside."""
+    if not weights:
+        return math.inf
+    whole = Interval(1.0)
+    for axis, ends in zip(weights, ranges, strict=True):
+        whole = whole * (1 + Interval(0.0, axis.outside(*ends)))
+    return float((whole - 1).hi) if whole.defined else math.inf

@@ -13,11 +13,11 @@ from mcbound.enclosure.series import FAR_STARTS, Series, series_by_ratio, series
 from mcbound.enclosure.thresholds import thresholds
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import UNDEFINED, Expr, add, nodes, shifted, substitute, var
-from mcbound.hypotheses.reversible import potential
 from mcbound.models.countable.axis_weights import AxisWeights, mirror_box, mirror_density, sites_on
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
 from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
+from mcbound.numerics.logspace import running_sums
 from mcbound.spec.model import Formula
 
 UP, DOWN = (1,), (-1,)
@@ -81,7 +81,7 @@ class BirthDeathRates(AxisWeights):
         if self.walk.target:
             return sites_on(self.name, first, last).logs(self.walk.target)
         up, down = self._listed(first, last)
-        return potential(np.concatenate([[0.0], up.values - down.values]), up.error + down.error)
+        return Logs(*running_sums(np.concatenate([[0.0], up.values - down.values]), up.error + down.error))
 
     def log_rates(self, first: int, last: int) -> tuple[Interval, Interval]:
         """Up and down across each edge of a window."""

@@ -16,14 +16,8 @@ from mcbound.enclosure.regions import Box, on_box
 from mcbound.formula.algebra import cancel
 from mcbound.formula.differences import step
 from mcbound.formula.expr import ONE, ZERO, Expr, add, call, choose, compare, const, every, shifted, var
-from mcbound.formula.logarithms import log_density, separate
-from mcbound.hypotheses.assemble import IRREDUCIBLE
-from mcbound.hypotheses.countable.unit_steps import Routes
-from mcbound.hypotheses.countable.valid import conjunction, identical, strictly_positive
-from mcbound.hypotheses.reversible import CLAIM
-from mcbound.models.countable.region import box_of, is_box
-from mcbound.models.kinds.metropolis_kernel import REVERSIBLE
-from mcbound.results import Fact
+from mcbound.formula.logarithms import log_density
+from mcbound.models.countable.region import box_of, density_factors, is_box, is_positive
 from mcbound.spec import model
 from mcbound.spec.model import Density, Formula, Lattice, Move, Spec
 
@@ -31,7 +25,13 @@ Shift: TypeAlias = tuple[int, ...]
 
 
 def opposite(shift: Shift) -> Shift:
+    """The shift that undoes this one."""
     return tuple(-by for by in shift)
+
+
+def plus(a: Shift, b: Shift) -> Shift:
+    """The sum of two shifts."""
+    return tuple(x + y for x, y in zip(a, b, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,45 +102,14 @@ class LatticeWalk:
         tight = found.lower >= found.upper * (1 + 1e-6)
         return found if tight else replace(found, lower=max(found.lower, least(-self.leaving, self.box)))
 
-    @cached_property
-    def _routes(self) -> Routes:
-        return Routes(self)
+    @property
+    def unit_steps(self) -> list[Shift]:
+        """The steps up and down along each axis that has more than one state."""
+        return [self.unit(k, by) for k, lo in enumerate(self.box.lo) if lo < self.box.hi[k] for by in (1, -1)]
 
-    def irreducible(self) -> Fact:
-        """By unit steps both ways along each axis. A Metropolis target is checked elsewhere."""
-        if all(self._routes.units.values()):
-            return Fact(IRREDUCIBLE, True, "moves with positive rates make every unit step")
-        spans = [k for k, (lo, hi) in enumerate(zip(self.box.lo, self.box.hi, strict=True)) if lo < hi]
-        units = [self.unit(k, by) for k in spans for by in (1, -1)]
-        if not all(shift in self.moves for shift in units):
-            return Fact(IRREDUCIBLE, None, "it does not take unit steps both ways along every axis")
-        facts = (strictly_positive(Density(self.moves[shift]), ONE, self.sources(shift)) for shift in units)
-        return conjunction(IRREDUCIBLE, facts, "every unit step has a positive rate")
-
-    def reversible(self, stationary: Density | None) -> Fact:
-        """Of an irreducible walk."""
-        if self.target is not None:
-            return REVERSIBLE
-        if self.is_line:
-            return Fact(CLAIM, True, "it is a birth-death chain")
-        if self.factors:
-            return Fact(CLAIM, True, "its coordinates are independent birth-death chains")
-        if stationary and self.balances(stationary):
-            return Fact(CLAIM, True, "detailed balance with `stationary` cancels exactly")
-        if all(self._routes.units.values()) and self._routes.balanced():
-            return Fact(CLAIM, True, "Kolmogorov's criterion cancels exactly around every square and every move")
-        return Fact(CLAIM, None, "detailed balance was not verified on the whole space")
-
-    def balances(self, law: Density) -> bool:
-        if not strictly_positive(law, ONE, self.box).holds:
-            return False
-        f = on_box(law.formula.expr, self.box)
-        for shift in self.moves:
-            after = shifted(f, self.named(shift))
-            ratio = cancel(call("exp", after - f) if law.is_log else after / f)
-            if not identical(self.listed(shift), ratio * self.listed_back(shift), self.sources(shift)):
-                return False
-        return True
+    def always_moves(self, shift: Shift) -> bool:
+        """Whether what is listed for a shift is proved positive wherever the shift stays in the box."""
+        return shift in self.moves and is_positive(Density(self.moves[shift]), self.sources(shift))
 
     @property
     def is_line(self) -> bool:
@@ -151,25 +120,18 @@ class LatticeWalk:
         """The birth-death chains, one an axis, whose generators sum to this one's, if there are such."""
         if self.is_line:
             return [self]
-        names, targets = self.box.names, None
+        names = self.box.names
         if set(self.moves) != {self.unit(k, by) for k in range(len(names)) for by in (1, -1)}:
             return []
         if any(not rate.expr.variables <= set(self.named(shift)) for shift, rate in self.moves.items()):
             return []
-        if (
-            self.target
-            and (targets := separate(on_box(self.target.formula.expr, self.box), self.target.is_log)) is None
-        ):
-            return []
-        found = []
-        for k, name in enumerate(names):
-            box, target = Box([name], [self.box.lo[k]], [self.box.hi[k]]), None
-            if self.target and targets is not None:
-                target = Density(replace(self.target.formula, expr=targets.get(name, ZERO)), True)
-                if not strictly_positive(target, ONE, box).holds:
-                    return []
-            found.append(LatticeWalk(box, {(by,): self.moves[self.unit(k, by)] for by in (1, -1)}, target, self.scale))
-        return found
+        axes: list[tuple[Density | None, Box]] = [
+            (None, Box([name], [lo], [hi])) for name, lo, hi in zip(names, self.box.lo, self.box.hi, strict=True)
+        ]
+        return [
+            LatticeWalk(box, {(by,): self.moves[self.unit(k, by)] for by in (1, -1)}, target, self.scale)
+            for k, (target, box) in enumerate(density_factors(self.target, self.box) if self.target else axes)
+        ]
 
 
 def _shifts(move: Move, box: Box) -> list[tuple[Shift, Expr]] | None:

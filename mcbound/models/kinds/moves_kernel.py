@@ -10,7 +10,7 @@ from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import Expr, add
 from mcbound.job import Job
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
-from mcbound.models.state_values import describe
+from mcbound.models.state_values import too_likely
 from mcbound.models.transitions import FAINT_HOLDING, Arcs, Transitions, summing_error
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.spec.model import Formula, Move
@@ -85,15 +85,6 @@ def moves_table(grid: LatticeStates, moves: Sequence[Move], are_rates: bool, job
     return Transitions(
         grid.states, edges, loops, 3 * slack, exits * (1 + slack), None, None, exact_rates, None, loops
     ).holding_at(rest)
-
-
-def too_likely(point: dict[str, int], total: float, rate: Formula) -> InputError:
-    shown = f"{total:.10g}" if total > 1 + 1e-9 else "just over 1"
-    return InputError(
-        f"at {describe(point)} the probabilities of moving sum to {shown}, but may not pass 1; "
-        "scale them down, or set `time: continuous` if they are rates",
-        rate.location,
-    )
 
 
 def _unused(grid: LatticeStates, outcomes: list[_Outcome], rest: Floats, error: float) -> tuple[Floats, float]:

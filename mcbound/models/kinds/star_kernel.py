@@ -9,9 +9,8 @@ from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import add
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, States
-from mcbound.models.kinds.moves_kernel import too_likely
 from mcbound.models.lattice import MAX_STATES, require_room
-from mcbound.models.state_values import Sites
+from mcbound.models.state_values import Sites, too_likely
 from mcbound.models.transitions import FAINT_HOLDING, UNMEASURED_EXIT, Arcs, Transitions, by_construction, summing_error
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.logspace import magnitude

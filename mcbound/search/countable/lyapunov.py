@@ -15,8 +15,8 @@ from mcbound.formula.calculus import derivative, weighted_mean
 from mcbound.formula.expr import ONE, Expr, add, call, choose, every, meet, nodes, substitute, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import first_forms, log_of
-from mcbound.hypotheses.countable.countable_chain import Truncation
 from mcbound.hypotheses.countable.tails import gains, rates, rays, steps_of
+from mcbound.hypotheses.countable.truncation import Truncation
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift, opposite
 from mcbound.models.lattice import Ranges
 from mcbound.numerics import interval as iv

@@ -24,11 +24,13 @@ from scipy.sparse import csr_array, diags_array
 
 from mcbound.enclosure.cones import REACH, cover, lower_bound
 from mcbound.formula.expr import ONE, Expr
-from mcbound.hypotheses.countable.countable_chain import CountableChain, Truncation
+from mcbound.hypotheses.countable.facts import Facts
 from mcbound.hypotheses.countable.recurrent import LAW
 from mcbound.hypotheses.countable.tails import falls, heavy_ray, rates, rays, tail_law, weights_are_summable
+from mcbound.hypotheses.countable.truncation import Truncation, truncate
 from mcbound.hypotheses.countable.valid import strictly_positive
 from mcbound.job import Job
+from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
 from mcbound.models.lattice import Ranges
 from mcbound.numerics.arrays import EPS, Floats
@@ -130,7 +132,7 @@ def _drifts(v: LyapunovFunction, ranges: Ranges, points: Floats) -> tuple[Floats
 
 def _samples(walk: LatticeWalk, truncated: Truncation, distances: tuple[float, ...]) -> Floats:
     """States so many box widths out: on rays from the box's middle, and on lines along each of the walk's rays."""
-    rim = truncated.chain.states.points[truncated.table.exits > 0].astype(float)
+    rim = truncated.chain.states.points[truncated.transitions.exits > 0].astype(float)
     rim = rim[:: max(1, len(rim) // 1500)]
     first, last = np.array(truncated.ranges, float).T
     centre = np.where(first == walk.box.lo, first, np.where(last == walk.box.hi, last, (first + last) / 2))
@@ -205,13 +207,13 @@ def _plan(
     return (_Plan(truncated, best, theta, job) if best else None), remote
 
 
-def _boxes(chain: CountableChain, layout: Placement, job: Job) -> Iterator[Truncation]:
-    most = min(_MOST_STATES * job.effort, most_states(chain) / max(2, len(layout.core)))
+def _boxes(chain: CountableChain, known: Facts, layout: Placement, job: Job) -> Iterator[Truncation]:
+    most = min(_MOST_STATES * job.effort, most_states(chain, job) / max(2, len(layout.core)))
     factor = next((f for f in (1, 0.7, 0.5, 0.35, 0.25) if layout.size(f) <= most), None)
     for _ in range(10):
         if factor is None or np.abs(ranges := layout.ranges(factor)).max() > REACH:
             return
-        if (truncated := chain.truncate(ranges)).complete:
+        if (truncated := truncate(chain, known, ranges, job)).complete:
             job.stage(f"the drift outside a box of {truncated.chain.size:,} states")
             yield truncated
         wider = (2.0, 1.3) if len(ranges) == 1 else (1.6, 1.4, 1.25)
@@ -219,14 +221,14 @@ def _boxes(chain: CountableChain, layout: Placement, job: Job) -> Iterator[Trunc
 
 
 def _search(
-    chain: CountableChain, walk: LatticeWalk, layout: Placement, job: Job
+    chain: CountableChain, known: Facts, walk: LatticeWalk, layout: Placement, job: Job
 ) -> tuple[_Matrix | None, list[_Plan]]:
     """Grow the box until the ends meet, or growing stops helping. There is a plan for each source of V."""
     ground, given = GroundState(walk), _given(chain, walk)
     leaving = {shift: there for shift, (there, _) in rates(walk).items()}
     killed, failures, widths = None, 0, [math.inf]
     plans: dict[int, _Plan] = {}
-    for truncated in _boxes(chain, layout, job):
+    for truncated in _boxes(chain, known, layout, job):
         killed = _Matrix(truncated, _across(ground.plain, truncated, leaving).hi, job)
         if not killed.resolved:
             break
@@ -253,9 +255,9 @@ def _given(chain: CountableChain, walk: LatticeWalk) -> list[LyapunovFunction]:
     return [lyapunov.given(walk, formula)] if formula and positive else []
 
 
-def _law(chain: CountableChain, walk: LatticeWalk, v: LyapunovFunction | None) -> Fact:
+def _law(chain: CountableChain, known: Facts, walk: LatticeWalk, v: LyapunovFunction | None) -> Fact:
     """`v` is proved to drift down."""
-    law = chain.law if chain.law.holds else tail_law(walk, chain.largest_rate)
+    law = known.law if known.law.holds else tail_law(walk, chain.largest_rate)
     if law.holds or v is None:
         return law
     shrinks = {shift: -step for shift, step in v.steps.items()}
@@ -288,16 +290,16 @@ def _describe(walk: LatticeWalk, ranges: Ranges) -> str:
     return ", ".join(f"{name} = {a} to {b}" for name, (a, b) in zip(walk.box.names, ranges, strict=True))
 
 
-def drift_bounds(chain: CountableChain, walk: LatticeWalk, layout: Placement, job: Job) -> Drift:
+def drift_bounds(chain: CountableChain, known: Facts, walk: LatticeWalk, layout: Placement, job: Job) -> Drift:
     """The walk is valid, irreducible and reversible."""
-    sound = (*chain.facts[:2], chain.reversible)
+    sound = (known.valid, known.irreducible, known.reversible)
     if (ray := heavy_ray(walk)) and chain.largest_rate < math.inf:
-        law, heavy = (_law(chain, walk, None), Fact(_HEAVY, True, f"its ratios have liminf >= 1 along {ray}"))
+        law, heavy = (_law(chain, known, walk, None), Fact(_HEAVY, True, f"its ratios have liminf >= 1 along {ray}"))
         return Drift([Bound("gap", "a heavy tail", _NO_GAP, (*sound, law, heavy), 0.0, 0.0)], law)
-    killed, plans = _search(chain, walk, layout, job)
+    killed, plans = _search(chain, known, walk, layout, job)
     slow_states: list[tuple[int, ...]] = []
     lower, witness = _prove(plans, killed.estimate if killed else 0.0, slow_states)
-    upper, law = killed.bound(1) if killed else math.inf, _law(chain, walk, witness and witness[0])
+    upper, law = killed.bound(1) if killed else math.inf, _law(chain, known, walk, witness and witness[0])
     if (given := chain.spec.lyapunov) and not (witness and witness[0].text == given.text):
         better = witness and plans[0].v.text == given.text
         why = (

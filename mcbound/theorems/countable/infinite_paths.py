@@ -12,9 +12,10 @@ from dataclasses import dataclass, field, replace
 
 from mcbound.enclosure.rays import bounded
 from mcbound.formula.expr import ONE, add, call, var
-from mcbound.hypotheses.countable.countable_chain import CountableChain
+from mcbound.hypotheses.countable.facts import Facts
 from mcbound.hypotheses.countable.valid import strictly_positive
 from mcbound.models.countable.birth_death_rates import BirthDeathRates
+from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.numerics.interval import Interval, up
 from mcbound.results import Bound, Fact, PathBound, State
 from mcbound.spec.model import Density
@@ -36,6 +37,7 @@ class InfinitePaths:
     """Collects the constants that can be proved. The others are left out."""
 
     chain: CountableChain
+    facts: Facts
     layout: Placement
     paths: str
     bounds: dict[str, PathBound] = field(default_factory=dict)
@@ -44,16 +46,16 @@ class InfinitePaths:
     def prove(self, lower: float, upper: float) -> None:
         """The gap is at most `upper`, and on a line its pivots have shown that it is at least `lower`."""
         chain = self.chain
-        if not all(fact.holds for fact in chain.facts) or self.paths == "explicit":
+        if not all(fact.holds for fact in self.facts.basic) or self.paths == "explicit":
             return
         if chain.star and self.paths in ("hub", "geodesic"):
             self._star(StarBounds(chain.star, self.layout.ranges(4)[0][1], 1 - chain.spec.lazy))
         for name in ("K", "kappa"):
             if reason := self._any_paths(name):
                 self._diverges(name, reason)
-        if len(chain.lines) == 1 and self.paths in _ON_A_LINE:
-            self._line(chain.lines[0], lower, upper)
-        elif chain.lines and self.paths.startswith("coordinate"):
+        if len(chain.factors) == 1 and self.paths in _ON_A_LINE:
+            self._line(chain.factors[0], lower, upper)
+        elif chain.factors and self.paths.startswith("coordinate"):
             self._product()
 
     def _any_paths(self, name: str) -> str | None:
@@ -63,8 +65,10 @@ class InfinitePaths:
         if chain.largest_rate < math.inf:
             return "the space is infinite, each state has finitely many neighbours, and the rates are bounded"
         size = 1 + add(*(call("abs", var(axis.name)) for axis in chain.space.axes))
-        linear = name == "kappa" and walk is not None and not chain.lines[1:] and bounded(walk.leaving / size, walk.box)
-        rays = name == "kappa" and any(divergence(line, name) for line in chain.lines)
+        linear = (
+            name == "kappa" and walk is not None and not chain.factors[1:] and bounded(walk.leaving / size, walk.box)
+        )
+        rays = name == "kappa" and any(divergence(line, name) for line in chain.factors)
         return "q grows at most linearly along a ray" if linear or rays else None
 
     def _add(self, name: str, constant: float, edge: tuple[State, State] | None, how: str) -> None:
@@ -72,7 +76,7 @@ class InfinitePaths:
             return
         rate = self.chain.largest_rate
         gap = implied_gap(name, constant, rate)
-        facts = (*self.chain.facts, Fact(f"every edge's term in {name} is at most the constant", True, how))
+        facts = (*self.facts.basic, Fact(f"every edge's term in {name} is at most the constant", True, how))
         numbers = ((name, constant), *[("q", rate)] * (name == "eta" and self.chain.spec.continuous_time))
         bound = Bound(name, f"{self.paths} paths, {name}", THEOREMS[name], facts, upper=constant, numbers=numbers)
         self.bounds[name] = PathBound(constant, gap, bound.status, edge)
@@ -80,13 +84,13 @@ class InfinitePaths:
 
     def _diverges(self, name: str, reason: str) -> None:
         if name not in self.bounds:
-            facts = (*self.chain.facts, Fact(f"{name} diverges", True, reason))
+            facts = (*self.facts.basic, Fact(f"{name} diverges", True, reason))
             theorem = THEOREMS[name] + _DIVERGES.get(name, "")
             self.proofs.append(Bound(name, f"{self.paths} paths, {name}", theorem, facts, math.inf, math.inf))
             self.bounds[name] = PathBound(math.inf, 0.0, self.proofs[-1].status)
 
     def _constant(self, axis: int, name: str) -> tuple[float, int | None]:
-        line, layout = self.chain.lines[axis], self.layout
+        line, layout = self.chain.factors[axis], self.layout
         lengths = self.chain.spec.lengths if name == "lengths" else None
 
         def window(factor: float) -> tuple[int, int]:
@@ -112,7 +116,7 @@ class InfinitePaths:
 
     def _product(self) -> None:
         worst, top = 0.0, Interval(1.0)
-        for k, line in enumerate(self.chain.lines):
+        for k, line in enumerate(self.chain.factors):
             if reason := divergence(line, "eta"):
                 return self._diverges("eta", reason)
             if line.low < line.high:
