@@ -3,9 +3,9 @@
 import math
 
 from mcbound.analysis.finite import analyse_finite
-from mcbound.hypotheses.assemble import tabulate
 from mcbound.job import Job
 from mcbound.models.lattice import count_states
+from mcbound.models.tabulate import tabulate
 from mcbound.results import Report
 from mcbound.spec.model import Spec, lattice_of
 

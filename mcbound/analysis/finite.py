@@ -13,9 +13,8 @@ from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.norm import Modulus
 from mcbound.estimates.observables import observe
 from mcbound.estimates.spectrum import Spectrum, spectrum
-from mcbound.hypotheses.assemble import assemble, verify_stationary
+from mcbound.hypotheses.assemble import whole_chain
 from mcbound.hypotheses.irreducible import period
-from mcbound.hypotheses.restrict import irreducible_table
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain, Law
 from mcbound.models.starting_law import point_law, start_row, weighted_law
@@ -45,11 +44,7 @@ def _is_line(chain: FiniteChain) -> bool:
 
 
 def analyse_finite(spec: Spec, table: Transitions, job: Job) -> Report:
-    size, table = len(table.states), irreducible_table(spec, table, job)
-    if len(table.states) < size and spec.restrict != "start" and spec.start and spec.start.weight:
-        job.note("The start's weights are taken on that class alone.")
-    verify_stationary(spec, table)
-    chain = assemble(spec, table, job)
+    chain, table = whole_chain(spec, table.whole(), job)
     _check_digits(table, chain, job)
     report = record.new_report(spec, _summary(spec, chain))
     if table.may_hold and not spec.lazy and period(table) > 1:

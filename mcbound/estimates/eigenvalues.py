@@ -13,6 +13,7 @@ from scipy.linalg import eigvals
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 
 from mcbound.estimates.generator import Generator, extra, flow_terms, listed
+from mcbound.estimates.inverse import inverse_by_elimination
 from mcbound.estimates.norm import Modulus
 from mcbound.estimates.slowest import CLEAR
 from mcbound.job import Job
@@ -20,8 +21,8 @@ from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.reversal import eliminate, ordering_of
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits
-from mcbound.numerics.gth import GTH
 from mcbound.numerics.lanczos import Apply
+from mcbound.numerics.ordering import GTH
 
 Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
@@ -134,9 +135,8 @@ def _smallest(chain: FiniteChain, job: Job) -> Complexes | None:
     ordering = ordering_of(whole.edges, int(np.argmax(chain.log_pi)))
     if not fits(job, *ordering.cost(GTH, job)):
         return None
-    elimination = eliminate(whole.edges, ordering)
-    inverse, log_scale = elimination.inverse(chain.log_pi)
-    runs = _dominant(inverse, chain.size, min(allowance(job) / elimination.solve_seconds, 2000))
+    inverse, log_scale = inverse_by_elimination(eliminate(whole.edges, ordering.order), chain.log_pi)
+    runs = _dominant(inverse, chain.size, min(allowance(job) / ordering.solve_seconds, 2000))
     if runs is None or abs(log_scale) > 700:
         return None
     (first, _), (second, _) = runs

@@ -1,7 +1,7 @@
 """Any chain's generator L acting on f sqrt(pi). In that basis its adjoint in L2(pi) is its transpose."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, diags_array
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.eigen import step_seconds
+from mcbound.numerics.budget import step_seconds
 from mcbound.numerics.lanczos import Apply
 from mcbound.numerics.sparse import Sparse
 from mcbound.results import Fact
@@ -81,7 +81,7 @@ def with_kernel(chain: FiniteChain, kernel: Floats, continuous_time: bool) -> Fi
     edges = Edges(moves.indptr, moves.indices, np.log(moves.data), 0.0)
     holding = None if continuous_time else kernel.diagonal().copy()
     reversible = Fact("the chain is reversible", None, "not needed")
-    return replace(chain, edges=edges, operator=None, holding=holding, reversible=reversible)
+    return FiniteChain(chain.states, edges, chain.log_pi, chain.pi_error, holding, math.inf, reversible, chain.period)
 
 
 def listed(chain: FiniteChain, job: Job) -> FiniteChain | None:

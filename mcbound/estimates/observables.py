@@ -13,15 +13,16 @@ from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse.linalg import LinearOperator
 
 from mcbound.estimates.generator import Generator, generator_of, listed
+from mcbound.estimates.inverse import Inverse, inverse_by_elimination
 from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.reversal import additive, eliminate, ordering_of
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits
-from mcbound.numerics.gth import GTH, QUICK, Inverse, Wide
+from mcbound.numerics.gth import Wide
 from mcbound.numerics.krylov import Krylov
-from mcbound.numerics.ordering import Ordering
+from mcbound.numerics.ordering import GTH, QUICK, Ordering
 from mcbound.results import Observable
 
 _DENSE = 1000
@@ -109,7 +110,7 @@ def _by_elimination(chain: FiniteChain, ordering: Ordering, job: Job) -> Inverse
     assert chain.edges is not None
     if not job.affords("an autocorrelation time by elimination", *ordering.cost(GTH, job)):
         return None
-    return eliminate(chain.edges, ordering).inverse(chain.log_pi)
+    return inverse_by_elimination(eliminate(chain.edges, ordering.order), chain.log_pi)
 
 
 def _by_listing(chain: FiniteChain, job: Job) -> Inverse | None:

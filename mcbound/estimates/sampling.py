@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.hypotheses.assemble import tabulate
 from mcbound.hypotheses.countable.lattice_facts import lattice_facts
 from mcbound.hypotheses.restrict import irreducible_table
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.lattice import count_states
 from mcbound.models.starting_law import start_point, start_row, weighted_law
+from mcbound.models.tabulate import tabulate
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Density, Reals, Spec, lattice_of
@@ -45,7 +45,7 @@ class _Run:
         chain = None if count_states(lattice_of(spec)) < math.inf else CountableChain(spec)
         table = finite_table(chain, job) if chain else tabulate(spec, None, job)
         if table is not None:
-            self._use(irreducible_table(spec, table, job))
+            self._use(irreducible_table(spec, table.whole(), job))
         elif chain:
             truncator = Truncator(chain, lattice_facts(chain), job)
             layout, point = place_truncations(truncator), start_point(spec)

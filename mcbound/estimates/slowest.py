@@ -15,15 +15,16 @@ from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
 from scipy.linalg.lapack import dpttrf
 from scipy.sparse import csr_array, diags_array
 
+from mcbound.estimates.inverse import Inverse, inverse_by_elimination
 from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
 from mcbound.models.reversal import Network, eliminate
 from mcbound.numerics.arrays import Bools, Floats
-from mcbound.numerics.budget import allowance, fits
-from mcbound.numerics.eigen import Pair, lowest, step_seconds
-from mcbound.numerics.gth import GTH, QUICK, Elimination, Inverse, Wide
+from mcbound.numerics.budget import allowance, fits, step_seconds
+from mcbound.numerics.eigen import Pair, lowest
+from mcbound.numerics.gth import Elimination, Wide
 from mcbound.numerics.lanczos import Lanczos
-from mcbound.numerics.ordering import LU, Ordering
+from mcbound.numerics.ordering import GTH, LU, QUICK, Ordering
 from mcbound.numerics.sparse import Factors, permuted
 
 CLEAR = 1e-7
@@ -139,9 +140,9 @@ def _on_a_line(network: Network, job: Job, what: str) -> Mode | None:
 def _by_elimination(network: Network, job: Job, what: str) -> Mode | None:
     if not job.affords(f"{what}, which iteration alone did not resolve", *network.ordering.cost(GTH, job)):
         return None
-    elimination = eliminate(network.edges, network.ordering)
-    steps = min(allowance(job) / elimination.solve_seconds, 20 * elimination.size)
-    found = _dominant(network, elimination.inverse(network.log_pi), steps)
+    elimination = eliminate(network.edges, network.ordering.order)
+    steps = min(allowance(job) / network.ordering.solve_seconds, 20 * elimination.size)
+    found = _dominant(network, inverse_by_elimination(elimination, network.log_pi), steps)
     if found is None:
         job.note(f"No value is given for {what}: the iteration did not settle. A larger --effort may do it.")
         return None
@@ -196,7 +197,7 @@ def _relax(network: Network, elimination: Elimination, log_gap: float, vector: F
     """Fill in the faint states by inverse iteration on f itself, which errs there only in proportion to f."""
     function: Floats | None = np.where(faint_states(vector, network.root), 0.0, vector / network.root)
     gap = Wide.exp(np.array([log_gap]))
-    for _ in range(int(min(100, allowance(job) / elimination.solve_seconds / 4))):
+    for _ in range(int(min(100, allowance(job) / network.ordering.solve_seconds / 4))):
         if function is None:
             break
         previous = function

@@ -14,12 +14,11 @@ from scipy.sparse import coo_array, csr_array, diags_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.sparse.linalg import cg
 
+from mcbound.estimates.inverse import Inverse
 from mcbound.job import Job
 from mcbound.models.reversal import Network
 from mcbound.numerics.arrays import Bools, Floats, Ints
-from mcbound.numerics.budget import allowance, fits
-from mcbound.numerics.eigen import step_seconds
-from mcbound.numerics.gth import Inverse
+from mcbound.numerics.budget import allowance, fits, step_seconds
 from mcbound.numerics.jit import kernel
 from mcbound.numerics.logspace import log_sum
 

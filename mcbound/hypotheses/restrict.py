@@ -9,7 +9,7 @@ from mcbound.errors import InputError
 from mcbound.hypotheses.irreducible import classes, reachable
 from mcbound.job import Job
 from mcbound.models.starting_law import start_row, weighted_law
-from mcbound.models.transitions import Transitions
+from mcbound.models.transitions import Transitions, WholeTransitions
 from mcbound.numerics.arrays import Bools, Ints
 from mcbound.spec.model import MatrixSpec, Restriction, Spec
 
@@ -78,8 +78,8 @@ def note_class(keep: Bools, job: Job) -> None:
     job.note(f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states.")
 
 
-def irreducible_table(spec: Spec, table: Transitions, job: Job) -> Transitions:
-    """A finite chain's table, or the class of it that `restrict` picks."""
+def irreducible_table(spec: Spec, table: WholeTransitions, job: Job) -> WholeTransitions:
+    """A finite chain's transitions, or those of the class that `restrict` picks."""
     keep = np.ones(len(table.states), dtype=bool)
     if len(classes(table)) > 1:
         if (chosen := chosen_class(spec, table) if spec.restrict else None) is None:
@@ -97,10 +97,10 @@ def irreducible_table(spec: Spec, table: Transitions, job: Job) -> Transitions:
     inner = table.restricted(keep)
     if spec.restrict != "connected" or not classes(table).transient[classes(table).labels[keep][0]]:
         note_class(keep, job)
-        return inner
+        return inner.whole()
     are_rates = spec.continuous_time and not (isinstance(spec.chain, MatrixSpec) and spec.chain.normalize)
     job.note(
         f"The chain is reducible. This report is for its largest strongly connected set, of {keep.sum():,} of its "
         f"{len(keep):,} states. The moves out of it are dropped{'' if are_rates else ', and the rows rescaled'}."
     )
-    return replace(inner, exits=np.zeros(len(inner.states))) if are_rates else inner.rescaled()
+    return (replace(inner, exits=np.zeros(len(inner.states))) if are_rates else inner.rescaled()).whole()

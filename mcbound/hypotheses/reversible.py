@@ -1,4 +1,4 @@
-"""Detailed and global balance on a finite table. Floats may refute either; only exact arithmetic affirms."""
+"""Whether a finite chain is reversible. Floats may refute detailed balance; only exact arithmetic affirms it."""
 
 import math
 from collections.abc import Sequence
@@ -8,14 +8,14 @@ import numpy as np
 
 from mcbound.enclosure.points import Logs
 from mcbound.formula.algebra import cancel
-from mcbound.formula.expr import ONE, UNDEFINED, ZERO, Expr, add
+from mcbound.formula.expr import ONE, UNDEFINED, Expr
 from mcbound.hypotheses.claims import REVERSIBLE
 from mcbound.hypotheses.irreducible import spanning_tree, sum_from_root
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges
-from mcbound.models.transitions import Transitions, summing_error
-from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
-from mcbound.numerics.logspace import log_sum_by, magnitude, running_sums
+from mcbound.models.transitions import Transitions
+from mcbound.numerics.arrays import EPS, Floats, Ints
+from mcbound.numerics.logspace import magnitude, running_sums
 from mcbound.results import Fact
 
 _SECONDS_AN_EDGE = 3e-5
@@ -31,9 +31,10 @@ def potential(steps: Floats, error: float, tree: tuple[Edges, Ints] | None = Non
 def detailed_balance(
     table: Transitions, rounding: float, proved: Fact | None, job: Job, most_edges: float = math.inf
 ) -> tuple[Fact, Logs | None]:
-    """Whether an irreducible table is reversible, and if so its stationary weights.
+    """Whether irreducible transitions are reversible, and if so their stationary weights.
 
-    A table with more than `most_edges` is not tested in exact arithmetic.
+    `rounding` is the relative error of entries that were printed to a few digits, and `proved` is what the formulas
+    have shown. More than `most_edges` are not tested in exact arithmetic.
     """
     edges, show = table.edges, table.states.show
     assert edges is not None
@@ -63,11 +64,13 @@ def detailed_balance(
         and job.affords("the exact test of reversibility", len(odds) * _SECONDS_AN_EDGE)
     ):
         fact = _kolmogorov(edges, table.exact_rates(), order, entering) if edges.error < 1 else fact
+    if fact.holds:
+        return fact, weights
     depth = int(sum_from_root(edges, entering, np.ones(edges.size, dtype=np.int64)).max())
-    if not fact.holds and misses[worst] <= max(min(2 * (2 * depth + 1) * rounding, 0.1), 1e-12 * depth):
+    if misses[worst] <= max(min(2 * (2 * depth + 1) * rounding, 0.1), 1e-12 * depth):
         exactly = "not exactly so" if fact.fails else "was not shown to be exactly so"
         job.note(f"The chain is reversible up to rounding, but {exactly}: proofs take it as it is written.")
-    return fact, weights if fact.holds else None
+    return fact, None
 
 
 def _kolmogorov(edges: Edges, rates: Sequence[Expr], order: Ints, entering: Ints) -> Fact:
@@ -97,30 +100,3 @@ def _kolmogorov(edges: Edges, rates: Sequence[Expr], order: Ints, entering: Ints
                 undecided if ratio.rational is None else Fact(REVERSIBLE, False, "Kolmogorov's criterion fails exactly")
             )
     return Fact(REVERSIBLE, True, "detailed balance holds on every edge, in exact arithmetic")
-
-
-@np.errstate(invalid="ignore", divide="ignore")
-def imbalance(table: Transitions, weights: Logs) -> Floats:
-    """log(inflow / outflow) at each state, or 0 where that is within rounding."""
-    edges = table.edges
-    assert edges is not None
-    inflow = log_sum_by(edges.heads, weights.values[edges.tails] + edges.log_rates, edges.size)
-    outflow = weights.values + np.logaddexp(log_sum_by(edges.tails, edges.log_rates, edges.size), np.log(table.exits))
-    excess = np.nan_to_num(inflow - outflow, posinf=np.inf, neginf=-np.inf)
-    crowd = int(np.bincount(edges.heads, minlength=1).max())
-    error = weights.error + summing_error(edges) + (crowd + magnitude(inflow) + magnitude(weights.values)) * LIBM
-    return np.where(np.abs(excess) <= 8 * error, 0.0, excess)
-
-
-def exactly_stationary(table: Transitions, weights: Sequence[Expr]) -> bool:
-    """Whether flow in equals flow out at every state, in exact arithmetic."""
-    edges = table.edges
-    assert edges is not None and table.exact_rates is not None
-    flows: list[list[Expr]] = [[] for _ in range(edges.size)]
-    signed = cache(lambda weight, rate: (weight * rate, -weight * rate))
-    for tail, head, rate in zip(edges.tails.tolist(), edges.heads.tolist(), table.exact_rates(), strict=True):
-        gained, lost = signed(weights[tail], rate)
-        flows[head].append(gained)
-        flows[tail].append(lost)
-    distinct = {tuple(sorted(terms, key=id)) for terms in flows}
-    return len(distinct) <= 10 * _MAX_SYMBOLIC and all(cancel(add(*terms)) is ZERO for terms in distinct)

@@ -1,103 +1,127 @@
-"""The stationary law of a chain that need not be reversible, each entry with a proved relative error.
+"""Check a finite chain's stationary law pi, which need not be reversible. There are three ways.
 
-GTH elimination carries its own bound. Where it would fill in too much, a guess p is improved by iteration
-and then checked. The ratio u = pi/p solves (I - W) u = 0, with W(x,y) = p(y) r(y,x) / (p(x) q(x)). Off one
-state, where u = 1, I - W is an M-matrix; so any z with (I - W) z >= |(I - W) 1| there bounds |u - 1|.
+1. A formula for pi is tested for global balance at every state, in exact arithmetic.
+2. GTH elimination, in any order, gives pi with a bound on its relative error.
+3. Any guess p is checked by its residual. The ratio u = pi/p solves (I - W) u = 0, where
+   W(x,y) = p(y) r(y,x) / (p(x) q(x)). Off one state, where u = 1, I - W is an M-matrix; so any z > 0 with
+   (I - W) z >= |(I - W) 1| there bounds |u - 1|.
 """
 
 import math
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 
-from mcbound.errors import LimitError
+from mcbound.enclosure.points import Logs
+from mcbound.formula.algebra import cancel
+from mcbound.formula.expr import ONE, ZERO, Expr, add, call
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges
-from mcbound.models.reversal import eliminate, ordering_of
-from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats
-from mcbound.numerics.budget import allowance, fits
-from mcbound.numerics.gth import GTH, QUICK
-from mcbound.numerics.krylov import Krylov
+from mcbound.models.reversal import eliminate
+from mcbound.models.state_values import Sites, refusal
+from mcbound.models.transitions import Transitions, summing_error
+from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
 from mcbound.numerics.logspace import log_sum, log_sum_by, magnitude
 from mcbound.numerics.sparse import Sparse
+from mcbound.spec import model
+from mcbound.spec.model import Spec
 
-_GOOD, _USABLE = 1e-7, 1e-4
-_ROUNDS = 40
+_MOST_IDENTITIES = 200_000
+"""Distinct sums of flows that exact checking will try."""
 
 
-def stationary_law(edges: Edges, job: Job, advice: str = "") -> tuple[Floats, float]:
-    """The normalised log pi of an irreducible chain, and a bound on the absolute error of each log.
+def verify_stationary(spec: Spec, table: Transitions, checked: Bools | None = None) -> None:
+    """Refuse a `stationary` that does not balance at one of the checked states."""
+    if isinstance(spec.chain, model.MovesSpec) and (claimed := spec.chain.stationary):
+        sites = Sites(table.states)
+        weights = sites.logs(claimed)
+        excess = _imbalance(table, weights)
+        wrong = (excess != 0) | (weights.values == -np.inf)
+        if len(rows := np.flatnonzero(wrong if checked is None else wrong & checked)):
+            ratio = np.exp(min(excess[rows[0]], 700))
+            reason = f"is not stationary: flow in is {ratio:.9g} times flow out" if ratio != 1 else "is 0"
+            raise refusal(claimed.formula, sites.point(int(rows[0])), reason)
 
-    `advice` leads the remedies if the law is out of reach.
-    """
-    ordering = ordering_of(edges)
-    cost = ordering.cost(GTH, job, QUICK)
-    job.stage("the stationary law")
-    iterated = None
-    if cost[0] > QUICK or not fits(job, *cost):
-        iterated = _iterate(edges, min(cost[0], allowance(job)))
-        if iterated is not None and iterated[1] <= _GOOD:
-            return iterated
-        cost = ordering.cost(GTH, job)
-    if fits(job, *cost):
-        elimination = eliminate(edges, ordering)
-        law = elimination.stationary()
-        return _normalise(law.logs(float(law.exponent.max())), elimination.error)
-    if iterated is not None and iterated[1] <= _USABLE:
-        return iterated
-    raise LimitError(
-        f"the stationary law of these {edges.size:,} states is out of reach: iteration did not settle, and "
-        f"elimination would take about {cost[0]:.2g} s and {cost[1]:.2g} GB; {advice}"
-        f"make the chain smaller, or allow the work with --effort {math.ceil(2 * job.effort_for(*cost))}."
-    )
+
+def exact_law(spec: Spec, table: Transitions, job: Job) -> Logs | None:
+    """The user's stationary law or else the uniform one, if it balances exactly: that spares an elimination."""
+    if not isinstance(spec.chain, model.MovesSpec) or table.exits.any() or table.edges is None or table.is_rescaled:
+        return None
+    claimed, sites = spec.chain.stationary or model.Density(model.Formula(ONE, "1")), Sites(table.states)
+    weights = sites.logs(claimed)
+    if _imbalance(table, weights).any() or job.effort_for(len(table.edges.heads) * 1e-5) > job.effort:
+        return None
+    exact = sites.exact(call("exp", claimed.formula.expr) if claimed.is_log else claimed.formula.expr)
+    return weights if _exactly_stationary(table, exact) else None
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _imbalance(table: Transitions, weights: Logs) -> Floats:
+    """log(inflow / outflow) at each state, or 0 where that is within rounding."""
+    edges = table.edges
+    assert edges is not None
+    inflow = log_sum_by(edges.heads, weights.values[edges.tails] + edges.log_rates, edges.size)
+    outflow = weights.values + np.logaddexp(log_sum_by(edges.tails, edges.log_rates, edges.size), np.log(table.exits))
+    excess = np.nan_to_num(inflow - outflow, posinf=np.inf, neginf=-np.inf)
+    crowd = int(np.bincount(edges.heads, minlength=1).max())
+    error = weights.error + summing_error(edges) + (crowd + magnitude(inflow) + magnitude(weights.values)) * LIBM
+    return np.where(np.abs(excess) <= 8 * error, 0.0, excess)
+
+
+def _exactly_stationary(table: Transitions, weights: Sequence[Expr]) -> bool:
+    """Whether flow in equals flow out at every state, in exact arithmetic."""
+    edges = table.edges
+    assert edges is not None and table.exact_rates is not None
+    flows: list[list[Expr]] = [[] for _ in range(edges.size)]
+    signed = cache(lambda weight, rate: (weight * rate, -weight * rate))
+    for tail, head, rate in zip(edges.tails.tolist(), edges.heads.tolist(), table.exact_rates(), strict=True):
+        gained, lost = signed(weights[tail], rate)
+        flows[head].append(gained)
+        flows[tail].append(lost)
+    distinct = {tuple(sorted(terms, key=id)) for terms in flows}
+    return len(distinct) <= _MOST_IDENTITIES and all(cancel(add(*terms)) is ZERO for terms in distinct)
+
+
+def law_by_elimination(edges: Edges, order: Ints) -> tuple[Floats, float]:
+    """The normalised log pi, from eliminating the states in this order, and a bound on the error of each log."""
+    elimination = eliminate(edges, order)
+    law = elimination.stationary()
+    return _normalise(law.logs(float(law.exponent.max())), elimination.error)
+
+
+class BalanceEquations:
+    """The equations for u - 1, where u is the ratio of pi to a guess: `matrix` (u - 1) = `excess`."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, edges: Edges, log_guess: Floats) -> None:
+        size, self._edges, self._log_guess = edges.size, edges, log_guess
+        log_leaving = edges.log_leaving
+        tilt = log_guess[edges.tails] - log_guess[edges.heads]
+        weights = csr_array(edges.matrix(np.exp(tilt + edges.log_rates - log_leaving[edges.heads])).T)
+        free = np.arange(size) != np.argmax(log_guess + log_leaving)
+        mask = diags_array(1.0 * free)
+        self.matrix: Sparse = csr_array(eye_array(size) - mask @ weights @ mask)
+        """I - W, but I at the state where u = 1."""
+        self.excess: Floats = (weights @ np.ones(size) - 1) * free
+        terms = np.diff(weights.indptr) + np.diff(edges.indptr).max()
+        sizes = magnitude(tilt) + 2 * magnitude(edges.log_rates) + math.log(size)
+        self.rounding: Floats = EPS * (terms + 4 * sizes) + 4 * LIBM
+        """The relative error of a product with each row of W: from its sums, and the logs under each exp."""
+        self.residual: Floats = (np.abs(self.excess) + 2 * self.rounding * np.maximum(self.excess + 1, 1.0)) * free
+        """An upper bound on the true |excess|."""
+
+    @np.errstate(all="ignore")
+    def law(self, z: Floats) -> tuple[Floats, float]:
+        """The normalised guess, and the bound that z proves on the error of each log; inf if z proves none."""
+        margin = self.matrix @ z - 2 * self.rounding * (abs(self.matrix) @ z)
+        if not (np.all((z > 0) & (z < 0.5) & (margin >= self.residual)) and self.rounding.max() < 0.01):
+            return _normalise(self._log_guess, math.inf)
+        # By the matrix-tree theorem, an error in the log rates moves a ratio of masses by at most 2 n times as much.
+        return _normalise(self._log_guess, -math.log1p(-z.max()) * 1.01 + 2 * len(z) * self._edges.error)
 
 
 def _normalise(logs: Floats, error: float) -> tuple[Floats, float]:
     rounding = 4 * EPS * (magnitude(logs) + 100) + 4 * LIBM
     return logs - log_sum(logs), 2 * (error + rounding)
-
-
-@np.errstate(all="ignore")
-def _iterate(edges: Edges, seconds: float) -> tuple[Floats, float] | None:
-    """Solve for u, rescale the guess by it, and repeat: each round reaches further down the tails."""
-    size, tails, heads = edges.size, edges.tails, edges.heads
-    log_leaving = log_sum_by(tails, edges.log_rates, size)
-    krylov = Krylov(size, len(heads), seconds)
-    guess, settled = np.zeros(size), False
-    for _ in range(_ROUNDS):
-        for _ in range(0 if settled else 3):
-            inflow = log_sum_by(heads, guess[tails] + edges.log_rates, size) - log_leaving
-            guess = inflow + np.logaddexp(np.minimum(guess - inflow, 3.0) - 1.5, 0.0)
-        guess -= guess.max()
-        tilt = guess[tails] - guess[heads]
-        weights = csr_array(edges.matrix(np.exp(tilt + edges.log_rates - log_leaving[heads])).T)
-        free = np.arange(size) != np.argmax(guess + log_leaving)
-        weights_free = _grounded(weights, free)
-        excess = (weights @ np.ones(size) - 1) * free
-        terms = np.diff(weights.indptr) + np.diff(edges.indptr).max()
-        sizes = magnitude(tilt) + 2 * magnitude(edges.log_rates) + math.log(size)
-        rounding = EPS * (terms + 4 * sizes) + 4 * LIBM
-        if np.all(np.abs(excess) <= 2 * rounding + 2 * EPS * magnitude(guess)):
-            error = _check(weights_free, (np.abs(excess) + 2 * rounding) * free, rounding, krylov)
-            return _normalise(guess, error + 2 * size * edges.error)
-        change = krylov.solve(weights_free, excess, 1e-8)
-        if not (np.all(np.isfinite(change)) and krylov.steps > 0):
-            return None
-        settled = bool(np.abs(change).max() < 0.5)
-        guess += np.log1p(np.maximum(change, 1e-7 - 1))
-        krylov.steps -= 40
-    return None
-
-
-def _grounded(weights: Sparse, free: Bools) -> Sparse:
-    """I - W on the free states, and I on the other."""
-    mask = diags_array(1.0 * free)
-    return csr_array(eye_array(len(free)) - mask @ weights @ mask)
-
-
-def _check(matrix: Sparse, residual: Floats, rounding: Floats, krylov: Krylov) -> float:
-    """A bound on |log u|, from a z > 0 that is verified to have matrix z >= residual."""
-    wanted = residual + residual.mean()
-    cover = krylov.solve(matrix, wanted, 0.03 / math.sqrt(len(wanted))) * 1.1
-    verified = np.all(cover > 0) and np.all(matrix @ cover - 2 * rounding * (abs(matrix) @ cover) >= residual)
-    return -math.log1p(-cover.max()) * 1.01 if verified and cover.max() < 0.5 else math.inf

@@ -1,6 +1,6 @@
 """The one finite chain in which every finite spec, truncation and refinement ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Protocol
@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mcbound.numerics.arrays import Floats, Ints
+from mcbound.numerics.logspace import log_sum_by
 from mcbound.results import Fact, State
 
 
@@ -66,6 +67,11 @@ class Edges:
     def leaving(self) -> Floats:
         """q(x), the total rate out of each state."""
         return np.asarray(self.rates @ np.ones(self.size))
+
+    @cached_property
+    def log_leaving(self) -> Floats:
+        """log q(x), which keeps its digits where the rates underflow."""
+        return log_sum_by(self.tails, self.log_rates, self.size)
 
     @cached_property
     def reverse(self) -> Ints | None:
@@ -147,6 +153,14 @@ class FiniteChain:
         if self.holding is None:
             return 0.0
         return max(0.0, float(np.nextafter(self.holding.min() - self.holding_error, -1.0)))
+
+
+@dataclass(frozen=True, eq=False)
+class WholeChain(FiniteChain):
+    """A finite chain as the user wrote it: no truncation and no grid. Theorems about finite chains take only this."""
+
+    facts: tuple[Fact, ...] = field(kw_only=True)
+    """What any proof about this chain rests on: valid rates and irreducibility."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -128,6 +128,11 @@ class LatticeStates:
         result[found] = _admitted(self.space, points)
         return result
 
+    @property
+    def is_truncated(self) -> bool:
+        """Whether the ranges leave out part of the space."""
+        return any(ends != (axis.low, axis.high) for axis, ends in zip(self.space.axes, self.ranges, strict=True))
+
     def keep(self, which: Bools) -> "LatticeStates":
         return self if which.all() else LatticeStates(self.space, self.ranges, np.asfortranarray(self.points[which]))
 

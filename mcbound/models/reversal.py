@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, FiniteChain
-from mcbound.numerics.arrays import EPS, LIBM, Floats
+from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
 from mcbound.numerics.budget import fits
 from mcbound.numerics.gth import Elimination
 from mcbound.numerics.logspace import log_add, magnitude
@@ -74,12 +74,14 @@ class Network:
 
 
 def ordering_of(edges: Edges, last: int | None = None) -> Ordering:
+    """A good order in which to eliminate the states, and its cost. The state `last`, if given, goes last."""
     pattern = edges.matrix(np.ones(len(edges.heads), dtype=bool))
     return Ordering(pattern if edges.reverse is not None else csr_array(pattern + pattern.T), last)
 
 
-def eliminate(edges: Edges, ordering: Ordering) -> Elimination:
-    return Elimination(edges.matrix(edges.log_rates), edges.error, ordering)
+def eliminate(edges: Edges, order: Ints) -> Elimination:
+    """The GTH factors of the chain with these edges."""
+    return Elimination(edges.matrix(edges.log_rates), edges.error, order)
 
 
 def _both_ways(edges: Edges, log_pi: Floats, log_weight: float, distortion: float) -> Network:

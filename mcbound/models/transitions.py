@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcbound.enclosure.points import Logs
-from mcbound.errors import LimitError
+from mcbound.errors import LimitError, internal_error
 from mcbound.formula.expr import Expr, add
 from mcbound.models.finite_chain import Edges, Operator, States
 from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
@@ -19,19 +19,21 @@ from mcbound.results import Fact
 FAINT_HOLDING = 1e-8
 """1 less the chance of moving has too few digits below this. Yet it may be all that breaks a period."""
 
-UNMEASURED_EXIT = 1e-300
-"""Stands in `Table.exits` where a truncation has a way out whose rate the table already counts as holding."""
-
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
+    """The moves of a chain on some of its states, or on all of them, before `lazy` is applied."""
+
     states: States
     edges: Edges | None
     holding: Floats
     """The probability of staying put in the whole chain. Exact zeros are 0. Unused where moves are rates."""
     holding_error: float
     exits: Floats
-    """Upper bounds on the rates out of a truncation; exactly 0 where there is no way out."""
+    """Upper bounds on the rates out of a truncation; exactly 0 where there is no way out.
+
+    inf stands for a way out whose rate is not known. `holding` then includes the chance of taking it.
+    """
     weights: Logs | None = None
     """The stationary law up to a constant, where the construction gives it."""
     reversible: Fact | None = None
@@ -53,6 +55,10 @@ class Transitions:
         unsure = self.may_hold or bool(np.isnan(chances).any())
         return replace(self, holding=self.holding + np.nan_to_num(chances), may_hold=unsure)
 
+    def whole(self) -> "WholeTransitions":
+        """These transitions as a chain in their own right. It is an error if any move leaves their states."""
+        return WholeTransitions(**vars(self))
+
     def restricted(self, keep: Bools) -> "Transitions":
         """The table on some of its states. Moves to the others become exits."""
         assert self.edges is not None
@@ -62,7 +68,7 @@ class Transitions:
         number = np.cumsum(keep) - 1
         labels = self.states.labels and tuple(np.array(self.states.labels, dtype=object)[keep])
         return replace(
-            self,
+            Transitions(**vars(self)),
             states=States(self.states.names, self.states.points[keep], labels),
             edges=sorted_edges(
                 int(keep.sum()),
@@ -102,6 +108,15 @@ class Transitions:
             may_hold=self.may_hold,
             is_rescaled=True,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class WholeTransitions(Transitions):
+    """Transitions that no move leaves: those of a finite chain or of a closed class, never of a truncation."""
+
+    def __post_init__(self) -> None:
+        if self.exits.any():
+            raise internal_error("a truncation was taken for a whole chain")
 
 
 def sorted_edges(size: int, tails: Ints, heads: Ints, log_rates: Floats, error: float) -> Edges:

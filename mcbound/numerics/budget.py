@@ -22,3 +22,8 @@ def fits(job: Budget, seconds: float, gigabytes: float = 0.0) -> bool:
 def allowance(job: Budget) -> float:
     """The seconds that one step may take."""
     return job.effort / job.effort_for(1.0)
+
+
+def step_seconds(size: int, operations: float) -> float:
+    """The seconds of one step of a Krylov method, whose product takes so many operations."""
+    return 2e-5 + 3e-9 * size + 1e-9 * operations

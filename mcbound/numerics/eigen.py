@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.budget import Budget, allowance, fits
+from mcbound.numerics.budget import Budget, allowance, fits, step_seconds
 from mcbound.numerics.lanczos import Apply, Lanczos
 from mcbound.numerics.ordering import LU, Ordering
 from mcbound.numerics.sparse import Factors, Sparse, shifted
@@ -39,11 +39,6 @@ def norm_bound(matrix: Sparse) -> float:
     sums = abs(matrix) @ np.ones(matrix.shape[0])
     weights = np.sqrt(sums) + 1e-150
     return float(min(sums.max(), np.max(abs(matrix) @ weights / weights)))
-
-
-def step_seconds(size: int, operations: float) -> float:
-    """The cost of a Lanczos step, whose product takes so many operations."""
-    return 2e-5 + 3e-9 * size + 1e-9 * operations
 
 
 def lowest_of_operator(apply: Apply, size: int, operations: float, known: Sequence[Floats], job: Budget) -> Pair | None:

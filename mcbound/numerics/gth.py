@@ -10,20 +10,15 @@ is exact but for such a change, with δ at most 6 roundings, since the pivot's s
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
+from mcbound.numerics.fill import fill_pattern
 from mcbound.numerics.jit import kernel
-from mcbound.numerics.ordering import Ordering, Price
-from mcbound.numerics.sparse import Sparse, permuted
-
-GTH = Price(1e-6, 5e-8, 2e-9, 50)
-QUICK = 3.0
-"""Seconds of elimination that are not worth trying to save."""
+from mcbound.numerics.sparse import Sparse, is_permutation, permuted
 
 _LOG2 = math.log(2)
 _ZERO = -1e300
@@ -31,13 +26,6 @@ _ZERO = -1e300
 _DEPTH = 200
 _HALVES = np.ldexp(1.0, -np.arange(_DEPTH + 1))
 _HALVES[_DEPTH] = 0.0
-
-
-class Inverse(NamedTuple):
-    """The inverse of -L on mean-zero functions f, acting on f sqrt(pi), over e^log_scale. NaN if it fails."""
-
-    apply: Callable[[Floats], Floats]
-    log_scale: float
 
 
 class Wide(NamedTuple):
@@ -48,21 +36,26 @@ class Wide(NamedTuple):
 
     @staticmethod
     def of(values: Floats) -> "Wide":
+        """These floats, exactly."""
         mantissa, exponent = np.frexp(values)
         return Wide(mantissa, np.where(mantissa == 0, _ZERO, exponent))
 
     @staticmethod
     def exp(logs: Floats) -> "Wide":
+        """The numbers with these logs."""
         exponent = np.ceil(logs / _LOG2)
         return Wide(np.exp(np.clip(logs - exponent * _LOG2, -1.0, 1.0)), exponent)
 
     def times(self, other: "Wide") -> "Wide":
+        """The products, entry by entry."""
         return Wide(self.mantissa * other.mantissa, self.exponent + other.exponent)
 
     def over(self, other: "Wide") -> "Wide":
+        """The quotients, entry by entry."""
         return Wide(self.mantissa / other.mantissa, self.exponent - other.exponent)
 
     def take(self, index: Ints) -> "Wide":
+        """The entries at these places."""
         return Wide(self.mantissa[index], self.exponent[index])
 
     @np.errstate(divide="ignore")
@@ -163,19 +156,23 @@ def _zeros(count: int) -> Wide:
 class Elimination:
     """-L = (I - arrive) D (I - depart) for an irreducible generator L. Vectors keep the states' numbering.
 
-    `log_rates` holds the off-diagonal rates' logs, each within `error`. `ordering` has counted its fill.
+    `log_rates` holds the off-diagonal rates' logs, each within `error`. The states go in the given order.
     """
 
-    def __init__(self, log_rates: Sparse, error: float, ordering: Ordering) -> None:
-        self.size = size = ordering.size
-        self._order, self._rank = ordering.order, np.argsort(ordering.order)
-        self._indptr, self._later = indptr, later = ordering.pattern()
-        rows = csr_array((np.ones(len(later), dtype=bool), later, indptr), shape=(size, size)).tocsc()
+    def __init__(self, log_rates: Sparse, error: float, order: Ints) -> None:
+        self.size = size = log_rates.shape[0]
+        if not is_permutation(order, size):
+            raise ValueError("an order of elimination must list each state once")
+        self._order, self._rank = order, np.argsort(order)
         places = csr_array((np.arange(log_rates.nnz), log_rates.indices, log_rates.indptr), shape=(size, size))
-        places = permuted(places, self._order)
+        places = permuted(places, order)
+        graph = csr_array((np.ones(places.nnz, dtype=bool), places.indices, places.indptr), shape=(size, size))
+        self._indptr, self._later = indptr, later = fill_pattern(csr_array(graph + graph.T))
+        del graph
+        rows = csr_array((np.ones(len(later), dtype=bool), later, indptr), shape=(size, size)).tocsc()
         self._arrive, self._depart = _zeros(len(later)), _zeros(len(later))
         pivots = Wide(np.ones(size), np.full(size, -_ZERO))
-        kernel(_eliminate, 2 * ordering.operations + 10 * len(later))(
+        kernel(_eliminate, 2 * np.square(np.diff(indptr), dtype=float).sum() + 10 * len(later))(
             places.indptr.astype(np.int64),
             places.indices.astype(np.int32, copy=False),
             Wide.exp(log_rates.data[places.data]),
@@ -221,18 +218,3 @@ class Elimination:
     def solve(self, source: Wide) -> Wide:
         """The f that is 0 at the last state and has -L f = source elsewhere."""
         return self.spread(self.gather(source))
-
-    @property
-    def solve_seconds(self) -> float:
-        return 1e-4 + 8e-9 * len(self._later) + 1e-7 * self.size
-
-    def inverse(self, log_pi: Floats) -> Inverse:
-        wide_root, root = Wide.exp(log_pi / 2), np.exp(log_pi / 2)
-        power = float(np.ceil(self.solve(Wide.of(np.ones(self.size))).logs().max() / _LOG2))
-
-        def apply(vector: Floats) -> Floats:
-            source = Wide.of(vector - (root @ vector) * root).over(wide_root)
-            image = self.solve(source).times(wide_root).floats(power)
-            return np.asarray(image - (root @ image) * root)
-
-        return Inverse(apply, power * _LOG2)

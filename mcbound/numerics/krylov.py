@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.linalg import bicgstab, gcrotmk
 
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.eigen import step_seconds
+from mcbound.numerics.budget import step_seconds
 
 _CYCLE = 20
 

@@ -2,6 +2,7 @@
 
 Two stages keep the estimate cheap. Breadth-first search finds the width of the graph, which rules out
 hypercubes and expanders at once. What is left is ordered by minimum degree, and its fill counted exactly.
+No proof depends on the order being a good one.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from scipy.sparse.linalg import spilu
 
 from mcbound.numerics.arrays import Ints
 from mcbound.numerics.budget import Budget, fits
-from mcbound.numerics.jit import kernel
+from mcbound.numerics.fill import count_fill
 from mcbound.numerics.sparse import NO_PIVOTING, Sparse, permuted
 
 _NARROW = 8
@@ -37,27 +38,9 @@ class Price:
 
 
 LU = Price(1e-6, 5e-8, 3e-10, 50)
-
-
-def _climb(indptr: Ints, indices: Ints, limit: float, cursor: Ints, found: Ints, parent: Ints, seen: Ints) -> bool:
-    """Meet each entry of the factor by climbing the elimination tree. Count it; list it if there is room."""
-    total = 0
-    for row in range(len(parent)):
-        seen[row] = row
-        for p in range(indptr[row], indptr[row + 1]):
-            column = indices[p]
-            while column < row and seen[column] != row:
-                seen[column] = row
-                if len(found):
-                    found[cursor[column]] = row
-                cursor[column] += 1
-                total += 1
-                if parent[column] < 0:
-                    parent[column] = row
-                column = parent[column]
-        if total > limit:
-            return False
-    return True
+GTH = Price(1e-6, 5e-8, 2e-9, 50)
+QUICK = 3.0
+"""Seconds of elimination that are not worth trying to save."""
 
 
 class Ordering:
@@ -101,6 +84,7 @@ class Ordering:
 
     @cached_property
     def order(self) -> Ints:
+        """The rows in the order in which to eliminate them."""
         order = np.arange(self.size)
         if not self._banded:
             # Minimum degree takes quadratic time on hubs, and would leave them to the end anyway.
@@ -129,33 +113,25 @@ class Ordering:
             if least[0] > patience:
                 return least
             limit = 1.05 * job.effort / job.effort_for(0.0, price.entry_bytes / 1e9)
-            counts = np.zeros(self.size, dtype=np.int64)
-            if not self._walk(limit, counts, np.zeros(0, dtype=np.int32)):
+            counts = count_fill(permuted(self.graph, self.order), limit, 3 * self.width**2)
+            if counts.sum() > limit:
                 return price.of(self.size, limit, float(np.square(counts, dtype=float).sum()))
             self.counts = counts
         return price.of(self.size, self.entries, self.operations)
 
     @property
     def entries(self) -> float:
+        """The entries of the factor below its diagonal."""
         assert self.counts is not None
         return float(self.counts.sum())
 
     @property
     def operations(self) -> float:
+        """The multiply-adds of the elimination."""
         assert self.counts is not None
         return float(np.square(self.counts, dtype=float).sum())
 
-    def _walk(self, limit: float, cursor: Ints, found: Ints) -> bool:
-        graph = permuted(self.graph, self.order)
-        work = 30 * self.size + graph.nnz + 3 * self.width**2
-        parent, seen = np.full((2, self.size), -1, dtype=np.int32)
-        indptr, indices = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
-        return kernel(_climb, work)(indptr, indices, limit, cursor, found, parent, seen)
-
-    def pattern(self) -> tuple[Ints, Ints]:
-        """The factor's columns, compressed and sorted, in the new numbering."""
-        assert self.counts is not None
-        indptr = np.concatenate([[0], np.cumsum(self.counts)])
-        indices = np.empty(indptr[-1], dtype=np.int32)
-        self._walk(np.inf, indptr[:-1].copy(), indices)
-        return indptr, indices
+    @property
+    def solve_seconds(self) -> float:
+        """About how long one solve with the GTH factors takes."""
+        return 1e-4 + 8e-9 * self.entries + 1e-7 * self.size

@@ -12,7 +12,6 @@ from mcbound.enclosure.regions import Box
 from mcbound.enclosure.thresholds import slanted_thresholds, thresholds, turning_tests
 from mcbound.errors import LimitError
 from mcbound.formula.expr import ONE, Expr, every, negate, shifted
-from mcbound.hypotheses.assemble import tabulate
 from mcbound.hypotheses.countable.irreducibility import irreducible
 from mcbound.hypotheses.countable.truncation import Truncation
 from mcbound.hypotheses.countable.valid import strictly_positive, valid, valid_density
@@ -25,6 +24,7 @@ from mcbound.models.countable.lattice_walk import LatticeWalk
 from mcbound.models.countable.region import box_of, origin_of, positive, trimmed
 from mcbound.models.lattice import Ranges, axis_size, count_states, whole_ranges
 from mcbound.models.starting_law import start_point
+from mcbound.models.tabulate import tabulate
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.logspace import log_sum
 from mcbound.spec.model import Density, Lattice, lattice_of

@@ -13,11 +13,11 @@ from references import audit, brute, inventor
 
 from mcbound.errors import InputError, LimitError
 from mcbound.estimates.sampling import sample
-from mcbound.hypotheses.assemble import assemble, tabulate
-from mcbound.hypotheses.restrict import irreducible_table
+from mcbound.hypotheses.assemble import whole_chain
 from mcbound.job import Job
 from mcbound.models.kinds import gibbs_kernel as gibbs
 from mcbound.models.kinds import independence_kernel as independence
+from mcbound.models.tabulate import tabulate
 from mcbound.spec.load import load_spec
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
@@ -25,7 +25,7 @@ LONG = int(os.environ.get("MCBOUND_LONG", 1))
 
 def build(spec):
     loaded = load_spec("-", text=spec if isinstance(spec, str) else brute.text_of(spec))
-    return assemble(loaded, irreducible_table(loaded, tabulate(loaded, None, Job()), Job()), Job())
+    return whole_chain(loaded, tabulate(loaded, None, Job()).whole(), Job())[0]
 
 
 def invented(kind, count):

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from mcbound.errors import InputError, Location
 from mcbound.job import Job
-from mcbound.models.finite_chain import Edges, FiniteChain, States
+from mcbound.models.finite_chain import Edges, States, WholeChain
 from mcbound.numerics.interval import Interval
 from mcbound.paths import geodesic
 from mcbound.paths.choose import path_system
@@ -42,7 +42,7 @@ def make_chain(points, log_pi, log_rates, reversible, error=0.0):
     states = States(tuple(f"x{k}" for k in range(points.shape[1])), points)
     facts = (Fact("pi is stationary", True, "by construction"),)
     log_pi = np.array([float(value) for value in log_pi])
-    return FiniteChain(states, edges, log_pi, error, None, 0.0, Fact("reversible", reversible, ""), 1, facts)
+    return WholeChain(states, edges, log_pi, error, None, 0.0, Fact("reversible", reversible, ""), 1, facts=facts)
 
 
 def metropolis(points, log_target, graph):

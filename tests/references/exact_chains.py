@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from mcbound.analysis.distance import report_distance
 from mcbound.job import Job
-from mcbound.models.finite_chain import Edges, FiniteChain, Law, States
+from mcbound.models.finite_chain import Edges, Law, States, WholeChain
 from mcbound.results import ChainSummary, Fact, Report
 from mcbound.spec.model import Spec
 from mcbound.theorems.decay import Decay
@@ -47,7 +47,7 @@ class Exact:
         logs = {value: log(value) for value in {*self.rates.values(), *self.pi}}
         log_rates, log_pi = (np.array([logs[v] for v in values]) for values in (self.rates.values(), self.pi))
         points = np.arange(size)[:, None] if points is None else points
-        self.chain = FiniteChain(
+        self.chain = WholeChain(
             States(tuple(f"x{k}" for k in range(points.shape[1])), points),
             Edges(pattern.indptr, pattern.indices, log_rates, 2e-16 * np.abs(log_rates).max()),
             log_pi,

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
-from mcbound.hypotheses.stationary import stationary_law
+from mcbound.hypotheses.stationary_search import stationary_law
 from mcbound.job import Job
-from mcbound.models.finite_chain import Edges, FiniteChain, States
+from mcbound.models.finite_chain import Edges, States, WholeChain
 from mcbound.results import Fact
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
@@ -32,7 +32,7 @@ def chain_of(edges, log_pi=None, reversible=False, continuous=False, holding=Non
         log_pi, error = log_pi - logsumexp(log_pi), 1e-14 * (1 + np.abs(log_pi).max())
     if holding is None and not continuous:
         holding = np.where(edges.leaving > 1 - 1e-13, 0.0, 1 - edges.leaving)
-    return FiniteChain(
+    return WholeChain(
         States(("x",), np.arange(edges.size)[:, None]),
         *(edges, log_pi, error, holding, 1e-13, Fact("reversible", reversible, "by hand"), period),
         facts=(Fact("valid", True, "by hand"),),

@@ -11,7 +11,7 @@ from mcbound.errors import LimitError
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.observables import observe
 from mcbound.estimates.spectrum import poincare_gap, spectrum
-from mcbound.hypotheses.stationary import stationary_law
+from mcbound.hypotheses.stationary_search import stationary_law
 from mcbound.job import Job
 from mcbound.search.finite_gap import finite_bounds
 

@@ -7,10 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from mcbound.errors import LimitError
-from mcbound.hypotheses.assemble import assemble, tabulate, verify_stationary
+from mcbound.hypotheses.assemble import assemble
 from mcbound.hypotheses.countable.facts import Facts
 from mcbound.hypotheses.irreducible import classes
 from mcbound.hypotheses.restrict import reducible
+from mcbound.hypotheses.stationary import verify_stationary
 from mcbound.job import Job
 from mcbound.models.countable.axis_weights import product_outside
 from mcbound.models.countable.countable_chain import CountableChain
@@ -18,6 +19,7 @@ from mcbound.models.countable.region import holds_ranges
 from mcbound.models.finite_chain import Exterior, FiniteChain
 from mcbound.models.lattice import Ranges
 from mcbound.models.starting_law import start_point, start_row
+from mcbound.models.tabulate import tabulate
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Bools
 from mcbound.numerics.interval import Interval

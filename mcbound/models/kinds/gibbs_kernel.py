@@ -14,7 +14,7 @@ from mcbound.formula.logarithms import separate
 from mcbound.job import Job
 from mcbound.models.kinds.metropolis_kernel import support
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
-from mcbound.models.transitions import UNMEASURED_EXIT, Arcs, Transitions, by_construction
+from mcbound.models.transitions import Arcs, Transitions, by_construction
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
 from mcbound.numerics.logspace import log_error, log_sum_by, magnitude
 from mcbound.results import Fact
@@ -150,16 +150,6 @@ def gibbs_table(grid: LatticeStates, chain: GibbsSpec, job: Job) -> Transitions:
     if entries <= max(_LISTED, scan.cost) or not _connected(updates):
         require_room(entries, "transitions", MAX_ENTRIES, job)
         edges = (_sweep_arcs if systematic else _random_arcs)(updates, size, error).merged()
-    cut = any(ends != (axis.low, axis.high) for axis, ends in zip(grid.space.axes, grid.ranges, strict=True))
+    exits = np.full(size, np.inf if grid.is_truncated else 0.0)
     operator = scan if edges is None else None
-    return Transitions(
-        grid.states,
-        edges,
-        holding,
-        scan.error,
-        np.full(size, cut * UNMEASURED_EXIT),
-        weights,
-        reversible,
-        None,
-        operator,
-    )
+    return Transitions(grid.states, edges, holding, scan.error, exits, weights, reversible, operator=operator)

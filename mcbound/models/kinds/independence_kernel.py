@@ -78,7 +78,9 @@ def independence_table(
         )
     size, log_w = len(inner), weights.values - log_q
     error = 3 * proposal.error + 2 * weights.error + 4 * EPS * (magnitude(log_w) + magnitude(log_q))
-    exits = np.full(size, 0.0 if log_total is None else max(1 - np.exp(proposal.values).sum(), 0) + error + size * EPS)
+    # Where the ranges hold all of the target, a proposal beyond them is rejected: that is no way out.
+    beyond = max(1 - np.exp(proposal.values).sum(), 0) + error + size * EPS
+    exits = np.full(size, beyond if log_total is not None and grid.is_truncated else 0.0)
     least = weights.total() - Interval.around(log_w.max(), error)
     edges, sampler = None, None
     if size <= _LISTED:

@@ -11,7 +11,7 @@ from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, States
 from mcbound.models.lattice import MAX_STATES, require_room
 from mcbound.models.state_values import Sites, too_likely
-from mcbound.models.transitions import FAINT_HOLDING, UNMEASURED_EXIT, Arcs, Transitions, by_construction, summing_error
+from mcbound.models.transitions import FAINT_HOLDING, Arcs, Transitions, by_construction, summing_error
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.logspace import magnitude
 from mcbound.spec.model import StarSpec
@@ -30,7 +30,7 @@ def star_table(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Transi
     parts = [(0 * rows[there], rows[there], out.values[there]), (rows[home], 0 * rows[home], back.values[home])]
     edges = Arcs.join(leaves + 1, parts, max(out.error, back.error)).merged()
     holding, error = (np.zeros(leaves + 1), 0.0) if are_rates else _holding(star, sites, edges)
-    exits = np.append(UNMEASURED_EXIT * (leaves < star.leaves), np.zeros(leaves))
+    exits = np.append(np.inf if leaves < star.leaves else 0.0, np.zeros(leaves))
     table = Transitions(states, edges, np.zeros(leaves + 1), error, exits).holding_at(holding)
     if not (there.all() and home.all()):
         return table

@@ -8,9 +8,10 @@ from mcbound.job import Job
 from mcbound.models.reversal import Network, eliminate
 from mcbound.numerics.arrays import EPS, LIBM
 from mcbound.numerics.budget import allowance
-from mcbound.numerics.gth import GTH, Wide
+from mcbound.numerics.gth import Wide
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.logspace import magnitude
+from mcbound.numerics.ordering import GTH
 from mcbound.search.shifts import enclose_eigenvalue
 
 THEOREM = (
@@ -31,14 +32,14 @@ def log_gap_by_green(network: Network, job: Job) -> tuple[Interval, int] | None:
     """An enclosure of the log of the network's gap, and the number of terms kept."""
     if not job.affords("the proof of a gap that is tiny beside the rates", *network.ordering.cost(GTH, job)):
         return None
-    elimination = eliminate(network.edges, network.ordering)
+    elimination = eliminate(network.edges, network.ordering.order)
     size = elimination.size
     if not elimination.error < 1e-3:
         return None
     # R1 = sum of times_k w_k, and times_k bounds the norm of term k.
     times = elimination.gather(Wide.of(np.ones(size)))
     sizes = times.logs()
-    most = int(min(_MOST_TERMS, 3e7 / size, allowance(job) / elimination.solve_seconds / 4)) + 1
+    most = int(min(_MOST_TERMS, 3e7 / size, allowance(job) / network.ordering.solve_seconds / 4)) + 1
     kept = np.argsort(-sizes)[:most]
     kept = kept[sizes[kept] > sizes.max() - _NEGLIGIBLE * math.log(2)]
     power = float(times.exponent[kept[0]])

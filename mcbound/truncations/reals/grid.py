@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from mcbound.formula.expr import Expr
-from mcbound.hypotheses.assemble import Lazy
+from mcbound.models.assembly import Lazy
 from mcbound.models.finite_chain import Edges, FiniteChain, States
 from mcbound.models.kinds.gibbs_kernel import Sweep, Update
 from mcbound.models.reals.boxes import Boxes

@@ -1,0 +1,79 @@
+"""From transitions and a stationary law to a FiniteChain. `lazy` and `time` are applied here, once."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from mcbound.enclosure.points import Logs
+from mcbound.errors import LimitError
+from mcbound.formula.exact import log_interval
+from mcbound.models.finite_chain import Edges, FiniteChain, Operator, Scan
+from mcbound.models.transitions import Transitions
+from mcbound.numerics.arrays import EPS, LIBM, Floats
+from mcbound.numerics.logspace import log_sum, magnitude
+from mcbound.results import Fact
+from mcbound.spec import model
+from mcbound.spec.model import Spec
+
+
+@dataclass(frozen=True, eq=False)
+class Lazy:
+    """The operator stay I + move P."""
+
+    inner: Operator
+    stay: float
+    move: float
+    """1 - stay, with the digits that a float near 1 loses."""
+
+    @property
+    def cost(self) -> int:
+        """Operations in one push or pull."""
+        return self.inner.cost
+
+    @property
+    def error(self) -> float:
+        """A bound on the L1 error of pushing one law."""
+        return self.inner.error + 4 * EPS
+
+    def push(self, law: Floats) -> Floats:
+        """The law after one step."""
+        return self.stay * law + self.move * self.inner.push(law)
+
+    def pull(self, function: Floats) -> Floats:
+        """The function's expectation after one step."""
+        return self.stay * function + self.move * self.inner.pull(function)
+
+
+def _slowed(edges: Edges, lazy: Fraction) -> Edges:
+    slowing = log_interval(1 - lazy)
+    logs = edges.log_rates + float(slowing.mid)
+    return Edges(edges.indptr, edges.heads, logs, edges.error + float(slowing.hi - slowing.lo) + EPS * magnitude(logs))
+
+
+def finite_chain(spec: Spec, table: Transitions, weights: Logs, reversible: Fact, period: int) -> FiniteChain:
+    """The chain with these transitions and stationary weights. It holds where it would leave a truncation."""
+    log_pi = weights.values - log_sum(weights.values)
+    # A weight and the total each bring their error. The rest is rounding in the sum and in two subtractions.
+    pi_error = 2 * weights.error + 2 * EPS * (magnitude(weights.values) + magnitude(log_pi)) + 64 * LIBM
+    stay, edges, operator = float(spec.lazy), table.edges, table.operator
+    if spec.lazy and edges is not None:
+        edges = _slowed(edges, spec.lazy)
+    if spec.lazy and operator is not None:
+        if 1 - spec.lazy < 1e-200:
+            raise LimitError("`lazy` is within 1e-200 of 1, too near for a kernel this large; lower it")
+        operator = Lazy(operator, stay, float(1 - spec.lazy))
+    suppressed = np.where(table.exits < np.inf, table.exits, 0.0)
+    return FiniteChain(
+        table.states,
+        edges,
+        log_pi,
+        pi_error if math.isfinite(pi_error) else math.inf,
+        None if spec.continuous_time else stay + (1 - stay) * np.minimum(table.holding + suppressed, 1.0),
+        2 * table.holding_error + 4 * EPS,
+        reversible,
+        period,
+        operator=operator,
+        scan=Scan(spec.chain.scan == "systematic", spec.lazy) if isinstance(spec.chain, model.GibbsSpec) else None,
+    )
