@@ -61,6 +61,11 @@ class Bound:
         return bool(self.facts) and all(fact.holds for fact in self.facts) and self.lower <= self.upper
 
     @property
+    def obstacle(self) -> Fact | None:
+        """The first hypothesis that fails or is open, if there is one."""
+        return next((fact for fact in self.facts if not fact.holds), None)
+
+    @property
     def status(self) -> Status:
         return "proved" if self.proved else "estimated"
 

@@ -1,12 +1,19 @@
 """Spec -> Report: the only part that knows chains, bounds and truth together."""
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
+
+from mcbound.analysis.finite_analysis import FiniteAnalysis
+from mcbound.analysis.pipeline import run
 from mcbound.errors import NOWHERE, McboundError
 from mcbound.job import Job
+from mcbound.models.lattice import count_states
+from mcbound.models.tabulate import tabulate
 from mcbound.results import Report
-from mcbound.spec.model import Reals, Spec
+from mcbound.spec.model import Reals, Spec, lattice_of
 
 
 def analyse(spec: Spec, job: Job) -> Report:
@@ -14,7 +21,7 @@ def analyse(spec: Spec, job: Job) -> Report:
     steps = spec.steps and tuple(map(_as_printed, spec.steps))
     spec = replace(spec, epsilon=tuple(Fraction(_as_printed(epsilon)) for epsilon in spec.epsilon), steps=steps)
     try:
-        report = _by_space(spec, job)
+        report = _run(spec, job)
     except McboundError as error:
         error.location = spec.location if error.location == NOWHERE else error.location
         raise
@@ -27,12 +34,22 @@ def _as_printed(level: int | Fraction) -> int | Fraction:
     return level if isinstance(level, int) else min(level, Fraction(repr(float(level))))
 
 
-def _by_space(spec: Spec, job: Job) -> Report:
+def _run(spec: Spec, job: Job) -> Report:
     # Each kind of space has its own modules, and loading the others would slow a small report.
     if isinstance(getattr(spec.chain, "space", None), Reals):
-        from mcbound.analysis.reals.report import analyse_reals
+        from mcbound.analysis.reals.real_analysis import RealAnalysis
 
-        return analyse_reals(spec, job)
-    from mcbound.analysis.discrete import analyse_discrete
+        with np.errstate(all="ignore"):
+            return run(RealAnalysis(spec, job))
+    job.stage("the transitions")
+    if count_states(lattice_of(spec)) < math.inf:
+        return run(FiniteAnalysis(spec, tabulate(spec, None, job), job))
 
-    return analyse_discrete(spec, job)
+    from mcbound.analysis.countable.countable_analysis import CountableAnalysis
+    from mcbound.models.countable.countable_chain import CountableChain
+    from mcbound.truncations.placement import finite_table
+
+    chain = CountableChain(spec)
+    # Trimming its ranges, or `restrict`, may leave the chain finite.
+    table = finite_table(chain, job)
+    return run(CountableAnalysis(chain, job) if table is None else FiniteAnalysis(chain.spec, table, job))

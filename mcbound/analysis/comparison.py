@@ -2,9 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 from mcbound.errors import internal_error
+from mcbound.estimates.deviation import AGREEMENT
+from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.spectrum import Spectrum
+from mcbound.evolution.total_variation import FAINT
 from mcbound.results import Report
+
+_SOLVER_ERROR = 1e-6
+"""The relative accuracy of a gap or a distance that is computed on listed states."""
 
 
 @dataclass(frozen=True)
@@ -31,12 +39,29 @@ class Comparison:
             )
 
 
-def compare_spectrum(report: Report, gap_error: float, beta_error: float) -> None:
-    """Raise an internal error unless the report's true gap and beta are within these errors of their proofs."""
-    gap, beta = report.gap, report.beta
-    if gap.truth is not None:
-        Comparison("the gap", gap.truth, gap_error, gap.lower, gap.upper).require()
-    if beta.truth is not None:
+@dataclass(frozen=True)
+class SpectrumEstimate:
+    """The true gap, beta and eigenvalues, with the errors of the first two."""
+
+    spectrum: Spectrum
+    gap_error: float = 0.0
+    beta_error: float = 0.0
+
+
+def spectrum_comparisons(report: Report, found: SpectrumEstimate) -> list[Comparison]:
+    """Return the estimates of the gap and of beta, each beside the interval that the report proves."""
+    gap, beta, comparisons = found.spectrum.gap, found.spectrum.beta, []
+    solver = _SOLVER_ERROR * (gap or 0.0)
+    if gap is not None:
+        comparisons.append(Comparison("the gap", gap, found.gap_error + solver, report.gap.lower, report.gap.upper))
+    if beta is not None:
         # A norm near 0 is the root of a difference of floats near 1, so it keeps half their digits.
-        upper = 1.0 if beta.bound is None else beta.bound
-        Comparison("beta", beta.truth, beta_error + 1e-7, beta.lower or 0.0, upper).require()
+        error, upper = found.beta_error + solver + 1e-7, 1.0 if report.beta.bound is None else report.beta.bound
+        comparisons.append(Comparison("beta", beta, error, report.beta.lower or 0.0, upper))
+    return comparisons
+
+
+def distance_comparison(time: int | Fraction, truth: Estimate, bound: float) -> Comparison:
+    """Return a true distance beside its bound."""
+    rounding = (AGREEMENT if truth.value < FAINT else _SOLVER_ERROR) * truth.value
+    return Comparison(f"the distance at time {float(time):g}", truth.value, truth.error + rounding, upper=bound)

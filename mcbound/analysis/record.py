@@ -4,23 +4,23 @@ import math
 from collections.abc import Iterable
 from typing import Literal
 
+from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.errors import internal_error
-from mcbound.estimates.spectrum import Spectrum
+from mcbound.estimates.estimate import Estimate
 from mcbound.job import Job
-from mcbound.numerics.interval import Interval
-from mcbound.results import Bound, ChainSummary, Fact, Report
+from mcbound.results import Bound, Fact, Report
 from mcbound.spec.model import Spec
 from mcbound.theorems.decay import Decay, decay_from_beta, decay_from_gap, decay_from_margin
 
-_UNPROVED = "The gap is not proved, because "
-
-
-def new_report(spec: Spec, summary: ChainSummary) -> Report:
-    return Report(spec.source, spec.name, spec.params, summary)
-
 
 def time_of(spec: Spec) -> Literal["discrete", "continuous"]:
+    """Return the kind of time, as the report names it."""
     return "continuous" if spec.continuous_time else "discrete"
+
+
+def shown_error(report: Report, estimate: Estimate) -> float | None:
+    """Return an estimate's error for the report. A finite chain's figures have none but rounding."""
+    return None if report.chain.space == "finite" else estimate.error
 
 
 def _sharpest(bounds: Iterable[Bound], quantity: str) -> tuple[Bound, Bound] | None:
@@ -34,7 +34,7 @@ def _sharpest(bounds: Iterable[Bound], quantity: str) -> tuple[Bound, Bound] | N
     return below, above
 
 
-def record_bounds(report: Report, bounds: Iterable[Bound], job: Job) -> None:
+def record_bounds(report: Report, bounds: Iterable[Bound]) -> None:
     """Intersect the proved bounds with those already there. Keep the ones in use, and the ones left open."""
     known = list(dict.fromkeys([*report.proofs, *bounds]))
     used: set[Bound] = set()
@@ -48,18 +48,27 @@ def record_bounds(report: Report, bounds: Iterable[Bound], job: Job) -> None:
         used.update(beta if beta[0].lower else beta[1:])
     report.proofs = [b for b in known if b in used or b.quantity not in ("gap", "beta") or not b.proved]
     report.proofs.sort(key=lambda bound: (bound.quantity != "gap", not bound.proved))
-    job.notes[:] = [note for note in job.notes if not note.startswith(_UNPROVED)]
-    if report.gap.lower == 0 and 0 < report.gap.upper < 1e-280:
+
+
+def note_open_hypotheses(report: Report, assumptions: Iterable[Fact], job: Job) -> None:
+    """Say why the gap has no lower bound, if it has none, and what the estimates take on trust."""
+    gap, obstacles = report.gap, []
+    if gap.lower == 0 and 0 < gap.upper < 1e-280:
         job.note("The gap has no lower bound: it is below the range of floats.")
-    elif report.gap.lower == 0 and report.gap.upper > 0:
-        for bound in (bound for bound in known if bound.quantity == "gap"):
-            for fact in [fact for fact in bound.facts if not fact.holds][:1]:
-                state = "is false" if fact.fails else "stayed open"
-                job.note(f"{_UNPROVED}the hypothesis that {fact.claim} {state}: {fact.reason}.")
+    elif gap.lower == 0 and gap.upper > 0:
+        obstacles = [
+            bound.obstacle for bound in report.proofs if bound.quantity == "gap" and bound.obstacle is not None
+        ]
+    for fact in obstacles:
+        state = "is false" if fact.fails else "stayed open"
+        job.note(f"The gap is not proved, because the hypothesis that {fact.claim} {state}: {fact.reason}.")
+    doubt = next((fact for fact in assumptions if not fact.holds), None)
+    if doubt is not None and doubt not in obstacles:
+        job.note(f"The estimates assume that {doubt.claim}, which was not proved: {doubt.reason}.")
 
 
-def record_decay(report: Report, least_holding: float, reversible: Fact, job: Job, *others: Decay) -> Decay:
-    """The fastest decay that the report's proofs give, entered as its bound on beta."""
+def record_decay(report: Report, least_holding: float, reversible: Fact, others: Iterable[Decay]) -> Decay:
+    """Return the fastest decay that the report's proofs give, and enter it as the bound on beta."""
     decays = [Decay(), *(decay for decay in others if decay.proved)]
     continuous_time = report.chain.time == "continuous"
     if (gap := _sharpest(report.proofs, "gap")) and gap[0].lower > 0:
@@ -73,16 +82,19 @@ def record_decay(report: Report, least_holding: float, reversible: Fact, job: Jo
         decays.append(decay_from_margin(margin[0].lower, margin[0].facts))
     best = max(decays, key=lambda decay: decay.rate * (1.01 if decay.uniform else 1))
     if best.rate > 0:
-        record_bounds(report, [best.bound()], job)
+        record_bounds(report, [best.bound()])
         # Near 1 several bounds round to one float, and it is this one that has the digits.
         report.proofs += [best.bound()] * (best.bound() not in report.proofs and best.beta > 1 - 1e-4)
-        report.beta.margin_lower = max(0.0, float((-Interval(-min(best.rate, 1e3)).expm1()).lo))
+        report.beta.margin_lower = best.margin
     return best
 
 
-def record_spectrum(report: Report, found: Spectrum, status: Literal["exact", "estimated"]) -> None:
+def record_spectrum(report: Report, estimate: SpectrumEstimate) -> None:
+    """Enter the true gap, beta and eigenvalues."""
+    found, is_finite = estimate.spectrum, report.chain.space == "finite"
     if found.gap is not None:
-        report.gap.truth, report.gap.truth_status = found.gap, status
+        report.gap.truth, report.gap.truth_status = found.gap, "exact" if is_finite else "estimated"
+        report.gap.error = None if is_finite else estimate.gap_error
     report.beta.truth, report.beta.margin = found.beta, found.beta_gap
     if found.beta_gap is not None and report.chain.time == "continuous":
         report.beta.margin = -math.expm1(-found.beta_gap)

@@ -13,7 +13,7 @@ import numpy as np
 
 from mcbound.evolution.total_variation import TotalVariation
 from mcbound.evolution.trajectories import Checkpoints
-from mcbound.evolution.uniformisation import Ticks
+from mcbound.evolution.uniformisation import Steps
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.banded import Slab
 
@@ -47,11 +47,15 @@ class _Point:
 
 
 class Deviation:
-    def __init__(self, survey: TotalVariation, start: Slab) -> None:
-        self.flow, self.count, self.pi = survey.flow, survey.count, survey.chain.pi[:, None]
+    def __init__(self, total_variation: TotalVariation, start: Slab) -> None:
+        self.semigroup, self.count, self.pi = (
+            total_variation.semigroup,
+            total_variation.count,
+            total_variation.chain.pi[:, None],
+        )
         self.random = np.random.default_rng(0)
         laws = start.padded(0, len(self.pi))
-        noise = min(max(survey.chain.pi_error, 1e-14), 1e-11) * self._noise(laws + self.pi)
+        noise = min(max(total_variation.chain.pi_error, 1e-14), 1e-11) * self._noise(laws + self.pi)
         twins = np.hstack([laws - self.pi, laws - self.pi + noise])
         # Where a start sits on most of pi's mass, the other entries hold the digits of its own difference.
         heaviest = np.tile(laws.argmax(axis=0), 2), np.arange(twins.shape[1])
@@ -62,7 +66,7 @@ class Deviation:
             first = _Point(0 * twins, 1)
         self.checkpoints = Checkpoints(first, 2 * self.count * len(self.pi))
 
-    def at(self, time: Ticks, negligible: float) -> tuple[float, float]:
+    def at(self, time: Steps, negligible: float) -> tuple[float, float]:
         """The largest distance in this batch and the doubt about it, or earlier ones once negligible."""
         now, point = self.checkpoints.latest(time)
         while now < time and point.distance + point.doubt > max(negligible, UNDERFLOW):
@@ -79,15 +83,15 @@ class Deviation:
             self.checkpoints.keep(now, point)
         return (point.distance, point.doubt) if point.distance + point.doubt > UNDERFLOW else (0.0, 0.0)
 
-    def _leg(self, point: _Point, now: Ticks, span: Ticks) -> _Point:
+    def _leg(self, point: _Point, now: Steps, span: Steps) -> _Point:
         size, columns = point.twins.shape
-        self.flow.deepen(0.0)
-        self.flow.prepare(min(now + span, 32 * span), 2 * self.count, size)
+        self.semigroup.deepen(0.0)
+        self.semigroup.prepare(min(now + span, 32 * span), 2 * self.count, size)
         noise = self._noise(point.twins)
         noise[:, : columns // 2] = 0.0
-        later = self.flow.advance(Slab(0, point.twins + 1e-14 * noise, np.zeros(columns)), span)
+        later = self.semigroup.advance(Slab(0, point.twins + 1e-14 * noise, np.zeros(columns)), span)
         twins = later.padded(0, size)
-        if span <= 1:  # One tick can shrink the difference so far that the kernel's own rounding counts.
+        if span <= 1:  # One step can shrink the difference so far that the kernel's own rounding counts.
             twins += 1e-15 * noise
         return _Point(twins - self.pi * twins.sum(axis=0), point.span)
 

@@ -2,19 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from mcbound.estimates.estimate import Estimate
 
 SETTLED = 2e-3
 
 
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    error: float
-
-    @property
-    def settled(self) -> bool:
-        return self.value == math.inf or self.error <= SETTLED * abs(self.value)
+def is_settled(estimate: Estimate) -> bool:
+    """Return whether an estimate is infinite, or its error is a small enough share of it."""
+    return estimate.value == math.inf or estimate.error <= SETTLED * abs(estimate.value)
 
 
 def _extrapolate(a: float, b: float, c: float, squares: bool) -> float:
@@ -44,7 +40,7 @@ def limit(values: Sequence[float], squares: bool = False) -> Estimate:
     if len(values) > 3:
         error = min(error, abs(best - _extrapolate(values[-4], values[-3], values[-2], squares)))
     found = Estimate(best, max(error, 1e-3 * plain.error))
-    return found if found.error < plain.error or not plain.settled else plain
+    return found if found.error < plain.error or not is_settled(plain) else plain
 
 
 def limit_or_divergence(values: Sequence[float]) -> Estimate:

@@ -12,21 +12,21 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.evolution.uniformisation import Ticks, UniformisedKernel
+from mcbound.evolution.uniformisation import Steps, UniformisedKernel
 from mcbound.numerics.arrays import EPS
 from mcbound.numerics.banded import WIDTH, Banded, Slab
 
 CALL, SPARSE_ENTRY, DENSE_ENTRY, MULTIPLY_ADD = 6e-6, 1e-9, 4e-10, 4e-11
-"""Seconds for a call into NumPy, an entry of a sparse product, reading a dense entry, and BLAS."""
+"""Seconds for a call into NumPy, an entry of a sparse product, found a dense entry, and BLAS."""
 
 OPERATION = 2e-9
 """Seconds for one operation of a structured kernel."""
 
 CUTOFFS = (1e-30, 1e-150, 1e-300)
-"""Entries below the cutoff are dropped. It serves for 1e-18/cutoff ticks; then the next takes over."""
+"""Entries below the cutoff are dropped. It serves for 1e-18/cutoff steps; then the next takes over."""
 
-HORIZON = 2**930
-"""The ticks for which the last cutoff serves."""
+MOST_STEPS = 2**930
+"""The steps for which the last cutoff serves."""
 
 PASSES = 2
 """How often a search covers the same stretch of time."""
@@ -52,12 +52,12 @@ class Semigroup:
         """How many times `advance` has run."""
         self.cutoff = CUTOFFS[0 if kernel.size > WIDTH else -1]
         self.squares: list[Banded] = []
-        """The kernel over 1, 2, 4, ... ticks."""
+        """The kernel over 1, 2, 4, ... steps."""
         self._widths: list[float] = []
 
     @property
     def error(self) -> float:
-        """A bound on the L1 error that a tick adds to a law, by any route taken so far.
+        """A bound on the L1 error that a step adds to a law, by any route taken so far.
 
         A stochastic matrix does not stretch errors, so they add, and rescaling at most doubles one. The
         cutoff adds far less than EPS.
@@ -66,8 +66,8 @@ class Semigroup:
 
     @cached_property
     def _squares_error(self) -> float:
-        """Making, rescaling and applying square j rounds sums of its nonzero terms, once in 2^j ticks."""
-        size, reach = self.kernel.size, 2 * self.kernel.band * self.kernel.steps(1)
+        """Making, rescaling and applying square j rounds sums of its nonzero terms, once in 2^j steps."""
+        size, reach = self.kernel.size, 2 * self.kernel.band * self.kernel.products(1)
         return sum(8 * (min(size, reach * 2**j) + 4) * EPS / 2**j for j in range(96))
 
     @contextmanager
@@ -89,20 +89,20 @@ class Semigroup:
             self.cutoff = max(c for c in CUTOFFS if c <= cutoff)
             self.squares = []
 
-    def plan(self, ticks: Ticks, columns: int, rows: int) -> Plan:
+    def plan(self, steps: Steps, columns: int, rows: int) -> Plan:
         """The cheapest way to take so many columns, which begin with so many rows, this far."""
-        if ticks > HORIZON:
+        if steps > MOST_STEPS:
             return Plan(math.inf)
-        rows = min(self.kernel.size, rows + self._spread(ticks))
+        rows = min(self.kernel.size, rows + self._spread(steps))
         reading = 20 * DENSE_ENTRY * columns * self.kernel.size
-        plans = [Plan(reading + PASSES * self._stepping(ticks, columns, rows), 0.0, len(self.squares))]
-        size, built, levels = self.kernel.size, len(self.squares), int(ticks).bit_length()
+        plans = [Plan(reading + PASSES * self._stepping(steps, columns, rows), 0.0, len(self.squares))]
+        size, built, levels = self.kernel.size, len(self.squares), int(steps).bit_length()
         seconds, entries = reading, size * sum(self._widths[:built])
         for level in range(max(0, min(built, levels) - 1), levels):
             width = self._width(level)
             if level >= built:
                 seconds, entries = seconds + self._squaring(level), entries + size * width
-            products = PASSES * (int(ticks) >> level) * self._product(width, columns, rows)
+            products = PASSES * (int(steps) >> level) * self._product(width, columns, rows)
             plans.append(Plan(seconds + products, 8e-9 * entries, level + 1))
         return min(plans, key=lambda plan: max(plan.seconds, self._memory_penalty(plan)))
 
@@ -113,27 +113,27 @@ class Semigroup:
         if not self.fits(plan):
             raise TooCostly(plan.seconds, plan.gigabytes)
 
-    def prepare(self, ticks: Ticks, columns: int, rows: int) -> None:
+    def prepare(self, steps: Steps, columns: int, rows: int) -> None:
         """Build the squares that repay their cost on such a journey."""
-        if ticks <= HORIZON:
-            self.deepen(1e-18 / max(1.0, float(ticks)))
-        self.require(plan := self.plan(ticks, columns, rows))
+        if steps <= MOST_STEPS:
+            self.deepen(1e-18 / max(1.0, float(steps)))
+        self.require(plan := self.plan(steps, columns, rows))
         while len(self.squares) < plan.squares:
             self._square()
 
-    def advance(self, slab: Slab, ticks: Ticks) -> Slab:
+    def advance(self, slab: Slab, steps: Steps) -> Slab:
         columns, self.legs = len(slab.tally), self.legs + 1
         self._spend(10 * CALL + 10 * DENSE_ENTRY * slab.values.size)
-        while (level := min(len(self.squares), int(ticks).bit_length()) - 1) >= 0:
+        while (level := min(len(self.squares), int(steps).bit_length()) - 1) >= 0:
             seconds = self._product(self._widths[level], columns, len(slab.values))
             if seconds > self._stepping(1 << level, columns, max(len(slab.values), int(self._widths[level]))):
                 break
             self._spend(seconds)
-            slab, ticks = self.squares[level] @ slab, ticks - (1 << level)
-        if ticks:
-            rows = min(self.kernel.size, len(slab.values) + self._spread(ticks))
-            self._spend(self._stepping(ticks, columns, rows))
-            slab = self.kernel.advance(slab, ticks, self.cutoff)
+            slab, steps = self.squares[level] @ slab, steps - (1 << level)
+        if steps:
+            rows = min(self.kernel.size, len(slab.values) + self._spread(steps))
+            self._spend(self._stepping(steps, columns, rows))
+            slab = self.kernel.advance(slab, steps, self.cutoff)
         return slab.flushed(self.cutoff) if self.kernel.size > WIDTH else slab
 
     def _square(self) -> None:
@@ -156,10 +156,10 @@ class Semigroup:
         """A plan that does not fit in memory counts as the time that the same effort would buy."""
         return plan.gigabytes / self.gigabytes * self.seconds if plan.gigabytes > self.gigabytes else 0.0
 
-    def _spread(self, ticks: Ticks) -> int:
+    def _spread(self, steps: Steps) -> int:
         """About how many rows a column gains, if it spreads by diffusion."""
-        steps = self.kernel.steps(ticks)
-        return self.kernel.band * int(2 * min(steps, math.sqrt(-math.log(self.cutoff) * steps)))
+        products = self.kernel.products(steps)
+        return self.kernel.band * int(2 * min(products, math.sqrt(-math.log(self.cutoff) * products)))
 
     def _width(self, level: int) -> float:
         """Rows in a slab of this square, measured or foreseen."""
@@ -169,12 +169,12 @@ class Semigroup:
         known = self._widths[built - 1] - self._spread(1 << (built - 1)) if built else WIDTH
         return min(self.kernel.size, known + self._spread(1 << level))
 
-    def _stepping(self, ticks: Ticks, columns: int, rows: int) -> float:
+    def _stepping(self, steps: Steps, columns: int, rows: int) -> float:
         kernel = self.kernel
         if kernel.matrix is None:
-            return kernel.steps(ticks) * (8 * CALL + kernel.entries * columns * OPERATION)
+            return kernel.products(steps) * (8 * CALL + kernel.entries * columns * OPERATION)
         entries = (kernel.entries / kernel.size + 1) * rows * (1 + columns) / 2
-        return kernel.steps(ticks) * (CALL + entries * SPARSE_ENTRY)
+        return kernel.products(steps) * (CALL + entries * SPARSE_ENTRY)
 
     def _product(self, width: float, columns: int, rows: float) -> float:
         return 2 * CALL * (1 + rows / WIDTH) + width * rows * (DENSE_ENTRY + columns * MULTIPLY_ADD)

@@ -1,6 +1,6 @@
 """The distance to pi from one start, or the largest over all starts, at any time.
 
-Searches follow a single start, the leader. The others are visited only to confirm the answer, and one that
+Searches follow a single start, the tracked. The others are visited only to confirm the answer, and one that
 turns out to be farther takes the lead. So the worst start is never a guess.
 """
 
@@ -11,10 +11,11 @@ from functools import cached_property
 
 import numpy as np
 
+from mcbound.evolution.crossing import first_time_below, stride
 from mcbound.evolution.semigroup import Semigroup
 from mcbound.evolution.symmetry import Orbits
-from mcbound.evolution.trajectories import Trajectories, crossing, stride
-from mcbound.evolution.uniformisation import Ticks
+from mcbound.evolution.trajectories import Trajectories
+from mcbound.evolution.uniformisation import Steps
 from mcbound.models.finite_chain import FiniteChain, Law
 from mcbound.numerics.arrays import EPS, LIBM, Ints
 from mcbound.numerics.banded import WIDTH, Slab
@@ -31,7 +32,7 @@ BATCH = 2**20
 
 @dataclass(frozen=True)
 class DistanceAtTime:
-    time: Ticks
+    time: Steps
     distance: float
     start: int | None
     """The farthest state, where the start is the worst."""
@@ -42,12 +43,12 @@ class DistanceAtTime:
 
 
 class TotalVariation:
-    def __init__(self, chain: FiniteChain, start: Law | Orbits, flow: Semigroup, period: int) -> None:
-        self.chain, self.start, self.flow = chain, start, flow
-        self.readings: dict[Ticks, DistanceAtTime] = {}
+    def __init__(self, chain: FiniteChain, start: Law | Orbits, semigroup: Semigroup, period: int) -> None:
+        self.chain, self.start, self.semigroup = chain, start, semigroup
+        self.known: dict[Steps, DistanceAtTime] = {}
         self.floor = _periodic_floor(chain, start, period)
         """The limit of the distance."""
-        self.leader: int | None = None
+        self.tracked: int | None = None
         self.slowest: int | None = None
         """The start that decided the last search."""
         self.worst = isinstance(start, Orbits)
@@ -57,18 +58,18 @@ class TotalVariation:
         else:
             self.count = len(start.starts)
             self.rows = min(chain.size, WIDTH * chain.size // self.count)
-            self.leader = int(start.starts[chain.log_pi[start.starts].argmin()])
-            first = Slab.units(np.array([self.leader]))
-        self._tracks = {self.leader: _Track(self, first)}
+            self.tracked = int(start.starts[chain.log_pi[start.starts].argmin()])
+            first = Slab.units(np.array([self.tracked]))
+        self._tracks = {self.tracked: _Track(self, first)}
 
     @property
     def reached(self) -> int:
-        """How far the leader has been followed."""
+        """How far the tracked has been followed."""
         return self._track.times[-1]
 
     @property
     def onset(self) -> int:
-        """About when the leader began to mix: the last stride with 3/4 of its first distance left."""
+        """About when the tracked began to mix: the last stride with 3/4 of its first distance left."""
         track = self._track
         return track.times[sum(distance >= 0.75 * track.distances[0] for distance in track.distances) - 1]
 
@@ -79,60 +80,60 @@ class TotalVariation:
         else:
             yield self._tracks[None].walk.checkpoints.first
 
-    def laws(self, time: Ticks) -> Iterator[Slab]:
+    def laws(self, time: Steps) -> Iterator[Slab]:
         self.prepare(time)
         walks = self._walks if self.count > 1 else [self._track.walk]
         return (walk.laws(time) for walk in walks)
 
-    def prepare(self, time: Ticks) -> None:
-        self.flow.prepare(time, self.count, self.rows)
+    def prepare(self, time: Steps) -> None:
+        self.semigroup.prepare(time, self.count, self.rows)
 
-    def error(self, time: Ticks) -> float:
+    def error(self, time: Steps) -> float:
         """A bound on the L1 error of any start's computed law. Symmetries are exact only to their error."""
         first = 2 * (math.expm1(min(self.start.error, 1.0)) + LIBM)
-        tick, legs = self.flow.error + (2 * first if self.worst else 0.0), self.flow.legs
-        return first + (float(time) + legs) * tick + (legs + 1) * 2 * (self.chain.size + 2) * EPS
+        step, legs = self.semigroup.error + (2 * first if self.worst else 0.0), self.semigroup.legs
+        return first + (float(time) + legs) * step + (legs + 1) * 2 * (self.chain.size + 2) * EPS
 
-    def read(self, time: Ticks) -> DistanceAtTime:
+    def at(self, time: Steps) -> DistanceAtTime:
         """The distance at this time, or at an earlier one by which it had come to rest."""
         reached = self._track.towards(time)
         while True:
-            reading = self._reading(reached)
+            found = self._computed(reached)
             if reached == time or (further := self._track.towards(time)) <= reached:
-                return reading
+                return found
             reached = further
 
-    def first_below(self, level: float) -> Ticks | None:
+    def first_below(self, level: float) -> Steps | None:
         """When the distance first falls below the level; None if it comes to rest above it."""
-        tried: dict[int | None, Ticks] = {}
-        while self.leader not in tried:
+        tried: dict[int | None, Steps] = {}
+        while self.tracked not in tried:
             if (time := self._track.first_below(level)) is None:
                 return None
-            tried[self.leader] = time
-            if self._reading(time).distance < level:
+            tried[self.tracked] = time
+            if self._computed(time).distance < level:
                 break
         self.slowest = max(tried, key=tried.__getitem__)
         return tried[self.slowest]
 
-    def _reading(self, time: Ticks) -> DistanceAtTime:
-        if time not in self.readings:
+    def _computed(self, time: Steps) -> DistanceAtTime:
+        if time not in self.known:
             self.prepare(time)
             ceiling = self._track.distance(time)
             if self.count > 1:
                 ceiling, guide = ceiling * (1 + TIE) + 4 * EPS, self._track.walk
                 for group, walk in zip(self.groups, self._walks, strict=True):
                     if found := walk.farthest(time, ceiling, guide):
-                        ceiling, self.leader = found[0], int(group[found[1]])
+                        ceiling, self.tracked = found[0], int(group[found[1]])
             exits = float(self._track.walk.laws(time).tally[0])
-            self.readings[time] = DistanceAtTime(time, self._track.distance(time), self.leader, ceiling, exits)
-        self.leader = self.readings[time].start
-        return self.readings[time]
+            self.known[time] = DistanceAtTime(time, self._track.distance(time), self.tracked, ceiling, exits)
+        self.tracked = self.known[time].start
+        return self.known[time]
 
     @property
     def _track(self) -> "_Track":
-        if self.leader not in self._tracks:
-            self._tracks[self.leader] = _Track(self, Slab.units(np.array([self.leader])))
-        return self._tracks[self.leader]
+        if self.tracked not in self._tracks:
+            self._tracks[self.tracked] = _Track(self, Slab.units(np.array([self.tracked])))
+        return self._tracks[self.tracked]
 
     @cached_property
     def groups(self) -> list[Ints]:
@@ -143,44 +144,50 @@ class TotalVariation:
 
     @cached_property
     def _walks(self) -> list[Trajectories]:
-        return [Trajectories(self.flow, self.chain.pi, slab, self.count) for slab in self.batches()]
+        return [Trajectories(self.semigroup, self.chain.pi, slab, self.count) for slab in self.batches()]
 
 
 class _Track:
     """One start, followed in growing strides until it comes to rest."""
 
-    def __init__(self, survey: TotalVariation, start: Slab) -> None:
-        self.survey, self.walk = survey, Trajectories(survey.flow, survey.chain.pi, start, 1)
+    def __init__(self, total_variation: TotalVariation, start: Slab) -> None:
+        self.total_variation, self.walk = (
+            total_variation,
+            Trajectories(total_variation.semigroup, total_variation.chain.pi, start, 1),
+        )
         self.times, self.distances = [0], [self.distance(0)]
 
-    def distance(self, time: Ticks) -> float:
+    def distance(self, time: Steps) -> float:
         return float(self.walk.distances(self.walk.laws(time))[0])
 
-    def towards(self, time: Ticks) -> Ticks:
+    def towards(self, time: Steps) -> Steps:
         while self.times[-1] + stride(self.times[-1]) <= time and not self._at_rest():
             self._go_on()
         return min(time, self.times[-1]) if self._at_rest() else time
 
-    def first_below(self, level: float) -> Ticks | None:
-        while self.distances[-1] >= level:
+    def first_below(self, level: float) -> Steps | None:
+        def distance(time: Steps) -> float:
+            return self.distances[self.times.index(int(time))] if time in self.times else self.distance(time)
+
+        return first_time_below(distance, level, self.total_variation.chain.continuous_time, 0, self._after)
+
+    def _after(self, time: int) -> int | None:
+        """The next time on the track, which goes on unless it has come to rest."""
+        if time == self.times[-1]:
             if self._at_rest():
                 return None
             self._go_on()
-        index = next(k for k, distance in enumerate(self.distances) if distance < level)
-        if index == 0:
-            return 0
-        low, high = self.times[index - 1 : index + 1]
-        return crossing(self.distance, level, low, high, self.survey.chain.continuous_time)
+        return self.times[self.times.index(time) + 1]
 
     def _go_on(self) -> None:
         time = self.times[-1] + stride(self.times[-1])
-        self.survey.prepare(time)
+        self.total_variation.prepare(time)
         self.distances.append(self.distance(time))
         self.times.append(time)
 
     def _at_rest(self) -> bool:
         """Whether what is left above the floor is rounding, or is faint and has stopped falling."""
-        now, before = (self.distances[k] - self.survey.floor for k in (-1, max(0, len(self.times) - 9)))
+        now, before = (self.distances[k] - self.total_variation.floor for k in (-1, max(0, len(self.times) - 9)))
         return now < TIE or before / 2 < now < FAINT
 
 

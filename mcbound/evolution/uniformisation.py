@@ -1,4 +1,4 @@
-"""Sparse stepping. Time is counted in ticks: steps, or in continuous time the jumps of a Poisson clock.
+"""Sparse stepping. Time is counted in steps, which in continuous time are the mean waits of a Poisson clock.
 
 With a clock of rate r >= max q, e^(tL) is the Poisson(rt) mixture of the powers of K = I + L/r.
 Laws are columns. Their tally is the expected number of exits that the truncation has suppressed.
@@ -16,7 +16,7 @@ from mcbound.models.finite_chain import FiniteChain
 from mcbound.numerics.arrays import EPS, LIBM, TINY, Floats
 from mcbound.numerics.banded import Slab
 
-Ticks: TypeAlias = int | Fraction
+Steps: TypeAlias = int | Fraction
 
 RUN = 128
 """Steps between two looks at which states hold mass."""
@@ -29,9 +29,9 @@ class UniformisedKernel:
     def __init__(self, chain: FiniteChain, exits: Floats | None) -> None:
         self.size, self.continuous_time, self.operator = chain.size, chain.continuous_time, chain.operator
         self.rate = Fraction(1)
-        """Ticks in a unit of time."""
+        """Steps in a unit of time."""
         self.error: float
-        """A bound on the L1 error that one tick adds to a law."""
+        """A bound on the L1 error that one step adds to a law."""
         if (edges := chain.edges) is None:
             assert self.operator is not None
             self.matrix, self.entries, self.band = None, self.operator.cost, self.size
@@ -50,19 +50,20 @@ class UniformisedKernel:
             self.error = misread + (int(np.diff(self.matrix.indptr).max()) + 2) * EPS
         if self.continuous_time:
             self.error += 320 * EPS  # The Poisson weights, their tails, and the sum that they weigh.
+        self.exit_rates = exits
         self.exits = None if exits is None else exits / float(self.rate)
 
-    def steps(self, ticks: Ticks) -> float:
+    def products(self, steps: Steps) -> float:
         """How many products with K it takes to advance."""
-        return float(ticks) + (_poisson_reach(float(ticks)) if self.continuous_time else 0)
+        return float(steps) + (_poisson_reach(float(steps)) if self.continuous_time else 0)
 
-    def advance(self, slab: Slab, ticks: Ticks, least: float) -> Slab:
-        """The columns some ticks later. Entries below `least` may be dropped on the way."""
+    def advance(self, slab: Slab, steps: Steps, least: float) -> Slab:
+        """The columns some steps later. Entries below `least` may be dropped on the way."""
         if not self.continuous_time:
-            for later in self._powers(slab, int(ticks), least):
+            for later in self._powers(slab, int(steps), least):
                 slab = later
             return slab
-        first, weights = poisson_weights(float(ticks))
+        first, weights = poisson_weights(float(steps))
         last = first + len(weights) - 1
         low, high = self._reach(slab, last)
         values, tally = np.zeros((high - low, len(slab.tally))), np.zeros_like(slab.tally)

@@ -36,6 +36,11 @@ class Decay:
         return 0.0 if self.rate == math.inf else min(1.0, exp_up(-self.rate))
 
     @property
+    def margin(self) -> float:
+        """A lower bound on 1 - beta, with the digits that a float near 1 loses."""
+        return max(0.0, float((-Interval(-min(self.rate, 1e3)).expm1()).lo))
+
+    @property
     def proved(self) -> bool:
         return self.bound().proved
 

@@ -1,179 +1,114 @@
-"""Proved distances and mixing times: the least of all the envelopes that hold.
+"""Total variation from the law that is computed for one time, k0.
 
-On a truncation, the whole chain and the truncated one can run together until the first suppressed exit,
-and pi is the truncation's but for its mass outside. So a computed law is within a known total variation,
-its drift, of the whole chain's law.
+A computed law is a sum of products of positive numbers, so evolution/ bounds its rounding in L1. On a truncation, the
+whole chain and the truncated one can run together until the first suppressed exit. So the computed law is within a
+known distance of the whole chain's law, and the triangle inequality does the rest.
 """
 
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
-from mcbound.evolution.semigroup import TooCostly
-from mcbound.evolution.total_variation import TIE, DistanceAtTime, TotalVariation
-from mcbound.evolution.uniformisation import Ticks
-from mcbound.models.finite_chain import Exterior, FiniteChain, Law
+from mcbound.evolution.total_variation import DistanceAtTime, TotalVariation
+from mcbound.evolution.uniformisation import Steps
 from mcbound.numerics.arrays import EPS, LIBM
 from mcbound.numerics.interval import Interval, up
 from mcbound.results import Bound, Fact
+from mcbound.theorems.chi_square import ListedChain, chi_envelope, log_chi_bound
 from mcbound.theorems.decay import Decay
-from mcbound.theorems.envelope import Envelope, log_chi_bound, pi_facts, spectral_envelope, start_envelope
+from mcbound.theorems.envelope import Envelope
 
-ROUNDING = Fact(
+STATEMENTS = {
+    "stepping": "Total variation never rises. So from time k0 on it is at most that of the law computed for k0, plus "
+    "an error. The error adds up the rounding and, on a truncation, the chance of an exit by k0, the mass of pi "
+    "outside and the mass of the start outside.",
+    "submultiplicativity": "From the worst start, 2 TV(j + k) <= 2 TV(j) * 2 TV(k). So if d < 1/2 bounds the distance "
+    "at k0, as by stepping, then TV(k) <= (2d)^((k - k0)/k0) / 2 for all k >= k0.",
+    "stepping, then Proposition 1": "Let chi be the chi-square distance to pi of the law computed for time k0, and "
+    "beta the norm of P on mean-zero functions. Then TV(k) <= chi/2 * beta^(k - k0) + error, where the error bounds "
+    "the distance from that law to the true one.",
+}
+_ROUNDING = Fact(
     "the computed law is within the stated error",
     True,
     "every product is a sum of positive terms, and a Markov kernel does not stretch earlier errors",
 )
 
 
-class DistanceBounds:
-    def __init__(
-        self,
-        chain: FiniteChain,
-        start: Law | None,
-        survey: TotalVariation | None,
-        decay: Decay,
-        exterior: Exterior | None,
-        whole: bool,
-    ) -> None:
-        """`whole` says that the chain and its exterior account for every state."""
-        self.chain, self.exterior, self.whole = chain, exterior, whole
-        self.decay = decay if decay.proved else None
-        self.facts = pi_facts(chain, exterior)
-        sound = whole and all(fact.holds for fact in self.facts)
-        self.survey = survey if sound and survey and survey.flow.error < math.inf else None
-        self.outside = start.outside if start else 0.0
-        self.envelopes: list[Envelope] = []
-        if self.decay and sound:
-            self.envelopes.append(start_envelope(chain, start, decay, exterior))
-        if self.decay and decay.uniform:
-            self.envelopes.append(Envelope("uniform decay", (), Fraction(0), 0.0, 0.0, decay))
-        self._seen: set[Ticks] = set()
-        self._continued: set[Ticks] = set()
-        self._used: dict[tuple[str, int | Fraction], tuple[float, Envelope]] = {}
+@dataclass(frozen=True)
+class Witness:
+    """The time k0 for which to compute the law, in steps of the uniformised chain."""
 
-    def distance(self, time: int | Fraction) -> float | None:
-        """The least bound on the distance at this time, or None if there is none."""
-        self._absorb()
-        found = [(value, e) for e in self.envelopes if (value := e.distance(time)) is not None]
-        return self._least(found, "distance", time)
+    steps: Steps
 
-    def mixing_time(self, epsilon: Fraction) -> int | float | None:
-        """The least bound on the time to come within epsilon, or None if there is none."""
-        self._absorb()
-        continuous = self.chain.continuous_time
-        found = [(time, e) for e in self.envelopes if (time := e.mixing_time(epsilon, continuous)) is not None]
-        return self._least(found, "mixing", epsilon)
 
-    def tighten(self, epsilon: Fraction, reachable: bool) -> None:
-        """Step on until the distance is below epsilon with room for its error.
+def verify(listed: ListedChain, laws: TotalVariation, witness: Witness) -> list[Envelope]:
+    """Return the bounds by stepping and, from the worst start, by submultiplicativity."""
+    if (found := _at(listed, laws, witness)) is None:
+        return []
+    error, since = distance_error(listed, laws, found), found.time / laws.semigroup.kernel.rate
+    distance = min(1.0, float(up(found.ceiling + error)))
+    numbers = (("computed distance", found.ceiling), ("error, at most", error))
+    envelopes = [Envelope(_source("stepping", listed, numbers), since, distance)]
+    if listed.start is None and distance < 0.5 and since:
+        # If k0 fits j times in k, then TV(k) <= (2d)^j / 2, and j > (k - k0)/k0.
+        rate = -(Interval(2 * distance).log() / Interval.of(since)).hi
+        half, decay = float(Interval(0.5).log().hi), Decay(max(0.0, float(rate)))
+        envelopes.append(Envelope(_source("submultiplicativity", listed, numbers), since, 0.0, half, decay))
+    return envelopes
 
-        If the error outgrows epsilon, continue instead from the last law whose error is still small.
-        """
-        if (survey := self.survey) is None:
-            return
-        level, small = float(epsilon) * (1 - TIE), float(epsilon) / 1000
-        for _ in range(3 if reachable else 0):
-            if level <= survey.floor or (time := survey.first_below(level)) is None:
-                break
-            reading = survey.read(time)
-            slack = self._slack(reading) + (reading.ceiling - reading.distance)
-            self._absorb()
-            proved = float(up(reading.distance + slack, 8 * EPS)) < epsilon
-            if proved and slack < small:
-                return
-            if proved or slack > epsilon / 2:
-                break
-            level = float(epsilon) - min(4 * slack, 1.25 * slack + 10 * small)
-        time = survey.reached
-        while time > 1 and (survey.error(time) > max(small, 4 * survey.error(0)) or survey.read(time).exits > small):
-            time = 1 << (time.bit_length() - 2)
-        self._continue_from(survey.read(time))
 
-    def proofs(self, epsilons: Iterable[Fraction], times: Iterable[int | Fraction]) -> list[Bound]:
-        """The argument behind the last figure given for each of these."""
-        asked = [*(("mixing", epsilon) for epsilon in epsilons), *(("distance", time) for time in times)]
-        used = [(key, *self._used[key]) for key in dict.fromkeys(asked) if key in self._used]
-        return [envelope.claim(*key, value, self.chain.continuous_time) for key, value, envelope in used]
+def verify_onward(listed: ListedChain, laws: TotalVariation, decay: Decay, witness: Witness) -> list[Envelope]:
+    """Return the bounds of Proposition 1 from the laws at k0. Their error is added to the distance, or else to chi."""
+    if (found := _at(listed, laws, witness)) is None or not decay.proved:
+        return []
+    chain, log_chi = listed.chain, -math.inf
+    for batch in laws.laws(found.time):
+        mass = float(batch.values.sum(axis=0).min()) * (1 - (chain.size + 2) * EPS)
+        with np.errstate(divide="ignore"):
+            logs = np.log(np.maximum(batch.values, 0.0))
+        pi_error = chain.pi_error + laws.start.error
+        log_chi = max(log_chi, log_chi_bound(logs, chain.log_pi[batch.rows], pi_error, listed.exterior, mass))
+    if (error := _law_error(listed, laws, found)) >= 1:
+        return []
+    source, since = _source("stepping, then Proposition 1", listed), found.time / laws.semigroup.kernel.rate
+    envelopes = [chi_envelope(source, since, error, log_chi, decay)]
+    if listed.exterior is None and not (listed.start and listed.start.outside):
+        # A vector of L1 norm e has a norm in L2(1/pi) of at most e / sqrt(min pi).
+        log_error = Interval(error).log() - Interval.around(chain.log_pi.min(), chain.pi_error) / 2.0
+        log_chi = float(up(np.logaddexp(log_chi, log_error.hi) + 2 * LIBM, 2 * EPS))
+        envelopes.append(chi_envelope(source, since, 0.0, log_chi, decay))
+    return envelopes
 
-    def obstacle(self) -> str | None:
-        """Why nothing was proved, where the gap's own notes do not say."""
-        if self._used:
-            return None
-        if not self.whole:
-            return "nothing is proved about the stationary mass outside a truncation"
-        for fact in self.facts:
-            if not fact.holds:
-                return f"it stayed open whether {fact.claim} ({fact.reason})"
-        return None
 
-    def _least(self, found: list[tuple[float, Envelope]], quantity: str, at: int | Fraction) -> int | float | None:
-        if not found:
-            return None
-        self._used[quantity, at] = min(found, key=lambda pair: pair[0])
-        return self._used[quantity, at][0]
+def distance_error(listed: ListedChain, laws: TotalVariation, found: DistanceAtTime) -> float:
+    """Return a bound on the error of a computed distance."""
+    chain = listed.chain
+    # pi has the error of its logs and of one exp, and the distance is a sum over the states.
+    pi = math.expm1(min(chain.pi_error, 1.0)) + LIBM + (chain.size + 2) * EPS
+    error = _law_error(listed, laws, found) + pi + (listed.exterior.mass if listed.exterior else 0.0)
+    # The worst start may be ruled out by a forecast, which rests on three computed laws.
+    return float(up(3 * error if listed.start is None else error, 4 * EPS))
 
-    def _absorb(self) -> None:
-        """Add what the survey's new readings prove."""
-        if (survey := self.survey) is None:
-            return
-        for reading in [r for time, r in survey.readings.items() if time not in self._seen]:
-            self._seen.add(reading.time)
-            self.envelopes += self._stepped(reading)
-            if reading.distance < 1e-3 and survey.count * self.chain.size <= 100_000:
-                with suppress(TooCostly):
-                    self._continue_from(reading)
 
-    def _since(self, reading: DistanceAtTime) -> Fraction:
-        assert self.survey is not None
-        return Fraction(reading.time) / self.survey.flow.kernel.rate
+def _law_error(listed: ListedChain, laws: TotalVariation, found: DistanceAtTime) -> float:
+    """The rounding in L1, plus the chance that the whole chain has parted from the truncated one."""
+    rounding = laws.error(found.time)
+    # The expected number of exits is a sum of positive terms, so its rounding is relative.
+    error = rounding + found.exits * (1 + 4 * rounding) + (listed.start.outside if listed.start else 0.0)
+    return float(up(error, 4 * EPS)) if rounding < 0.25 else math.inf
 
-    def _drift(self, reading: DistanceAtTime) -> float:
-        """The rounding in L1, plus the chance that the whole chain has parted from the truncated one."""
-        assert self.survey is not None
-        rounding = self.survey.error(reading.time)
-        # The tally of exits is a sum of positive terms, so its rounding is relative.
-        drift = rounding + reading.exits * (1 + 4 * rounding) + self.outside
-        return float(up(drift, 4 * EPS)) if rounding < 0.25 else math.inf
 
-    def _slack(self, reading: DistanceAtTime) -> float:
-        """A bound on the error of a computed distance. A forecast for the worst start rests on three laws."""
-        pi = math.expm1(self.chain.pi_error) + LIBM + (self.chain.size + 2) * EPS
-        slack = self._drift(reading) + pi + (self.exterior.mass if self.exterior else 0.0)
-        return float(up(slack if reading.start is None else 3 * slack, 4 * EPS))
+def _at(listed: ListedChain, laws: TotalVariation, witness: Witness) -> DistanceAtTime | None:
+    """The computed distance at the witness's time, or None if that is no time or `laws` are another chain's."""
+    steps, exits = witness.steps, listed.exterior.exits if listed.exterior else None
+    is_time = isinstance(steps, int | Fraction if listed.chain.continuous_time else int) and steps >= 0
+    is_ours = laws.chain is listed.chain and (laws.start is listed.start or (laws.worst and listed.start is None))
+    counts_exits = laws.semigroup.kernel.exit_rates is exits
+    return laws.at(steps) if is_time and is_ours and counts_exits and laws.semigroup.error < math.inf else None
 
-    def _stepped(self, reading: DistanceAtTime) -> Iterator[Envelope]:
-        slack, since = self._slack(reading), self._since(reading)
-        distance = min(1.0, float(up(reading.ceiling + slack)))
-        numbers = (("computed distance", reading.ceiling), ("error, at most", slack))
-        facts = (*self.facts, ROUNDING)
-        yield Envelope("stepping", facts, since, distance, numbers=numbers)
-        if reading.start is not None and distance < 0.5 and since:
-            # If k0 fits j times in k, then TV(k) <= (2d)^j / 2, and j > (k - k0)/k0.
-            rate = -(Interval(2 * distance).log() / Interval.of(since)).hi
-            decay, half = Decay(max(0.0, float(rate))), float(Interval(0.5).log().hi)
-            yield Envelope("submultiplicativity", facts, since, 0.0, half, decay, numbers)
 
-    def _continue_from(self, reading: DistanceAtTime) -> None:
-        """Proposition 1 from the laws at a reading. Their drift is added to the distance, or else to chi."""
-        chain, survey, since = self.chain, self.survey, self._since(reading)
-        if survey is None or self.decay is None or reading.time in self._continued:
-            return
-        self._continued.add(reading.time)
-        log_chi, error = -math.inf, chain.pi_error + survey.start.error
-        for laws in survey.laws(reading.time):
-            mass = float(laws.values.sum(axis=0).min()) * (1 - (chain.size + 2) * EPS)
-            with np.errstate(divide="ignore"):
-                logs = np.log(np.maximum(laws.values, 0.0))
-            log_chi = max(log_chi, log_chi_bound(logs, chain.log_pi[laws.rows], error, self.exterior, mass))
-        if (drift := self._drift(reading)) >= 1:
-            return
-        method, facts = "stepping, then Proposition 1", (*self.facts, ROUNDING)
-        self.envelopes.append(spectral_envelope(method, facts, since, drift, log_chi, self.decay))
-        if self.exterior is None and not self.outside:
-            log_drift = Interval(drift).log() - Interval.around(chain.log_pi.min(), chain.pi_error) / 2.0
-            log_chi = float(up(np.logaddexp(log_chi, log_drift.hi) + 2 * LIBM, 2 * EPS))
-            self.envelopes.append(spectral_envelope(method, facts, since, 0.0, log_chi, self.decay))
+def _source(method: str, listed: ListedChain, numbers: tuple[tuple[str, float], ...] = ()) -> Bound:
+    return Bound("distance", method, STATEMENTS[method], (*listed.hypotheses, _ROUNDING), numbers=numbers)

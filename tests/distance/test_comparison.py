@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import mcbound
-from mcbound.analysis import finite
+from mcbound.analysis import finite_analysis as finite
 from mcbound.analysis.countable.enlargements import Enlargements
 from mcbound.errors import InternalError
 from mcbound.estimates.true_distance import TrueDistance

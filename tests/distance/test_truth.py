@@ -7,7 +7,7 @@ import pytest
 from references.exact_chains import GIVEN, Exact
 from scipy.stats import poisson
 
-from mcbound.analysis.distance import default_steps
+from mcbound.analysis.distance_report import default_steps
 from mcbound.evolution.symmetry import find_orbits
 from mcbound.job import Job
 from mcbound.models.finite_chain import Exterior, Law

@@ -6,10 +6,11 @@ import pytest
 from pytest import approx
 from references.real_chains import HALF, report
 
-from mcbound.analysis.reals import distance, proofs, spectrum
+from mcbound.analysis.reals import proofs, spectrum
 from mcbound.errors import InternalError
-from mcbound.estimates.reals.estimate import Estimate
+from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.reals.refinement import GAP
+from mcbound.theorems.decay import Decay
 
 BOX = {"x": [-1, 1]}
 GAP_IN_BOX = 0.389068
@@ -31,9 +32,9 @@ def test_a_wrong_estimate_is_made_again_on_the_cells_of_the_proof(monkeypatch):
 
 
 def test_a_false_bound_on_a_distance_is_an_internal_error(monkeypatch):
-    honest = distance.Decay.distance
-    monkeypatch.setattr(distance.Decay, "distance", lambda *arguments: 0.995 * honest(*arguments))
-    with pytest.raises(InternalError, match="the distance at 3 is computed"):
+    honest = Decay.shrink
+    monkeypatch.setattr(Decay, "shrink", lambda *arguments: 0.995 * honest(*arguments))
+    with pytest.raises(InternalError, match="the distance at time 3 is computed"):
         report(
             "proof,distance", HALF, target="exp(-x)", proposal={"independent": "exp(-x/2)"}, steps=[3], epsilon=[0.3]
         )

@@ -1,6 +1,7 @@
 """Chains from exact rationals, and their distances by arithmetic that shares nothing with the package."""
 
 import math
+from dataclasses import fields, replace
 from fractions import Fraction
 
 import mpmath
@@ -8,11 +9,14 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy.sparse import csr_array
 
-from mcbound.analysis.distance import report_distance
+from mcbound.analysis.distance_report import report_distance
+from mcbound.analysis.listed_distance import listed_sources
+from mcbound.estimates.truncated_distance import TruncatedDistances
 from mcbound.job import Job
-from mcbound.models.finite_chain import Edges, Law, States, WholeChain
+from mcbound.models.finite_chain import Edges, FiniteChain, Law, States, WholeChain
 from mcbound.results import ChainSummary, Fact, Report
 from mcbound.spec.model import Spec
+from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
 
 GIVEN = (Fact("the chain is valid", True, "by construction"),)
@@ -101,6 +105,15 @@ class Exact:
         report = Report("", "", {}, ChainSummary("matrix", space, time, self.size, period=period))
         spec = Spec("", "", "matrix", None, steps=steps, epsilon=tuple(map(Fraction, epsilon)))
         start = self.point(start) if isinstance(start, int) else start
-        report_distance(report, spec, job, self.chain, start, **{"decay": Decay(), **given})
+        exterior = given.get("exterior")
+        chain = self.chain
+        if space == "countable":
+            chain = FiniteChain(**{field.name: getattr(chain, field.name) for field in fields(FiniteChain)})
+        listed = ListedChain(chain, start, exterior)
+        sources = listed_sources(report, listed, given.get("decay", Decay()), 0.0, job)
+        if "narrower" in given:
+            outside = exterior.mass if exterior else math.inf
+            sources = replace(sources, truths=TruncatedDistances(sources.truths, given["narrower"], outside, 0.0))
+        report_distance(report, spec, sources, job)
         report.notes = job.notes
         return report

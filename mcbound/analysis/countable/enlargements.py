@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from mcbound.analysis.finite import log_lengths
+from mcbound.analysis.finite_analysis import log_lengths
 from mcbound.errors import LimitError
-from mcbound.estimates.limits import Estimate, limit, limit_or_divergence
+from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.limits import is_settled, limit, limit_or_divergence
 from mcbound.estimates.spectrum import poincare_gap
 from mcbound.hypotheses.countable.truncation import Truncation
 from mcbound.job import Job
@@ -78,7 +79,7 @@ class Enlargements:
         gap = self.limit(self.gap, squares=True)
         if gap is None or (gap.error > 3 * abs(gap.value) and count >= 4 and size > _CHEAP):
             return True
-        return gap.error <= _PRECISE * gap.value or (size > _CHEAP and gap.settled)
+        return gap.error <= _PRECISE * gap.value or (size > _CHEAP and is_settled(gap))
 
     def gap(self, window: Truncation) -> float | None:
         if window not in self._gaps:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cache
 
 from mcbound.analysis.countable.enlargements import Enlargements
-from mcbound.analysis.finite import observables
+from mcbound.analysis.finite_analysis import observables
 from mcbound.errors import InputError
-from mcbound.estimates.limits import Estimate
+from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.limits import is_settled
 from mcbound.job import Job
 from mcbound.results import Observable
 from mcbound.spec.model import Formula
@@ -65,11 +66,11 @@ def _limits(series: Enlargements, formulas: dict[str, Formula], job: Job) -> dic
 
     def figures(name: str) -> Observable:
         mean, variance, time = estimates = [limit(name, figure) for figure in _FIGURES]
-        kept = {figure: found for figure, found in zip(_FIGURES, estimates, strict=True) if found and found.settled}
+        kept = {figure: found for figure, found in zip(_FIGURES, estimates, strict=True) if found and is_settled(found)}
         # A mean of 0 never settles relative to itself.
-        if mean and variance and variance.settled and mean.error <= 1e-6 * math.sqrt(max(variance.value, 0.0)):
+        if mean and variance and is_settled(variance) and mean.error <= 1e-6 * math.sqrt(max(variance.value, 0.0)):
             kept["mean"] = mean
-        if "mean" not in kept or "variance" not in kept or (time and not time.settled):
+        if "mean" not in kept or "variance" not in kept or (time and not is_settled(time)):
             job.note(f"Some figures for `{name}` are not given: they have not settled, and may be infinite.")
         values = {figure: found.value for figure, found in kept.items()}
         return Observable(**values, errors={figure: found.error for figure, found in kept.items()})

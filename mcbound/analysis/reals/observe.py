@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 from mcbound.analysis.reals.spectrum import SpectrumEstimator
-from mcbound.estimates.reals.estimate import SETTLED, Estimate, Figure, Unsettled
+from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.reals.estimate import SETTLED, Figure, Unsettled
 from mcbound.estimates.reals.moments import Moments, is_constant, missed
 from mcbound.estimates.reals.refinement import GROWING, Key, Refiner
 from mcbound.estimates.reals.remote import delay_from

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from mcbound.analysis.pipeline import PathResults
 from mcbound.errors import InputError
 from mcbound.estimates.reals.linear_paths import NAMES, LinearPaths, Worst
 from mcbound.job import Job
@@ -11,7 +12,7 @@ from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.proposals import Steps, UniformSteps
 from mcbound.models.reals.real_chain import Gibbs, RealChain
 from mcbound.models.reals.space_ends import Horizon
-from mcbound.results import PathBound, Report
+from mcbound.results import PathBound, TruncationRow
 from mcbound.spec.model import Spec
 from mcbound.theorems.canonical_paths import implied_gap
 from mcbound.truncations.reals.grid import RealGrid
@@ -19,13 +20,14 @@ from mcbound.truncations.reals.grid import RealGrid
 _LOG_RANGE = 700.0
 
 
-def report_paths(
-    report: Report, spec: Spec, chain: RealChain, grids: list[RealGrid], pilot: RealGrid, job: Job
-) -> None:
+def linear_paths(
+    spec: Spec, chain: RealChain, rows: list[TruncationRow], grids: list[RealGrid], pilot: RealGrid, job: Job
+) -> PathResults:
+    """Return the constants of linear paths on the whole space, and enter those on each grid in its row."""
     if isinstance(chain.moves, Gibbs):
         job.note("No path constants: Theorem 5 needs moves with a density, and a Gibbs step on two reals has none.")
-        return
-    report.paths, cells = "linear", chain.survey.cells
+        return PathResults()
+    results, cells = PathResults("linear"), chain.survey.cells
     support, origin = cells.boxes[~cells.empty].hull(), Horizon(chain.space).origin
     extent = np.maximum(support.hi[0] - origin, origin - support.lo[0])
     endless = (extent >= 0.99 * chain.survey.radius)[chain.space.unbounded].any()
@@ -37,7 +39,7 @@ def report_paths(
     whole = LinearPaths(chain, pilot.boxes.hull() if endless else support, step)
     if endless or chain.survey.singular:
         # The last step towards a far point carries a load in proportion to its distance, or to its density.
-        report.bounds |= {name: PathBound(math.inf, 0.0, "estimated") for name in NAMES}
+        results.constants.update({name: PathBound(math.inf, 0.0, "estimated") for name in NAMES})
         if spec.paths.name == "linear" and whole.reach < 1000:
             _check_edges(spec, whole, whole.on_grid([16] * len(chain.space)))
     elif job.affords(f"paths of up to {whole.reach:,} steps", 3e-3 * whole.reach * len(chain.space) ** 2):
@@ -50,11 +52,12 @@ def report_paths(
                 digits = 5 - math.floor(math.log10(step))
                 tail, head = (chain.space.show(end.round(digits) + 0.0) for end in (worst.tail, worst.head))
                 gap = implied_gap(name, constant, float(chain.pace) if chain.continuous_time else 1.0)
-                report.bounds[name] = PathBound(constant, gap, "estimated", (tail, head))
-    for row, grid, window in zip(report.truncations, grids, windows, strict=True):
+                results.constants[name] = PathBound(constant, gap, "estimated", (tail, head))
+    for row, grid, window in zip(rows, grids, windows, strict=True):
         paths = LinearPaths(chain, window, step)
         if paths.reach < 200 and paths.reach * chain.target.size < 50_000 and len(grid):
             row.eta, row.K, row.kappa = map(_constant, paths.on_grid(list(grid.shape)))
+    return results
 
 
 def _natural_step(chain: RealChain, support: Boxes) -> float:

@@ -1,23 +1,19 @@
-"""The proved gap and decay of a chain on reals, and the test of the estimates against them."""
+"""The proved gap and decay of a chain on reals."""
 
 import math
 
 import numpy as np
 
-from mcbound.analysis.comparison import Comparison
-from mcbound.analysis.reals.spectrum import SpectrumEstimator, margin_of
-from mcbound.analysis.record import record_bounds, record_decay
+from mcbound.analysis.reals.spectrum import SpectrumEstimator
 from mcbound.errors import InputError
-from mcbound.estimates.reals.estimate import Estimate, Figure
-from mcbound.estimates.reals.refinement import GAP, Key
 from mcbound.formula.expr import Expr
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_of
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.proposals import Steps
 from mcbound.models.reals.real_chain import Independent, RealChain
-from mcbound.results import Report
-from mcbound.search.reals.partitions import REVERSIBLE, cell_bounds
+from mcbound.results import Bound
+from mcbound.search.reals.partitions import cell_bounds
 from mcbound.spec.model import Spec
 from mcbound.theorems.decay import Decay
 from mcbound.theorems.independence import independence_bounds
@@ -31,10 +27,8 @@ def one_step(spec: Spec, chain: RealChain) -> OneStep | None:
     return OneStep(chain.target, chain.moves, _log_lyapunov(spec, chain)) if isinstance(chain.moves, Steps) else None
 
 
-def prove(
-    report: Report, estimator: SpectrumEstimator, step: OneStep | None, guess: float
-) -> tuple[Decay, Boxes | None]:
-    """Enter the proofs in the report. Return the decay that they give, and the cells that they used, if any.
+def prove(estimator: SpectrumEstimator, step: OneStep | None, guess: float) -> tuple[list[Bound], Decay, Boxes | None]:
+    """Return the bounds on the gap, the decay that they give, and the cells that they used, if any.
 
     `guess` is about the gap without `lazy`, or NaN. It only steers.
     """
@@ -47,44 +41,15 @@ def prove(
             guess = guess if guess > 0 else estimator.essential.edge.value
             more, decay, cells = cell_bounds(chain, step, min(guess, ceiling), ceiling, job)
             bounds += more
-        record_bounds(report, bounds, job)
     elif isinstance(chain.moves, Independent):
         ratio, facts = least_ratio(estimator.weight)
         bounds, decay = independence_bounds(ratio, chain.pace, chain.continuous_time, facts)
-        record_bounds(report, bounds, job)
-        if report.gap.lower == 0 < report.gap.upper and bounds[0].proved:
+        if bounds[0].lower == 0 < bounds[0].upper and bounds[0].proved:
             job.note("The gap is not proved to be positive: intervals found no bound on target/proposal.")
     else:
+        bounds = []
         job.note("The gap is not proved: a Gibbs step on two reals moves along a line, so it has no density.")
-    if report.gap.lower > 0:
-        report.chain.ergodic = True
-    return record_decay(report, 0.0, REVERSIBLE, job, decay), cells
-
-
-def reconciled(
-    report: Report, estimator: SpectrumEstimator, found: dict[Key, Figure], cells: Boxes | None
-) -> dict[Key, Figure]:
-    """Return the estimates, made again on the proof's cells if the proofs exclude them. Raise if they still do.
-
-    The other proofs look at the ends and at the greatest weight, where the estimates have looked already.
-    """
-    if cells is not None and not all(one.agrees for one in _comparisons(report, found)):
-        found = estimator.on(estimator.grids.following(cells))
-    for comparison in _comparisons(report, found):
-        comparison.require()
-    return found
-
-
-def _comparisons(report: Report, found: dict[Key, Figure]) -> list[Comparison]:
-    claims = [
-        ("the gap", found[GAP], report.gap.lower, report.gap.upper),
-        ("1 - beta", margin_of(found, report.chain.time == "continuous"), report.beta.margin_lower or 0.0, math.inf),
-    ]
-    return [
-        Comparison(what, figure.value, figure.error, lower, upper)
-        for what, figure, lower, upper in claims
-        if isinstance(figure, Estimate)
-    ]
+    return bounds, decay, cells
 
 
 def _log_lyapunov(spec: Spec, chain: RealChain) -> Expr | None:

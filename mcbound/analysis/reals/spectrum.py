@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.reals.grids import Grids
-from mcbound.analysis.record import record_spectrum
+from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.reals.correlation import deep_slack, gibbs_spectrum, slow_mode
 from mcbound.estimates.reals.essential import Essential, essential_spectrum, extreme_leaving, has_flat_tail
-from mcbound.estimates.reals.estimate import SETTLED, Estimate, Figure, Unsettled
+from mcbound.estimates.reals.estimate import SETTLED, Figure, Unsettled
 from mcbound.estimates.reals.modes import level_points
 from mcbound.estimates.reals.refinement import GAP, MARGIN, SLACK, SLEM, Key, Refiner
 from mcbound.estimates.reals.remote import RESOLUTION, SlowPlace, basin, slow_places
@@ -21,7 +22,6 @@ from mcbound.models.reals.mass_partition import MassPartition
 from mcbound.models.reals.proposals import Steps
 from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain
 from mcbound.numerics.arrays import Floats
-from mcbound.results import Report
 from mcbound.truncations.reals.grid import RealGrid
 
 _NEVER = 1e-9
@@ -165,14 +165,14 @@ class SpectrumEstimator:
         return Estimate(min(gap.value, edge.value), max(gap.error, doubt))
 
 
-def record_estimates(report: Report, grids: Grids, found: dict[Key, Figure]) -> None:
-    """Enter the estimated spectrum in the report, or a note on why it is left out."""
+def as_spectrum(grids: Grids, found: dict[Key, Figure]) -> SpectrumEstimate | None:
+    """Return the estimated spectrum, or None with a note on why it is left out."""
     job, timed = grids.job, grids.chain.continuous_time
     for key, figure in found.items():
         if isinstance(figure, Unsettled):
             job.note(f"The true {key[0]} is left out: {figure.reason}.")
     if not isinstance(gap := found[GAP], Estimate):
-        return
+        return None
     if gap == Estimate(0.0):
         job.note("The gap is 0: the chain is slow far out or at an end, so it does not converge at a geometric rate.")
     margin = margin_of(found, timed)
@@ -180,8 +180,8 @@ def record_estimates(report: Report, grids: Grids, found: dict[Key, Figure]) -> 
     rates = [m and -math.log1p(-m) if timed else m for m in margins]
     beta, slem = (None if m is None else 1 - m for m in margins)
     told = gap.value > 0 or gap.error == 0
-    record_spectrum(report, Spectrum(gap.value, beta, rates[0], slem, rates[1] if told else None), "estimated")
-    report.gap.error = gap.error
+    spectrum = Spectrum(gap.value, beta, rates[0], slem, rates[1] if told else None)
+    return SpectrumEstimate(spectrum, gap.error, margin.error if isinstance(margin, Estimate) else 0.0)
 
 
 def margin_of(found: dict[Key, Figure], continuous_time: bool) -> Figure:

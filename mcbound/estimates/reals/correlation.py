@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import eigvalsh, expm
 
-from mcbound.estimates.reals.estimate import SETTLED, Estimate, Figure, Unsettled, extrapolate
+from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.reals.estimate import SETTLED, Figure, Unsettled, extrapolate
 from mcbound.estimates.reals.far_points import directions
 from mcbound.estimates.reals.modes import is_peak, level_points
 from mcbound.estimates.reals.remote import SlowPlace, box_around

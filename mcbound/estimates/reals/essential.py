@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcbound.estimates.reals.estimate import Estimate, least, limit_of
+from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.reals.estimate import least, limit_of
 from mcbound.estimates.reals.far_points import directions, rays_to
 from mcbound.formula.floats import evaluate
 from mcbound.models.reals.boxes import product, subdivided

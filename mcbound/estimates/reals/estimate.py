@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcbound.estimates.estimate import Estimate
 from mcbound.numerics.arrays import Floats
 
 SETTLED = {1: 2e-3, 2: 2e-2}
@@ -13,22 +14,6 @@ SETTLED = {1: 2e-3, 2: 2e-2}
 
 _LEVEL = 1e-7
 """A log that changes by less than this has stopped changing."""
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value, and how far it may be off by the evidence of its own computation."""
-
-    value: float
-    error: float = 0.0
-
-    def times(self, factor: float) -> "Estimate":
-        """Return the estimate of a positive multiple of the figure."""
-        return Estimate(self.value * factor, self.error * factor)
-
-    def widened(self, error: float) -> "Estimate":
-        """Return the estimate with a further error."""
-        return Estimate(self.value, self.error + error)
 
 
 @dataclass(frozen=True)

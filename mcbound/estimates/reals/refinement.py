@@ -11,8 +11,9 @@ import numpy as np
 from scipy.linalg import LinAlgError, cholesky
 from scipy.sparse import csr_array, diags_array
 
+from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.reals.correlation import gibbs_spectrum, grid_slack
-from mcbound.estimates.reals.estimate import SETTLED, Estimate, Figure, Unsettled, extrapolate
+from mcbound.estimates.reals.estimate import SETTLED, Figure, Unsettled, extrapolate
 from mcbound.estimates.reals.grid_observables import observe_grid
 from mcbound.estimates.reals.modes import BULK
 from mcbound.estimates.spectrum import poincare_gap

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcbound.enclosure.sums import SumEncloser
-from mcbound.estimates.reals.estimate import Estimate, falls_by, least, limit_of
+from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.reals.estimate import falls_by, least, limit_of
 from mcbound.estimates.reals.far_points import directions, rays_to, towards
 from mcbound.models.reals.boxes import subdivided
 from mcbound.models.reals.importance_weight import Weight

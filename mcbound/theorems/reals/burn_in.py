@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from mcbound.models.reals.mass_partition import MassPartition
 from mcbound.models.reals.real_chain import RealChain
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval, exp_up, up
-from mcbound.results import Bound, Fact
+from mcbound.results import RATE, Bound, Fact
 from mcbound.theorems.decay import Decay
+from mcbound.theorems.envelope import Curve, Time
 from mcbound.theorems.reals.one_step import ROUNDING, OneStep
 
 THEOREMS = {
@@ -24,8 +25,6 @@ THEOREMS = {
     "* beta^k, where h is the target density and chi^2 is the integral of r^2/h, less m^2. The rest is where r/h is "
     "largest.",
 }
-
-Time = int | Fraction | float
 
 _CELLS = {1: 4000, 2: 30_000}
 
@@ -39,24 +38,11 @@ class Burn:
     numbers: tuple[tuple[str, float], ...]
     distance: Callable[[Decay, Time], float]
 
-    def bound(self, decay: Decay) -> Bound:
-        facts = tuple(dict.fromkeys(self.facts + decay.facts))
-        numbers = (*self.numbers, ("-log beta, at least", decay.rate))
-        return Bound("distance", self.method, THEOREMS[self.method], facts, numbers=numbers)
-
-
-def first_below(distance: Callable[[Time], float], epsilon: Fraction, continuous_time: bool) -> int | float | None:
-    """A time at which a bound is below epsilon, the first if it falls steadily. The truth never rises."""
-    unit = Fraction(1, 4096) if continuous_time else 1
-    low, high = -1, 0
-    while distance(high * unit) >= epsilon:
-        if high > 2**400:
-            return None
-        low, high = high, 2 * high + 1 if high < 2**16 else high**2
-    while high - low > 1 + (high >> 40):
-        middle = math.isqrt(low * high) if 4 * low < high and low > 1 else (low + high) // 2
-        low, high = (low, middle) if distance(middle * unit) < epsilon else (middle, high)
-    return float(Interval.of(high * unit).hi) if continuous_time else high
+    def curve(self, decay: Decay) -> Curve:
+        """Return the bound at every time, for this bound on beta."""
+        facts, numbers = tuple(dict.fromkeys(self.facts + decay.facts)), (*self.numbers, (RATE, decay.rate))
+        argument = Bound("distance", self.method, THEOREMS[self.method], facts, numbers=numbers)
+        return Curve(argument, partial(self.distance, decay))
 
 
 @np.errstate(all="ignore")

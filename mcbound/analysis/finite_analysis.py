@@ -1,0 +1,201 @@
+"""The report on a finite chain."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from mcbound.analysis import record
+from mcbound.analysis.comparison import SpectrumEstimate
+from mcbound.analysis.distance_report import DistanceSources
+from mcbound.analysis.listed_distance import listed_sources
+from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathResults
+from mcbound.errors import LimitError
+from mcbound.estimates.bottleneck import bottleneck
+from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.norm import Modulus
+from mcbound.estimates.observables import observe
+from mcbound.estimates.spectrum import Spectrum, spectrum
+from mcbound.hypotheses.assemble import whole_chain
+from mcbound.hypotheses.irreducible import period
+from mcbound.job import Job
+from mcbound.models.finite_chain import FiniteChain, Law, WholeChain
+from mcbound.models.starting_law import point_law, start_row, weighted_law
+from mcbound.models.state_values import Sites
+from mcbound.models.transitions import Transitions
+from mcbound.numerics.arrays import Floats, Ints
+from mcbound.numerics.interval import Interval
+from mcbound.paths.choose import path_system
+from mcbound.results import Bound, ChainSummary, Detail, Fact, Gap, Observable, Report, State
+from mcbound.search.finite_gap import finite_bounds
+from mcbound.search.pivot_bisection import pivot_bound
+from mcbound.spec.model import Spec
+from mcbound.theorems.canonical_paths import PathConstants, path_bounds
+from mcbound.theorems.chi_square import ListedChain
+from mcbound.theorems.decay import Decay
+from mcbound.theorems.independence import independence_bounds
+
+_LONG_LINE = 2000
+_VERY_LONG_LINE = 100_000
+_LARGEST_LOG = 1e11
+_LOG_SLOW = -7.0
+
+
+def _is_line(chain: FiniteChain) -> bool:
+    return chain.edges is not None and chain.edges.line is not None
+
+
+class FiniteAnalysis(ChainAnalysis):
+    """The steps of the pipeline for a chain whose states are all listed."""
+
+    def __init__(self, spec: Spec, table: Transitions, job: Job) -> None:
+        self.spec, self.job = spec, job
+        self.chain, self.table = whole_chain(spec, table.whole(), job)
+        _check_digits(self.table, self.chain, job)
+        self._start, self._law = _start(spec, self.chain)
+        self._constants = PathConstants()
+
+    @cached_property
+    def _spectrum(self) -> Spectrum:
+        return _spectrum(self.spec, self.table, self.chain, self.job) if self.job.wants("spectrum") else Spectrum()
+
+    def prove_gap(self) -> GapProofs:
+        """Return the bounds of the theorems on finite chains, which take the true spectrum as a hint."""
+        return _prove(self.spec, self.table, self.chain, self._spectrum, self.job)
+
+    def summary(self) -> ChainSummary:
+        """Return the chain's size, reversibility, period and least holding."""
+        spec, chain = self.spec, self.chain
+        summary = ChainSummary(spec.kind, "finite", record.time_of(spec), chain.size, chain.reversible.verdict)
+        summary.ergodic = chain.period == 1
+        if chain.holding is not None:
+            summary.period, summary.holding = chain.period, float(chain.holding.min())
+        if self.table.may_hold and not spec.lazy and period(self.table) > 1:
+            summary.period = summary.ergodic = None
+            self.job.note("The period is not known: the chain holds with a chance that could not be told from 0.")
+        return summary
+
+    def start(self) -> State:
+        """Return the start, which is the worst unless the spec names one."""
+        return self._start
+
+    def path_constants(self, gap: Gap) -> PathResults:
+        """Return the constants of the spec's path system, tuned too if proofs are wanted."""
+        spec, chain, job = self.spec, self.chain, self.job
+        if (system := path_system(chain, spec.paths, job)) is None:
+            return PathResults()
+        self._constants = path_bounds(
+            chain, system, job, tuned=job.wants("proof"), log_lengths=log_lengths(spec, chain)
+        )
+        return PathResults(system.name, self._constants.bounds, self._constants.proofs)
+
+    @property
+    def reversible(self) -> Fact:
+        """Whether detailed balance holds exactly."""
+        return self.chain.reversible
+
+    @property
+    def least_holding(self) -> float:
+        """A lower bound on every P(x, x)."""
+        return self.chain.least_holding
+
+    def estimate_spectrum(self, gap: Gap) -> SpectrumEstimate:
+        """Return the spectrum, whose only error is the solver's."""
+        return SpectrumEstimate(self._spectrum)
+
+    def evidence(self, report: Report) -> Evidence:
+        """Return the acceptance rate, the bottleneck and the arrays for plots."""
+        chain, job, slow = self.chain, self.job, self._spectrum.slow
+        cut, rate = None, acceptance(self.table, chain)
+        if slow is not None:
+            cut = bottleneck(chain, slow, job)
+        elif job.wants("spectrum") and _is_line(chain) and chain.size <= _VERY_LONG_LINE:
+            cut = bottleneck(chain, np.arange(chain.size, dtype=float), job)
+        arrays = detail(chain, slow, self._constants.congestion) if job.detail else None
+        return Evidence(None if rate is None else Estimate(rate), [], cut, arrays)
+
+    def observables(self, gap: Gap) -> dict[str, Observable]:
+        """Return each observable's figures, by sums over the states."""
+        return observables(self.spec, self.chain, self.job)
+
+    def distances(self, report: Report, decay: Decay) -> DistanceSources:
+        """Return the distances by exact stepping."""
+        listed = ListedChain(self.chain, self._law)
+        return listed_sources(report, listed, decay, self.least_holding, self.job)
+
+
+def _check_digits(table: Transitions, chain: FiniteChain, job: Job) -> None:
+    """Rates come from differences of log weights, and a float near 1e16 holds no difference below 1."""
+    if table.weights is not None and abs(top := table.weights.values.max()) > _LARGEST_LOG:
+        raise LimitError(
+            f"the log of the target is {top:.3g} even at its mode, too large for floats to hold its "
+            "differences; take a constant off it"
+        )
+    if (lowest := chain.log_pi.min()) < -_LARGEST_LOG:
+        job.note(
+            f"log pi falls to {lowest:.3g}, where floats lose its differences, so figures that are not proved "
+            "may be wrong. Narrow the ranges to where the mass is."
+        )
+
+
+def _spectrum(spec: Spec, table: Transitions, chain: FiniteChain, job: Job) -> Spectrum:
+    """A slow independence sampler's eigenvalues crowd at 1, where iteration stalls. Liu gives them exactly."""
+    ratio = table.log_least_ratio
+    if ratio is None or chain.operator is None or ratio.hi > _LOG_SLOW or ratio.hi - ratio.lo > 1e-6:
+        return spectrum(chain, job)
+    gap = math.exp(float(ratio.mid)) * float(1 - spec.lazy)
+    if gap < 1e-300:
+        job.note("No value is given for the gap: it is past the floats.")
+        return Spectrum()
+    modulus = Modulus.of(gap, chain.continuous_time)
+    return Spectrum(gap, *modulus, *modulus)
+
+
+def _start(spec: Spec, chain: FiniteChain) -> tuple[State, Law | None]:
+    """The start as the report shows it, and its law unless it is the worst."""
+    if spec.start and spec.start.weight:
+        return {"weight": spec.start.weight.text}, weighted_law(spec.start.weight, chain.states)
+    if spec.start and spec.start.point:
+        row = start_row(spec, chain.states)
+        return chain.states.show(row), point_law(chain.size, row)
+    return "worst", None
+
+
+def log_lengths(spec: Spec, chain: FiniteChain) -> Callable[[Ints], Interval] | None:
+    def at(rows: Ints) -> Interval:
+        assert spec.lengths is not None
+        logs = Sites(chain.states, rows).logs(spec.lengths)
+        return logs.enclosure()
+
+    return at if spec.lengths else None
+
+
+def _prove(spec: Spec, table: Transitions, chain: WholeChain, found: Spectrum, job: Job) -> GapProofs:
+    bounds: list[Bound] = []
+    decays = []
+    if table.log_least_ratio is not None:
+        bounds, decay = independence_bounds(table.log_least_ratio, 1 - spec.lazy, spec.continuous_time, chain.facts)
+        decays = [decay]
+    if _is_line(chain) and job.affords("the pivots of the gap's proof", 6e-7 * chain.size):
+        bounds.append(pivot_bound(chain, found.gap))
+    # On a long line the pivots have the gap, and beta follows from it unless some state never holds.
+    longest = _LONG_LINE if chain.least_holding > 0 or chain.continuous_time else _VERY_LONG_LINE
+    if not decays and not (_is_line(chain) and chain.size > longest):
+        bounds += finite_bounds(chain, found.gap, found.beta, found.slow, job)
+    return GapProofs(bounds, decays)
+
+
+def acceptance(table: Transitions, chain: FiniteChain) -> float | None:
+    return None if table.accepted is None else min(1.0, float(chain.pi @ table.accepted))
+
+
+def observables(spec: Spec, chain: FiniteChain, job: Job) -> dict[str, Observable]:
+    values = {name: Sites(chain.states).values(formula).mid for name, formula in spec.observe.items()}
+    return observe(chain, values, job) if values else {}
+
+
+def detail(chain: FiniteChain, slow: Floats | None, congestion: Floats | None) -> Detail:
+    states = chain.states
+    edges = None if congestion is None or chain.edges is None else (chain.edges.tails, chain.edges.heads)
+    return Detail(states.names, np.asarray(states.points, float), states.labels, chain.log_pi, slow, edges, congestion)

@@ -1,0 +1,61 @@
+"""True distances of a countable chain, from a wide truncation that a narrower one must confirm."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from mcbound.estimates.budgeted_distance import BudgetedDistances
+from mcbound.estimates.estimate import Estimate
+from mcbound.models.finite_chain import FiniteChain, Law
+
+_SETTLED = 1e-3
+"""How far two truncations may differ, relatively."""
+
+
+@dataclass(frozen=True, eq=False)
+class TruncatedDistances:
+    """Distances on the wide truncation, each with the error that truncating may have caused."""
+
+    wide: BudgetedDistances
+    narrower: tuple[FiniteChain, Law]
+    outside: float
+    """The masses that pi and the start put outside the wide truncation, added; inf if they are not known."""
+    resolution: float
+    """Smaller distances, and the times to reach them, are left out."""
+
+    def mixing_time(self, epsilon: Fraction) -> Estimate | None:
+        """Return the mixing time, or None if it has not settled. Ask in order of falling epsilon."""
+        return self._confirmed("mixing times", lambda side: side.mixing_time(epsilon), float(epsilon), True)
+
+    def distance(self, time: int | Fraction, asked: bool) -> Estimate | None:
+        """Return the distance, or None if it has not settled."""
+        return self._confirmed("distances", lambda side: side.distance(time, asked), None, asked)
+
+    def _confirmed(
+        self, what: str, ask: Callable[[BudgetedDistances], Estimate | None], epsilon: float | None, asked: bool
+    ) -> Estimate | None:
+        if (found := ask(self.wide)) is None:
+            return None
+        value, job = found.value, self.wide.job
+        if (distance := value if epsilon is None else epsilon) < self.resolution:
+            if self.resolution < math.inf:
+                job.note("Some true distances are not given: part of the start's weight may lie beyond the truncation.")
+            return None
+        if value == math.inf:
+            return found
+        exits = max((known.exits for known in self.wide.laws.known.values()), default=0.0)
+        if (error := exits + self.outside + 1e-25) <= 1e-3 * _SETTLED * distance:
+            return Estimate(value, error / distance * value)
+        if (check := ask(self._narrow) if self._narrow else None) is None:
+            return None
+        if abs(check.value - value) <= _SETTLED * value:
+            return Estimate(value, abs(check.value - value))
+        if asked:
+            job.note(f"Some true {what} are left out: they still change as the truncation grows.")
+        return None
+
+    @cached_property
+    def _narrow(self) -> BudgetedDistances | None:
+        return self.wide.budget.distances(*self.narrower)
