@@ -12,6 +12,8 @@ GIGABYTES = 3.0
 
 @dataclass
 class Job:
+    """The parts of the report that were asked for, the budget for them, and the notes gathered on the way."""
+
     only: frozenset[str] = frozenset(PARTS)
     effort: float = 1.0
     """Multiplies the time and memory that any one step may take."""
@@ -21,9 +23,11 @@ class Job:
     notes: list[str] = field(default_factory=list)
 
     def wants(self, *parts: str) -> bool:
+        """Return whether any of these parts was asked for."""
         return not self.only.isdisjoint(parts)
 
     def note(self, text: str) -> None:
+        """Add a note to the report, once."""
         if text not in self.notes:
             self.notes.append(text)
 

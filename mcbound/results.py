@@ -26,10 +26,12 @@ class Fact:
 
     @property
     def holds(self) -> bool:
+        """Whether the hypothesis is proved."""
         return self.verdict is True
 
     @property
     def fails(self) -> bool:
+        """Whether the hypothesis is proved to be false."""
         return self.verdict is False
 
     def __bool__(self) -> NoReturn:
@@ -58,6 +60,7 @@ class Bound:
 
     @property
     def proved(self) -> bool:
+        """Whether the claim rests on hypotheses, and every one of them holds."""
         return bool(self.facts) and all(fact.holds for fact in self.facts) and self.lower <= self.upper
 
     @property
@@ -67,6 +70,7 @@ class Bound:
 
     @property
     def status(self) -> Status:
+        """The word for it in the report."""
         return "proved" if self.proved else "estimated"
 
 
@@ -78,6 +82,8 @@ def not_proved(quantity: str, method: str, theorem: str, *facts: Fact) -> Bound:
 
 @dataclass
 class ChainSummary:
+    """The whole chain's size and structure. None stands for what is not known, or does not apply."""
+
     kind: str
     space: Literal["finite", "countable", "continuous"]
     time: Literal["discrete", "continuous"]
@@ -91,6 +97,8 @@ class ChainSummary:
 
 @dataclass
 class Gap:
+    """The spectral gap: its proved ends, and its true value."""
+
     lower: float = 0.0
     upper: float = math.inf
     method: str | None = None
@@ -102,6 +110,8 @@ class Gap:
 
 @dataclass
 class Beta:
+    """The norm of P on functions of mean zero: its proved ends, and its true value."""
+
     lower: float | None = None
     bound: float | None = None
     truth: float | None = None
@@ -113,6 +123,8 @@ class Beta:
 
 @dataclass
 class Eigenvalues:
+    """The eigenvalues that govern convergence. `slem` is the largest modulus besides the 1."""
+
     slem: float | None = None
     relaxation_time: float | None = None
     leading: list[complex] | None = None
@@ -121,6 +133,8 @@ class Eigenvalues:
 
 @dataclass
 class PathBound:
+    """One path constant, the gap that it guarantees, and its most congested edge."""
+
     constant: float
     gap: float
     status: Status
@@ -129,6 +143,8 @@ class PathBound:
 
 @dataclass
 class TruncationRow:
+    """The figures of one truncation or grid."""
+
     size: int
     states: int
     range: dict[str, tuple[float, float]] | None = None
@@ -140,6 +156,8 @@ class TruncationRow:
 
 @dataclass
 class Distance:
+    """The total variation distance at one time: by the path constants, as proved, and as computed."""
+
     steps: int | float
     paths: float | None = None
     bound: float | None = None
@@ -149,6 +167,8 @@ class Distance:
 
 @dataclass
 class Mixing:
+    """The first time at which the distance is below epsilon: by the path constants, as proved, and as computed."""
+
     epsilon: float
     paths: int | float | None = None
     bound: int | float | None = None
@@ -158,6 +178,8 @@ class Mixing:
 
 @dataclass
 class Observable:
+    """The stationary figures of a function of the state."""
+
     mean: float | None = None
     variance: float | None = None
     autocorrelation_time: float | None = None
@@ -198,6 +220,8 @@ class Detail:
 
 @dataclass
 class Report:
+    """All that mcbound has to say of one spec."""
+
     spec: str
     name: str
     params: dict[str, Any]

@@ -21,7 +21,7 @@ AGREEMENT = 1e-4
 """How far the twins may part, relatively."""
 
 FALL = 1e-6
-"""The most that one leg may shrink the difference."""
+"""The most that one run of steps may shrink the difference."""
 
 COLLAPSE = 1e-13
 """A step that shrinks the difference this much has reached pi, as far as floats can tell."""
@@ -35,7 +35,7 @@ class _Point:
     twins: Floats
     """The differences from pi, then their twins, as columns."""
     span: int
-    """The leg to try next."""
+    """The run of steps to try next."""
 
     @cached_property
     def distance(self) -> float:
@@ -47,15 +47,17 @@ class _Point:
 
 
 class Deviation:
-    def __init__(self, total_variation: TotalVariation, start: Slab) -> None:
+    """The differences between pi and the laws of a batch of starts, followed through time."""
+
+    def __init__(self, distances: TotalVariation, start: Slab) -> None:
         self.semigroup, self.count, self.pi = (
-            total_variation.semigroup,
-            total_variation.count,
-            total_variation.chain.pi[:, None],
+            distances.semigroup,
+            distances.count,
+            distances.chain.pi[:, None],
         )
         self.random = np.random.default_rng(0)
         laws = start.padded(0, len(self.pi))
-        noise = min(max(total_variation.chain.pi_error, 1e-14), 1e-11) * self._noise(laws + self.pi)
+        noise = min(max(distances.chain.pi_error, 1e-14), 1e-11) * self._noise(laws + self.pi)
         twins = np.hstack([laws - self.pi, laws - self.pi + noise])
         # Where a start sits on most of pi's mass, the other entries hold the digits of its own difference.
         heaviest = np.tile(laws.argmax(axis=0), 2), np.arange(twins.shape[1])
@@ -71,7 +73,7 @@ class Deviation:
         now, point = self.checkpoints.latest(time)
         while now < time and point.distance + point.doubt > max(negligible, UNDERFLOW):
             span = min(point.span, time - now)
-            later = self._leg(point, now, span)
+            later = self._advance(point, now, span)
             if later.distance + later.doubt < FALL * point.distance and span > 1:
                 point = _Point(point.twins, 1 << max(0, int(span).bit_length() - 2))
                 continue
@@ -83,7 +85,7 @@ class Deviation:
             self.checkpoints.keep(now, point)
         return (point.distance, point.doubt) if point.distance + point.doubt > UNDERFLOW else (0.0, 0.0)
 
-    def _leg(self, point: _Point, now: Steps, span: Steps) -> _Point:
+    def _advance(self, point: _Point, now: Steps, span: Steps) -> _Point:
         size, columns = point.twins.shape
         self.semigroup.deepen(0.0)
         self.semigroup.prepare(min(now + span, 32 * span), 2 * self.count, size)

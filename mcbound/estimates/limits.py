@@ -29,6 +29,7 @@ def _extrapolate(a: float, b: float, c: float, squares: bool) -> float:
 
 
 def limit(values: Sequence[float], squares: bool = False) -> Estimate:
+    """Return the limit of values on truncations whose margins double. `squares` is for errors like 1/margin^2."""
     last = values[-1]
     if len(values) == 1 or not all(map(math.isfinite, values[-4:])):
         return Estimate(last, 0.0 if values[-2:] == [math.inf] * 2 else math.inf)

@@ -33,22 +33,28 @@ PASSES = 2
 
 
 class TooCostly(Exception):
+    """Raised for work that the budget does not allow, with its estimated cost."""
+
     def __init__(self, seconds: float, gigabytes: float = 0.0) -> None:
         self.seconds, self.gigabytes = seconds, gigabytes
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A way to advance laws: its cost, and how many squares of the kernel it uses."""
+
     seconds: float
     gigabytes: float = 0.0
     squares: int = 0
 
 
 class Semigroup:
+    """The powers of one kernel, applied to laws within a budget of time and memory."""
+
     def __init__(self, kernel: UniformisedKernel, seconds: float, gigabytes: float) -> None:
         self.kernel, self.seconds, self.gigabytes = kernel, seconds, gigabytes
         self.spent, self._limit = 0.0, 2 * seconds
-        self.legs = 0
+        self.runs = 0
         """How many times `advance` has run."""
         self.cutoff = CUTOFFS[0 if kernel.size > WIDTH else -1]
         self.squares: list[Banded] = []
@@ -107,14 +113,16 @@ class Semigroup:
         return min(plans, key=lambda plan: max(plan.seconds, self._memory_penalty(plan)))
 
     def fits(self, plan: Plan) -> bool:
+        """Return whether the budget allows a plan."""
         return plan.seconds <= self.seconds and plan.gigabytes <= self.gigabytes
 
     def require(self, plan: Plan) -> None:
+        """Raise TooCostly unless the budget allows a plan."""
         if not self.fits(plan):
             raise TooCostly(plan.seconds, plan.gigabytes)
 
     def prepare(self, steps: Steps, columns: int, rows: int) -> None:
-        """Build the squares that repay their cost on such a journey."""
+        """Build the squares that repay their cost on the way to this time."""
         if steps <= MOST_STEPS:
             self.deepen(1e-18 / max(1.0, float(steps)))
         self.require(plan := self.plan(steps, columns, rows))
@@ -122,7 +130,8 @@ class Semigroup:
             self._square()
 
     def advance(self, slab: Slab, steps: Steps) -> Slab:
-        columns, self.legs = len(slab.tally), self.legs + 1
+        """Return the laws so many steps later."""
+        columns, self.runs = len(slab.tally), self.runs + 1
         self._spend(10 * CALL + 10 * DENSE_ENTRY * slab.values.size)
         while (level := min(len(self.squares), int(steps).bit_length()) - 1) >= 0:
             seconds = self._product(self._widths[level], columns, len(slab.values))

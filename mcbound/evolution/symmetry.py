@@ -20,6 +20,8 @@ TOLERANCE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Orbits:
+    """The sets of states that symmetries exchange."""
+
     starts: Ints
     """The first state of each orbit."""
     error: float = 0.0
@@ -27,11 +29,13 @@ class Orbits:
 
 
 def search_seconds(chain: FiniteChain) -> float:
+    """Return about how long `find_orbits` takes."""
     axes = chain.states.points.shape[1]
     return 4e-8 * axes * (axes * chain.size + len(chain.edges.heads)) if chain.edges else 0.0
 
 
 def find_orbits(chain: FiniteChain) -> Orbits:
+    """Return the orbits of those candidate symmetries that the chain turns out to have."""
     from scipy.sparse.csgraph import connected_components
 
     size, mismatch = chain.size, 0.0

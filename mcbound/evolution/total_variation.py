@@ -1,7 +1,7 @@
-"""The distance to pi from one start, or the largest over all starts, at any time.
+"""The total variation distance to pi at any time, from one start or from the worst.
 
-Searches follow a single start, the tracked. The others are visited only to confirm the answer, and one that
-turns out to be farther takes the lead. So the worst start is never a guess.
+To save work, track the start that was worst so far, and check the rest only at the end. A start that turns out to be
+farther is tracked from then on, so the worst start is never a guess.
 """
 
 import math
@@ -32,6 +32,8 @@ BATCH = 2**20
 
 @dataclass(frozen=True)
 class DistanceAtTime:
+    """The computed distance at one time, with what a proof needs in order to bound its error."""
+
     time: Steps
     distance: float
     start: int | None
@@ -43,12 +45,15 @@ class DistanceAtTime:
 
 
 class TotalVariation:
+    """The computed distances of one chain, from a given start or from the worst of several."""
+
     def __init__(self, chain: FiniteChain, start: Law | Orbits, semigroup: Semigroup, period: int) -> None:
         self.chain, self.start, self.semigroup = chain, start, semigroup
         self.known: dict[Steps, DistanceAtTime] = {}
         self.floor = _periodic_floor(chain, start, period)
         """The limit of the distance."""
         self.tracked: int | None = None
+        """The state that has been the worst start so far."""
         self.slowest: int | None = None
         """The start that decided the last search."""
         self.worst = isinstance(start, Orbits)
@@ -60,54 +65,58 @@ class TotalVariation:
             self.rows = min(chain.size, WIDTH * chain.size // self.count)
             self.tracked = int(start.starts[chain.log_pi[start.starts].argmin()])
             first = Slab.units(np.array([self.tracked]))
-        self._tracks = {self.tracked: _Track(self, first)}
+        self._starts = {self.tracked: _TrackedStart(self, first)}
 
     @property
     def reached(self) -> int:
-        """How far the tracked has been followed."""
-        return self._track.times[-1]
+        """How far the tracked start has been followed."""
+        return self._current.times[-1]
 
     @property
     def onset(self) -> int:
-        """About when the tracked began to mix: the last stride with 3/4 of its first distance left."""
-        track = self._track
-        return track.times[sum(distance >= 0.75 * track.distances[0] for distance in track.distances) - 1]
+        """About when the tracked start began to mix: the last time visited with 3/4 of its first distance left."""
+        current = self._current
+        return current.times[sum(distance >= 0.75 * current.distances[0] for distance in current.distances) - 1]
 
     def batches(self) -> Iterator[Slab]:
-        """Every start's law at time 0."""
+        """Yield every start's law at time 0, in batches."""
         if self.worst:
             yield from map(Slab.units, self.groups)
         else:
-            yield self._tracks[None].walk.checkpoints.first
+            yield self._starts[None].run.checkpoints.first
 
     def laws(self, time: Steps) -> Iterator[Slab]:
+        """Return every start's law at this time, in batches."""
         self.prepare(time)
-        walks = self._walks if self.count > 1 else [self._track.walk]
-        return (walk.laws(time) for walk in walks)
+        batches = self._batches if self.count > 1 else [self._current.run]
+        return (batch.laws(time) for batch in batches)
 
     def prepare(self, time: Steps) -> None:
+        """Build the powers of the kernel that would speed the way to this time."""
         self.semigroup.prepare(time, self.count, self.rows)
 
     def error(self, time: Steps) -> float:
-        """A bound on the L1 error of any start's computed law. Symmetries are exact only to their error."""
+        """Return a bound on the L1 error of any start's computed law. Symmetries are exact only to their error."""
+        # The start has the error of its logs and of one exp, and rescaling it to sum to 1 at most doubles that.
         first = 2 * (math.expm1(min(self.start.error, 1.0)) + LIBM)
-        step, legs = self.semigroup.error + (2 * first if self.worst else 0.0), self.semigroup.legs
-        return first + (float(time) + legs) * step + (legs + 1) * 2 * (self.chain.size + 2) * EPS
+        step, runs = self.semigroup.error + (2 * first if self.worst else 0.0), self.semigroup.runs
+        # Each run of steps may round its time up to a whole step, and ends by rescaling a sum over the states.
+        return first + (float(time) + runs) * step + (runs + 1) * 2 * (self.chain.size + 2) * EPS
 
     def at(self, time: Steps) -> DistanceAtTime:
-        """The distance at this time, or at an earlier one by which it had come to rest."""
-        reached = self._track.towards(time)
+        """Return the distance at this time, or at an earlier one by which it had stopped falling."""
+        reached = self._current.towards(time)
         while True:
             found = self._computed(reached)
-            if reached == time or (further := self._track.towards(time)) <= reached:
+            if reached == time or (further := self._current.towards(time)) <= reached:
                 return found
             reached = further
 
     def first_below(self, level: float) -> Steps | None:
-        """When the distance first falls below the level; None if it comes to rest above it."""
+        """Return the first time at which the distance is below the level, or None if it stops falling above it."""
         tried: dict[int | None, Steps] = {}
         while self.tracked not in tried:
-            if (time := self._track.first_below(level)) is None:
+            if (time := self._current.first_below(level)) is None:
                 return None
             tried[self.tracked] = time
             if self._computed(time).distance < level:
@@ -118,22 +127,22 @@ class TotalVariation:
     def _computed(self, time: Steps) -> DistanceAtTime:
         if time not in self.known:
             self.prepare(time)
-            ceiling = self._track.distance(time)
+            ceiling = self._current.distance(time)
             if self.count > 1:
-                ceiling, guide = ceiling * (1 + TIE) + 4 * EPS, self._track.walk
-                for group, walk in zip(self.groups, self._walks, strict=True):
-                    if found := walk.farthest(time, ceiling, guide):
+                ceiling, guide = ceiling * (1 + TIE) + 4 * EPS, self._current.run
+                for group, batch in zip(self.groups, self._batches, strict=True):
+                    if found := batch.farthest(time, ceiling, guide):
                         ceiling, self.tracked = found[0], int(group[found[1]])
-            exits = float(self._track.walk.laws(time).tally[0])
-            self.known[time] = DistanceAtTime(time, self._track.distance(time), self.tracked, ceiling, exits)
+            exits = float(self._current.run.laws(time).tally[0])
+            self.known[time] = DistanceAtTime(time, self._current.distance(time), self.tracked, ceiling, exits)
         self.tracked = self.known[time].start
         return self.known[time]
 
     @property
-    def _track(self) -> "_Track":
-        if self.tracked not in self._tracks:
-            self._tracks[self.tracked] = _Track(self, Slab.units(np.array([self.tracked])))
-        return self._tracks[self.tracked]
+    def _current(self) -> "_TrackedStart":
+        if self.tracked not in self._starts:
+            self._starts[self.tracked] = _TrackedStart(self, Slab.units(np.array([self.tracked])))
+        return self._starts[self.tracked]
 
     @cached_property
     def groups(self) -> list[Ints]:
@@ -143,22 +152,22 @@ class TotalVariation:
         return np.split(self.start.starts, range(width, self.count, width))
 
     @cached_property
-    def _walks(self) -> list[Trajectories]:
+    def _batches(self) -> list[Trajectories]:
         return [Trajectories(self.semigroup, self.chain.pi, slab, self.count) for slab in self.batches()]
 
 
-class _Track:
+class _TrackedStart:
     """One start, followed in growing strides until it comes to rest."""
 
-    def __init__(self, total_variation: TotalVariation, start: Slab) -> None:
-        self.total_variation, self.walk = (
-            total_variation,
-            Trajectories(total_variation.semigroup, total_variation.chain.pi, start, 1),
+    def __init__(self, owner: TotalVariation, start: Slab) -> None:
+        self.owner, self.run = (
+            owner,
+            Trajectories(owner.semigroup, owner.chain.pi, start, 1),
         )
         self.times, self.distances = [0], [self.distance(0)]
 
     def distance(self, time: Steps) -> float:
-        return float(self.walk.distances(self.walk.laws(time))[0])
+        return float(self.run.distances(self.run.laws(time))[0])
 
     def towards(self, time: Steps) -> Steps:
         while self.times[-1] + stride(self.times[-1]) <= time and not self._at_rest():
@@ -169,10 +178,10 @@ class _Track:
         def distance(time: Steps) -> float:
             return self.distances[self.times.index(int(time))] if time in self.times else self.distance(time)
 
-        return first_time_below(distance, level, self.total_variation.chain.continuous_time, 0, self._after)
+        return first_time_below(distance, level, self.owner.chain.continuous_time, 0, self._after)
 
     def _after(self, time: int) -> int | None:
-        """The next time on the track, which goes on unless it has come to rest."""
+        """The next time to visit, unless the distance has come to rest."""
         if time == self.times[-1]:
             if self._at_rest():
                 return None
@@ -181,13 +190,13 @@ class _Track:
 
     def _go_on(self) -> None:
         time = self.times[-1] + stride(self.times[-1])
-        self.total_variation.prepare(time)
+        self.owner.prepare(time)
         self.distances.append(self.distance(time))
         self.times.append(time)
 
     def _at_rest(self) -> bool:
         """Whether what is left above the floor is rounding, or is faint and has stopped falling."""
-        now, before = (self.distances[k] - self.total_variation.floor for k in (-1, max(0, len(self.times) - 9)))
+        now, before = (self.distances[k] - self.owner.floor for k in (-1, max(0, len(self.times) - 9)))
         return now < TIE or before / 2 < now < FAINT
 
 

@@ -23,6 +23,7 @@ class Checkpoints(Generic[T]):
         self.kept: dict[Steps, T] = {}
 
     def latest(self, time: Steps) -> tuple[Steps, T]:
+        """Return the last time kept that is not after this one, and its value."""
         found = time if time in self.kept else max((t for t in self.kept if t <= time), default=0)
         if not found:
             return 0, self.first
@@ -30,22 +31,27 @@ class Checkpoints(Generic[T]):
         return found, self.kept[found]
 
     def keep(self, time: Steps, value: T) -> None:
+        """Store the value at a time."""
         self.kept[time] = value
         if len(self.kept) > self.room:
             del self.kept[next(iter(self.kept))]
 
 
 class Trajectories:
+    """The laws of a batch of starts, at any time."""
+
     def __init__(self, semigroup: Semigroup, pi: Floats, start: Slab, sharing: int) -> None:
         """`sharing` counts the starts, these among them, whose checkpoints share the store."""
         self.semigroup, self.pi = semigroup, pi
         self.checkpoints = Checkpoints(start, sharing * len(pi))
 
     def distances(self, laws: Slab) -> Floats:
+        """Return each law's total variation distance to pi."""
         excess = laws.values - self.pi[laws.rows, None]
         return np.asarray(np.maximum(excess, 0.0, out=excess).sum(axis=0))
 
     def laws(self, time: Steps) -> Slab:
+        """Return the laws at this time, one a column."""
         now, laws = self._resume(time)
         if now < time:
             laws = self.semigroup.advance(laws, time - now).normalised()
@@ -75,7 +81,7 @@ class Trajectories:
                 self.checkpoints.keep(now, laws)
 
     def forecast(self, laws: Slab, now: Steps, time: Steps) -> Floats:
-        """Bounds on other laws' distances at a later time, from this walk's single start.
+        """Bounds on other laws' distances at a later time, from our single start.
 
         If mu - pi = c (ours - pi) + rest, then mu's distance will be at most |c| times ours plus |rest|/2,
         since no L1 norm ever rises. Once one slow mode is all that is left, the rest is next to nothing.
@@ -91,5 +97,5 @@ class Trajectories:
         """The latest checkpoint, unless one product with a square leads further from the start."""
         now, laws = self.checkpoints.latest(time)
         level = int(time).bit_length() - 1
-        leap = 0 <= level < len(self.semigroup.squares) and now < 1 << level
-        return (0, self.checkpoints.first) if leap else (now, laws)
+        is_better = 0 <= level < len(self.semigroup.squares) and now < 1 << level
+        return (0, self.checkpoints.first) if is_better else (now, laws)

@@ -26,6 +26,8 @@ RATES = (1e-300, 1e300)
 
 
 class UniformisedKernel:
+    """P in discrete time, or I + L/r in continuous time, with a bound on the error that one step adds to a law."""
+
     def __init__(self, chain: FiniteChain, exits: Floats | None) -> None:
         self.size, self.continuous_time, self.operator = chain.size, chain.continuous_time, chain.operator
         self.rate = Fraction(1)
@@ -49,7 +51,10 @@ class UniformisedKernel:
             self.entries, self.band = self.matrix.nnz, int(np.abs(edges.heads - edges.tails).max())
             self.error = misread + (int(np.diff(self.matrix.indptr).max()) + 2) * EPS
         if self.continuous_time:
-            self.error += 320 * EPS  # The Poisson weights, their tails, and the sum that they weigh.
+            # Advancing by t steps sums n <= t + 10 sqrt(t) + 27 <= 38 (t + 1) products. Each weight comes from at most
+            # n ratios, with two roundings each, and is normalised and added with n + 2 more. With the tails, which
+            # hold under 2 EPS, that is 4 n + 4 roundings: under 160 for each step and 160 for each run of steps.
+            self.error += 320 * EPS
         self.exit_rates = exits
         self.exits = None if exits is None else exits / float(self.rate)
 

@@ -1,12 +1,8 @@
-"""From a gap to a distance: Rosenthal's Proposition 1 and its relatives.
+"""From a gap to beta, the norm of P (of e^L in continuous time) on the mean-zero functions of L2(pi).
 
-Let beta be the norm of P (of e^L in continuous time) on the mean-zero functions of L2(pi). Then
-
-    TV(k) <= chi/2 * beta^k,    where chi^2 = sum mu0^2/pi - 1.
-
-With g the Poincare gap and a the least holding, beta <= max(1 - g, 1 - 2a) if the chain is reversible,
-beta^2 <= 1 - 2ag if it is not, and beta <= e^-g in continuous time. There k is real, and only
-the rate g is known to hold between whole times: beta itself may be too small a factor.
+A reversible P has its spectrum in [2a - 1, 1 - gap], since P - aI is 1 - a times a Markov kernel. For any P, the
+Dirichlet form of P P* is at least 2a times that of P. In continuous time, the squared norm of a mean-zero function
+falls at twice its Dirichlet form. There only the rate `gap` holds between whole times: beta may be too small a factor.
 """
 
 import math
@@ -33,6 +29,7 @@ class Decay:
 
     @property
     def beta(self) -> float:
+        """The bound on beta, rounded up."""
         return 0.0 if self.rate == math.inf else min(1.0, exp_up(-self.rate))
 
     @property
@@ -42,14 +39,16 @@ class Decay:
 
     @property
     def proved(self) -> bool:
+        """Whether all its hypotheses hold."""
         return self.bound().proved
 
     def bound(self) -> Bound:
+        """Return the claim as a bound on beta."""
         numbers = (*self.numbers, (RATE, self.rate))
         return Bound("beta", self.method, self.theorem, self.facts, upper=self.beta, numbers=numbers)
 
     def shrink(self, log_size: float, steps: int | Fraction | float) -> float:
-        """e^log_size * beta^steps, rounded up, and at most 1."""
+        """Return e^log_size * beta^steps, rounded up, and at most 1."""
         if log_size == math.inf:
             return 1.0
         if log_size == -math.inf or (steps > 0 and self.rate == math.inf):
@@ -58,7 +57,7 @@ class Decay:
         return min(1.0, exp_up(float(Interval.of(min(exponent, Fraction(0))).hi)))
 
     def wait(self, log_size: float, epsilon: Fraction | float, continuous_time: bool) -> int | float | None:
-        """A time at which `shrink` is below epsilon, rounded up; None if there is none."""
+        """Return a time at which `shrink` is below epsilon, rounded up; None if there is none."""
         if epsilon <= 0 or log_size == math.inf:
             return None
         if log_size == -math.inf:
@@ -89,7 +88,7 @@ class Decay:
 def decay_from_gap(
     gap_lower: float, least_holding: float, reversible: bool, continuous_time: bool, facts: tuple[Fact, ...]
 ) -> Decay:
-    """`facts` vouch for the gap, the holding and, if it is claimed, reversibility."""
+    """Return the decay that a gap gives. `facts` vouch for it, the holding and any claim of reversibility."""
     numbers: tuple[tuple[str, float], ...] = (("gap, at least", gap_lower),)
     if continuous_time:
         theorem = "In continuous time the norm of e^(tL) on mean-zero functions is at most e^(-t gap)."
@@ -105,11 +104,12 @@ def decay_from_gap(
 
 
 def decay_from_beta(beta_upper: float, facts: tuple[Fact, ...]) -> Decay:
+    """Return the decay that a proved bound on beta gives."""
     return Decay(_lowered(-math.log(beta_upper), LIBM) if beta_upper > 0 else math.inf, facts)
 
 
 def decay_from_margin(margin_lower: float, facts: tuple[Fact, ...]) -> Decay:
-    """From a lower bound on 1 - beta, which keeps the digits that beta loses."""
+    """Return the decay from a lower bound on 1 - beta, which keeps the digits that beta loses."""
     return Decay(_rate(margin_lower), facts, numbers=(("1 - beta, at least", margin_lower),))
 
 

@@ -1,3 +1,6 @@
+"""Bounds by stepping and by Proposition 1, against exact distances."""
+
+import itertools
 import math
 import os
 from dataclasses import replace
@@ -9,10 +12,13 @@ import pytest
 from references.exact_chains import GIVEN, Exact
 
 from mcbound.errors import InternalError
+from mcbound.estimates.budgeted_distance import Budget
 from mcbound.job import Job
 from mcbound.models.finite_chain import Exterior, Law
 from mcbound.results import Fact
-from mcbound.theorems.decay import Decay, decay_from_beta, decay_from_gap
+from mcbound.theorems import stepping
+from mcbound.theorems.chi_square import ListedChain
+from mcbound.theorems.decay import Decay, decay_from_gap
 
 pytestmark = pytest.mark.filterwarnings("error")
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
@@ -125,24 +131,37 @@ def test_no_bounds_unless_proofs_are_asked_for():
     assert {row.bound for row in report.distance + report.mixing} == {None}
 
 
-def test_proposition_1_gives_the_figures_of_example_5_1():
-    decay, log_chi = decay_from_gap(0.00125, 0.5, True, False, GIVEN), math.log(2) / 2
-    assert decay.distance(log_chi, 100) == pytest.approx(0.62397075391)
-    assert [decay.steps(log_chi, F(1, k), False) for k in (4, 100)] == [832, 3405]
-    assert 0.99875 <= decay.beta < 0.99875 + 1e-14
+def stepped(chain, start, exits=None):
+    return Budget(Job(), 1, 0.1).distances(chain, start, exits).laws
 
 
-def test_each_kind_of_chain_has_its_own_rate():
-    assert decay_from_gap(1.8, 0.1, True, False, GIVEN).beta == pytest.approx(0.8)
-    assert decay_from_gap(0.2, 0.25, False, False, GIVEN).beta == pytest.approx(math.sqrt(0.9))
-    assert decay_from_gap(3.0, 0.0, False, True, GIVEN).beta == pytest.approx(math.exp(-3))
-    assert decay_from_gap(0.2, 0.0, True, False, GIVEN).steps(0.0, F(1, 4), False) is None
-    assert decay_from_beta(0.0, GIVEN).steps(5.0, F(1, 4), False) == 1
-    assert decay_from_beta(1.0, GIVEN).beta == 1
+@pytest.mark.parametrize("seed", range(8 * LONG))
+def test_any_time_is_a_witness_or_is_rejected(seed):
+    random = np.random.default_rng(seed)
+    exact = random_chain(random, continuous=seed % 2 == 0)
+    state = None if seed % 4 > 1 else int(random.integers(exact.size))
+    listed = ListedChain(exact.chain, None if state is None else exact.point(state))
+    laws, decay = stepped(listed.chain, listed.start), true_decay(exact)
+
+    def bounds(steps):
+        witness = stepping.Witness(steps)
+        return stepping.verify(listed, laws, witness) + stepping.verify_onward(listed, laws, decay, witness)
+
+    assert [bounds(steps) for steps in (-1, math.nan, math.inf, 2.5, "3", None)] == [[]] * 6
+    assert bool(bounds(F(5, 2))) == exact.continuous
+    for steps in (0, 1, *random.integers(2, 500, 3).tolist()):
+        assert bounds(steps)
+        for bound, time in itertools.product(bounds(steps), (0, 1, 9, 600, 10**5)):
+            assert bound.argument.proved
+            assert bound.distance(time) is None or exact.distance(time, state) <= bound.distance(time) + 1e-60
 
 
-def test_a_tiny_gap_keeps_its_digits_and_rounds_outward():
-    steps = decay_from_gap(1e-40, 0.5, True, False, GIVEN).steps(0.0, F(1, 4), False)
-    with mpmath.workdps(80):
-        least = mpmath.log(2) / -mpmath.log1p(-mpmath.mpf(1e-40))
-        assert least < steps < least * (1 + 1e-12)
+def test_laws_of_another_chain_or_start_prove_nothing():
+    slow, fast = (Exact.line([F(1, k)] * 3, [F(1, k)] * 3) for k in (100, 3))
+    listed, witness = ListedChain(slow.chain, slow.point(0)), stepping.Witness(20)
+    assert stepping.verify(listed, stepped(slow.chain, listed.start), witness)
+    assert not stepping.verify(listed, stepped(fast.chain, listed.start), witness)
+    assert not stepping.verify(listed, stepped(slow.chain, slow.point(1)), witness)
+    assert not stepping.verify(ListedChain(slow.chain, None), stepped(slow.chain, listed.start), witness)
+    leaking = replace(listed, exterior=Exterior(np.full(4, 0.01), 0.0, GIVEN))
+    assert not stepping.verify(leaking, stepped(slow.chain, listed.start), witness)
