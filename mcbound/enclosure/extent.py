@@ -1,8 +1,9 @@
-"""How far along an axis something can happen: where a support ends, or where a formula last changes piece."""
+"""How far along an axis a condition can hold: where a support ends, for instance."""
 
 import numpy as np
 
-from mcbound.enclosure.regions import Box, enclose_boxes
+from mcbound.enclosure.branch_and_bound import branch_and_bound
+from mcbound.enclosure.regions import Box, BoxArray, enclose_boxes
 from mcbound.formula.expr import (
     INF,
     ZERO,
@@ -13,12 +14,15 @@ from mcbound.formula.expr import (
     some,
     split_coefficient,
 )
+from mcbound.numerics.arrays import Ints
 
 FARTHEST = 2.0**50
+"""Single states are told apart out to here."""
 _ROUNDS = 60
 
 
-def _cuts(lo: float, hi: float) -> list[float]:
+def _starts(lo: float, hi: float) -> list[float]:
+    """The first states of consecutive ranges that cover [lo, hi]."""
     if hi - lo <= 64:
         return np.arange(lo, hi + 1).tolist()  # type: ignore[no-any-return]
     doubling = 2.0 ** np.arange(51)
@@ -29,32 +33,32 @@ def _cuts(lo: float, hi: float) -> list[float]:
 
 
 def outermost(condition: Expr, box: Box, axis: int, side: int) -> float | None:
-    """A coordinate past which, on this side (1 or -1) of this axis, the condition surely never holds.
+    """Return a coordinate past which, on this side (1 or -1) of this axis, the condition surely never holds.
 
     It is the last at which the condition may hold, the box's own end if there is none short of that,
-    and None if the condition holds nowhere.
+    and None if the condition holds nowhere. The search keeps ranges of `side` times the coordinate, which between
+    them cover the states at which the condition holds.
     """
-    pending = [sorted((side * box.lo[axis], side * box.hi[axis]))]
-    for _ in range(_ROUNDS):
-        lo, hi = pending.pop()
-        if lo == hi or max(lo, -hi) >= FARTHEST:
-            return side * hi
-        starts = np.array(_cuts(lo, hi))
-        ends = np.append(starts[1:] - 1, hi)
-        lows, highs = (
-            np.tile(np.array(box.lo, float), (len(starts), 1)),
-            np.tile(np.array(box.hi, float), (len(starts), 1)),
-        )
-        lows[:, axis], highs[:, axis] = (starts, ends) if side > 0 else (-ends, -starts)
-        possible = enclose_boxes(condition, box.names, lows, highs, True).hi != 0
-        pending += np.column_stack([starts, ends])[possible].tolist()
-        if not pending:
-            return None
-    return side * pending[-1][1]
+
+    def last(ranges: BoxArray) -> Ints:
+        rows = np.argsort(ranges.hi[:, 0])[-1:]
+        lo, hi = ranges.lo[rows, 0], ranges.hi[rows, 0]
+        return np.asarray(rows[(lo != hi) & (np.maximum(lo, -hi) < FARTHEST)])
+
+    def split(chosen: BoxArray) -> BoxArray:
+        starts = np.array(_starts(chosen.lo.item(), chosen.hi.item()))
+        ends = np.append(starts[1:] - 1, chosen.hi)
+        lo, hi = (np.tile(np.array(corner, float), (len(starts), 1)) for corner in (box.lo, box.hi))
+        lo[:, axis], hi[:, axis] = (starts, ends) if side > 0 else (-ends, -starts)
+        return BoxArray(starts[:, None], ends[:, None])[enclose_boxes(condition, box.names, lo, hi, True).hi != 0]
+
+    first, final = sorted((side * box.lo[axis], side * box.hi[axis]))
+    found = branch_and_bound(BoxArray(np.array([[first]], float), np.array([[final]], float)), last, split, _ROUNDS)
+    return side * float(found.hi.max()) if len(found) else None
 
 
 def vanishes(e: Expr, is_log: bool = False) -> Expr:
-    """The condition that e is 0 (that it is -inf, with `is_log`), in a form that underflow cannot confuse."""
+    """Return the condition that e is 0 (that it is -inf, with `is_log`), in a form that underflow cannot confuse."""
     if e.op == "if":
         return choose(e.args[0], *(vanishes(arg, is_log) for arg in e.args[1:]))
     if is_log:

@@ -1,23 +1,26 @@
-"""A formula over a whole region, bounded or not: enclosures, and infima by branch and bound."""
+"""Boxes, bounded or not: a formula's enclosure on each, and which of its branches apply there."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from mcbound.enclosure.enclose import Encloser
-from mcbound.enclosure.orders import OrderEncloser
-from mcbound.enclosure.power_log import FAR
+from mcbound.enclosure.power_log import FAR, PowerLogEncloser
 from mcbound.formula.expr import COMPARISONS, Expr, compare, nodes, rebuild, rewrite
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.interval import Interval
 
+EXACT_WHOLE = 2.0**52
+"""Below this, floats hold a whole number and the next one exactly."""
+
 
 @dataclass(frozen=True)
 class Box:
-    """Closed ranges, whose ends may be infinite."""
+    """A product of closed ranges, whose ends may be infinite. With `integer`, only its whole points count."""
 
     names: Sequence[str]
     lo: Sequence[float]
@@ -25,8 +28,25 @@ class Box:
     integer: bool = True
 
 
+@dataclass(frozen=True, eq=False)
+class BoxArray:
+    """Many boxes, with a row for each box and a column for each coordinate."""
+
+    lo: Floats
+    hi: Floats
+
+    def __len__(self) -> int:
+        return len(self.lo)
+
+    def __getitem__(self, rows: Any) -> "BoxArray":
+        return BoxArray(self.lo[rows], self.hi[rows])
+
+    def __add__(self, other: "BoxArray") -> "BoxArray":
+        return BoxArray(np.concatenate([self.lo, other.lo]), np.concatenate([self.hi, other.hi]))
+
+
 def _enclosers(names: Sequence[str], lo: Floats, hi: Floats, integer: bool) -> Iterator[tuple[Bools, Encloser]]:
-    """The boxes in groups, by the coordinate that reaches farthest."""
+    """The boxes in groups, each with its Encloser: on the scale of the farthest coordinate, if any is far."""
     near, far = np.minimum(np.abs(lo), np.abs(hi)), np.maximum(np.abs(lo), np.abs(hi))
     reach = np.where(((lo >= FAR) | (hi <= -FAR)) & (far / 1.25 > near), far, 0.0)
     axis = np.where(reach.max(axis=1, initial=0) > 0, reach.argmax(axis=1) if names else 0, -1)
@@ -34,7 +54,7 @@ def _enclosers(names: Sequence[str], lo: Floats, hi: Floats, integer: bool) -> I
     for k in np.unique(axis):
         group = axis == k
         values = {name: Interval(lo[group, j], hi[group, j]) for j, name in enumerate(names)}
-        yield group, Encloser(values, whole) if k < 0 else OrderEncloser(values, whole, names[k])
+        yield group, Encloser(values, whole) if k < 0 else PowerLogEncloser(values, whole, names[k])
 
 
 def _enclose_all(es: Sequence[Expr], names: Sequence[str], lo: Floats, hi: Floats, integer: bool) -> Interval:
@@ -46,12 +66,12 @@ def _enclose_all(es: Sequence[Expr], names: Sequence[str], lo: Floats, hi: Float
 
 
 def enclose_boxes(e: Expr, names: Sequence[str], lo: Floats, hi: Floats, integer: bool = False) -> Interval:
-    """One enclosure a box. `lo` and `hi` have a row for each box and a column for each name."""
+    """Enclose e on each box. `lo` and `hi` have a row for each box and a column for each name."""
     return _enclose_all([e], names, lo, hi, integer)[0]
 
 
 def branch_tests(node: Expr) -> list[Expr]:
-    """The comparisons that decide which piece of a piecewise node applies."""
+    """Return the formulas whose values decide which piece of a piecewise node applies."""
     if node.op in ("min", "max") and len(node.args) <= 4:
         return [compare("le", a, b) for a in node.args for b in node.args if a is not b]
     if node.op == "abs":
@@ -60,6 +80,8 @@ def branch_tests(node: Expr) -> list[Expr]:
 
 
 def _resolve(e: Expr, decided: dict[Expr, float]) -> Expr:
+    """e with these tests replaced by their values, and each `abs`, `min` and `max` that they decide taken."""
+
     def holds(a: Expr | int, b: Expr | int) -> bool:
         test = compare("le", a, b)
         return decided.get(test, test.rational) == 1
@@ -79,7 +101,11 @@ def _resolve(e: Expr, decided: dict[Expr, float]) -> Expr:
 
 
 def pieces(e: Expr, names: Sequence[str], lo: Floats, hi: Floats, integer: bool) -> Iterator[tuple[Bools, Expr]]:
-    """The boxes in groups, each with what e comes to there once its branches are taken."""
+    """Yield groups of the boxes, each with a formula that equals e there wherever e is defined.
+
+    The formula is e with the branches taken that are decided throughout those boxes. Past a dozen groups, the
+    remaining boxes are left out.
+    """
     tests = [t for node in nodes(e) for t in branch_tests(node) if t.variables <= set(names) and t.definite]
     found = _enclose_all(tests, names, lo, hi, integer)
     signatures = np.where((found.lo == found.hi) & np.isfinite(found.lo), found.lo, np.inf).T
@@ -90,5 +116,5 @@ def pieces(e: Expr, names: Sequence[str], lo: Floats, hi: Floats, integer: bool)
 
 
 def on_box(e: Expr, box: Box) -> Expr:
-    """e, with the branches taken that are decided throughout a box."""
+    """Return e with the branches taken that are decided throughout a box."""
     return next(pieces(e, box.names, np.array([box.lo], float), np.array([box.hi], float), box.integer))[1]

@@ -4,13 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from mcbound.enclosure.enclose import Encloser, enclose
-from mcbound.enclosure.orders import Order, OrderEncloser
-from mcbound.enclosure.power_log import FAR
+from mcbound.enclosure.orders import Order
+from mcbound.enclosure.power_log import FAR, PowerLogEncloser
 from mcbound.formula.expr import Expr, rewrite, substitute, var
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
@@ -86,12 +85,15 @@ def _is_long(e: Expr) -> bool:
 
 
 def composed(e: Expr, values: Mapping[str, Expr]) -> Expr:
-    """e at these values of all its variables, for SumEncloser. Unlike `substitute`, it copies nothing."""
+    """Return a node for e at these values of all its variables. Unlike `substitute`, it copies nothing.
+
+    Only a SumEncloser can enclose it.
+    """
     return Expr("composed", (e, *values.values()), tuple(values))
 
 
 def written_out(e: Expr, values: Mapping[str, Expr]) -> Expr:
-    """`substitute`, for a formula with composed parts. Order arithmetic cannot see into those."""
+    """Return e with these values substituted and its `composed` nodes expanded, as order arithmetic needs."""
 
     def rule(node: Expr) -> Expr | None:
         if node.op == "composed":
@@ -103,7 +105,10 @@ def written_out(e: Expr, values: Mapping[str, Expr]) -> Expr:
 
 
 class SumEncloser(Encloser):
+    """An Encloser that takes the like terms of a long sum together, and that knows `composed` nodes."""
+
     def compute(self, e: Expr) -> Interval:
+        """Enclose a formula that has not been met yet."""
         if e.op == "composed":
             return SumEncloser(dict(zip(e.value, map(self, e.args[1:]), strict=True)))(e.args[0])
         if not _is_long(e):
@@ -114,26 +119,28 @@ class SumEncloser(Encloser):
         return sum(map(self.forgetting, _groups(e)[1]), sum(sums, Interval(0.0)))
 
 
-class FarSumming(OrderEncloser, SumEncloser):
+class _FarSumEncloser(PowerLogEncloser, SumEncloser):
+    """A SumEncloser with order arithmetic in RADIUS."""
+
     def rule(self, e: Expr) -> Order | None:
         if not _is_long(e):
             return super().rule(e)
         orders = [self.order(term) for term in _groups(e)[1]]
         for shape, values, joint in _batches(e, self.values):
-            order = OrderEncloser(values, (), RADIUS).order(shape)
-            orders.append(
-                self._total(np.broadcast_to(order.p, joint), np.broadcast_to(order.q, joint), order.c.broadcast(joint))
-            )
+            orders.append(self._total(PowerLogEncloser(values, (), RADIUS).order(shape), joint))
         return self.sum(orders)
 
-    def _total(self, p: Any, q: Any, c: Interval) -> Order:
+    def _total(self, terms: Order, joint: tuple[int, ...]) -> Order:
         """The sum along the first axis, in the largest order there."""
+        p, q = (np.broadcast_to(x, joint) for x in terms.p)
         top = p.max(axis=0)
-        next_top = np.where(p == top, q, -np.inf).max(axis=0)
-        return Order(top, next_top, (c * self.scale(p - top, q - next_top)).sum(axis=0))
+        log_top = np.where(p == top, q, -np.inf).max(axis=0)
+        return Order((top, log_top), self.times(terms.c.broadcast(joint), (p - top, q - log_top)).sum(axis=0))
 
 
 def far_encloser(radius: Floats | float, others: Mapping[str, Interval]) -> Encloser:
-    """For all r from `radius` on, which is at least FAR."""
+    """Return an Encloser for every RADIUS from `radius` on, which must be at least FAR."""
     assert np.all(radius >= FAR)
-    return FarSumming({**others, RADIUS: Interval(radius, np.full_like(radius, math.inf, dtype=float))}, (), RADIUS)
+    return _FarSumEncloser(
+        {**others, RADIUS: Interval(radius, np.full_like(radius, math.inf, dtype=float))}, (), RADIUS
+    )

@@ -1,4 +1,4 @@
-"""Where a formula changes piece."""
+"""Where a formula changes piece or turns. These points only help to place a truncation; no proof rests on them."""
 
 import itertools
 import math
@@ -21,7 +21,7 @@ from mcbound.formula.expr import (
 
 
 def thresholds(e: Expr, box: Box, axis: int) -> set[int]:
-    """The first and last coordinates at which each branch of e that depends on this axis alone switches."""
+    """Return the first and last coordinates at which each branch of e that depends on this axis alone switches."""
     found: set[int] = set()
     name = box.names[axis]
     tests = [test for node in nodes(e) for test in branch_tests(node) if test.variables == {name}]
@@ -36,14 +36,14 @@ def thresholds(e: Expr, box: Box, axis: int) -> set[int]:
 
 
 def directions(count: int) -> list[tuple[int, ...]]:
-    """One way along each axis, and in up to three dimensions along each diagonal too."""
+    """Return one way along each axis, and in up to three dimensions along each diagonal too."""
     if count > 3:
         return [tuple(int(j == k) for j in range(count)) for k in range(count)]
     return [way for way in itertools.product((1, 0, -1), repeat=count) if way > (0,) * count]
 
 
 def slanted_thresholds(e: Expr, box: Box, centre: Sequence[int]) -> set[tuple[int, ...]]:
-    """Points at which the branches of e in several variables switch, along lines through the centre."""
+    """Return points at which the branches of e in several variables switch, along lines through the centre."""
     found: set[tuple[int, ...]] = set()
     tests = [test for node in nodes(e) for test in branch_tests(node) if len(test.variables) > 1]
     tests = [test for test in tests if test.op in COMPARISONS]
@@ -60,7 +60,7 @@ def slanted_thresholds(e: Expr, box: Box, centre: Sequence[int]) -> set[tuple[in
 
 
 def turning_tests(e: Expr) -> list[Expr]:
-    """Comparisons that switch where e may peak or turn smoothly, as exp(-(x - 40)^2) and tanh(x - 40) do at 40."""
+    """Return comparisons that switch where e may peak or turn, as exp(-(x - 40)^2) and tanh(x - 40) do at 40."""
     inner = (node.args[0] for node in nodes(e) if node.op in ("pow", "exp", "tanh"))
     sums = (x for u in inner for x in (u.args if u.op == "mul" else (u,)) if x.op == "add")
     linear = (u for u in sums if all(x.op in ("var", "add", "mul") or not x.variables for x in nodes(u)))

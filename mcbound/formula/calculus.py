@@ -27,7 +27,7 @@ def derivative(e: Expr, name: str) -> Expr:
         return ZERO
     if e.op == "var":
         return ONE
-    if e.op in ("floor", "lt", "le", "eq", "between", "fold", "steady"):
+    if e.op in ("floor", "lt", "le", "eq", "between", "fold", "zero_if_constant"):
         return _no_jump(e)
     slopes = [derivative(arg, name) for arg in e.args]
     u, v, du, dv = e.args[0], e.args[-1], slopes[0], slopes[-1]
@@ -64,7 +64,7 @@ def derivative(e: Expr, name: str) -> Expr:
 
 def _no_jump(e: Expr) -> Expr:
     """0, and undefined where e may jump. As a `between`, it cannot cancel against a copy and so hide the jump."""
-    return call("between", 0, call("steady", e))
+    return call("between", 0, call("zero_if_constant", e))
 
 
 def _outer_slope(e: Expr) -> Expr:

@@ -212,7 +212,7 @@ class _Evaluator:
                     except ArithmeticError:
                         continue
                 return self(e.args[-1])
-            case "between" | "steady":
+            case "between" | "zero_if_constant":
                 raise Undecided("only a range is known for it")
         return _apply(e.op, [self(arg) for arg in e.args])
 

@@ -237,6 +237,25 @@ def meet(*forms: Expr) -> Expr:
     return flat[0] if len(flat) == 1 or flat[0].op == "const" else Expr("meet", flat)
 
 
+def given(guard: Expr, value: Term) -> Expr:
+    """Return a node that is `value` where `guard` is defined, and is undefined elsewhere.
+
+    It carries the domain of a formula over to a rewriting that is right only there.
+    """
+    return call("given", guard, value)
+
+
+def between(a: Term, b: Term) -> Expr:
+    """Return a node for some unknown value between a and b, such as the point in the mean value theorem.
+
+    Two copies may stand for different values, so they never cancel:
+
+    >>> between(0, 1) - between(0, 1)
+    add(between(0, 1), mul(-1, between(0, 1)))
+    """
+    return call("between", a, b)
+
+
 def call(name: str, *arguments: Term) -> Expr:
     args = tuple(map(const, arguments))
     if name in ("min", "max"):
@@ -272,7 +291,7 @@ def rational_value(name: str, values: list[Fraction]) -> Fraction | int | None:
             return 0
         case "log" | "ln" | "lgamma" if x == 1 or (name == "lgamma" and x == 2):
             return 0
-        case "steady":
+        case "zero_if_constant":
             return 0
     return None
 

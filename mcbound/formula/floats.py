@@ -44,7 +44,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "lookup": _lookup,
     "between": lambda a, b: (a + b) / 2,
     "given": lambda guard, x: np.where(np.isnan(guard), np.nan, x),
-    "steady": np.zeros_like,
+    "zero_if_constant": np.zeros_like,
 }
 _constants: dict[Expr, Any] = {}
 

@@ -24,7 +24,7 @@ def cells_around(rng, cells, states, cuts=(1, 8, 30)):
         within = all(
             lo <= n <= hi for lo, n, hi in zip(cells.lo[:, k].tolist(), (a, b), cells.hi[:, k].tolist(), strict=True)
         )
-        return within and float(cells.least[1, k]) <= Fraction(b, a) <= float(cells.most[1, k])
+        return within and float(cells.ratio_lo[1, k]) <= Fraction(b, a) <= float(cells.ratio_hi[1, k])
 
     found = cells[[next(k for k in range(len(cells)) if holds(cells, k, x)) for x in states]]
     for _ in range(rng.choice(cuts)):
