@@ -10,10 +10,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 COUNTABLE = ["hypotheses/countable/countable_chain.py", "hypotheses/countable/holding.py"]
+LATTICE = ["drift", "killed_chain", "heavy_tail", "foster", "mass_outside"]
 FAMILIES = {
     "finite": ["theorems/finite/*.py", "theorems/canonical_paths.py", "hypotheses/*.py"],
     "birth-death": ["theorems/countable/birth_death*.py", *COUNTABLE],
-    "lattice": ["theorems/countable/drift.py", *COUNTABLE],
+    "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), *COUNTABLE],
     "reals": ["theorems/reals/*.py"],
 }
 

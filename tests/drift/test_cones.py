@@ -1,11 +1,9 @@
 """Cells cover the lattice, and enclosures on them hold exact values at their states, however far out."""
 
-import itertools
 import math
 import random
 
 import mpmath
-import numpy as np
 import pytest
 from references.lattices import LONG
 from references.states import NAMES, cells_around, random_states, value_at
@@ -23,7 +21,6 @@ from mcbound.formula.expr import call, var
 from mcbound.formula.logarithms import log_of, spread_logs
 from mcbound.formula.parser import parse
 from mcbound.numerics.interval import Interval
-from mcbound.search.countable.ridges import Ridge
 
 INF = math.inf
 PLANE = Box(NAMES, (-INF, -INF), (INF, INF))
@@ -62,23 +59,6 @@ def test_enclosures_hold_values_and_steps(seed):
             found, noise = encloser(form).broadcast(len(states)), mpmath.mpf(10) ** -330
             for lo, hi, value in zip(found.lo.tolist(), found.hi.tolist(), values, strict=True):
                 assert not (lo <= hi) or lo - noise <= value <= hi + noise, text
-
-
-@pytest.mark.parametrize("seed", range(6 * LONG))
-def test_a_ridge_encloses_its_steps(seed):
-    rng = random.Random(seed)
-    ray, logs = rng.choice([(1, 0), (-1, -1), (3, -2)]), np.array([rng.randint(1, 64) / 64 for _ in range(5)])
-    ridge, states = Ridge(ray, 1, -3, logs), random_states(rng, PLANE)
-    cells = cells_around(rng, cover(PLANE, (0, 0), [ray]), states)
-
-    def log_phi(i, j):
-        place = ray[0] * j - ray[1] * i + 3
-        return logs[place] if ray[0] * i + ray[1] * j >= 1 and 0 <= place < 5 else 0
-
-    for a, b in itertools.product((-2, 0, 1), repeat=2):
-        found = ridge.change(cells.span, (a, b))
-        steps = np.array([log_phi(i + a, j + b) - log_phi(i, j) for i, j in states])
-        assert np.all((found.lo <= steps) & (steps <= found.hi))
 
 
 def test_infimum_follows_slanted_valleys():

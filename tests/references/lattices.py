@@ -1,5 +1,6 @@
 """Specs of chains on lattices, and their gaps on a large box by SciPy alone."""
 
+import functools
 import itertools
 import os
 
@@ -8,8 +9,14 @@ from scipy.sparse import coo_array, diags_array
 from scipy.sparse.linalg import eigsh
 
 from mcbound.analysis import analyse
+from mcbound.formula.bind import Binder
+from mcbound.formula.expr import var
+from mcbound.formula.parser import parse
+from mcbound.hypotheses.countable.lattice_facts import lattice_facts
 from mcbound.job import Job
+from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.spec.load import load_spec
+from mcbound.spec.model import Formula
 
 LONG = int(os.environ.get("MCBOUND_LONG", 1))
 QUADRANT, PLANE = "i: [0, inf], j: [0, inf]", "i: [-inf, inf], j: [-inf, inf]"
@@ -20,6 +27,19 @@ def report_of(text, only=("proof",)):
     return analyse(load_spec("-", text=text), Job(only=frozenset(only)))
 
 
+def chain_of(text):
+    return CountableChain(load_spec("-", text=text))
+
+
+@functools.cache
+def chain_and_facts(text):
+    return (chain := chain_of(text)), lattice_facts(chain)
+
+
+def formula(text):
+    return Formula(Binder().value(parse(text), {name: var(name) for name in "ijk"}), text)
+
+
 def metropolis(log_target, space, rest=""):
     return f'chain: {{kind: metropolis, integers: {{{space}}}, log_target: "{log_target}"}}\n{rest}'
 
@@ -27,6 +47,15 @@ def metropolis(log_target, space, rest=""):
 def network(rates, rest=""):
     moves = ", ".join(f'{{to: {{i: i + {a}, j: j + {b}}}, prob: "{rate}"}}' for (a, b), rate in rates.items())
     return f"chain: {{kind: moves, time: continuous, integers: {{{QUADRANT}}}, moves: [{moves}]{rest}}}"
+
+
+POISSON = network({(1, 0): "2", (-1, 0): "i", (0, 1): "1", (0, -1): "2*j"})
+"""Two M/M/inf queues. The gap is 1, and pi is Poisson(2) times Poisson(1/2)."""
+GEOMETRIC = network({(1, 0): "1", (-1, 0): "4", (0, 1): "1", (0, -1): "9"})
+"""Two M/M/1 queues. The gap is (2 - 1)^2 = 1, and pi(i, j) is proportional to 4^-i 9^-j."""
+BAD_BOXES = [(), ((0, 5),), ((5, 0), (0, 5)), ((-3, 5), (0, 5)), ((0, 5.5), (0, 5)), ((0, np.nan), (0, 5))]
+BAD_BOXES += [((0, np.inf), (0, 5)), ((0, 0), (0, 0)), ((0, 10**8), (0, 10**8)), ((2**40, 2**40 + 5), (0, 5))]
+"""None of these is a box of a quadrant on which a theorem can work."""
 
 
 def function_of(text):

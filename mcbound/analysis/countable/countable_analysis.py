@@ -29,8 +29,8 @@ from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.numerics.interval import Interval
 from mcbound.results import ChainSummary, Fact, Gap, Observable, PathBound, Report, State
+from mcbound.search.countable.lattice_gap import LatticeGap
 from mcbound.theorems.canonical_paths import implied_gap
-from mcbound.theorems.countable.drift import Drift
 from mcbound.theorems.countable.infinite_paths import InfinitePaths
 from mcbound.theorems.decay import Decay
 from mcbound.truncations.placement import place_truncations
@@ -55,7 +55,7 @@ class CountableAnalysis(ChainAnalysis):
         truncated = self.series.windows[-1].chain.reversible
         if not self.facts.reversible.holds and truncated.fails and chain.walk:
             self.facts = replace(self.facts, reversible=truncated)
-        self._drift: Drift | None = None
+        self._drift: LatticeGap | None = None
 
     def prove_gap(self) -> GapProofs:
         """Return the bounds of the theorems whose structure the chain has. They may settle a hypothesis too."""

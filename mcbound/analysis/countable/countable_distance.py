@@ -17,9 +17,10 @@ from mcbound.hypotheses.countable.truncation import Truncation
 from mcbound.models.finite_chain import FiniteChain, Law
 from mcbound.models.starting_law import point_law, start_point, start_row, weighted_law
 from mcbound.results import Report
+from mcbound.search.countable.lattice_gap import LatticeGap
 from mcbound.spec.model import Density
 from mcbound.theorems.chi_square import ListedChain
-from mcbound.theorems.countable.drift import Drift
+from mcbound.theorems.countable import mass_outside
 from mcbound.theorems.decay import Decay
 from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, most_states
@@ -33,17 +34,17 @@ def start_or_mode(series: Enlargements) -> list[int]:
 
 
 def countable_distances(
-    report: Report, series: Enlargements, facts: Facts, drift: Drift | None, decay: Decay, trusted: bool
+    report: Report, series: Enlargements, facts: Facts, drift: LatticeGap | None, decay: Decay, trusted: bool
 ) -> DistanceSources | None:
     """Return the sources of the distances, or None with a note. `trusted` says that truncations miss no mass."""
     chain, job, layout, spec = series.chain, series.job, series.layout, series.chain.spec
     weight, point = spec.start.weight if spec.start else None, start_or_mode(series)
     spread = weight and mass_ranges(Density(weight), chain.space, job)
     layout = layout.including(spread if spread else [(x, x) for x in point])
-    if drift and drift.witness and not chain.axis_weights:
+    if condition := drift.condition if drift and not chain.axis_weights else None:
         # The bound on the mass outside needs the box of the drift proof, which has its own margins.
         narrow = tuple((below // 4 + 1, above // 4 + 1) for below, above in layout.margins)
-        layout = replace(layout.including(layout.ranges()).including(drift.witness[2]), margins=narrow)
+        layout = replace(layout.including(layout.ranges()).including(list(condition.box)), margins=narrow)
     factors = _margin_factors(
         layout, most_states(chain, job), (report.gap.truth or 0.0) * float(min(max(spec.steps or [0]), 10**300))
     )
@@ -61,8 +62,10 @@ def countable_distances(
         return window, finite, point_law(finite.size, start_row(spec, finite.states, point))
 
     window, finite, start = started(factors[0])
-    outside = drift.mass_outside(chain.walk, window) if drift and chain.walk and not chain.axis_weights else None
-    exterior = truncation.exterior(chain, facts, window, outside)
+    mass = condition and mass_outside.verify(chain, facts, mass_outside.Witness(tuple(window.ranges), condition), job)
+    exterior = truncation.exterior(chain, facts, window, mass.upper if mass and mass.proved else None)
+    if mass and exterior:
+        report.proofs.append(mass)
     if not (trusted or exterior or decay.uniform):
         job.note("Distances are not given: nothing is known of the stationary mass outside a truncation.")
         return None

@@ -6,8 +6,8 @@ from mcbound.hypotheses.countable.density_sum import log_total
 from mcbound.hypotheses.countable.facts import Facts
 from mcbound.job import Job
 from mcbound.results import Bound, Fact
+from mcbound.search.countable.lattice_gap import LatticeGap, prove_lattice_gap
 from mcbound.theorems.countable.birth_death import line_bounds, product_bound
-from mcbound.theorems.countable.drift import Drift, drift_bounds
 from mcbound.theorems.countable.proposal_ratio import least_log_ratio
 from mcbound.theorems.countable.star import StarBounds
 from mcbound.theorems.decay import Decay
@@ -27,7 +27,7 @@ class GapProofs:
     facts: Facts
     bounds: list[Bound] = field(default_factory=list)
     decays: list[Decay] = field(default_factory=list)
-    drift: Drift | None = None
+    drift: LatticeGap | None = None
 
 
 def _open(known: Facts, *facts: Fact) -> GapProofs:
@@ -58,7 +58,7 @@ def prove_gap(truncator: Truncator, known: Facts, layout: Placement, job: Job) -
     closed = any(bound.upper <= max(1.05 * bound.lower, 1e-15) for bound in found.bounds)
     long = bool(chain.factors and found.bounds) and max(last - first for first, last in layout.ranges()) > _LONG
     if walk and (chain.spec.lyapunov or not (closed or long)):
-        found.drift = drift_bounds(chain, known, walk, layout, job)
+        found.drift = prove_lattice_gap(chain, known, walk, layout, job)
         found.bounds += found.drift.bounds
-        found.facts = known if found.drift.law is None else replace(known, law=found.drift.law)
+        found.facts = found.drift.facts
     return found
