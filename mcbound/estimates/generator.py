@@ -14,6 +14,8 @@ from mcbound.numerics.lanczos import Apply
 from mcbound.numerics.sparse import Sparse
 from mcbound.results import Fact
 
+_TOO_WIDE = "The chain mixes too slowly to resolve: its kernel is too wide in range to list."
+
 VISIBLE = -600 * math.log(10)
 
 
@@ -90,12 +92,15 @@ def listed(chain: FiniteChain, job: Job) -> FiniteChain | None:
         return chain
     size = chain.size
     if chain.log_pi.min() < -600:
-        job.note("The chain mixes too slowly to resolve: its kernel is too wide in range to list.")
+        job.note(_TOO_WIDE)
         return None
     seconds = size * step_seconds(size, 3 * chain.operator.cost) + 2e-9 * size**3 / 3
     if not job.affords("the spectrum of a kernel that mixes very slowly", seconds, 1.5e-7 * size**2):
         return None
     kernel = np.column_stack([chain.operator.pull(column) for column in np.eye(size)])
+    if not np.all(np.count_nonzero(kernel, axis=1) > (kernel.diagonal() != 0)):  # Some state's moves all underflow.
+        job.note(_TOO_WIDE)
+        return None
     return with_kernel(chain, kernel, chain.continuous_time)
 
 
