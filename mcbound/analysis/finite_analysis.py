@@ -29,9 +29,9 @@ from mcbound.numerics.interval import Interval
 from mcbound.paths.choose import path_system
 from mcbound.results import Bound, ChainSummary, Detail, Fact, Gap, Observable, Report, State
 from mcbound.search.finite_gap import finite_bounds
+from mcbound.search.path_lengths import PathConstants, path_bounds
 from mcbound.search.pivot_bisection import pivot_bound
 from mcbound.spec.model import Spec
-from mcbound.theorems.canonical_paths import PathConstants, path_bounds
 from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
 from mcbound.theorems.independence import independence_bounds

@@ -10,7 +10,7 @@ from mcbound.estimates.generator import Generator, flow_terms, listed, with_kern
 from mcbound.estimates.slowest import CLEAR, slowest
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
-from mcbound.models.reversal import forgets, multiplicative
+from mcbound.models.reversal import multiplicative, product_cost, product_is_irreducible
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.lanczos import Lanczos
@@ -33,7 +33,7 @@ def true_beta(chain: FiniteChain, generator: Generator, gap: float | None, job: 
     job.stage("beta")
     if chain.continuous_time:
         return Modulus.of(_decay_rate(chain, generator, gap, job), True)
-    if chain.edges is not None and chain.holding is not None and not forgets(chain, chain.holding):
+    if chain.edges is not None and chain.holding is not None and not product_is_irreducible(chain, chain.holding):
         return Modulus(1.0, 0.0)
     unit, root = generator.unit, generator.root
 
@@ -68,9 +68,9 @@ def _from_square(loss: float) -> Modulus:
 def beta_by_product(chain: FiniteChain, job: Job) -> Modulus:
     """1 - beta^2 is the gap of P P*, whose rates are sums of positive terms."""
     assert chain.holding is not None
-    if not forgets(chain, chain.holding):
+    if not product_is_irreducible(chain, chain.holding):
         return Modulus(1.0, 0.0)
-    network = multiplicative(chain, chain.holding, job)
+    network = multiplicative(chain, chain.holding) if fits(job, *product_cost(chain)) else None
     if network is None:
         job.note("The true beta is not given: P P* has too many entries, or its rates underflow.")
     mode = network and slowest(network, job, what="1 - beta")

@@ -1,7 +1,6 @@
 """Decide a finite chain's hypotheses in turn, and assemble the chain. Only here is a WholeChain made."""
 
 import math
-from dataclasses import replace
 
 from mcbound.enclosure.points import Logs
 from mcbound.errors import LimitError
@@ -32,7 +31,7 @@ def whole_chain(spec: Spec, table: WholeTransitions, job: Job) -> tuple[WholeCha
         Fact(VALID, True, "every formula was evaluated at every state, exactly where rounding left doubt"),
         Fact(IRREDUCIBLE, True, f"its {chain.size:,} states form one communicating class"),
     )
-    return WholeChain(**vars(replace(chain, facts=facts))), kept
+    return WholeChain(**vars(chain), facts=facts), kept
 
 
 def assemble(spec: Spec, table: Transitions, job: Job, known: Fact | None = None) -> FiniteChain:

@@ -74,6 +74,6 @@ def finite_chain(spec: Spec, table: Transitions, weights: Logs, reversible: Fact
         2 * table.holding_error + 4 * EPS,
         reversible,
         period,
-        operator=operator,
-        scan=Scan(spec.chain.scan == "systematic", spec.lazy) if isinstance(spec.chain, model.GibbsSpec) else None,
+        operator,
+        Scan(spec.chain.scan == "systematic", spec.lazy) if isinstance(spec.chain, model.GibbsSpec) else None,
     )

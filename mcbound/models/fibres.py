@@ -3,9 +3,6 @@
 A fibre is a set of states that differ in one given coordinate alone. An update averages over fibres, so a
 random scan is B B', where B takes fibres to states. Its nonzero spectrum is that of B' B: the chain that
 draws a state from the fibre, picks a coordinate, and moves to that coordinate's fibre through the state.
-
-Let g be that chain's gap. With two coordinates, 1 - 2g is the cosine rho of the least angle between the two
-updates' ranges. A sweep then has norm rho, eigenvalue rho^2 and Poincare gap 1 - rho (1 + rho) / 2.
 """
 
 from dataclasses import dataclass
@@ -21,6 +18,8 @@ from mcbound.numerics.logspace import log_sum_by, magnitude
 
 @dataclass(frozen=True, eq=False)
 class Fibres:
+    """The chain of fibres, and where each state lies among them."""
+
     network: Network
     through: Ints
     """For each coordinate, the fibre through each state."""
@@ -35,7 +34,7 @@ def _labels(others: Ints) -> Ints:
 
 
 def fibres_of(chain: FiniteChain) -> Fibres | None:
-    """None unless the chain is a Gibbs sampler too large to list, whose fibres make a smaller problem."""
+    """The chain of fibres of a Gibbs sampler too large to list, if that is the smaller problem; otherwise None."""
     size, count = chain.states.points.shape
     if chain.scan is None or chain.operator is None or not 2 <= count <= 4:
         return None

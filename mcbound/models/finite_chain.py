@@ -130,8 +130,6 @@ class FiniteChain:
     """A bound on the absolute error of each holding probability."""
     reversible: Fact
     period: int = 1
-    facts: tuple[Fact, ...] = ()
-    """What any proof about this chain rests on: valid rates, irreducibility, the stationary law."""
     operator: Operator | None = None
     scan: Scan | None = None
 

@@ -1,4 +1,4 @@
-"""The reversible chains that hold a chain's Poincare gap and its norm: (L + L*)/2 and P P*."""
+"""A chain's additive and multiplicative reversibilisations, (L + L*)/2 and P P*, which hold its gap and its norm."""
 
 import math
 from dataclasses import dataclass
@@ -8,11 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
-from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
-from mcbound.numerics.budget import fits
 from mcbound.numerics.gth import Elimination
+from mcbound.numerics.inertia import SymmetricMatrix
 from mcbound.numerics.logspace import log_add, magnitude
 from mcbound.numerics.ordering import Ordering
 from mcbound.numerics.sparse import Sparse
@@ -41,11 +40,12 @@ class Network:
 
     @cached_property
     def log_unit(self) -> float:
-        """`matrix` is in units of the largest rate, so that it stays within the floats."""
+        """The log of the largest rate. `matrix` is in that unit, so that it stays within the floats."""
         return float(self.edges.log_rates.max())
 
     @cached_property
     def leaving(self) -> Floats:
+        """The total rate out of each state, over e^log_unit."""
         return np.add.reduceat(np.exp(self.edges.log_rates - self.log_unit), self.edges.indptr[:-1])
 
     @cached_property
@@ -68,8 +68,13 @@ class Network:
         return 1.01 * (2 * math.expm1(total) * float(self.leaving.max()) + math.exp(total) * summing) + 1e-290
 
     @cached_property
+    def symmetric(self) -> SymmetricMatrix:
+        """`matrix` with its error, ready for proofs by inertia."""
+        return SymmetricMatrix(self.matrix, self.radius())
+
+    @cached_property
     def ordering(self) -> Ordering:
-        """With the heaviest state last, where solutions are held at 0."""
+        """An order of elimination with the heaviest state last, where solutions are held at 0."""
         return ordering_of(self.edges, int(np.argmax(self.log_pi)))
 
 
@@ -112,7 +117,7 @@ def additive(chain: FiniteChain) -> Network:
     return _both_ways(chain.edges, chain.log_pi, -math.log(2), chain.edges.error + 2 * chain.pi_error)
 
 
-def forgets(chain: FiniteChain, holding: Floats) -> bool:
+def product_is_irreducible(chain: FiniteChain, holding: Floats) -> bool:
     """Whether P P* is irreducible. If not, some function keeps its whole norm through a step: beta is 1."""
     assert chain.edges is not None
     size = chain.size
@@ -123,15 +128,25 @@ def forgets(chain: FiniteChain, holding: Floats) -> bool:
     return bool(connected_components(before_and_after, directed=False)[0] == 1)
 
 
-def multiplicative(chain: FiniteChain, holding: Floats, job: Job) -> Network | None:
-    """P P* with these holding probabilities, taken as exact. None if it is too full, or falls apart."""
+def _product_operations(edges: Edges) -> tuple[float, bool]:
+    """The multiply-adds of a sparse product P P*, and whether a dense one is quicker."""
+    operations = float(np.square(np.bincount(edges.heads) + 1.0).sum())
+    return operations, operations > edges.size**3 / 50
+
+
+def product_cost(chain: FiniteChain) -> tuple[float, float]:
+    """The seconds and gigabytes that `multiplicative` takes."""
+    assert chain.edges is not None
+    operations, dense = _product_operations(chain.edges)
+    entries = min(operations, chain.size**2)
+    return (5e-11 * chain.size**3 if dense else 3e-9 * operations) + 2e-7 * entries, 1.5e-7 * entries
+
+
+def multiplicative(chain: FiniteChain, holding: Floats) -> Network | None:
+    """P P* with these holding probabilities, taken as exact. None if it falls apart once tiny rates are left out."""
     edges, size = chain.edges, chain.size
     assert edges is not None
-    operations = float(np.square(np.bincount(edges.heads) + 1.0).sum())
-    dense = operations > size**3 / 50
-    entries = min(operations, size**2)
-    if not fits(job, (5e-11 * size**3 if dense else 3e-9 * operations) + 2e-7 * entries, 1.5e-7 * entries):
-        return None
+    dense = _product_operations(edges)[1]
     tilt = chain.log_pi[edges.tails] - chain.log_pi[edges.heads]
     stay = diags_array(holding)
     step = edges.rates + stay

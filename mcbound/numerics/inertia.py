@@ -6,7 +6,7 @@ The factorisation is not trusted. δ is its computed residual, plus the rounding
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -34,6 +34,11 @@ class Shift:
     """The order in which to eliminate the rows. Without one, the matrix is factored as a dense one."""
     dense_rows: int = 0
     """How many rows at the end of the order are factored as a dense block."""
+
+
+def orders(name: str, shifts: Sequence[Shift]) -> tuple[tuple[str, Any], ...]:
+    """The order in which the first of the shifts eliminates the rows of the named matrix, if it gives one."""
+    return tuple((f"order of elimination of {name}", shift.order) for shift in shifts[:1] if shift.order is not None)
 
 
 class SymmetricMatrix:
@@ -71,6 +76,15 @@ class SymmetricMatrix:
                     lower = max(lower, float(ends.lo))
         return lower, upper
 
+    def numbers(self, name: str, shifts: Sequence[Shift]) -> tuple[tuple[str, float], ...]:
+        """What a reader needs to redo `enclose` at these shifts. `name` is the matrix's."""
+        found: list[tuple[str, float]] = [(f"error in {name}", self.radius)]
+        for k, shift in enumerate(shifts, 1):
+            negative, delta = self.inertia(shift)
+            found += [(f"shift {k} of {name}", shift.value), (f"negative pivots at shift {k} of {name}", negative)]
+            found += [(f"delta at shift {k} of {name}", delta * self.unit)]
+        return tuple(found)
+
     def inertia(self, shift: Shift) -> tuple[int, float]:
         """The count k of negative pivots at this shift, and δ in units of `unit`. δ is inf if nothing was shown."""
         if shift not in self._counts:
@@ -82,7 +96,7 @@ class SymmetricMatrix:
 
     @np.errstate(all="ignore")
     def _factor(self, value: float, order: Ints | None, dense_rows: int) -> tuple[int, float]:
-        if not abs(value) < 1e100:
+        if not (abs(value) < 1e100 and self.radius < math.inf):
             return 0, math.inf
         if order is None or not self.sparse:
             return _dense_inertia(self.scaled.toarray() if self.sparse else self.scaled, value)

@@ -34,7 +34,7 @@ class PathSystem(ABC):
     name: str
 
     def __init__(self, chain: FiniteChain, edges: Edges) -> None:
-        self.states = chain.states
+        self.chain, self.states = chain, chain.states
         self.log_pi = chain.log_pi
         self.edges = edges
 
@@ -68,6 +68,7 @@ class PathSystem(ABC):
         return found
 
     def refusal(self, tail: State, head: State) -> InputError:
+        """The error for a path that needs an edge which the chain lacks."""
         return InputError(
             f"{self.name} paths cross the edge from {tail} to {head}, which has probability 0; "
             "use `paths: geodesic`, which suits every chain"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from mcbound.models.finite_chain import FiniteChain
+from mcbound.models.finite_chain import WholeChain
 from mcbound.results import Bound
 from mcbound.theorems.finite import pivots
 
@@ -33,7 +33,7 @@ def t_below(jacobi: pivots.Jacobi, ceiling: float, first: float = 0.0, last: flo
     return _threshold(lambda t: jacobi.lower(t, first, last) == t, ceiling, ceiling)[0]
 
 
-def pivot_bound(chain: FiniteChain, hint: float | None) -> Bound:
+def pivot_bound(chain: WholeChain, hint: float | None) -> Bound:
     """The gap of a finite birth-death chain, enclosed by its pivots."""
     model = pivots.BirthDeathChain(chain)
     above = t_above(model.jacobi, hint)

@@ -14,15 +14,18 @@ from scipy.linalg import eigvalsh_tridiagonal
 from scipy.sparse import csr_array
 
 from mcbound.errors import InputError, Location
+from mcbound.estimates.path_estimates import estimate_paths
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, States, WholeChain
 from mcbound.numerics.interval import Interval
 from mcbound.paths import geodesic
 from mcbound.paths.choose import path_system
+from mcbound.paths.congestion import Congestion
 from mcbound.results import Fact
+from mcbound.search import path_lengths
+from mcbound.search.path_lengths import path_bounds
 from mcbound.spec.model import Paths
-from mcbound.theorems import canonical_paths as congestion
-from mcbound.theorems.canonical_paths import implied_gap, path_bounds
+from mcbound.theorems.canonical_paths import Witness, implied_gap, verify
 
 SEEDS = range(6 * int(os.environ.get("MCBOUND_LONG", 1)))
 SYSTEMS = ["linear", "hub", "coordinate", "coordinate-symmetric", "geodesic", "explicit"]
@@ -193,6 +196,7 @@ def test_constants_are_tight_upper_bounds_and_their_gaps_hold(name, seed):
     result = path_bounds(
         case.chain, case.system, Job(detail=True), tuned=True, log_lengths=lambda ends: Interval(given[ends])
     )
+    values = estimate_paths(case.system, Job(), lambda ends: Interval(given[ends])).values
     for constant, lengths in {
         "eta": None,
         "K": dict.fromkeys(case.edges, 1),
@@ -202,12 +206,16 @@ def test_constants_are_tight_upper_bounds_and_their_gaps_hold(name, seed):
         terms, bound = case.terms(lengths), result.bounds[constant]
         assert max(terms.values()) <= bound.constant <= max(terms.values()) * (1 + 1e-9)
         worst = tuple(case.points.index(tuple(np.atleast_1d(end))) for end in bound.bottleneck)
-        assert float(terms[worst]) == pytest.approx(result.values[constant], rel=1e-12)
+        assert float(terms[worst]) == pytest.approx(values[constant], rel=1e-12)
     np.testing.assert_allclose(result.congestion, [float(term) for term in case.terms().values()])
     assert 1 <= result.bounds["tuned"].constant / case.best_constant() <= 1.01
     gap = case.gap()
     assert all(0 < bound.gap <= gap and bound.status == "proved" for bound in result.bounds.values())
     assert all(proof.proved for proof in result.proofs)
+
+
+def estimates(chain, name="auto"):
+    return estimate_paths(path_system(chain, Paths(name), Job()), Job()).values
 
 
 def constants(chain, name="auto", job=None, **options):
@@ -234,7 +242,7 @@ def test_tuning_copes_with_a_varying_drift_and_says_when_it_stops_early(monkeypa
     up, down = (np.exp(logs) for logs in chain.edges.line)
     gap = eigvalsh_tridiagonal(up + down, np.sqrt(up[1:] * down[:-1]), select="i", select_range=(0, 0))[0]
     assert 0.99 * gap <= constants(chain, tuned=True).bounds["tuned"].gap <= gap
-    monkeypatch.setattr(congestion, "_MOST_PASSES", 2)
+    monkeypatch.setattr(path_lengths, "_MOST_PASSES", 2)
     assert 0 < constants(chain, job=job, tuned=True).bounds["tuned"].gap <= gap
     assert "stopped early" in job.notes[0]
 
@@ -245,17 +253,18 @@ def test_geodesics_past_the_floats_compiled_and_in_threads(monkeypatch, room):
     monkeypatch.setattr(geodesic, "_RANGE", room)
     monkeypatch.setattr(geodesic, "_BATCH_STEPS", 5_000_000)
     graph = nx.Graph((3 * i + a, 3 * i + 3 + b) for i in range(659) for a in range(3) for b in range(3))
-    result = constants(uniform(graph), "geodesic")
+    chain = uniform(graph)
+    congestion = Congestion(path_system(chain, Paths("geodesic"), Job()))
     # The middle edges share the pairs that straddle them, and carry some pairs within their two layers.
     eta = (990 * 990 / 9 + 2 * 2 / 6) / 1980
-    assert result.values["eta"] == pytest.approx(eta, rel=1e-10)
-    assert eta <= result.bounds["eta"].constant <= eta * (1 + 1e-7)
+    assert math.exp(congestion.eta.log) == pytest.approx(eta, rel=1e-10)
+    assert eta <= verify(chain, congestion, Witness("eta")).constant.upper <= eta * (1 + 1e-7)
 
 
 def test_compiled_geodesics_agree_with_networkx():
     graph = nx.random_regular_graph(8, 360, seed=1)
     betweenness = nx.edge_betweenness_centrality(graph, normalized=False)
-    assert constants(uniform(graph)).values["eta"] == pytest.approx(max(betweenness.values()) / 360)
+    assert estimates(uniform(graph))["eta"] == pytest.approx(max(betweenness.values()) / 360)
 
 
 BOX = list(itertools.product(range(3), range(3)))
@@ -326,13 +335,13 @@ def test_a_constant_past_the_floats_is_no_divergence():
 
 def test_logs_too_large_to_subtract_give_no_constant():
     job = Job()
-    result = constants(metropolis(range(60), -np.exp(np.arange(60)), nx.path_graph(60)), job=job, tuned=True)
-    assert set(result.values.values()) == {None}
+    chain = metropolis(range(60), -np.exp(np.arange(60)), nx.path_graph(60))
+    assert set(constants(chain, job=job, tuned=True).bounds.values()) == {None} and not estimates(chain)
     assert "logarithms" in job.notes[0]
 
 
 def test_an_unverified_law_proves_nothing_and_a_rough_one_costs_its_error():
-    exact = constants(LINE).values["K"]
+    exact = estimates(LINE)["K"]
     unverified = constants(replace(LINE, pi_error=math.inf))
     assert (unverified.bounds["K"].status, unverified.bounds["K"].constant) == ("estimated", exact)
     assert not any(proof.proved for proof in unverified.proofs)

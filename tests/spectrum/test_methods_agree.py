@@ -11,8 +11,8 @@ from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
 from mcbound.models.reversal import additive
 from mcbound.numerics.lanczos import Lanczos
-from mcbound.search.finite_gap import finite_bounds
-from mcbound.theorems.finite.green import log_gap_by_green
+from mcbound.search.finite_gap import finite_bounds, green_witness
+from mcbound.theorems.finite import green
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -43,7 +43,7 @@ def test_a_random_lattice(seed):
 def test_wells_and_elimination_agree_on_a_rugged_landscape(seed):
     rng = np.random.default_rng(seed)
     network = additive(glauber(rng.normal(size=2**7) * rng.choice([3, 20, 100])))
-    log_gap, _ = log_gap_by_green(network, Job())
+    log_gap = green.enclose(network, green_witness(network, Job())).gap.log()
     inverse = inverse_by_wells(network, Job())
     lanczos = Lanczos(lambda vector: -inverse.apply(vector), 2**7, [network.root], keep=True)
     assert lanczos.run(60)

@@ -8,6 +8,7 @@ from mcbound.analysis.finite_analysis import log_lengths
 from mcbound.errors import LimitError
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.limits import is_settled, limit, limit_or_divergence
+from mcbound.estimates.path_estimates import PathEstimates, estimate_paths
 from mcbound.estimates.spectrum import poincare_gap
 from mcbound.hypotheses.countable.truncation import Truncation
 from mcbound.job import Job
@@ -16,7 +17,6 @@ from mcbound.models.lattice import Ranges
 from mcbound.paths.choose import path_system
 from mcbound.results import TruncationRow
 from mcbound.spec.model import Paths
-from mcbound.theorems.canonical_paths import PathConstants, path_bounds
 from mcbound.truncations.placement import Placement, most_states, user_ranges
 from mcbound.truncations.truncator import Truncator
 
@@ -34,7 +34,7 @@ class Enlargements:
     windows: list[Truncation] = field(default_factory=list)
     """The default truncations, whose margins double."""
     _gaps: dict[Truncation, float | None] = field(default_factory=dict)
-    _constants: dict[Truncation, PathConstants] = field(default_factory=dict)
+    _constants: dict[Truncation, PathEstimates] = field(default_factory=dict)
 
     @property
     def chain(self) -> CountableChain:
@@ -106,14 +106,14 @@ class Enlargements:
         system = path_system(wide_enough.chain, self.chain.spec.paths, self.job)
         return system.name if system else None
 
-    def constants(self, window: Truncation, name: str, asked: bool = False) -> PathConstants:
+    def constants(self, window: Truncation, name: str, asked: bool = False) -> PathEstimates:
         if window not in self._constants:
             job = self.job if asked else Job(effort=self.job.effort / 15, detail=self.job.detail)
             spec = self.chain.spec
             system = path_system(window.chain, spec.paths if spec.paths.name != "auto" else Paths(name), job)
             lengths = log_lengths(spec, window.chain)
-            found = system and path_bounds(window.chain, system, job, tuned=False, log_lengths=lengths)
-            self._constants[window] = found or PathConstants()
+            found = system and estimate_paths(system, job, lengths)
+            self._constants[window] = found or PathEstimates()
         return self._constants[window]
 
     def constant(self, paths: str, name: str) -> Estimate | None:

@@ -39,7 +39,7 @@ from mcbound.search.pivot_bisection import t_above, t_below
 from mcbound.theorems.finite import pivots
 
 THEOREM = (
-    f"{pivots.THEOREM} On an infinite range the gap is at most that of any window. It is at least t if, for some "
+    f"{pivots.STATEMENT} On an infinite range the gap is at most that of any window. It is at least t if, for some "
     "v > 0 beyond each end N of the window, b(x) + a(x+1) - a(x)/v(x-1) - b(x+1) v(x) >= t for all x >= N, and the "
     "window's pivots stay positive when b(N) v(N-1) is taken off that corner of J. A lower end is read in the mirror."
 )

@@ -19,7 +19,7 @@ from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.numerics.interval import Interval, up
 from mcbound.results import Bound, Fact, PathBound, State
 from mcbound.spec.model import Density
-from mcbound.theorems.canonical_paths import THEOREMS, implied_gap
+from mcbound.theorems.canonical_paths import STATEMENTS, implied_gap
 from mcbound.theorems.countable.line_paths import divergence, line_constant
 from mcbound.theorems.countable.star import StarBounds
 from mcbound.truncations.placement import Placement
@@ -78,14 +78,14 @@ class InfinitePaths:
         gap = implied_gap(name, constant, rate)
         facts = (*self.facts.basic, Fact(f"every edge's term in {name} is at most the constant", True, how))
         numbers = ((name, constant), *[("q", rate)] * (name == "eta" and self.chain.spec.continuous_time))
-        bound = Bound(name, f"{self.paths} paths, {name}", THEOREMS[name], facts, upper=constant, numbers=numbers)
+        bound = Bound(name, f"{self.paths} paths, {name}", STATEMENTS[name], facts, upper=constant, numbers=numbers)
         self.bounds[name] = PathBound(constant, gap, bound.status, edge)
         self.proofs += [bound, replace(bound, quantity="gap", lower=gap, upper=math.inf)]
 
     def _diverges(self, name: str, reason: str) -> None:
         if name not in self.bounds:
             facts = (*self.facts.basic, Fact(f"{name} diverges", True, reason))
-            theorem = THEOREMS[name] + _DIVERGES.get(name, "")
+            theorem = STATEMENTS[name] + _DIVERGES.get(name, "")
             self.proofs.append(Bound(name, f"{self.paths} paths, {name}", theorem, facts, math.inf, math.inf))
             self.bounds[name] = PathBound(math.inf, 0.0, self.proofs[-1].status)
 

@@ -1,60 +1,47 @@
-"""Enclose the gap of a reversible chain: by inertia where it is clear of rounding, else by elimination."""
+"""The gap of a finite chain, by Sylvester's law of inertia.
 
-import math
+The gap is the least ratio of the Dirichlet form to the variance. In the basis f sqrt(pi) the form is the symmetric
+matrix H, whose lowest eigenvalue 0 belongs to the constants; so the gap is its second. L D L' has as many negative
+eigenvalues as D, by Sylvester's law. By Weyl's inequality, those of H - sI lie within delta of them.
+`numerics.inertia` bounds delta.
+"""
 
-from mcbound.job import Job
+from dataclasses import dataclass
+
 from mcbound.models.reversal import Network
-from mcbound.numerics.eigen import DENSE
-from mcbound.numerics.interval import Interval, exp_down, exp_up
-from mcbound.results import Bound, Fact
-from mcbound.search.shifts import enclose_eigenvalue
-from mcbound.theorems.finite import green
+from mcbound.numerics.inertia import Shift, orders
+from mcbound.numerics.interval import Interval
+from mcbound.results import Bound
+from mcbound.theorems.finite.networks import NetworkGap, Networks, gap_from_log
 
-INERTIA = (
-    "Let H be the Dirichlet form as a symmetric matrix; the gap is its second eigenvalue. If H - sI is "
-    "within delta of L D L', and D has k negative eigenvalues, then H has at most k below s - delta and at "
-    "least k below s + delta (Sylvester, Weyl). delta includes all rounding."
+STATEMENT = (
+    "Let H be the Dirichlet form as a symmetric matrix; the gap is its second eigenvalue. If H - sI is within delta "
+    "of L D L', with L invertible, and D has k negative eigenvalues, then H has at most k eigenvalues below "
+    "s - delta and at least k below s + delta (Sylvester and Weyl; see Horn and Johnson, 1985). delta includes all "
+    "rounding, and each end moves out by the error in H."
 )
 
-TIGHT = 4e-5
-"""The relative width that is good enough."""
-_TINY = 1e-11
-"""Below this share of the largest rate, inertia cannot make a gap tight."""
+
+@dataclass(frozen=True)
+class Witness:
+    """Shifts s beside the gap, in units of the largest rate, each with an order of elimination."""
+
+    shifts: tuple[Shift, ...]
 
 
-def meet(bounds: list[Bound]) -> Interval:
-    lower = max((bound.lower for bound in bounds), default=0.0)
-    return Interval(lower, min((bound.upper for bound in bounds), default=math.inf))
+def enclose(network: Network, witness: Witness) -> NetworkGap:
+    """The enclosure of a network's gap that the shifts prove."""
+    low, high = network.symmetric.enclose(1, *witness.shifts)
+    gap = gap_from_log(network, Interval(max(low, 0.0), high).log() + network.log_unit)
+    numbers = (
+        ("states", network.edges.size),
+        ("log of the largest rate, the unit of H", network.log_unit),
+        *network.symmetric.numbers("H", witness.shifts),
+        ("further error in log gap, from pi", network.distortion),
+    )
+    return NetworkGap(gap, STATEMENT, numbers, orders("H", witness.shifts))
 
 
-def _unscaled(network: Network, log_gap: Interval) -> tuple[float, float]:
-    """From the log of the network's gap to the gap of the chain that it stands for."""
-    log_gap = log_gap + Interval(-network.distortion, network.distortion)
-    low, high = float(log_gap.lo), float(log_gap.hi)
-    return exp_down(low) if low > -math.inf else 0.0, exp_up(high) if high < math.inf else math.inf
-
-
-def network_bounds(
-    network: Network, hint: float | None, facts: tuple[Fact, ...], job: Job, capped: bool = False
-) -> list[Bound]:
-    """`capped` says that the caller has a good enough upper bound already, which saves a factorisation."""
-    size, bounds = network.edges.size, []
-    capped = capped and size > DENSE
-    estimate = math.exp(min(math.log(hint) - network.log_unit, 100.0)) if hint and hint > 0 else None
-    low, high = 0.0, math.inf
-    if estimate is None or estimate > _TINY * network.leaving.max():
-        radius = network.radius()
-        low, high = enclose_eigenvalue(network.matrix, 1, estimate, radius, job, (True, not capped))
-        if (low, high) == (-math.inf, math.inf) and math.isfinite(radius):
-            return []
-        ends = _unscaled(network, Interval(max(low, 0.0), high).log() + network.log_unit)
-        numbers = (("states", size), ("error in H, over the largest rate", radius))
-        bounds.append(Bound("gap", "matrix inertia", INERTIA, facts, *ends, numbers))
-        high = estimate if capped and estimate else high
-    if not high <= low * (1 + TIGHT):
-        # After a fair enclosure this is only a refinement, so it takes a smaller share and leaves no note.
-        found = green.log_gap_by_green(network, Job(effort=job.effort / 3) if high <= low * 1.01 else job)
-        if found:
-            ends, numbers = _unscaled(network, found[0]), (("states", size), ("terms kept", found[1]))
-            bounds.append(Bound("gap", "GTH elimination", green.THEOREM, facts, *ends, numbers))
-    return bounds
+def verify(networks: Networks, witness: Witness) -> Bound:
+    """The bounds on the chain's gap that the shifts prove."""
+    return enclose(networks.additive, witness).bound("matrix inertia", networks.facts)

@@ -16,17 +16,17 @@ from functools import cache, partial
 
 import numpy as np
 
-from mcbound.models.finite_chain import FiniteChain
+from mcbound.models.finite_chain import WholeChain
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.jit import kernel
 from mcbound.results import Bound
 
 METHOD = "birth-death pivots"
-THEOREM = (
+STATEMENT = (
     "Let a birth-death chain have up rates b and down rates a. Put s(0) = b(0) - t, p(x) = a(x+1) + s(x) and "
     "s(x) = b(x) s(x-1)/p(x-1) - t. These are the pivots of J - t, where the Jacobi matrix J holds the nonzero "
-    "spectrum. So gap > t if every p(x) > 0, and gap <= t otherwise."
+    "spectrum. So gap > t if every p(x) > 0, and gap <= t otherwise (Sylvester's criterion)."
 )
 
 _PASSES = 90
@@ -40,6 +40,7 @@ def _positive(
 
     `first` and `last` are taken off J's two corners.
     """
+    # A nudge covers the roundings since the last one, which are at most four. The floor covers underflow.
     nudge, floor = side * 1e-15, side * 1e-305
     s = (b_hi[0] if side > 0 else b_lo[0]) - first
     for x in range(len(b_lo)):
@@ -89,7 +90,7 @@ class Witness:
 class BirthDeathChain:
     """A finite chain that moves only between neighbours, and its Jacobi matrix."""
 
-    def __init__(self, chain: FiniteChain) -> None:
+    def __init__(self, chain: WholeChain) -> None:
         assert chain.edges is not None and chain.edges.line is not None
         self.chain = chain
         self.jacobi = Jacobi(*(Interval.around(logs, chain.edges.error).exp() for logs in chain.edges.line))
@@ -99,4 +100,4 @@ def verify(model: BirthDeathChain, witness: Witness) -> Bound:
     """The bounds on the gap that the pivots prove at the witness's two values of t."""
     lower, upper = max(0.0, model.jacobi.lower(witness.below)), model.jacobi.upper(witness.above)
     numbers = (("states", model.chain.size), ("t below the gap", witness.below), ("t above it", witness.above))
-    return Bound("gap", METHOD, THEOREM, model.chain.facts, lower, upper, numbers)
+    return Bound("gap", METHOD, STATEMENT, model.chain.facts, lower, upper, numbers)

@@ -1,19 +1,38 @@
-"""Any function's Rayleigh quotient is at least the gap. It is summed in logs, so it may be of any size."""
+"""An upper bound on the gap, from any function's Rayleigh quotient.
+
+The gap is defined as the least such quotient, so there is only rounding to bound. The sums are taken in logs, so the
+quotient may be of any size.
+"""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from mcbound.models.finite_chain import Edges, FiniteChain
+from mcbound.models.finite_chain import Edges, WholeChain
 from mcbound.numerics.arrays import EPS, LIBM, Floats
 from mcbound.numerics.interval import exp_up
 from mcbound.numerics.logspace import log_sum, magnitude
 from mcbound.results import Bound
 
-THEOREM = (
-    "For any function f that is not constant, gap <= E(f) / Var(f), where "
-    "E(f) = 1/2 sum pi(x) r(x,y) (f(x) - f(y))^2. Here f is the computed slow eigenfunction."
+STATEMENT = (
+    "For any function f that is not constant, gap <= E(f) / Var(f), where E(f) = 1/2 sum pi(x) r(x,y) (f(x) - f(y))^2 "
+    "and r(x,y) is the rate from x to y. This is the definition of the gap."
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """The function f, with one value a state. The slow eigenfunction is the best."""
+
+    function: Floats
+
+
+def verify(chain: WholeChain, witness: Witness) -> Bound:
+    """The upper bound on the gap that the function proves."""
+    assert chain.edges is not None
+    upper = rayleigh_quotient(chain.edges, chain.log_pi, chain.pi_error, witness.function)
+    return Bound("gap", "Rayleigh quotient", STATEMENT, chain.facts, upper=upper, vectors=(("f", witness.function),))
 
 
 def _log_moment(log_weights: Floats, values: Floats, power: int) -> tuple[float, float]:
@@ -23,16 +42,12 @@ def _log_moment(log_weights: Floats, values: Floats, power: int) -> tuple[float,
     return log_sum(log_weights + power * logs), error + EPS * len(values)
 
 
-def rayleigh_bound(chain: FiniteChain, function: Floats) -> Bound:
-    assert chain.edges is not None
-    upper = rayleigh_quotient(chain.edges, chain.log_pi, chain.pi_error, function)
-    return Bound("gap", "Rayleigh quotient", THEOREM, chain.facts, upper=upper)
-
-
 @np.errstate(all="ignore")
 def rayleigh_quotient(edges: Edges, log_pi: Floats, pi_error: float, function: Floats) -> float:
     """An upper bound on E(f) / Var(f); inf if f is of no use."""
-    if not (np.abs(function).max() < 1e307 and pi_error < 0.01 and edges.error < 0.01):
+    function = np.asarray(function, dtype=np.float64)
+    usable = function.shape == log_pi.shape and np.abs(function).max() < 1e307
+    if not (usable and pi_error < 0.01 and edges.error < 0.01):
         return math.inf
     flows = log_pi[edges.tails] + edges.log_rates
     energy, energy_error = _log_moment(flows, function[edges.tails] - function[edges.heads], 2)
@@ -45,6 +60,7 @@ def rayleigh_quotient(edges: Edges, log_pi: Floats, pi_error: float, function: F
     error = max(square_error, gain_error, loss_error) + pi_error
     if not (math.isfinite(square) and math.isfinite(energy) and error < 0.02):
         return math.inf
+    # This bounds |pi(u)| / sqrt(pi(u^2)). Each of its two terms is at most 1, and has a log within 1.5 errors.
     mean = abs(math.exp(gain - square / 2) - math.exp(loss - square / 2)) + 6 * error
     if mean > 0.5:
         return math.inf
