@@ -36,15 +36,18 @@ class BadPoint(Exception):
 
 @dataclass(frozen=True)
 class Logs:
+    """Logarithms in floats, each within `error` of the truth."""
+
     values: Floats
     """-inf at an exact 0."""
     error: float
 
     def enclosure(self) -> Interval:
+        """Return an interval for each logarithm."""
         return Interval.around(self.values, self.error)
 
     def total(self) -> Interval:
-        """The log of the sum."""
+        """Enclose the log of the sum of the numbers."""
         return Interval.around(self.values[self.values > -np.inf], self.error).log_sum_exp()
 
 
@@ -61,7 +64,7 @@ def _enclose(e: Expr, columns: Columns, count: int, rows: Ints | None = None) ->
 
 
 def distinct(e: Expr, columns: Columns, rows: Ints) -> Iterator[tuple[Ints, dict[str, int]]]:
-    """The rows in groups that agree on e's variables, each with its point."""
+    """Yield the rows in groups that agree on e's variables, each with its point."""
     names = sorted(e.variables)
     table = np.array([columns[name][rows] for name in names], dtype=np.int64).reshape(len(names), len(rows))
     order = np.lexsort(table[::-1]) if names else np.arange(len(rows))
@@ -73,6 +76,7 @@ def distinct(e: Expr, columns: Columns, rows: Ints) -> Iterator[tuple[Ints, dict
 
 
 def _redo(e: Expr, columns: Columns, which: Bools, lo: Floats, hi: Floats, read: Callable[[Number], Interval]) -> None:
+    """Overwrite `lo` and `hi` in these rows, by exact evaluation."""
     for rows, point in distinct(e, columns, np.flatnonzero(which)):
         try:
             found = read(exact(e, point))
@@ -101,6 +105,7 @@ def _finite(value: Number) -> Interval:
 
 
 def values_at(e: Expr, columns: Columns, count: int) -> Interval:
+    """Enclose a formula at each of `count` points. Raises BadPoint where it is undefined or infinite."""
     lo, hi = _enclose(spread_logs(e), columns, count)
     if not np.array_equal(lo, hi):
         _redo(e, columns, _loose(lo, hi, 1e-290), lo, hi, _finite)
@@ -108,6 +113,8 @@ def values_at(e: Expr, columns: Columns, count: int) -> Interval:
 
 
 def integers_at(e: Expr, columns: Columns, count: int) -> Ints:
+    """Return a formula's values, clipped to 2^62. Raises BadPoint where one is not a whole number."""
+
     def read(value: Number) -> Interval:
         found = interval(value)
         if not isinstance(value, float) and getattr(value, "denominator", 0) != 1:
@@ -137,7 +144,7 @@ def _read_given_log(value: Number) -> Interval:
 
 @np.errstate(all="ignore")
 def logs_at(e: Expr, columns: Columns, count: int, is_log: bool = False) -> Logs:
-    """The logarithm of a formula that may not be negative; with `is_log`, the formula is that already."""
+    """Return the logarithms of a formula that may not be negative; with `is_log`, the formula is that already."""
     if not e.variables and count > 1:
         single = logs_at(e, columns, 1, is_log)
         return Logs(np.full(count, single.values[0]), single.error)
@@ -153,4 +160,5 @@ def logs_at(e: Expr, columns: Columns, count: int, is_log: bool = False) -> Logs
     _redo(e, columns, _loose(lo, hi, 1.0), lo, hi, _read_given_log if is_log else _read_log)
     middle = lo / 2 + hi / 2
     radius = np.fmax.reduce(np.maximum(hi - middle, middle - lo), initial=0.0)
+    # The radius was rounded once, and this product is rounded too.
     return Logs(middle, float(radius) * (1 + 2 * EPS))

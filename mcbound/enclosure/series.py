@@ -51,7 +51,12 @@ class Series:
         return float(sum(map(Interval, found), Interval(0.0)).hi) if max(found) < math.inf else math.inf
 
     def converges(self) -> bool | None:
-        """By the tests of Raabe and Gauss. The ray starts above 0."""
+        """Return whether the series converges, or None if that is not shown. The ray starts above 0.
+
+        By Raabe's test, it does if x (ratio - 1) stays below a number under -1. By Gauss's, it does not if the ratio
+        is at least 1 - 1/x - C/x^2.
+        With a period p, the ratio is over p terms, and -p and p/x stand for -1 and 1/x.
+        """
         x, p = var(self.box.names[0]), self._period
         ratio = mul(*self._along_period(self.ratio))
         if p > 1 and ((falls := self._most_growth() < 0) or self._most_growth(-1) < 0):
@@ -64,15 +69,18 @@ class Series:
         return None
 
     def last_turn(self, rising: bool) -> float:
-        """Past this point the terms only fall, from one period to the next, or else never fall; inf if unknown."""
+        """Return a point past which the terms fall from each period to the next, or inf if none is found.
+
+        With `rising` false, they never fall past it.
+        """
         if self._period > 1 and not rising:
             return math.inf
-        turning = compare("le", 0, self.log_stride) if rising else compare("lt", self.log_stride, 0)
+        turning = compare("le", 0, self.log_stride) if rising else compare("lt", self._log_ratio_per_period, 0)
         last = outermost(turning, self.box, 0, 1)
         return self.box.lo[0] + self._period - 1 if last is None else last + self._period
 
     def telescoped(self) -> Expr | None:
-        """The exact sum of a convergent series over its first term, if f(x) = T(x) - T(x+1), T = (a + b x) f."""
+        """Return a convergent series' exact sum over its first term, if f(x) = T(x) - T(x + 1) with T = (a + b x) f."""
         name, start = self.box.names[0], int(self.box.lo[0])
         r, s = (substitute(self.ratio, {name: start + k}) for k in (0, 1))
         determinant = cancel((1 - r) * (1 - 2 * s) + r * (1 - s))
@@ -81,7 +89,7 @@ class Series:
         return a if cancel(a + b * x - (a + b * (x + 1)) * self.ratio - 1) is ZERO else None
 
     def total(self) -> float:
-        """An upper bound on the sum over the first term."""
+        """Return an upper bound on the sum over the first term, by a geometric series or by the integral test."""
         start, name, rate = self.box.lo[0], self.box.names[0], self._most_growth()
         if rate > 0:  # A far threshold takes many splits to isolate.
             rate = self._most_growth(1, 0.1, 6 * BOXES)
@@ -104,13 +112,13 @@ def _ratios(f: Expr, is_log: bool, name: str) -> tuple[Expr, Expr]:
 
 
 def series_of(f: Expr, is_log: bool, box: Box) -> Series:
-    """The terms f(x), or e^f(x), for x in the box and one step past it."""
+    """Return the series of f(x), or of e^f(x), for x in the box and one step past it."""
     reach = ray(box.names[0], box.lo[0], box.hi[0] + 1)
     return Series(box, *_ratios(on_box(f, reach), is_log, box.names[0]))
 
 
 def series_by_ratio(top: Expr, bottom: Expr, box: Box) -> Series:
-    """The terms with f(x + 1)/f(x) = top(x)/bottom(x)."""
+    """Return the series with f(x + 1)/f(x) = top(x)/bottom(x)."""
     top, bottom = on_box(top, box), on_box(bottom, box)
     ratio = cancel(top / bottom)
     return Series(box, meet(log_quotient(top, bottom), call("log", ratio)), ratio)

@@ -13,6 +13,7 @@ from mcbound.formula.expr import (
     COMPARISONS,
     Expr,
     compare,
+    factors_of,
     negate,
     nodes,
     substitute,
@@ -62,6 +63,6 @@ def slanted_thresholds(e: Expr, box: Box, centre: Sequence[int]) -> set[tuple[in
 def turning_tests(e: Expr) -> list[Expr]:
     """Return comparisons that switch where e may peak or turn, as exp(-(x - 40)^2) and tanh(x - 40) do at 40."""
     inner = (node.args[0] for node in nodes(e) if node.op in ("pow", "exp", "tanh"))
-    sums = (x for u in inner for x in (u.args if u.op == "mul" else (u,)) if x.op == "add")
+    sums = (x for u in inner for x in factors_of(u) if x.op == "add")
     linear = (u for u in sums if all(x.op in ("var", "add", "mul") or not x.variables for x in nodes(u)))
     return [compare("le", u, 0) for u in dict.fromkeys(linear) if u.variables]

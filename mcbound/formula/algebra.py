@@ -1,8 +1,11 @@
-"""Exact cancellation: a formula as one ratio of polynomials in its variables and its opaque parts.
+"""Exact cancellation: a formula as one ratio of polynomials, in lowest terms.
 
-Exponentials of one monomial are powers of a common generator, and gamma functions whose arguments differ
-by an integer are multiples of the least, so f(x + 1) / f(x) collapses for any hypergeometric f.
-The result equals the formula wherever that is defined and finite.
+The unknowns of the polynomials are *atoms*: the variables, and the parts that are not rational, such as sin x.
+Treating atoms as independent can only miss a cancellation. Two relations among them are used. Exponentials of one
+monomial are powers of a common atom, and gamma functions whose arguments differ by an integer are multiples of the
+least. So f(x + 1) / f(x) collapses for any hypergeometric f.
+
+Within this file only, a node `raise` with arguments (b, m) and the rational value k stands for b^(k m).
 """
 
 import math
@@ -14,7 +17,20 @@ from typing import Any
 from flint import fmpq, fmpq_mpoly_ctx, fmpz
 
 from mcbound.errors import InputError
-from mcbound.formula.expr import ONE, Expr, add, bits, call, const, mul, rebuild, split_coefficient, terms_of
+from mcbound.formula.expr import (
+    ONE,
+    Expr,
+    add,
+    bits,
+    call,
+    const,
+    factors_of,
+    given,
+    mul,
+    rebuild,
+    split_coefficient,
+    terms_of,
+)
 
 _MAX_TERMS = 400
 _MAX_ATOMS = 60
@@ -29,20 +45,30 @@ class _TooLarge(Exception):
 
 @lru_cache(maxsize=1 << 14)
 def cancel(e: Expr) -> Expr:
+    """Return e in lowest terms. That equals e wherever e is defined and finite, but may be defined elsewhere too.
+
+    >>> from mcbound.formula.expr import shifted, var
+    >>> x = var("x")
+    >>> cancel((x**2 - 1) / (x - 1))
+    add(x, 1)
+    >>> poisson = const(3) ** x / call("gamma", x + 1)
+    >>> cancel(shifted(poisson, {"x": 1}) / poisson)
+    div(3, add(x, 1))
+    """
     if not e.args or e.op == "fold":
         return e
-    if not e.definite or not (_is_rational(e) or e.op in ("exp", "pow")):
+    if not e.definite or not (_is_field_operation(e) or e.op in ("exp", "pow")):
         return _cancel_within(e)
     try:
-        return _Field(_lower(e)).normal_form()
+        return _Field(_over_atoms(e)).normal_form()
     except (_TooLarge, ZeroDivisionError, InputError):  # The last is a power too large to write out.
         return e
 
 
 def cancel_keeping_domain(e: Expr) -> Expr:
-    """The cancelled form of e, defined only where e is."""
+    """Return e in lowest terms, but defined only where e is."""
     short = cancel(e)
-    return e if short is e else call("given", e, short)
+    return e if short is e else given(e, short)
 
 
 def _cancel_within(e: Expr) -> Expr:
@@ -50,16 +76,17 @@ def _cancel_within(e: Expr) -> Expr:
     return rebuild(e, (e.args[0], cancel(e.args[1])) if e.op == "given" else map(cancel, e.args))
 
 
-def _is_rational(e: Expr) -> bool:
+def _is_field_operation(e: Expr) -> bool:
+    """Whether e is a constant, or at its top a sum, product, quotient or small whole power."""
     power = e.args[1].integer if e.op == "pow" else None
     return e.op in ("const", "add", "mul", "div") or (power is not None and abs(power) <= _MAX_POWER)
 
 
 @lru_cache(maxsize=1 << 14)
-def _lower(e: Expr) -> Expr:
-    """Rational operations over atoms, among them `raise`: a base to a rational multiple of a monomial."""
-    if _is_rational(e):
-        return Expr(e.op, tuple(map(_lower, e.args)), e.value)
+def _over_atoms(e: Expr) -> Expr:
+    """e as field operations on atoms, with each exponential as a product of `raise` nodes."""
+    if _is_field_operation(e):
+        return Expr(e.op, tuple(map(_over_atoms, e.args)), e.value)
     if e.op == "exp":
         return _exponential(_E, cancel(e.args[0]))
     if e.op == "pow" and (e.args[0].rational or 0) > 0:
@@ -68,10 +95,11 @@ def _lower(e: Expr) -> Expr:
 
 
 def _exponential(base: Expr, exponent: Expr) -> Expr:
+    """base^exponent, with a factor for each term of the exponent. The base is e or a positive rational."""
     factors = []
     for term in terms_of(exponent):
         multiple, monomial = split_coefficient(term)
-        parts = monomial.args if monomial.op == "mul" else (monomial,)
+        parts = factors_of(monomial)
         if sums := [x for x in parts if x.op == "add"]:
             others = mul(multiple, *(x for x in parts if x is not sums[0]))
             factors += [_exponential(base, others * x) for x in sums[0].args]
@@ -82,13 +110,14 @@ def _exponential(base: Expr, exponent: Expr) -> Expr:
             factors.append(_exponential(logs[0].args[0], rest))
         elif base is _E and monomial.op in ("log", "ln", "lgamma") and multiple.denominator == 1:
             inner = call("gamma", *monomial.args) if monomial.op == "lgamma" else monomial.args[0]
-            factors.append(_lower(inner**multiple))
+            factors.append(_over_atoms(inner**multiple))
         else:
             factors += [_raise(prime, monomial, multiple * k) for prime, k in _primes(base)]
     return Expr("mul", (ONE, *factors))
 
 
 def _raise(base: Expr, monomial: Expr, multiple: Fraction) -> Expr:
+    """base^(multiple monomial), with any rational factor of it taken out."""
     if monomial is ONE and base is not _E and abs(multiple) <= 1000:
         whole = math.floor(multiple)
         rest = () if whole == multiple else (Expr("raise", (base, ONE), multiple - whole),)
@@ -97,6 +126,7 @@ def _raise(base: Expr, monomial: Expr, multiple: Fraction) -> Expr:
 
 
 def _primes(base: Expr) -> list[tuple[Expr, int]]:
+    """A base as primes with their exponents, so that 6^x and 2^x 3^x cancel."""
     if base is _E or bits(base.value) > 64:
         return [(base, 1)]
     ends = zip(base.value.as_integer_ratio(), (1, -1), strict=True)
@@ -114,7 +144,7 @@ def _gcd(a: Fraction, b: Fraction) -> Fraction:
 
 
 class _Field:
-    """The rational functions of one lowered expression's atoms."""
+    """The rational functions of one expression's atoms, each held as a numerator and a denominator."""
 
     def __init__(self, root: Expr) -> None:
         self.root = root
@@ -122,7 +152,7 @@ class _Field:
         self.least: dict[Expr, int] = {}
         self.found: dict[Expr, None] = {}
         self.collect(root)
-        atoms = {x for x in self.found if not _is_rational(x) and x.op not in ("raise", "gamma")}
+        atoms = {x for x in self.found if not _is_field_operation(x) and x.op not in ("raise", "gamma")}
         atoms |= {Expr("raise", key, unit) for key, unit in self.units.items()}
         atoms |= {Expr("gamma", (u + k,)) for u, k in self.least.items()}
         if len(atoms) > _MAX_ATOMS:
@@ -133,6 +163,7 @@ class _Field:
         self.known = {atom: (t, self.one) for atom, t in zip(self.atoms, self.ring.gens(), strict=False)}
 
     def collect(self, e: Expr) -> None:
+        """Find the nodes of e, the unit in which each exponential's powers are whole, and each least gamma."""
         if e in self.found:
             return
         self.found[e] = None
@@ -141,8 +172,8 @@ class _Field:
         elif e.op == "gamma":
             u, k = _gamma_class(e)
             self.least[u] = min(k, self.least.get(u, k))
-            self.collect(_lower(u))
-        elif _is_rational(e):
+            self.collect(_over_atoms(u))
+        elif _is_field_operation(e):
             for arg in e.args:
                 self.collect(arg)
 
@@ -161,7 +192,8 @@ class _Field:
             u, k = _gamma_class(e)
             if k - self.least[u] > _MAX_POWER:
                 raise _TooLarge
-            steps = (_plus(self.ratio(_lower(u)), self.ratio(const(j))) for j in range(self.least[u], k))
+            # gamma(u + 1) = u gamma(u).
+            steps = (_plus(self.ratio(_over_atoms(u)), self.ratio(const(j))) for j in range(self.least[u], k))
             return reduce(_times, steps, self.known[Expr("gamma", (u + self.least[u],))])
         parts = [self.ratio(arg) for arg in e.args]
         if e.op == "pow":
@@ -171,6 +203,7 @@ class _Field:
         return reduce(_plus if e.op == "add" else _times, parts)
 
     def normal_form(self) -> Expr:
+        """The root as an expression again."""
         top, bottom = self.ratio(self.root)
         # Dividing through by the leading exponential turns e^x / (1 + e^x) into a form that cannot overflow.
         degrees, scale = next(iter(bottom.terms()))
@@ -178,7 +211,7 @@ class _Field:
         return self.polynomial(top / scale, shift) / self.polynomial(bottom / scale, shift)
 
     def polynomial(self, p: Any, shift: list[int]) -> Expr:
-        """Terms that differ only by constant factors, such as e and sqrt 2, are collected."""
+        """p as an expression, with each atom's degree lowered by `shift`. Constant factors are collected."""
         collected = defaultdict(list)
         for degrees, coefficient in p.terms():
             factors, rates = [const(Fraction(int(coefficient.p), int(coefficient.q)))], defaultdict(list)

@@ -81,20 +81,21 @@ class Binder:
         self.terms = 0
 
     def spend(self, terms: int, tree: Syntax) -> None:
+        """Count turns of a loop against the budget, and refuse the formula if that runs out."""
         self.terms += terms
         if self.terms > MAX_TERMS:
             message = f"the loops of a formula run over {MAX_TERMS:,} times; use a closed form or less data"
             raise InputError(message, Location(column=tree.column))
 
     def bind(self, tree: Syntax, scope: Scope) -> Value:
-        """Returns a whole formula's value. Its loops are counted first, so that too many are refused at once."""
+        """Return a whole formula's value. Its loops are counted first, so that too many are refused at once."""
         if tree.has_loop:
             self.spend(turns := Binder().turns(tree, scope, MAX_TERMS - self.terms), tree)
             self.terms -= turns
         return self.value(tree, scope)
 
     def turns(self, tree: Syntax, scope: Scope, most: int) -> int:
-        """Returns a lower bound on the turns of a formula's loops. Counting stops once it passes `most`."""
+        """Return a lower bound on the turns of a formula's loops. Counting stops once it passes `most`."""
         if tree.kind != "for":
             certain = tree.children[:1] if tree.kind in ("if", "and", "or") else tree.children
             return sum(self.turns(child, scope, most) for child in certain if child.has_loop)
@@ -114,18 +115,21 @@ class Binder:
         return count
 
     def number(self, tree: Syntax, scope: Scope) -> Expr:
+        """Return a tree's value, which must not be a list."""
         value = self.value(tree, scope)
         if not isinstance(value, Expr):
             _fail("this is a list where a number is needed; take one entry, as in s[0], or its sum", tree)
         return value
 
     def sequence(self, tree: Syntax, scope: Scope) -> tuple[Any, ...]:
+        """Return a tree's value, which must be a list."""
         value = self.value(tree, scope)
         if isinstance(value, Expr):
             _fail("this is a number where a list is needed; use a list, a vector or range(n)", tree)
         return value
 
     def value(self, tree: Syntax, scope: Scope) -> Value:
+        """Return a tree's value: an expression, or a tuple of values."""
         match tree.kind:
             case "number":
                 return const(tree.value)
@@ -150,12 +154,14 @@ class Binder:
         return _operate(tree, [self.number(child, scope) for child in tree.children])
 
     def branch(self, tree: Syntax, scope: Scope) -> Value:
+        """Return `A if C else B`. If C is constant, the other branch is not read."""
         condition = self.number(tree.children[0], scope)
         if condition.rational is not None:
             return self.value(tree.children[1 if condition.rational else 2], scope)
         return choose(condition, *(self.number(child, scope) for child in tree.children[1:]))
 
     def logic(self, tree: Syntax, scope: Scope) -> Expr:
+        """Return an `and` or an `or`, which is read only as far as a constant that decides it."""
         operands = []
         for child in tree.children:
             operands.append(self.number(child, scope))
@@ -164,6 +170,7 @@ class Binder:
         return some(operands) if tree.kind == "or" else every(operands)
 
     def index(self, tree: Syntax, scope: Scope) -> Value:
+        """Return an entry of a list."""
         items, index = self.sequence(tree.children[0], scope), self.number(tree.children[1], scope)
         if index.variables:
             self.spend(len(items), tree)
@@ -175,6 +182,7 @@ class Binder:
         return value
 
     def loop(self, tree: Syntax, scope: Scope, neutral: Expr | None) -> list[Any]:
+        """Return the items of a list or a loop. Where a filter depends on the state, `neutral` fills in."""
         if tree.kind != "for":
             return list(self.sequence(tree, scope))
         source, guard, body = tree.children
@@ -193,6 +201,7 @@ class Binder:
         return found
 
     def call(self, tree: Syntax, scope: Scope) -> Value:
+        """Return the value of a call to a function."""
         name, children = tree.value, tree.children
         if name in _REDUCTIONS:
             return self.reduce(tree, scope)
@@ -211,7 +220,7 @@ class Binder:
         return _FUNCTIONS[name](*(self.number(child, scope) for child in children))
 
     def integers(self, tree: Syntax, scope: Scope) -> Sequence[int]:
-        """Returns the values of a call to range, as far as one past the limit."""
+        """Return the values of a call to range, as far as one past the limit."""
         ends = [whole_number(self.number(child, scope)) for child in tree.children]
         whole = [end for end in ends if end is not None]
         if not 1 <= len(ends) <= 3 or whole != ends or whole[2:] == [0]:
@@ -219,11 +228,13 @@ class Binder:
         return range(*whole)[: MAX_TERMS + 1]
 
     def range(self, tree: Syntax, scope: Scope) -> tuple[Expr, ...]:
+        """Return the values of a call to range, as expressions."""
         items = self.integers(tree, scope)
         self.spend(len(items) if len(items) > MAX_TERMS else 0, tree)
         return tuple(map(const, items))
 
     def reduce(self, tree: Syntax, scope: Scope) -> Expr:
+        """Return a sum, prod, all, any, min or max."""
         name, children = tree.value, tree.children
         if len(children) != 1:
             items = [self.number(child, scope) for child in children]
@@ -236,7 +247,7 @@ class Binder:
         return _REDUCTIONS[name](items)
 
     def fold(self, name: str, tree: Syntax, scope: Scope) -> Expr | None:
-        """A sum or product over a range that depends on the state, if this is one."""
+        """Return a sum or product over a range that depends on the state, if this is one."""
         if tree.kind != "for" or (tree.children[0].kind, tree.children[0].value) != ("call", "range"):
             return None
         source, guard, body = tree.children

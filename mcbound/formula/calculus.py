@@ -1,4 +1,4 @@
-"""Rewritings that keep enclosures tight far out: logarithms, slopes, and steps f(x + s) - f(x)."""
+"""Derivatives, in a form that makes the mean value theorem hold across kinks, and fail safely at jumps."""
 
 from fractions import Fraction
 from functools import lru_cache
@@ -9,9 +9,11 @@ from mcbound.formula.expr import (
     ZERO,
     Expr,
     add,
+    between,
     call,
     choose,
     compare,
+    given,
     meet,
     mul,
 )
@@ -19,9 +21,13 @@ from mcbound.formula.expr import (
 
 @lru_cache(maxsize=1 << 14)
 def derivative(e: Expr, name: str) -> Expr:
-    """An expression whose enclosure over a range holds every slope of e between two points of it.
+    """Return an expression whose enclosure over a range holds every slope of e between two points of it.
 
-    e must be defined on the range. The result is undefined where e may jump.
+    e must be defined on the range. The result is undefined on a range where e may jump.
+
+    >>> from mcbound.formula.expr import var
+    >>> derivative(call("abs", var("x")) ** 3, "x")
+    mul(3, pow(abs(x), 2), if(lt(x, 0), -1, 1))
     """
     if name not in e.variables:
         return ZERO
@@ -30,6 +36,8 @@ def derivative(e: Expr, name: str) -> Expr:
     if e.op in ("floor", "lt", "le", "eq", "between", "fold", "zero_if_constant"):
         return _no_jump(e)
     slopes = [derivative(arg, name) for arg in e.args]
+    if e.op in ("mod", "abs", "min", "max", "if", "lookup", "meet", "given"):
+        return _piecewise_slope(e, slopes, name)
     u, v, du, dv = e.args[0], e.args[-1], slopes[0], slopes[-1]
     match e.op:
         case "add":
@@ -40,6 +48,15 @@ def derivative(e: Expr, name: str) -> Expr:
             return du / v - u * dv / v**2
         case "pow":
             return v * u ** (v - 1) * du if dv is ZERO else e * (dv * call("ln", u) + v * du / u)
+        case "logaddexp":
+            return weighted_mean(u, v, du, dv)
+    return _outer_slope(e) * du
+
+
+def _piecewise_slope(e: Expr, slopes: list[Expr], name: str) -> Expr:
+    """Where a test is undecided, `choose` encloses both pieces' slopes, and so every slope across a kink."""
+    u, v, du, dv = e.args[0], e.args[-1], slopes[0], slopes[-1]
+    match e.op:
         case "mod":
             turns = call("floor", u / v)
             return du - dv * turns + _no_jump(turns)
@@ -50,24 +67,22 @@ def derivative(e: Expr, name: str) -> Expr:
             first = compare("lt", *((u, rest) if e.op == "min" else (rest, u)))
             return choose(first, du, derivative(rest, name))
         case "if":
+            # The condition's slope is 0 where the condition is constant, and undefined elsewhere.
             return du + choose(u, slopes[1], dv)
         case "lookup":
             return _no_jump(u) + call("lookup", u, *slopes[1:])
         case "meet":
-            return meet(*(call("given", form, d) for form, d in zip(e.args, slopes, strict=True)))
-        case "given":
-            return call("given", u, dv)
-        case "logaddexp":
-            return weighted_mean(u, v, du, dv)
-    return _outer_slope(e) * du
+            return meet(*(given(form, d) for form, d in zip(e.args, slopes, strict=True)))
+    return given(u, dv)
 
 
 def _no_jump(e: Expr) -> Expr:
     """0, and undefined where e may jump. As a `between`, it cannot cancel against a copy and so hide the jump."""
-    return call("between", 0, call("zero_if_constant", e))
+    return between(0, call("zero_if_constant", e))
 
 
 def _outer_slope(e: Expr) -> Expr:
+    """f'(u), where e is f(u). The last case is that of gamma and lgamma."""
     u = e.args[0]
     match e.op:
         case "exp":
@@ -84,12 +99,12 @@ def _outer_slope(e: Expr) -> Expr:
             return 1 - e**2
     # digamma(y) = log y - 1/(2y) - t/y^2 with 0 < t < 1/12, taken two steps up for accuracy.
     y = u + 2
-    digamma = call("ln", y) - 1 / (2 * y) - call("between", 0, Fraction(1, 12)) / y**2 - 1 / u - 1 / (u + 1)
-    return call("given", call("ln", u), digamma) * (e if e.op == "gamma" else 1)
+    digamma = call("ln", y) - 1 / (2 * y) - between(0, Fraction(1, 12)) / y**2 - 1 / u - 1 / (u + 1)
+    return given(call("ln", u), digamma) * (e if e.op == "gamma" else 1)
 
 
 def weighted_mean(log_a: Expr, log_b: Expr, x: Expr, y: Expr) -> Expr:
-    """(a x + b y) / (a + b) for positive weights a and b."""
+    """Return (a x + b y) / (a + b), for positive weights a and b that are given by their logarithms."""
     odds = meet(log_a - log_b, cancel_keeping_domain(log_a - log_b))
     weighted = x / (1 + call("exp", -odds)) + y / (1 + call("exp", odds))
-    return meet(weighted, call("given", log_a, call("given", log_b, call("between", x, y))))
+    return meet(weighted, given(log_a, given(log_b, between(x, y))))

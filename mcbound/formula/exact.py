@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Mapping
+from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -27,6 +28,7 @@ class Undecided(ArithmeticError):
 
 
 def exact(e: Expr, point: Mapping[str, int | Fraction | float] | None = None) -> Number:
+    """Return the value of e at a point. Raises Undefined if it has none, and Undecided if that cannot be settled."""
     for precision in _PRECISIONS:
         last = precision == _PRECISIONS[-1]
         try:
@@ -42,7 +44,7 @@ def exact(e: Expr, point: Mapping[str, int | Fraction | float] | None = None) ->
 
 
 def whole_number(e: Expr) -> int | None:
-    """The value of a constant that is an integer."""
+    """Return the value of a constant that is an integer, or else None."""
     try:
         value = None if e.variables else exact(e)
     except ArithmeticError:
@@ -51,21 +53,24 @@ def whole_number(e: Expr) -> int | None:
 
 
 def to_float(e: Expr) -> float:
+    """Return a constant formula's value, rounded to a float."""
     return as_float(exact(e))
 
 
 def as_float(value: Number) -> float:
+    """Return a number rounded to a float, which is infinite if it is too large."""
     if isinstance(value, Fraction) and abs(value) >= 2**1023:
         return math.inf if value > 0 else -math.inf
     return float(value)
 
 
 def ball(value: Number) -> Any:
+    """Return an Arb ball that holds a number."""
     return arb(fmpq(value.numerator, value.denominator)) if isinstance(value, Fraction) else arb(value)
 
 
 def interval(value: Number) -> Interval:
-    """The floats that enclose a number."""
+    """Return the floats that enclose a number."""
     if not isinstance(value, arb):
         return Interval.of(value)
     with ctx.workprec(_PRECISIONS[0]):
@@ -75,12 +80,13 @@ def interval(value: Number) -> Interval:
 
 
 def log_interval(value: Number) -> Interval:
-    """The floats that enclose the log of a positive number."""
+    """Return the floats that enclose the log of a positive number."""
     with ctx.workprec(_PRECISIONS[0]):
         return Interval(0.0) if value == Fraction(1) else interval(ball(value).log())
 
 
 def sign(value: Number) -> int:
+    """Return 1, -1 or 0. Raises Undecided for a ball that holds 0 and more."""
     if value > 0 or value < 0 or value == 0:
         return 1 if value > 0 else -1 if value < 0 else 0
     raise Undecided("two sides of a comparison agree to a thousand digits")
@@ -196,25 +202,31 @@ class _Evaluator:
             case "if":
                 return self(e.args[1] if self(e.args[0]) else e.args[2])
             case "lookup":
-                index = self(e.args[0])
-                if not isinstance(index, Fraction) or index.denominator > 1 or not 0 <= index < len(e.args) - 1:
-                    raise Undefined(f"its index {index} is not among 0 to {len(e.args) - 2}")
-                return self(e.args[int(index) + 1])
+                return self.lookup(self(e.args[0]), e.args[1:])
             case "fold":
-                start, stop = (as_float(self(end)) for end in e.args[:2])
-                if stop - start > MAX_FOLD:
-                    raise Undecided(f"its range has over {MAX_FOLD:,} terms")
-                return self(unroll(e, start, stop))
+                return self.fold(e)
             case "meet":
-                for form in e.args[:-1]:
-                    try:
-                        return self(form)
-                    except ArithmeticError:
-                        continue
-                return self(e.args[-1])
+                return self.first_defined(e.args)
             case "between" | "zero_if_constant":
                 raise Undecided("only a range is known for it")
         return _apply(e.op, [self(arg) for arg in e.args])
+
+    def lookup(self, index: Number, items: tuple[Expr, ...]) -> Number:
+        if not isinstance(index, Fraction) or index.denominator > 1 or not 0 <= index < len(items):
+            raise Undefined(f"its index {index} is not among 0 to {len(items) - 1}")
+        return self(items[int(index)])
+
+    def fold(self, e: Expr) -> Number:
+        start, stop = (as_float(self(end)) for end in e.args[:2])
+        if stop - start > MAX_FOLD:
+            raise Undecided(f"its range has over {MAX_FOLD:,} terms")
+        return self(unroll(e, start, stop))
+
+    def first_defined(self, forms: tuple[Expr, ...]) -> Number:
+        for form in forms[:-1]:
+            with suppress(ArithmeticError):
+                return self(form)
+        return self(forms[-1])
 
 
 def _apply(op: str, values: list[Number]) -> Number:

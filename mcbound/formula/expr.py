@@ -1,13 +1,19 @@
-"""Expressions over coordinates: immutable, interned, and folded where their parts are rational.
+"""Expressions over coordinates: immutable trees, with their rational parts worked out as they are built.
 
-Besides arithmetic and functions there are `lt`, `le`, `eq`, `if`, `lookup` (index, then items) and `fold`
-(a sum or product whose range depends on the state). Rewriting adds nodes that users cannot write:
+A formula may be undefined at a point, as log x is at -1. The builders here keep the value wherever there is one,
+but may widen the domain:
 
-- `ln`: a logarithm that is undefined at 0, where `log` gives -inf; `log1p`; `logaddexp`
-- `meet`: several forms of one value, of which any may be undefined
-- `between`: some value between its two arguments
-- `given`: its second argument, where its first is defined
-- `steady`: 0 on a range where its argument is constant, and undefined elsewhere
+>>> x = var("x")
+>>> 2 * x + call("log", x) + x - call("log", x)
+mul(3, x)
+
+Besides arithmetic and functions there are `lt`, `le` and `eq` (1 if true, else 0), `if`, `lookup` (an index, then
+the items) and `fold` (a sum or product whose range depends on the state).
+
+Rewriting adds nodes that users cannot write. `log1p` and `logaddexp` are NumPy's. `ln` is a logarithm that is
+undefined at 0, where `log` gives -inf, so showing that ln u is defined shows that u > 0. `zero_if_constant` is 0 on
+a range where its argument is constant, and undefined on any other. The last three are explained at the functions
+that build them: `meet`, `given` and `between`.
 """
 
 import math
@@ -33,18 +39,20 @@ _interned: "WeakValueDictionary[tuple[Any, ...], Expr]" = WeakValueDictionary()
 
 
 class Expr:
-    """Equal expressions are the same object."""
+    """An operation and its arguments. Equal expressions are the same object, so `is` compares them."""
 
     __slots__ = ("__weakref__", "args", "definite", "depth", "op", "value", "variables")
     op: str
     args: tuple["Expr", ...]
     value: Any
+    """A constant's Fraction, a variable's name, a fold's operation and index, or whether an `if` is boolean."""
     variables: frozenset[str]
     definite: bool
     """False if it holds a `between`: two copies may then differ, so they never cancel."""
     depth: int
 
     def __new__(cls, op: str, args: tuple["Expr", ...] = (), value: Any = None) -> "Expr":
+        """Return the one node with these parts, making it if there is none."""
         node = _interned.get((op, args, value))
         if node is None:
             node = super().__new__(cls)
@@ -68,10 +76,12 @@ class Expr:
 
     @property
     def rational(self) -> Fraction | None:
+        """The value, if this is a rational constant."""
         return self.value if self.op == "const" else None
 
     @property
     def integer(self) -> int | None:
+        """The value, if this is a whole constant."""
         return int(self.value) if self.op == "const" and self.value.denominator == 1 else None
 
     def __add__(self, other: Term) -> "Expr":
@@ -106,10 +116,12 @@ class Expr:
 
 
 def const(value: Term) -> Expr:
+    """Return a number as an expression, and an expression as it is."""
     return value if isinstance(value, Expr) else Expr("const", (), Fraction(value))
 
 
 def var(name: str) -> Expr:
+    """Return the variable with this name."""
     return Expr("var", (), name)
 
 
@@ -118,11 +130,12 @@ UNDEFINED = Expr("div", (ZERO, ZERO))
 
 
 def bits(value: Fraction) -> int:
+    """Return the length in bits of a fraction's longer part."""
     return max(value.numerator.bit_length(), value.denominator.bit_length())
 
 
 def split_coefficient(e: Expr) -> tuple[Fraction, Expr]:
-    """e as a rational times the rest."""
+    """Return e as a rational times the rest."""
     if e.op == "const":
         return e.value, ONE
     if e.op == "mul" and e.args[0].op == "const":
@@ -131,10 +144,17 @@ def split_coefficient(e: Expr) -> tuple[Fraction, Expr]:
 
 
 def terms_of(e: Expr) -> tuple[Expr, ...]:
+    """Return the terms of a sum, or else e alone."""
     return e.args if e.op == "add" else (e,)
 
 
+def factors_of(e: Expr) -> tuple[Expr, ...]:
+    """Return the factors of a product, or else e alone."""
+    return e.args if e.op == "mul" else (e,)
+
+
 def add(*terms: Term) -> Expr:
+    """Return the sum, with like terms collected."""
     collected: dict[Expr, Fraction] = {}
     apart = []
     for term in terms:
@@ -151,11 +171,12 @@ def add(*terms: Term) -> Expr:
 
 
 def mul(*factors: Term) -> Expr:
+    """Return the product, with its rational factor first and equal factors as powers."""
     coefficient = Fraction(1)
     counts: dict[Expr, int] = {}
     apart = []
     for factor in map(const, factors):
-        for part in factor.args if factor.op == "mul" else (factor,):
+        for part in factors_of(factor):
             if part.op == "const" and bits(coefficient) <= EXACT_BITS:
                 coefficient *= part.value
             elif part.definite:
@@ -171,11 +192,13 @@ def mul(*factors: Term) -> Expr:
 
 
 def divide(top: Term, bottom: Term) -> Expr:
+    """Return the quotient."""
     top, bottom = const(top), const(bottom)
     return mul(1 / bottom.value, top) if bottom.rational else Expr("div", (top, bottom))
 
 
 def power(base: Term, exponent: Term) -> Expr:
+    """Return the power, worked out if it is a rational of modest length."""
     base, exponent = const(base), const(exponent)
     if exponent is ONE:
         return base
@@ -194,6 +217,7 @@ def power(base: Term, exponent: Term) -> Expr:
 
 
 def compare(op: str, left: Term, right: Term) -> Expr:
+    """Return the condition `lt`, `le` or `eq`. Anything but an infinity is taken to be finite."""
     sides = const(left), const(right)
     known = [math.inf if side is INF else -math.inf if side is -INF else side.rational for side in sides]
     if None not in known or math.inf in known or -math.inf in known:
@@ -202,10 +226,12 @@ def compare(op: str, left: Term, right: Term) -> Expr:
 
 
 def is_boolean(e: Expr) -> bool:
+    """Return whether the form of e shows that it is always 0 or 1."""
     return e.op in COMPARISONS or e in (ZERO, ONE) or (e.op == "if" and e.value is True)
 
 
 def choose(condition: Expr, then: Term, otherwise: Term) -> Expr:
+    """Return `then` where the condition is not 0, and `otherwise` where it is. The other may be undefined there."""
     then, otherwise = const(then), const(otherwise)
     if condition.op == "const":
         return then if condition.value else otherwise
@@ -217,11 +243,12 @@ def choose(condition: Expr, then: Term, otherwise: Term) -> Expr:
 
 
 def negate(e: Expr) -> Expr:
+    """Return the condition that e is 0."""
     return choose(e, 0, 1)
 
 
 def every(conditions: Iterable[Expr]) -> Expr:
-    """A lazy conjunction, balanced so that long ones stay shallow."""
+    """Return the condition that all hold, read from the left. It is balanced, so that a long one stays shallow."""
     items = list(conditions)
     if len(items) <= 1:
         return choose(items[0], 1, 0) if items else ONE
@@ -229,10 +256,20 @@ def every(conditions: Iterable[Expr]) -> Expr:
 
 
 def some(conditions: Iterable[Expr]) -> Expr:
+    """Return the condition that at least one holds, read from the left."""
     return negate(every(map(negate, conditions)))
 
 
 def meet(*forms: Expr) -> Expr:
+    """Return a node for one value that is written in several forms. Its enclosure is the intersection of theirs.
+
+    The caller vouches that each form is right wherever it is defined. The node is defined wherever any form is, so
+    one that overflows or fails does no harm:
+
+    >>> x = var("x")
+    >>> meet(2 * call("ln", x), call("ln", x**2))
+    meet(mul(2, ln(x)), ln(pow(x, 2)))
+    """
     flat = tuple(dict.fromkeys(part for form in forms for part in (form.args if form.op == "meet" else [form])))
     return flat[0] if len(flat) == 1 or flat[0].op == "const" else Expr("meet", flat)
 
@@ -257,6 +294,7 @@ def between(a: Term, b: Term) -> Expr:
 
 
 def call(name: str, *arguments: Term) -> Expr:
+    """Return the named function of the arguments, worked out if that is plainly rational."""
     args = tuple(map(const, arguments))
     if name in ("min", "max"):
         args = tuple(dict.fromkeys(arg for arg in args if arg is not (INF if name == "min" else -INF))) or args
@@ -272,7 +310,7 @@ def call(name: str, *arguments: Term) -> Expr:
 
 
 def rational_value(name: str, values: list[Fraction]) -> Fraction | int | None:
-    """A function's value at rationals, where that is plainly rational."""
+    """Return a function's value at rationals, if that is plainly rational."""
     x = values[0]
     match name:
         case "abs":
@@ -285,15 +323,17 @@ def rational_value(name: str, values: list[Fraction]) -> Fraction | int | None:
             return x % values[1]
         case "gamma" if x.denominator == 1 and 1 <= x <= 2000:
             return math.factorial(int(x) - 1)
-        case "exp" | "cos" if x == 0:
-            return 1
-        case "sin" | "tanh" | "log1p" if x == 0:
-            return 0
-        case "log" | "ln" | "lgamma" if x == 1 or (name == "lgamma" and x == 2):
-            return 0
         case "zero_if_constant":
             return 0
-    return None
+    return _SPECIAL_VALUES.get((name, x))
+
+
+_SPECIAL_VALUES: dict[tuple[str, Fraction | int], int] = {
+    **{(name, 0): 1 for name in ("exp", "cos")},
+    **{(name, 0): 0 for name in ("sin", "tanh", "log1p")},
+    **{(name, 1): 0 for name in ("log", "ln", "lgamma")},
+    ("lgamma", 2): 0,
+}
 
 
 _BUILDERS: dict[str, Callable[..., Expr]] = {
@@ -307,7 +347,7 @@ _BUILDERS: dict[str, Callable[..., Expr]] = {
 
 
 def rebuild(e: Expr, args: Iterable[Expr]) -> Expr:
-    """The same operation on other arguments."""
+    """Return the same operation on other arguments."""
     args = tuple(args)
     if args == e.args:
         return e
@@ -319,7 +359,7 @@ def rebuild(e: Expr, args: Iterable[Expr]) -> Expr:
 
 
 def rewrite(e: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
-    """Replace, from the top down, each node for which the rule has an answer."""
+    """Return e with each node replaced for which the rule has an answer, working from the top down."""
     done: dict[Expr, Expr] = {}
 
     def visit(node: Expr) -> Expr:
@@ -331,6 +371,8 @@ def rewrite(e: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
 
 
 def substitute(e: Expr, values: Mapping[str, Term]) -> Expr:
+    """Return e with these values in place of its variables."""
+
     def rule(node: Expr) -> Expr | None:
         if node.variables.isdisjoint(values):
             return node
@@ -340,11 +382,12 @@ def substitute(e: Expr, values: Mapping[str, Term]) -> Expr:
 
 
 def shifted(e: Expr, shift: Mapping[str, int]) -> Expr:
+    """Return e at x + shift."""
     return substitute(e, {name: var(name) + by for name, by in shift.items() if by})
 
 
 def nodes(e: Expr) -> Iterator[Expr]:
-    """Each distinct subexpression, once."""
+    """Yield each distinct subexpression once."""
     seen, stack = {e}, [e]
     while stack:
         yield (node := stack.pop())
@@ -354,7 +397,7 @@ def nodes(e: Expr) -> Iterator[Expr]:
 
 
 def unroll(fold: Expr, low: float, high: float) -> Expr:
-    """A fold written out, for states at which its range lies within [low, high)."""
+    """Return a fold written out term by term, for states at which its range lies within [low, high)."""
     if not high - low <= MAX_FOLD:
         return UNDEFINED
     (op, index), (start, stop, body) = fold.value, fold.args

@@ -1,6 +1,6 @@
 """A formula in plain floats, on arrays or scalars: fast, and no proof. NaN means undefined."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
 from typing import Any
 
@@ -58,9 +58,16 @@ def _constant(e: Expr) -> Any:
     return _constants[e]
 
 
+def _first_defined(forms: Iterator[Any]) -> Any:
+    result = next(forms)
+    while np.isnan(result).any() and (form := next(forms, None)) is not None:
+        result = np.where(np.isnan(result), form, result)
+    return result
+
+
 @np.errstate(all="ignore")
 def evaluate(e: Expr, values: Mapping[str, Any]) -> Any:
-    """The result has the shape that the formula's own variables broadcast to."""
+    """Return the formula's values, in the shape that its own variables broadcast to."""
     known: dict[Expr, Any] = {}
 
     def visit(node: Expr) -> Any:
@@ -76,11 +83,7 @@ def evaluate(e: Expr, values: Mapping[str, Any]) -> Any:
         if node.op == "fold":
             return visit(unroll(node, np.min(visit(node.args[0])), np.max(visit(node.args[1]))))
         if node.op == "meet":
-            result = visit(node.args[0])
-            for form in node.args[1:]:
-                if np.isnan(result).any():
-                    result = np.where(np.isnan(result), visit(form), result)
-            return result
+            return _first_defined(map(visit, node.args))
         if node.op in _FOLDED:
             # Terms are not remembered, or a likelihood would hold an array for every datum.
             return reduce(_FOLDED[node.op], (known[arg] if arg in known else compute(arg) for arg in node.args))

@@ -89,7 +89,7 @@ _NAMES = {
 
 
 def syntax_hint(text: str, start: int, token: str) -> str | None:
-    """Returns the remedy for a formula that cannot go on at this token, if the slip is a known one."""
+    """Return the remedy for a formula that cannot go on at this token, if the slip is a known one."""
     if len(text) < 200 and (ends := _RANGE.fullmatch(text)):
         return f"write a range as [{ends[1]}, {ends[2]}]; to list each value, write range({ends[1]}, {ends[2]} + 1)"
     low, high = max(start - 40, 0), start + 40
@@ -107,7 +107,7 @@ def syntax_hint(text: str, start: int, token: str) -> str | None:
 
 
 def name_hint(name: str, known: Collection[str]) -> str | None:
-    """Returns the remedy for an unknown name, if there is a better one than to list the known names."""
+    """Return the remedy for an unknown name, if there is a better one than to list the known names."""
     if plain := _plain_form(name):
         return plain
     if hint := next((hint for names, hint in _NAMES.items() if name.lower() in names), None):
@@ -137,7 +137,7 @@ def _plain_form(text: str) -> str | None:
 
 
 def split_number(items: Sequence[str], tight: Sequence[bool]) -> tuple[int, str] | None:
-    """Returns the index and the message for a number that a list's comma seems to cut in two, as in [1,000].
+    """Return the index and the message for a number that a list's comma seems to cut in two, as in [1,000].
 
     `tight` says of each comma whether it has no space beside it. A list that has none anywhere, such as
     [10,100], is read as it stands unless an entry starts with a needless 0.

@@ -1,4 +1,8 @@
-"""Logarithms."""
+"""Logarithms of formulas, expanded so that a density may overflow or underflow while its logarithm does not.
+
+An expansion such as log(u v) = log u + log v fails where u and v are negative. So it is offered as the *first form*
+of a `meet`, and the plain logarithm as the last. Each rewriting here is right wherever its result is defined.
+"""
 
 from functools import lru_cache
 
@@ -13,6 +17,8 @@ from mcbound.formula.expr import (
     add,
     call,
     choose,
+    factors_of,
+    given,
     meet,
     mul,
     nodes,
@@ -27,49 +33,60 @@ _TOTAL = {"const", "pi", "var", "add", "mul", "abs", "min", "max", "exp", "sin",
 
 @lru_cache(maxsize=1 << 14)
 def log_of(e: Expr, strict: bool = False) -> Expr:
-    """log e, spread over products, powers and sums so that e itself may overflow or underflow.
+    """Return log e, expanded over products, powers and sums of exponentials.
 
     It is -inf where e is 0. With `strict` it is undefined there instead, so being defined proves e > 0.
+
+    >>> from mcbound.formula.expr import var
+    >>> log_of(var("x") * call("exp", -var("y")))
+    meet(add(log(x), mul(-1, y)), log(mul(x, exp(mul(-1, y)))))
     """
-    direct = call("ln" if strict else "log", e)
+    if e.op == "exp":
+        return spread_logs(e.args[0], strict)
+    if e.op == "if":
+        return choose(e.args[0], *(log_of(arg, strict) for arg in e.args[1:]))
+    if e.op == "add" and _overflows(e) and 0 < len(tests := _switches(e)) <= 4:
+        return choose(tests[0], *(log_of(rewrite(e, {tests[0]: v}.get), strict) for v in (ONE, ZERO)))
+    return meet(*_expansions(e, strict), call("ln" if strict else "log", e))
+
+
+def _expansions(e: Expr, strict: bool) -> list[Expr]:
+    """Forms of log e by the laws of logarithms. A part that e divides by must be positive, so its log is strict."""
     match e.op:
-        case "exp":
-            return spread_logs(e.args[0], strict)
-        case "if":
-            return choose(e.args[0], *(log_of(arg, strict) for arg in e.args[1:]))
         case "min" | "max":
-            spread = call(e.op, *(log_of(arg, strict) for arg in e.args))
+            return [call(e.op, *(log_of(arg, strict) for arg in e.args))]
         case "fold" if e.value[0] == "mul":
-            spread = Expr("fold", (*e.args[:2], log_of(e.args[2], strict)), ("add", e.value[1]))
+            return [Expr("fold", (*e.args[:2], log_of(e.args[2], strict)), ("add", e.value[1]))]
         case "gamma":
-            spread = call("lgamma", *e.args)
+            return [call("lgamma", *e.args)]
         case "div":
-            spread = add_keeping_domain(log_of(e.args[0], strict), -log_of(e.args[1], True))
+            return [add_keeping_domain(log_of(e.args[0], strict), -log_of(e.args[1], True))]
         case "pow":
             base, exponent = e.args
-            even = exponent.integer is not None and exponent.integer % 2 == 0
-            spread = exponent * log_of(base, strict or (exponent.rational or 0) < 0)
-            if even:
-                spread = meet(
-                    spread, exponent * call("ln" if strict or exponent.value < 0 else "log", call("abs", base))
-                )
+            strict = strict or (exponent.rational or 0) < 0
+            if exponent.integer is None or exponent.integer % 2:
+                return [exponent * log_of(base, strict)]
+            of_size = call("ln" if strict else "log", call("abs", base))
+            return [meet(exponent * log_of(base, strict), exponent * of_size)]
         case "mul" if split_coefficient(e)[0] > 0:
-            spread = add_keeping_domain(*(log_of(arg, strict) for arg in e.args))
-        case "add" if _overflows(e) and 0 < len(tests := _switches(e)) <= 4:
-            return choose(tests[0], *(log_of(rewrite(e, {tests[0]: v}.get), strict) for v in (ONE, ZERO)))
+            return [add_keeping_domain(*(log_of(arg, strict) for arg in e.args))]
         case "add" if _overflows(e) and all(split_coefficient(arg)[0] > 0 for arg in e.args):
-            spread = _log_sum([log_of(arg, strict) for arg in e.args])
-        case _:
-            return direct
-    return meet(spread, direct)
+            return [_log_sum([log_of(arg, strict) for arg in e.args])]
+    return []
 
 
 def add_keeping_domain(*terms: Expr) -> Expr:
-    """The sum, which stays undefined wherever a term is, even if that term cancels."""
+    """Return the sum, which stays undefined wherever a term is, even if that term cancels.
+
+    >>> from mcbound.formula.expr import var
+    >>> log = call("ln", var("x"))
+    >>> add_keeping_domain(log, -log)
+    given(ln(x), 0)
+    """
     total = add(*terms)
     kept = set(_summands(total))
     lost = [x for term in terms for x in _summands(term) if x not in kept and _may_be_undefined(x)]
-    return add(total, *(call("given", x, 0) for x in dict.fromkeys(lost)))
+    return add(total, *(given(x, 0) for x in dict.fromkeys(lost)))
 
 
 def _summands(e: Expr) -> list[Expr]:
@@ -89,23 +106,25 @@ def _may_be_undefined(e: Expr) -> bool:
 
 def _switches(e: Expr) -> list[Expr]:
     """The conditions that can turn a term of a sum off."""
-    factors = [x for term in e.args for x in (term.args if term.op == "mul" else [term])]
+    factors = [x for term in e.args for x in factors_of(term)]
     return [x.args[0] if x.op == "if" else x for x in factors if x.op == "if" or x.op in COMPARISONS]
 
 
 @lru_cache(maxsize=1 << 14)
 def _overflows(e: Expr) -> bool:
+    """Whether e has a part that may soon leave the range of floats."""
     power = e.op == "pow" and not -8 <= (e.args[1].rational or 99) <= 8
     return power or e.op in ("exp", "gamma") or any(map(_overflows, e.args))
 
 
 def _log_sum(logs: list[Expr]) -> Expr:
+    """The log of a sum, from the logs of its terms."""
     half = len(logs) // 2
     return call("logaddexp", _log_sum(logs[:half]), _log_sum(logs[half:])) if half else logs[0]
 
 
 def spread_logs(e: Expr, strict: bool = False) -> Expr:
-    """e, with each logarithm in it spread by `log_of`. With `strict`, being defined proves it finite."""
+    """Return e with each logarithm in it expanded by `log_of`. With `strict`, being defined proves it finite."""
 
     def rule(node: Expr) -> Expr | None:
         if node.op == "log":
@@ -116,16 +135,20 @@ def spread_logs(e: Expr, strict: bool = False) -> Expr:
 
 
 def log_density(f: Expr, is_log: bool, strict: bool = False) -> Expr:
-    """The logarithm of a density, which may be written as that already."""
+    """Return the expanded logarithm of a density f, or f expanded if it is the logarithm already."""
     return spread_logs(f, strict) if is_log else log_of(f, strict)
 
 
 @lru_cache(maxsize=1 << 14)
 def first_forms(e: Expr) -> Expr:
-    """e with each `meet` replaced by its first form. The result equals e wherever it is defined.
+    """Return e with each `meet` replaced by its first form, which algebra can work on. It equals e where defined.
 
     Unequal parts can share a first form: both log max(|x|, 1) and log max(x, 1) may have max(log x, 0). So
     terms that cancel leave their domain behind.
+
+    >>> from mcbound.formula.expr import var
+    >>> first_forms(log_of(var("x") ** 2))
+    mul(2, log(x))
     """
 
     def rule(node: Expr) -> Expr | None:
@@ -137,15 +160,19 @@ def first_forms(e: Expr) -> Expr:
 
 
 def separate(f: Expr, is_log: bool = False) -> dict[str, Expr] | None:
-    """log f as a sum of one term for each variable and a constant, if it is plainly one.
+    """Return log f as one term for each variable, if it is plainly such a sum. A constant term is left out.
 
     The terms are right wherever they are all defined.
+
+    >>> from mcbound.formula.expr import var
+    >>> separate(5 * var("x") * call("exp", -var("y")))
+    {'y': mul(-1, y), 'x': ln(x)}
     """
     parts: dict[str, list[Expr]] = {}
     pending = list(terms_of(first_forms(log_density(f, is_log, True))))
     while pending:
         term = pending.pop()
-        factors = term.args if term.op == "mul" else (term,)
+        factors = factors_of(term)
         varying = [x for x in factors if x.variables]
         if len(term.variables) == 1:
             parts.setdefault(min(term.variables), []).insert(0, term)

@@ -24,6 +24,8 @@ _RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
 
 @dataclass(frozen=True)
 class Syntax:
+    """A node of a syntax tree, with the column at which its text starts."""
+
     kind: str
     """number, name, list, index, call, for, if, and, or, not, compare, sum, product, negate or power."""
     column: int
@@ -33,23 +35,24 @@ class Syntax:
 
     @cached_property
     def has_loop(self) -> bool:
-        """Returns whether there is a `for` in it."""
+        """Whether there is a `for` in it."""
         return self.kind == "for" or any(child.has_loop for child in self.children)
 
     @cached_property
     def names(self) -> frozenset[str]:
-        """Returns the names that it uses."""
+        """The names that it uses."""
         return frozenset([self.value] * (self.kind == "name")).union(*(child.names for child in self.children))
 
     @cached_property
     def loop_names(self) -> frozenset[str]:
-        """Returns the names that the lists and conditions of its loops use."""
+        """The names that the lists and conditions of its loops use."""
         own = [child.names for child in self.children[:2] if self.kind == "for"]
         return frozenset[str]().union(*own, *(child.loop_names for child in self.children if child.has_loop))
 
 
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Syntax:
+    """Return a formula's syntax tree. Raises InputError, with a column and a remedy, if it has none."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"a formula is longer than {MAX_LENGTH:,} characters; move its data to a list param")
     parser = _Parser(text)

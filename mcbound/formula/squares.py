@@ -6,12 +6,24 @@ from fractions import Fraction
 import numpy as np
 
 from mcbound.formula.calculus import derivative
-from mcbound.formula.expr import ONE, Expr, add, mul, rewrite, split_coefficient, substitute, var
+from mcbound.formula.expr import (
+    ONE,
+    Expr,
+    add,
+    factors_of,
+    mul,
+    rewrite,
+    split_coefficient,
+    substitute,
+    var,
+)
 
 _MANY = 4
 
 
 def complete_squares(e: Expr, names: tuple[str, ...]) -> Expr:
+    """Return e with each long sum of squares of affine forms in `names` as a short one. The values are the same."""
+
     def rule(node: Expr) -> Expr | None:
         if node.op != "add" or len(node.args) < _MANY:
             return None
@@ -36,7 +48,7 @@ def complete_squares(e: Expr, names: tuple[str, ...]) -> Expr:
 def _as_square(term: Expr, names: tuple[str, ...]) -> tuple[Fraction, list[Fraction], Expr] | None:
     """term as weight * (an affine form)^2 * cofactor; the form by its coefficients, the constant last."""
     weight, rest = split_coefficient(term)
-    factors = rest.args if rest.op == "mul" else (rest,)
+    factors = factors_of(rest)
     for k, factor in enumerate(factors):
         others = mul(*factors[:k], *factors[k + 1 :])
         if factor.op == "div" and (found := _as_square(factor.args[0], names)):
