@@ -2,7 +2,8 @@
 
 In a `console` block each `$ command` must succeed and print the lines under it, where `...` stands for any
 text and numbers may differ a little. `python` blocks run too, and a block that opens with `# NAME.yaml` is
-first saved under that name. Each page has one folder, which holds a copy of specs/.
+first saved under that name. Each page has one folder, which holds a copy of specs/. A command that needs
+no shell runs in this process, which saves its start-up.
 """
 
 import math
@@ -40,8 +41,17 @@ def test_the_comparison_can_fail():
     assert missing("b\na", "a\nb") == "a"
 
 
+def run(command, mcbound):
+    """The command's exit status, and all that it printed."""
+    if plain := re.fullmatch(r"mcbound ([\w ,./=-]+)", command):
+        result = mcbound(plain[1])
+        return result.exit_code, result.output
+    shell = subprocess.run(["bash", "-c", f"exec 2>&1; {command}"], stdout=subprocess.PIPE, text=True)
+    return shell.returncode, shell.stdout
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
-def test_examples(page):
+def test_examples(page, mcbound):
     shutil.copytree(ROOT / "specs", "specs")
     names = {}
     for language, body in BLOCK.findall(page.read_text(encoding="utf-8")):
@@ -52,10 +62,20 @@ def test_examples(page):
         elif language == "console":
             for example in re.split(r"^\$ ", body.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 command, _, shown = example.partition("\n")
-                run = subprocess.run(["bash", "-c", f"exec 2>&1; {command}"], stdout=subprocess.PIPE, text=True)
-                assert (run.returncode, missing(shown, run.stdout)) == (0, None), f"$ {command}\n{run.stdout}"
+                status, printed = run(command, mcbound)
+                assert (status, missing(shown, printed)) == (0, None), f"$ {command}\n{printed}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings], file
 
 
 def test_a_shell_script_drives_the_installed_command():
-    run = subprocess.run(["bash", Path(__file__).parent / "end_to_end.sh"], capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
+    script = subprocess.run(["bash", Path(__file__).parent / "end_to_end.sh"], capture_output=True, text=True)
+    assert script.returncode == 0, script.stderr
