@@ -75,7 +75,7 @@ class Series:
         """
         if self._period > 1 and not rising:
             return math.inf
-        turning = compare("le", 0, self.log_stride) if rising else compare("lt", self._log_ratio_per_period, 0)
+        turning = compare("le", 0, self.log_stride) if rising else compare("lt", self.log_stride, 0)
         last = outermost(turning, self.box, 0, 1)
         return self.box.lo[0] + self._period - 1 if last is None else last + self._period
 
