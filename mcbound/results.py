@@ -80,6 +80,11 @@ def not_proved(quantity: str, method: str, theorem: str, *facts: Fact) -> Bound:
     return Bound(quantity, method, theorem, facts)
 
 
+def rejected(quantity: str, method: str, theorem: str) -> Bound:
+    """A record that a witness failed its check, for a theorem to return."""
+    return not_proved(quantity, method, theorem, Fact("the witness passes its check", None, "it does not"))
+
+
 @dataclass
 class ChainSummary:
     """The whole chain's size and structure. None stands for what is not known, or does not apply."""

@@ -1,10 +1,10 @@
 """Bisect for the values of t at which a birth-death chain's pivots prove its gap."""
 
-import math
 from collections.abc import Callable
 
 from mcbound.models.finite_chain import WholeChain
 from mcbound.results import Bound
+from mcbound.search.bisection import bisect
 from mcbound.theorems.finite import pivots
 
 _SMALLEST = 1e-295
@@ -17,10 +17,7 @@ def _threshold(below: Callable[[float], bool], ceiling: float, hint: float | Non
     for t in [*guesses, _SMALLEST]:
         if low < t < high:
             low, high = (t, high) if below(t) else (low, t)
-    while low > 0 and low * (1 + 1e-7) < high < math.inf:
-        t = math.sqrt(low) * math.sqrt(high)
-        low, high = (t, high) if below(t) else (low, t)
-    return low, high
+    return bisect(below, low, high, 1e-7)
 
 
 def t_above(jacobi: pivots.Jacobi, hint: float | None = None) -> float:

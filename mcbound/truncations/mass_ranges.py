@@ -11,6 +11,7 @@ from mcbound.models.countable.region import box_of
 from mcbound.models.lattice import Ranges, count_states, whole_ranges
 from mcbound.spec.model import Density, Lattice
 from mcbound.truncations.attractors import attractors
+from mcbound.truncations.windows import margins_around, mode_range, window_around
 
 _NATS = 30.0
 _FIRST_MARGIN = 12
@@ -29,9 +30,13 @@ def mass_ranges(density: Density, space: Lattice, job: Job) -> Ranges:
         )
     if not support.weights:
         return _around_peaks(density, space, job)
-    ranges = [axis.window(axis.modes, axis.margins(axis.modes, _NATS)) for axis in support.weights]
+    modes = [mode_range(axis) for axis in support.weights]
+    ranges = [
+        window_around(axis, core, margins_around(axis, core, _NATS))
+        for axis, core in zip(support.weights, modes, strict=True)
+    ]
     while _size(ranges) > _MOST_STATES:
-        ranges = [_halved(ends, axis.modes[0]) for ends, axis in zip(ranges, support.weights, strict=True)]
+        ranges = [_halved(ends, core[0]) for ends, core in zip(ranges, modes, strict=True)]
     return ranges
 
 

@@ -18,7 +18,7 @@ from mcbound.hypotheses.countable.valid import strictly_positive, valid, valid_d
 from mcbound.hypotheses.irreducible import classes
 from mcbound.hypotheses.restrict import chosen_class, note_class
 from mcbound.job import Job
-from mcbound.models.countable.axis_weights import LONGEST
+from mcbound.models.countable.axis_weights import LONGEST, AxisWeights
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.lattice_walk import LatticeWalk
 from mcbound.models.countable.region import box_of, origin_of, positive, trimmed
@@ -30,6 +30,7 @@ from mcbound.numerics.logspace import log_sum
 from mcbound.spec.model import Density, Lattice, lattice_of
 from mcbound.truncations.attractors import attractors
 from mcbound.truncations.truncator import Truncator, log_proposal_sum
+from mcbound.truncations.windows import margins_around, mode_range, window_around
 
 NATS = 20.0
 """How far pi falls within a margin."""
@@ -42,6 +43,8 @@ _MOST_STATES_ABOVE = 60_000
 
 @dataclass(frozen=True)
 class Placement:
+    """A core that every truncation holds, and the margins below and above it on each axis."""
+
     space: Lattice
     core: Ranges
     margins: tuple[tuple[int, int], ...]
@@ -49,6 +52,7 @@ class Placement:
     """What lies too far off to include, so that truncations may mislead."""
 
     def ranges(self, factor: float = 1.0) -> Ranges:
+        """The core with this multiple of its margins. A short axis is taken whole."""
         found = []
         for axis, (first, last), (below, above) in zip(self.space.axes, self.core, self.margins, strict=True):
             whole = axis.values is not None or axis_size(axis) <= _SMALL_AXIS
@@ -60,15 +64,26 @@ class Placement:
             found.append((int(max(axis.low, ends[0])), int(min(axis.high, ends[1]))))
         return found
 
+    def window(self, weights: AxisWeights, axis: int, factor: float) -> tuple[int, int]:
+        """The same on one axis, taken on to a finite end that is not far off, which spares bounding a tail."""
+        below, above = self.margins[axis]
+        first, last = window_around(weights, self.core[axis], (factor * below, factor * above))
+        near = max(last - first, 3000)
+        first = int(weights.low) if first - weights.low <= near else first
+        return first, int(weights.high) if weights.high - last <= near else last
+
     def size(self, factor: float = 1.0) -> int:
+        """The number of points in those ranges."""
         pairs = zip(self.space.axes, self.ranges(factor), strict=True)
         return math.prod(len(axis.values) if axis.values else last - first + 1 for axis, (first, last) in pairs)
 
     def including(self, ranges: Ranges) -> "Placement":
+        """A placement whose core holds this box too."""
         core = [(min(a, c), max(b, d)) for (a, b), (c, d) in zip(self.core, ranges, strict=True)]
         return replace(self, core=core)
 
     def including_on(self, axis: int, x: int) -> "Placement":
+        """A placement whose core reaches x on one axis."""
         return self.including([(x, x) if k == axis else ends for k, ends in enumerate(self.core)])
 
 
@@ -80,7 +95,7 @@ def most_states(chain: CountableChain, job: Job) -> float:
 
 
 def user_ranges(chain: CountableChain, size: int) -> Ranges:
-    """Unbounded coordinates within `size` of their finite end, or of 0."""
+    """The ranges that keep each unbounded coordinate within `size` of their finite end, or of 0."""
     found = []
     for written, axis in zip(lattice_of(chain.written).axes, chain.space.axes, strict=True):
         centre = next((end for end in (written.low, written.high) if math.isfinite(end)), 0)
@@ -129,13 +144,16 @@ def _even(margin: int) -> int:
 
 def _from_weights(chain: CountableChain, most: float) -> Placement:
     def around(placement: Placement) -> Placement:
-        found = (weights.margins(core, NATS) for weights, core in zip(chain.axis_weights, placement.core, strict=True))
+        found = (
+            margins_around(weights, core, NATS)
+            for weights, core in zip(chain.axis_weights, placement.core, strict=True)
+        )
         return replace(placement, margins=tuple((_even(below), _even(above)) for below, above in found))
 
-    nearest = [(x, x) for weights in chain.axis_weights for x in [min(weights.modes, key=abs)]]
+    nearest = [(x, x) for weights in chain.axis_weights for x in [min(mode_range(weights), key=abs)]]
     placement = Placement(chain.space, nearest, ((8, 8),) * len(nearest))
     for k, weights in enumerate(chain.axis_weights):
-        far = max(weights.modes, key=abs)
+        far = max(mode_range(weights), key=abs)
         placement = _widen(
             placement, placement.including_on(k, far), f"pi may have another mode at {weights.name} = {far}", most / 2
         )

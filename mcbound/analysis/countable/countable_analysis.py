@@ -16,7 +16,6 @@ from mcbound.analysis.countable.estimates import (
     settled,
 )
 from mcbound.analysis.countable.observables import estimate_observables
-from mcbound.analysis.countable.proofs import prove_gap
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.finite_analysis import acceptance
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathResults
@@ -29,9 +28,11 @@ from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.numerics.interval import Interval
 from mcbound.results import ChainSummary, Fact, Gap, Observable, PathBound, Report, State
+from mcbound.search.countable.gap_proofs import prove_gap
 from mcbound.search.countable.lattice_gap import LatticeGap
+from mcbound.search.countable.path_constants import prove_constants
 from mcbound.theorems.canonical_paths import implied_gap
-from mcbound.theorems.countable.infinite_paths import InfinitePaths
+from mcbound.theorems.countable.infinite_paths import gap_bound
 from mcbound.theorems.decay import Decay
 from mcbound.truncations.placement import place_truncations
 from mcbound.truncations.truncator import Truncator
@@ -59,7 +60,7 @@ class CountableAnalysis(ChainAnalysis):
 
     def prove_gap(self) -> GapProofs:
         """Return the bounds of the theorems whose structure the chain has. They may settle a hypothesis too."""
-        found = prove_gap(self.series.truncator, self.facts, self.series.layout, self.job)
+        found = prove_gap(self.chain, self.facts, self.series.layout, self.job)
         self._drift, self.facts = found.drift, found.facts
         return GapProofs(found.bounds, found.decays)
 
@@ -91,12 +92,13 @@ class CountableAnalysis(ChainAnalysis):
         if (paths := series.path_name()) is None:
             return PathResults()
         self.job.stage("the path constants of the whole chain")
-        proved = InfinitePaths(chain, self.facts, series.layout, paths)
-        proved.prove(gap.lower if self._drift is None else 0.0, gap.upper)
+        proved, proofs = {}, []
+        for constant in prove_constants(chain, self.facts, series.layout, paths, self.proofs.bounds):
+            implied, edge = gap_bound(chain, constant), constant.regions[0][0] if constant.regions else None
+            proved[constant.quantity] = PathBound(constant.upper, implied.lower, constant.status, edge)
+            proofs += [constant, implied] if constant.upper < math.inf else [constant]
         names = ["eta", "K", "kappa", *["lengths"] * bool(self.spec.lengths)]
-        limits = {
-            n: settled(series.constant(paths, n)) for n in names if not (n in proved.bounds or series.layout.unseen)
-        }
+        limits = {n: settled(series.constant(paths, n)) for n in names if not (n in proved or series.layout.unseen)}
         if unsettled := ", ".join(name for name, limit in limits.items() if limit is None):
             self.job.note(f"No value for {unsettled}: not proved, and not settled on the truncations within reach.")
         estimated = {
@@ -104,7 +106,7 @@ class CountableAnalysis(ChainAnalysis):
             for name, limit in limits.items()
             if limit is not None
         }
-        return PathResults(paths, {**proved.bounds, **estimated}, proved.proofs)
+        return PathResults(paths, {**proved, **estimated}, proofs)
 
     @property
     def reversible(self) -> Fact:

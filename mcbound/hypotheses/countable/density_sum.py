@@ -48,15 +48,19 @@ def support_of(density: Density, space: Lattice) -> Support:
 
 def share_outside(density: Density, space: Lattice, ranges: Ranges, job: Job) -> float:
     """An upper bound on a density's sum outside the ranges, over its sum inside. It is inf if none is found."""
+    inside = holds_ranges(support_of(density, space).space, ranges)
+    return _share_outside(density, space, tuple(map(tuple, ranges)), job.effort) if inside else math.inf
+
+
+@lru_cache(maxsize=8)
+def _share_outside(density: Density, space: Lattice, ranges: Ranges, effort: float) -> float:
     support = support_of(density, space)
-    if not holds_ranges(support.space, ranges):
-        return math.inf
     if count_states(support.space) < math.inf:
         return 0.0 if support.valid.holds and list(ranges) == whole_ranges(support.space) else math.inf
     if support.weights:
         return product_outside(support.weights, ranges)
-    outside = _log_sum_outside(density, support.space, tuple(ranges))
-    share = (outside - _log_sum_on(density, support.space, ranges, job)).exp()
+    outside = _log_sum_outside(density, support.space, ranges)
+    share = (outside - _log_sum_on(density, support.space, ranges, effort)).exp()
     return float(share.hi) if share.defined else math.inf
 
 
@@ -64,16 +68,17 @@ def log_total(density: Density, space: Lattice, ranges: Ranges, job: Job) -> Int
     """An enclosure of the log of a density's sum. Its upper end is inf where the sum could not be bounded."""
     if not holds_ranges(space, ranges):
         return Interval(-math.inf, math.inf)
-    return _log_sum_on(density, space, ranges, job) + Interval(0.0, share_outside(density, space, ranges, job)).log1p()
-
-
-def _log_sum_on(density: Density, space: Lattice, ranges: Ranges, job: Job) -> Interval:
-    """The log of the sum over these ranges; undefined if the sum is 0."""
-    logs = make_grid(space, ranges, job).sites.logs(density)
-    return logs.total() if logs.values.max() > -math.inf else Interval(math.nan)
+    inside = _log_sum_on(density, space, tuple(map(tuple, ranges)), job.effort)
+    return inside + Interval(0.0, share_outside(density, space, ranges, job)).log1p()
 
 
 @lru_cache(maxsize=8)
+def _log_sum_on(density: Density, space: Lattice, ranges: Ranges, effort: float) -> Interval:
+    """The log of the sum over these ranges; undefined if the sum is 0."""
+    logs = make_grid(space, ranges, Job(effort=effort)).sites.logs(density)
+    return logs.total() if logs.values.max() > -math.inf else Interval(math.nan)
+
+
 def _log_sum_outside(density: Density, space: Lattice, ranges: Ranges) -> Interval:
     """An upper bound on the log of the sum outside the ranges."""
     box = box_of(space)

@@ -1,4 +1,4 @@
-"""Positive weights along one axis: where their mass lies, and how much of it any window leaves out."""
+"""Positive weights along one axis: their logarithms on a window, and bounds on the tails that it leaves out."""
 
 import math
 from abc import ABC, abstractmethod
@@ -8,29 +8,35 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.enclosure.extent import FARTHEST
 from mcbound.enclosure.points import Logs
 from mcbound.enclosure.rays import ray
 from mcbound.enclosure.regions import Box
 from mcbound.enclosure.series import FAR_STARTS, Series, series_of
-from mcbound.enclosure.thresholds import thresholds
 from mcbound.formula.expr import substitute, var
-from mcbound.models.countable.region import box_of, density_factors, is_box, is_positive
+from mcbound.models.countable.region import box_of, density_factors, is_box, is_positive, is_range
 from mcbound.models.finite_chain import States
 from mcbound.models.state_values import Sites
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density, Lattice
 
 LONGEST = 1 << 22
-"""States in the widest window."""
+"""States in the widest window that a search tries, at the default effort."""
+_MOST_STATES = 1 << 28
+"""No longer window fits in memory."""
+_EXACT = 2**52
+"""Up to here, a state and its neighbours are exact as floats."""
 
 
 def sites_on(name: str, first: int, last: int) -> Sites:
+    """The states of a window, at which formulas can be evaluated."""
     return Sites(States((name,), np.arange(first, last + 1)[:, None]))
 
 
 class AxisWeights(ABC):
-    """Everything is written for the upper tail. The lower tail is the mirror image's upper one."""
+    """Positive weights on a range of integers.
+
+    Everything is written for the upper tail. The lower tail is the mirror image's upper one.
+    """
 
     box: Box
 
@@ -48,21 +54,28 @@ class AxisWeights(ABC):
         """The same weights at -x."""
 
     @property
-    @abstractmethod
-    def landmarks(self) -> set[int]:
-        """Where a formula changes branch."""
-
-    @property
     def name(self) -> str:
+        """The coordinate's name."""
         return self.box.names[0]
 
     @property
     def low(self) -> float:
+        """The first state, or -inf."""
         return self.box.lo[0]
 
     @property
     def high(self) -> float:
+        """The last state, or inf."""
         return self.box.hi[0]
+
+    def has_window(self, window: tuple[int, int]) -> bool:
+        """Whether these are the first and last of two or more states, which can all be listed."""
+        within = is_range(window, max(self.low, -_EXACT), min(self.high, _EXACT))
+        return within and 0 < window[1] - window[0] <= _MOST_STATES
+
+    def describe(self, window: tuple[int, int]) -> str:
+        """A window in words."""
+        return f"{self.name} = {window[0]} to {window[1]}"
 
     def edges_from(self, start: float) -> Box:
         """The lower ends of the edges from `start` up."""
@@ -70,6 +83,7 @@ class AxisWeights(ABC):
 
     @cached_property
     def upper_tail_converges(self) -> bool | None:
+        """Whether the upper tail has a finite sum; None if the ratio tests do not decide."""
         if self.high < math.inf:
             return True
         verdicts = (self.series(start).converges() for start in FAR_STARTS if start > self.low)
@@ -87,17 +101,8 @@ class AxisWeights(ABC):
 
     @property
     def last_descent(self) -> float:
+        """Past this state the weights never fall; inf if no such state was found."""
         return self._last(rising=False)
-
-    @cached_property
-    def modes(self) -> tuple[int, int]:
-        """A range that holds every mode, or failing that the heaviest state among a few probed."""
-        ends = [end for end in (-self.mirrored.last_mode, self.last_mode) if abs(end) < FARTHEST]
-        if len(ends) < 2:
-            middle = int(min(max(ends[0] if ends else 0, self.low), self.high))
-            first, last = int(max(self.low, middle - 4096)), int(min(self.high, middle + 4096))
-            ends.append(first + int(self.logs(first, last).values.argmax()))
-        return int(min(ends)), int(max(ends))
 
     def reach(self, start: int, nats: float) -> int:
         """How far above `start` the weights take to fall so far. A power law gets only a modest window."""
@@ -111,19 +116,6 @@ class AxisWeights(ABC):
                 break
             margin *= 4 if margin < 4096 else 2
         return margin
-
-    def margins(self, core: tuple[int, int], nats: float) -> tuple[int, int]:
-        return self.mirrored.reach(-core[0], nats), self.reach(core[1], nats)
-
-    def window(self, core: tuple[int, int], margins: tuple[float, float]) -> tuple[int, int]:
-        return int(max(self.low, core[0] - math.ceil(margins[0]))), int(min(self.high, core[1] + math.ceil(margins[1])))
-
-    def near_ends(self, first: int, last: int) -> tuple[int, int]:
-        """A window taken on to a finite end that is not far off, which spares bounding a tail."""
-        near = max(last - first, 3000)
-        return int(self.low) if first - self.low <= near else first, int(
-            self.high
-        ) if self.high - last <= near else last
 
     def above(self, last: int) -> float:
         """An upper bound on the weight above a state, over that state's own."""
@@ -146,31 +138,34 @@ class AxisWeights(ABC):
 
 
 def mirror_box(box: Box) -> Box:
+    """The range of -x."""
     return ray(box.names[0], -box.hi[0], -box.lo[0])
 
 
 def mirror_density(density: Density, name: str) -> Density:
+    """The density at -x."""
     return replace(density, formula=replace(density.formula, expr=substitute(density.formula.expr, {name: -var(name)})))
 
 
 @dataclass(frozen=True, eq=False)
 class DensityWeights(AxisWeights):
+    """Weights that a formula gives."""
+
     density: Density
     box: Box
 
     def logs(self, first: int, last: int) -> Logs:
+        """The log of the formula on a window."""
         return sites_on(self.name, first, last).logs(self.density)
 
     def series(self, start: float) -> Series:
+        """The formula's values from `start` up."""
         return series_of(self.density.formula.expr, self.density.is_log, self.edges_from(start))
 
     @cached_property
     def mirrored(self) -> "DensityWeights":
+        """The same weights at -x."""
         return DensityWeights(mirror_density(self.density, self.name), mirror_box(self.box))
-
-    @cached_property
-    def landmarks(self) -> set[int]:
-        return thresholds(self.density.formula.expr, self.box, 0)
 
 
 def product_weights(density: Density, space: Lattice) -> list[AxisWeights]:

@@ -1,6 +1,7 @@
 """A chain on an infinite lattice, and the structure that theorems ask it for."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -69,6 +70,11 @@ class CountableChain:
             return []
         positive = all(walk.always_moves(step) for step in walk.unit_steps)
         return [BirthDeathRates(factor) for factor in walk.factors] if positive else []
+
+    def factor_with_window(self, box: Sequence[tuple[int, int]], axis: int) -> BirthDeathRates | None:
+        """The birth-death factor on an axis, provided that the box's range on that axis is a window of it."""
+        known = len(box) == len(self.factors) and axis in range(len(box))
+        return self.factors[axis] if known and self.factors[axis].has_window(box[axis]) else None
 
     @cached_property
     def axis_weights(self) -> list[AxisWeights]:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from mcbound.enclosure.extent import FARTHEST
 from mcbound.enclosure.rays import ray
 from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import exact, interval
@@ -15,7 +16,8 @@ from mcbound.spec.model import Density, StarSpec
 
 LEAVES = ray("i", 1)
 
-_SUMMED_EXACTLY = 500
+_SUMMED_EXACTLY = (2, 16, 100, 500)
+"""The leaves from which a tail may telescope, once it is past the branches of the formula."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,30 +33,33 @@ class InfiniteStar:
 
     @cached_property
     def weights(self) -> DensityWeights:
+        """The rates from the centre."""
         return DensityWeights(Density(self.spec.weight), LEAVES)
 
     @cached_property
     def law(self) -> DensityWeights:
-        """pi(i)/pi(0)."""
+        """The weights pi(i)/pi(0) that detailed balance gives."""
         weight, back = self.spec.weight, self.spec.back
         return DensityWeights(Density(replace(weight, expr=weight.expr / back.expr)), LEAVES)
 
     @cached_property
     def waits(self) -> DensityWeights:
+        """The mean time 1/back(i) that a leaf is held."""
         return DensityWeights(Density(replace(self.spec.back, expr=1 / self.spec.back.expr)), LEAVES)
 
     def weight_past(self, last: int) -> float:
+        """An upper bound on the rate from the centre to all the leaves past one."""
         logs = self.weights.logs(last, last)
         return float((Interval.around(logs.values[0], logs.error).exp() * self.weights.above(last)).hi)
 
     @cached_property
     def unused(self) -> Interval:
         """1 less the sum of the weights. A tail that telescopes is summed exactly, since the sum is often 1."""
-        last = min(max(self.weights.landmarks, default=0) + 2, _SUMMED_EXACTLY)
-        with suppress(ArithmeticError):
-            if (factor := self.weights.series(last).telescoped()) is not None:
-                terms = sites_on("i", 1, last).exact(self.spec.weight.expr)
-                return interval(exact(cancel(1 - add(*terms[:-1], terms[-1] * factor))))
-        core = (1, min(self.weights.modes[1], 1 << 20))
-        last = self.weights.window(core, (0, 4 * self.weights.reach(core[1], 40)))[1]
+        for last in _SUMMED_EXACTLY:
+            with suppress(ArithmeticError):
+                if (factor := self.weights.series(last).telescoped()) is not None:
+                    terms = sites_on("i", 1, last).exact(self.spec.weight.expr)
+                    return interval(exact(cancel(1 - add(*terms[:-1], terms[-1] * factor))))
+        mode = int(min(self.weights.last_mode, 1 << 20)) if self.weights.last_mode < FARTHEST else 1
+        last = mode + 4 * self.weights.reach(mode, 40)
         return 1 - self.weights.masses(1, last)[0].log_sum_exp().exp() - Interval(0.0, self.weight_past(last))

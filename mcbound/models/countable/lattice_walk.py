@@ -36,6 +36,8 @@ def plus(a: Shift, b: Shift) -> Shift:
 
 @dataclass(frozen=True, eq=False)
 class LatticeWalk:
+    """Moves by fixed shifts within a box."""
+
     box: Box
     moves: dict[Shift, Formula]
     """Rates before `lazy`, or a Metropolis chain's proposals. Each counts only where it lands in the box."""
@@ -45,9 +47,11 @@ class LatticeWalk:
     """1 - lazy."""
 
     def named(self, shift: Shift) -> dict[str, int]:
+        """A shift by the names of the coordinates that it changes."""
         return {name: by for name, by in zip(self.box.names, shift, strict=True) if by}
 
     def unit(self, axis: int, by: int) -> Shift:
+        """The shift along one axis."""
         return tuple(by * (k == axis) for k in range(len(self.box.names)))
 
     def sources(self, *shifts: Shift) -> Box:
@@ -57,6 +61,7 @@ class LatticeWalk:
         return Box(self.box.names, lo, [end - max(0, *by) for end, by in zip(self.box.hi, steps, strict=True)])
 
     def lands(self, shift: Shift) -> Expr:
+        """The condition that a shift stays in the box."""
         inner, tests = self.sources(shift), []
         for name, by, lo, hi in zip(inner.names, shift, inner.lo, inner.hi, strict=True):
             if by and math.isfinite(end := hi if by > 0 else lo):
@@ -65,11 +70,13 @@ class LatticeWalk:
 
     @cached_property
     def log_target(self) -> Expr:
+        """The log of a Metropolis chain's target, which must be positive."""
         assert self.target is not None
         e = on_box(self.target.formula.expr, self.box)
         return log_density(e, self.target.is_log, True)
 
     def listed(self, shift: Shift) -> Expr:
+        """What is listed for the move from x to x + shift: its rate, or the chance that it is proposed."""
         return self.moves[shift].expr if shift in self.moves else ZERO
 
     def listed_back(self, shift: Shift) -> Expr:
@@ -77,7 +84,7 @@ class LatticeWalk:
         return shifted(self.listed(opposite(shift)), self.named(shift))
 
     def rates(self, shift: Shift, change: Expr | None = None) -> tuple[Expr, Expr]:
-        """From x to x + shift and back, where both are states. `change` is a form of the log target's step."""
+        """The rates from x to x + shift and back, where both are states. `change` is the log target's step."""
         there, back = self.listed(shift), self.listed_back(shift)
         if self.target is not None:
             change = change or step(self.log_target, self.named(shift))
@@ -89,6 +96,7 @@ class LatticeWalk:
 
     @cached_property
     def leaving(self) -> Expr:
+        """The total rate q(x) of leaving x."""
         changes = {}
         if self.target and len(self.box.names) > 1:
             found = increments(self.log_target, list(map(self.named, self.moves)), self.box)
@@ -113,6 +121,7 @@ class LatticeWalk:
 
     @property
     def is_line(self) -> bool:
+        """Whether it has one axis, and moves only between neighbours."""
         return set(self.moves) == {(1,), (-1,)}
 
     @cached_property
@@ -168,6 +177,7 @@ def _with_moves(walk: LatticeWalk, moves: Sequence[Move]) -> LatticeWalk | None:
 
 
 def walk_of(spec: Spec, space: Lattice) -> LatticeWalk | None:
+    """The spec's chain as a walk, if its space is a box and each move makes one of a few fixed shifts."""
     chain, box = spec.chain, box_of(space)
     if not is_box(space) or len(space.axes) > 12:
         return None

@@ -1,202 +1,128 @@
-"""Path constants of an infinite birth-death chain: a window of edges summed, and each tail bounded.
+"""The path constants of a birth-death chain on an infinite range.
 
-For the edge z = (z, z + 1) put F = pi(x <= z), G = pi(x > z) and T = G/Q. Its term in eta is F T, and in A(w)
-
-    F(z) sum_{e >= z} w(e) G(e) / (w(z) Q(z))  +  T(z) S(z),    where S(z) = sum_{e < z} w(e) F(e) / w(z).
-
-On a tail, with a(z) the rate down the edge and b(z) the rate up it:
-
-- T(z) <= C/a(z), where C = 1/(1 - sup pi(x+1)/pi(x)); and T <= 1/inf (a(z) - b(z+1)), by telescoping.
-- The first part is at most sup T/(1 - s), where s bounds the growth of w Q.
-- S(z+1) <= (S(z) + 1)/r(z), where r(z) = w(z+1)/w(z). So S stays below the larger of its first value and
-  1/(inf r - 1), and S/a below the larger of its first value and 1/inf (r(z) a(z+1) - a(z)).
-  Where d(z) = a(z) - b(z+1) never falls, T <= 1/d, and S/d is bounded in the same way.
+The paths that cross the edge from z to z + 1 join each x <= z to each y > z. Summing over them gives the terms in
+the statement. The edges of a window are summed here, in logarithms, and `line_tails` bounds those of each tail.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
-from mcbound.enclosure.infimum import infimum
-from mcbound.enclosure.rays import bounded, dies_out, greatest, least, ray, scaled_budget
-from mcbound.enclosure.series import Series, series_by_ratio, series_of
-from mcbound.formula.expr import ONE, ZERO, Expr, call, substitute, var
+from mcbound.formula.expr import substitute, var
+from mcbound.hypotheses.countable.facts import Facts
 from mcbound.models.countable.axis_weights import sites_on
-from mcbound.models.countable.birth_death_rates import HEAVY, BirthDeathRates
+from mcbound.models.countable.birth_death_rates import BirthDeathRates
+from mcbound.models.countable.countable_chain import CountableChain
+from mcbound.models.countable.region import is_positive
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.interval import Interval, exp_up, up
+from mcbound.numerics.interval import Interval, exp_up, log_add_exp, up
 from mcbound.numerics.logspace import log_cumsum, log_cumsum_error
-from mcbound.spec.model import Formula
+from mcbound.results import Bound, rejected
+from mcbound.spec.model import Density, Formula
+from mcbound.theorems.countable.infinite_paths import LINE_PATHS, constant_bound
+from mcbound.theorems.countable.line_tails import TailTerms
 
-_TIGHT = 3e-4
-_LONGEST = 20_000
-_PRECISION = 2e-5
+STATEMENT = (
+    "On a birth-death chain put F(z) = pi(x <= z), G(z) = pi(x > z) and Q(z) = Q(z, z + 1). The edge from z has the "
+    "term F(z) G(z)/Q(z) in eta. With lengths w its term is F(z) times the sum of w(e) G(e) over e >= z, plus G(z) "
+    "times the sum of w(e) F(e) over e < z, all divided by w(z) Q(z). K takes w = 1, and kappa takes w = 1/Q."
+)
+TUNED = "On a birth-death chain, some lengths make A(w) <= 1/t for every t <= gap (Chen, 1996)."
 
 
 @dataclass(frozen=True)
-class Constant:
-    upper: float
-    """inf where no bound was found."""
-    edge: int | None = None
-    """The lower end of the worst edge, unless the supremum is approached along a tail."""
-    window: tuple[int, int] = (0, 0)
+class Witness:
+    """The window of states whose edges are summed one by one."""
+
+    window: tuple[int, int]
 
 
-def _over(top: float | Interval, bottom: float | Interval) -> float:
-    """An upper bound on a quotient of positive numbers; inf unless the divisor is surely positive."""
-    bottom = Interval.of(bottom)
-    return float((Interval.of(top) / bottom).hi) if bottom.lo > 0 and Interval.of(top).hi < math.inf else math.inf
+def verify(chain: CountableChain, facts: Facts, paths: str, name: str, witness: Witness) -> Bound:
+    """An upper bound on the constant of this name: eta, K, kappa or lengths."""
+    lengths = chain.spec.lengths if name == "lengths" else None
+    applies = len(chain.factors) == 1 and paths in LINE_PATHS and (lengths or name in ("eta", "K", "kappa"))
+    if not (applies and (rates := chain.factors[0]).has_window(witness.window)):
+        return rejected(name, f"{paths} paths, {name}", STATEMENT)
+    inside, beyond, z = largest_terms(rates, witness.window, name, lengths)
+    numbers = (("window", rates.describe(witness.window)), ("terms in it", inside), ("terms beyond it", beyond))
+    edge = (z, z + 1) if inside > beyond * 1.0003 else None  # Otherwise the supremum may be a limit along a tail.
+    return constant_bound(facts, paths, name, STATEMENT, max(inside, beyond), numbers, edge)
 
 
-@dataclass(frozen=True, eq=False)
-class _Side:
-    """The upper tail of a line, from the edge `start` on. `name` is the constant's."""
-
-    line: BirthDeathRates
-    start: int
-    name: str
-    lengths: Formula | None
-
-    @cached_property
-    def _parts(self) -> tuple[Expr, Expr]:
-        """a(z), and b(z + 1), which may be overstated at a finite end."""
-        tail = self.line.tail(self.start)
-        onward = tail.at(tail.up, 1)
-        return tail.down, onward if self.line.high == math.inf else call("max", onward, 0)
-
-    def _least(self, e: Expr) -> float:
-        return least(e, self.line.edges_from(self.start), _PRECISION)
-
-    @cached_property
-    def ratio_sum(self) -> float:
-        """C."""
-        return _over(1.0, -Interval(-self._least(-self.line.series(self.start).log_ratio)).expm1())
-
-    @cached_property
-    def time(self) -> float:
-        """sup T."""
-        down, onward = self._parts
-        return min(_over(self.ratio_sum, self._least(down)), _over(1.0, self._least(down - onward)))
-
-    @cached_property
-    def _growth(self) -> Series:
-        """The lengths along the tail."""
-        box, (down, onward) = self.line.edges_from(self.start), self._parts
-        if self.lengths:
-            return series_of(self.lengths.expr, False, box)
-        return series_by_ratio(down, onward, box) if self.name == "kappa" else Series(box, ZERO, ONE)
-
-    @cached_property
-    def ahead(self) -> float:
-        """A bound on the first part, without its F."""
-        down, onward = self._parts
-        if self.name == "kappa":
-            terms = series_by_ratio(down, self.line.tail(self.start).at(down, 1), self._growth.box)
-            first = self.line.log_rates(self.start, self.start + 1)[1].exp()[0]
-            return _over(Interval(self.ratio_sum) * terms.total(), first)
-        growth = greatest(call("exp", self._growth.log_ratio) * onward / down, self._growth.box, _PRECISION)
-        return _over(self.time, 1 - Interval(growth))
-
-    def behind(self, first: float) -> float:
-        """A bound on T S, from a bound on S at the first edge."""
-        (down, onward), growth = self._parts, self._growth
-        steady = _over(1.0, Interval(self._least(growth.log_ratio)).expm1())
-        gain = _over(1.0, self._least(growth.ratio * self.line.tail(self.start).at(down, 1) - down))
-        rate = self.line.log_rates(self.start, self.start + 1)[1].exp()[0]
-        products = ((self.time, max(first, steady)), (self.ratio_sum, max(_over(first, rate), gain)))
-        best = min(float(up(a * b)) for a, b in products)
-        pull = down - onward
-        later = self.line.tail(self.start).at(pull, 1)
-        if (
-            self.time < math.inf
-            and infimum(later - pull, growth.box, goal=0.0, boxes=scaled_budget(pull, 200)).lower >= 0
-        ):
-            start = least(pull, ray(self.line.name, self.start, self.start))
-            best = min(best, max(_over(first, start), _over(1.0, self._least(growth.ratio * later - pull))))
-        return best
+def verify_tuned(chain: CountableChain, facts: Facts, paths: str, gap: Bound) -> Bound:
+    """An upper bound on the tuned constant. Its witness is a proved lower bound t on the chain's gap."""
+    if not (len(chain.factors) == 1 and paths in LINE_PATHS and gap.quantity == "gap" and gap.proved and gap.lower > 0):
+        return rejected("tuned", f"{paths} paths, tuned", TUNED)
+    how = "the lengths are the increments of an increasing solution of -Lf = t f"
+    return constant_bound(facts, paths, "tuned", TUNED, float(up(1 / gap.lower)), [("t", gap.lower)], None, how)
 
 
-def _running(logs: Floats, backward: bool = False) -> Floats:
-    """Upper bounds on the logs of running sums."""
-    sums = log_cumsum(logs[::-1])[::-1] if backward else log_cumsum(logs)
-    return np.asarray(up(sums + log_cumsum_error(logs)))
-
-
-def _log(value: float) -> float:
-    return float(Interval(value).log().hi)
+@lru_cache(maxsize=64)
+def largest_terms(
+    rates: BirthDeathRates, window: tuple[int, int], name: str, lengths: Formula | None
+) -> tuple[float, float, int]:
+    """Upper bounds on a constant's terms within a window and beyond it, and the window's worst edge."""
+    first, last = window
+    too_short = last - first < 2 and window != (rates.low, rates.high)
+    if too_short or (lengths and not is_positive(Density(lengths), rates.edges_from(rates.low))):
+        return math.inf, math.inf, first
+    log_terms, beyond = _terms(rates, first, last, name, lengths)
+    worst = int(np.argmax(log_terms))  # This finds any NaN, which the tests below then refuse.
+    inside = exp_up(float(log_terms[worst])) if log_terms[worst] < 700 else math.inf
+    return inside, max(beyond) if all(term < math.inf for term in beyond) else math.inf, first + worst
 
 
 @np.errstate(all="ignore")
-def _on_window(
-    line: BirthDeathRates, first: int, last: int, name: str, lengths: Formula | None
-) -> tuple[Floats, float]:
-    """Upper bounds on the log terms of the window's edges, and on every term beyond it."""
-    weights, below, above = line.masses(first, last)
-    total = weights.log_sum_exp()
-    pi = weights - total
-    flow = pi[:-1] + line.log_rates(first, last)[0]
-    behind = np.minimum(_running(np.append((below - total).hi.clip(-1e5 + pi.hi.min()), pi.hi))[1:-1], 0.0)
-    ahead = np.minimum(_running(np.append(pi.hi, (above - total).hi.clip(-1e5 + pi.hi.min())), True)[1:-1], 0.0)
-    mirror = lengths and replace(lengths, expr=substitute(lengths.expr, {line.name: -var(line.name) - 1}))
-    low = _Side(line.mirrored, -first - 1, name, mirror) if first > line.low else None
-    high = _Side(line, last - 1, name, lengths) if last < line.high else None
+def _terms(
+    rates: BirthDeathRates, first: int, last: int, name: str, lengths: Formula | None
+) -> tuple[Floats, list[float]]:
+    """Upper bounds on the logs of the terms of the window's edges, and on the terms of each tail."""
+    log_f, log_g, log_q = _masses_and_flows(rates, first, last)
+    mirror = lengths and replace(lengths, expr=substitute(lengths.expr, {rates.name: -var(rates.name) - 1}))
+    low = TailTerms(rates.mirrored, -first - 1, name, mirror) if first > rates.low else None
+    high = TailTerms(rates, last - 1, name, lengths) if last < rates.high else None
+    tails = [tail for tail in (low, high) if tail]
     if name == "eta":
-        return (Interval(behind) + ahead - flow).hi, max((side.time for side in (low, high) if side), default=0.0)
+        return (Interval(log_f) + log_g - log_q).hi, [0.0, *(tail.sup_t for tail in tails)]
+    if any(tail.first_part == math.inf for tail in tails):
+        return np.full(last - first, np.inf), [math.inf]
 
-    w = -flow if name == "kappa" else Interval(np.zeros(last - first))
-    if lengths:
-        logs = sites_on(line.name, first, last - 1).logs(lengths)
-        w = logs.enclosure()
-    left, right = (w + behind).hi.copy(), (w + ahead).hi.copy()
-    if any(side.ahead == math.inf for side in (low, high) if side):
-        return np.full(last - first, np.inf), math.inf
-    if low:
-        left[0] = ((w + flow)[0] + _log(low.ahead)).hi
-    if high:
-        right[-1] = ((w + flow)[-1] + _log(high.ahead)).hi
-    left, right = _running(left), _running(right, True)
-    before = np.append(-np.inf, left[:-1])
-    sums = np.logaddexp((Interval(behind) + right).hi, (Interval(ahead) + before).hi)
-    beyond = 0.0
-    for side, rest, k in ((low, right[1], 0), (high, left[-2], -1)):
-        if side:
-            beyond = max(beyond, float(up(side.ahead + side.behind(exp_up(float((rest - w[k]).hi))))))
-    return (Interval(up(sums + 1e-14)) - w - flow).hi, beyond
+    log_w = -log_q if name == "kappa" else Interval(np.zeros(last - first))
+    log_w = sites_on(rates.name, first, last - 1).logs(lengths).enclosure() if lengths else log_w
+    # These become the sums of w F over e <= z, and of w G over e >= z. Each end edge stands for its whole tail.
+    left, right = (log_w + log_f).hi.copy(), (log_w + log_g).hi.copy()
+    for tail, sums, end in ((low, left, 0), (high, right, -1)):
+        if tail:
+            sums[end] = ((log_w + log_q)[end] + Interval(tail.first_part).log()).hi
+    left, right = _running_sums(left), _running_sums(right[::-1])[::-1]
+    loads = log_add_exp(Interval(log_f) + right, Interval(log_g) + np.append(-np.inf, left[:-1]))
+    beyond = [0.0]
+    for tail, sums, end, inner in ((low, right, 0, 1), (high, left, -1, -2)):
+        if tail:
+            first_s = exp_up(float((Interval(sums[inner]) - log_w[end]).hi))
+            beyond.append(float(up(tail.first_part + tail.second_part(first_s))))
+    return (loads - log_w - log_q).hi, beyond
 
 
-def line_constant(
-    line: BirthDeathRates, window: Callable[[float], tuple[int, int]], name: str, lengths: Formula | None = None
-) -> Constant:
-    """`window` gives ever wider ones. They grow until the tails no longer set the bound."""
-    best, factor = Constant(math.inf), 1
-    while True:
-        first, last = line.near_ends(*window(factor))
-        terms, beyond = _on_window(line, first, last, name, lengths)
-        worst = int(np.argmax(np.nan_to_num(terms, nan=np.inf)))
-        inside = exp_up(float(terms[worst])) if terms[worst] < 700 else math.inf
-        found = Constant(max(inside, beyond), first + worst if inside > beyond * (1 + _TIGHT) else None, (first, last))
-        settled = found.upper > best.upper * (1 - _TIGHT) and found.upper < math.inf
-        best = min(best, found, key=lambda constant: constant.upper)
-        long = last - first > _LONGEST * (1 if factor >= 16 else 20)
-        if settled or long or (factor >= 16 and best.upper == math.inf) or (first, last) == (line.low, line.high):
-            return best
-        factor *= 4
+def _masses_and_flows(rates: BirthDeathRates, first: int, last: int) -> tuple[Floats, Floats, Interval]:
+    """Upper bounds on log F and log G at each edge of a window, and an enclosure of log Q.
+
+    All three are divided by the window's mass, which is less than the whole. Every term is made of products F G/Q,
+    in which G/Q and F/Q do not depend on the divisor. So either F or G may be capped at 1, but never both in one
+    product. Both exceed 1 in some product only if they do at some edge, when the window misses most of the mass.
+    """
+    weights, below, above = rates.masses(first, last)
+    total = weights.log_sum_exp()
+    log_pi = weights - total
+    floor = log_pi.hi.min() - 1e5  # A tail of no mass is raised to this, to keep every logarithm finite.
+    log_f = _running_sums(np.append((below - total).hi.clip(floor), log_pi.hi))[1:-1]
+    log_g = _running_sums(np.append(log_pi.hi, (above - total).hi.clip(floor))[::-1])[::-1][1:-1]
+    log_g = np.minimum(log_g, 0.0) if np.all(np.minimum(log_f, log_g) <= 0) else log_g
+    return np.minimum(log_f, 0.0), log_g, log_pi[:-1] + rates.log_rates(first, last)[0]
 
 
-def divergence(line: BirthDeathRates, name: str) -> str | None:
-    """Why a constant is infinite, if one of the line's tails shows that it is."""
-    x = var(line.name)
-    for tail in (tail for side in (line, line.mirrored) for tail in side.far_tails()[1:2]):
-        rate = tail.down + tail.at(tail.up, 1)
-        if name == "K" and dies_out(rate / x, tail.box):
-            return "q(x)/|x| tends to 0 along a tail"
-        if name == "kappa" and bounded(rate / x, tail.box):
-            return "q(x)/|x| is bounded along a tail"
-        if name == "eta" and dies_out(tail.down, tail.box):
-            return "the down rates tend to 0 along a tail, so G/Q is unbounded"
-    if name != "kappa" and (line.is_heavy or line.mirrored.is_heavy):
-        return f"{HEAVY}, so G/Q is unbounded"
-    return None
+def _running_sums(logs: Floats) -> Floats:
+    """Upper bounds on the logs of running sums."""
+    return np.asarray(up(log_cumsum(logs) + log_cumsum_error(logs)))
