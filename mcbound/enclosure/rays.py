@@ -38,7 +38,7 @@ def ray(name: str, start: float, end: float = math.inf) -> Box:
 
 def by_residue(e: Expr, box: Box) -> Iterator[tuple[Expr, Box]]:
     """Yield formulas with no periodic part, each with a box. Between them they take every value of e."""
-    period = period_of(e) if len(box.names) == 1 else 1
+    period = period_of(e) if len(box.names) == 1 and box.integer else 1
     lo, hi = box.lo[0], box.hi[0]
     for residue in range(period):
         first = lo + (residue - lo) % period if abs(lo) < _MESHED else lo
@@ -64,7 +64,7 @@ def _mesh(name: str, lo: float, hi: float) -> list[Encloser]:
 
 def _on_mesh(e: Expr, box: Box) -> tuple[float, float]:
     """An enclosure of the infimum."""
-    if len(box.names) > 1 or not (abs(box.lo[0]) < _MESHED and box.lo[0] <= box.hi[0]):
+    if len(box.names) > 1 or not (box.integer and abs(box.lo[0]) < _MESHED and box.lo[0] <= box.hi[0]):
         return -math.inf, math.inf
     found = [encloser(e) for encloser in _mesh(box.names[0], box.lo[0], box.hi[0])]
     if not all(x.defined.all() for x in found):

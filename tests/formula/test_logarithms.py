@@ -5,12 +5,17 @@ import math
 from fractions import Fraction
 
 import pytest
+from references.formulas import formula
 
+from mcbound.enclosure.enclose import enclose
+from mcbound.enclosure.infimum import infimum
+from mcbound.enclosure.regions import Box
 from mcbound.formula.algebra import cancel_keeping_domain
 from mcbound.formula.differences import step
 from mcbound.formula.expr import add, call, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import first_forms, log_of, separate
+from mcbound.numerics.interval import Interval
 
 X, Y = var("x"), var("y")
 
@@ -42,3 +47,13 @@ def test_a_product_still_separates():
     parts = separate((X**2 + 1) ** 3 / call("exp", Y))
     assert evaluate(parts["x"], {"x": 2}) == pytest.approx(3 * math.log(5))
     assert evaluate(parts["y"], {"y": 2}) == -2
+
+
+def test_a_sum_with_a_switch_is_shown_positive():
+    log = log_of(formula(".3*(i == 0) + .7*3^i/factorial(i)"), True)
+    assert infimum(call("given", log, 0), Box(["i"], [0], [math.inf]), goal=0.0).defined
+
+
+def test_the_log_of_zero_over_zero_is_undefined():
+    log = log_of(formula("(i - 10^9)^2 / (i - 10^9)^2"), True)
+    assert not enclose(log, {"i": Interval(1e9)}, ["i"]).defined

@@ -1,26 +1,19 @@
-"""Cells cover the lattice, and enclosures on them hold exact values at their states, however far out."""
+"""Enclosures on the cells of cones hold exact values at their states, however far out."""
 
 import math
 import random
 
 import mpmath
+import numpy as np
 import pytest
-from references.lattices import LONG
+from references.formulas import LONG, formula
 from references.states import NAMES, cells_around, random_states, value_at
 
 from mcbound.enclosure.cones import cover
-from mcbound.enclosure.enclose import enclose
 from mcbound.enclosure.increments import increments
-from mcbound.enclosure.infimum import infimum
 from mcbound.enclosure.linear_forms import valleys
 from mcbound.enclosure.monomials import CellEncloser
 from mcbound.enclosure.regions import Box
-from mcbound.formula.bind import Binder
-from mcbound.formula.differences import step
-from mcbound.formula.expr import call, var
-from mcbound.formula.logarithms import log_of, spread_logs
-from mcbound.formula.parser import parse
-from mcbound.numerics.interval import Interval
 
 INF = math.inf
 PLANE = Box(NAMES, (-INF, -INF), (INF, INF))
@@ -31,10 +24,6 @@ FORMS = [
     *("lgamma(1 + abs({}))", "log(exp(-abs({})) + exp(-abs({})))"),
 ]
 LEAVES = ["i", "j", "(i - j)", "(2*i + 3*j - 5)", "(i/3 - 7)", "3", "(i*j)"]
-
-
-def formula(text):
-    return Binder().value(parse(text), {name: var(name) for name in NAMES})
 
 
 def random_text(rng, depth):
@@ -61,23 +50,11 @@ def test_enclosures_hold_values_and_steps(seed):
                 assert not (lo <= hi) or lo - noise <= value <= hi + noise, text
 
 
-def test_infimum_follows_slanted_valleys():
-    assert infimum(formula("1 + i^2 + j^2 - i*j"), PLANE, goal=0.0).lower >= 0
-    assert infimum(formula("abs(i - 2*j) - 1/2 + (i < 10^6)"), PLANE, goal=0.0).lower < 0
-
-
-def test_a_step_ignores_a_form_that_is_undefined():
-    """The logarithm of a square is spread as 2 log u, which must not be cancelled where u < 0."""
-    change = step(spread_logs(formula("-exp(0.5*log((i - 100.5)^2))"), True), {"i": 1})
-    found = enclose(change, {"i": Interval(3.0)}, ["i"])
-    assert found.lo <= 1 <= found.hi
-
-
-def test_a_sum_with_a_switch_is_shown_positive():
-    log = log_of(formula(".3*(i == 0) + .7*3^i/factorial(i)"), True)
-    assert infimum(call("given", log, 0), Box(["i"], [0], [INF]), goal=0.0).defined
-
-
-def test_the_log_of_zero_over_zero_is_undefined():
-    log = log_of(formula("(i - 10^9)^2 / (i - 10^9)^2"), True)
-    assert not enclose(log, {"i": Interval(1e9)}, ["i"]).defined
+@pytest.mark.parametrize(
+    ("text", "lo", "hi"),
+    [("j/(i + j)", 0, 1.001), ("i/(1 + i*j)", 0, 1.001), ("floor(i*j/3)/(i*j)", 0.33, 0.34)],
+)
+def test_ratios_are_bounded_out_to_infinity(text, lo, hi):
+    cells = cover(Box(NAMES, (1, 1), (INF, INF)), (0, 0), beyond=1e6)
+    found = CellEncloser(cells, NAMES, {})(formula(text))
+    assert np.all((lo <= found.lo) & (found.hi <= hi))

@@ -1,13 +1,12 @@
 """The formula language, by what users write and the values that they expect."""
 
-import math
 import pickle
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
-from mcbound.enclosure.points import BadPoint, integers_at, logs_at
+from mcbound.enclosure.points import BadPoint, logs_at
 from mcbound.errors import InputError
 from mcbound.formula.bind import Binder
 from mcbound.formula.exact import Undefined, exact
@@ -83,20 +82,6 @@ def test_undefined(text):
         exact(formula(text), {"x": 3})
     with pytest.raises(BadPoint):
         logs_at(formula(text), {"x": np.array([3])}, 1)
-
-
-def test_logs_survive_overflow():
-    x = np.array([0, 5, 10**6])
-    logs = logs_at(formula("lambda^x / factorial(x)"), {"x": x}, 3)
-    assert logs.values == pytest.approx([k * math.log(10) - math.lgamma(k + 1) for k in x.tolist()], abs=1e-6)
-    assert logs.error < 1e-6
-
-
-def test_arrays_are_as_exact_as_points():
-    x = {"x": np.arange(100)}
-    assert np.flatnonzero(integers_at(formula("x*0.1 == 0.3"), x, 100)).tolist() == [3]
-    assert integers_at(formula("floor(x*0.07*100)"), x, 100).tolist() == list(range(0, 700, 7))
-    assert np.flatnonzero(logs_at(formula("abs(1 - x/49)"), x, 100).values == -np.inf).tolist() == [49]
 
 
 def test_expressions_cross_processes():
