@@ -24,9 +24,11 @@ from references.lattices import (
 from scipy.sparse import dok_array
 from scipy.sparse.linalg import eigsh
 
+from mcbound.formula.expr import meet
 from mcbound.job import Job
 from mcbound.numerics.inertia import Shift
 from mcbound.results import Fact
+from mcbound.spec.model import Formula
 from mcbound.theorems.countable import drift
 from mcbound.theorems.countable.drift_condition import DriftCondition
 from mcbound.theorems.countable.line_correction import LineCorrection
@@ -54,6 +56,7 @@ def test_a_wrong_shift_proves_nothing(shift):
     "change",
     [{"box": box} for box in BAD_BOXES]
     + [{"theta": theta} for theta in (math.nan, -1.0, 0.0)]
+    + [{"v": Formula(meet(formula("2^(i + j)").expr, formula("3^(i + j)").expr), "two functions")}]
     + [{"most_cells": math.nan}, {"box": ((30, 40), (0, 8))}]
     + [{"v": formula(v)} for v in ("i - 3", "-2^(i + j)", "1", "0.5^i", "2^k", "2^(i + j)*(i != 10^6)")]
     + [
@@ -102,7 +105,7 @@ def test_the_explanation_and_the_spec_are_enough_to_redo_the_check():
     first, *factors = numbers["V"].split(" * ")
     assert first == "pi^(-1/2)"
     assert factors
-    ends = [int(end) for end in re.findall(r"to (\d+)", numbers["B"])]
+    ends = [int(end) for end in re.findall(r"<= (\d+)", numbers["B"])]
     codes, tables = [compile(numbers[name], name, "eval") for name in factors], dict(bound.vectors, exp=math.exp)
 
     def log_v(i, j):

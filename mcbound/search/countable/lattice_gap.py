@@ -22,7 +22,7 @@ from mcbound.models.countable.weight_ratios import log_ratios_with_valleys
 from mcbound.numerics.eigen import lowest
 from mcbound.numerics.inertia import SymmetricMatrix
 from mcbound.results import Bound, Fact, not_proved
-from mcbound.search.countable.line_corrections import corrected_functions
+from mcbound.search.countable.fit_corrections import corrected_functions
 from mcbound.search.countable.lyapunov import SMALL_BOX, choose_function, sums_of_exponentials
 from mcbound.search.shifts import find_shifts
 from mcbound.theorems.countable import drift, foster, heavy_tail, killed_chain

@@ -13,7 +13,7 @@ from mcbound.models.countable.lattice_walk import LatticeWalk
 from mcbound.models.countable.weight_ratios import valley_directions
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.logspace import log_sum_by
-from mcbound.search.countable.line_corrections import centre_of
+from mcbound.search.countable.fit_corrections import centre_of
 from mcbound.spec.model import Formula
 from mcbound.theorems.countable.drift_condition import drift_at_states_outside
 from mcbound.theorems.countable.lyapunov_function import LyapunovFunction

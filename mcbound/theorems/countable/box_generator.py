@@ -46,8 +46,9 @@ def restricted_to(chain: CountableChain, facts: Facts, box: FiniteBox, job: Job)
 
 
 def describe_box(walk: LatticeWalk, box: FiniteBox) -> str:
-    """Return the box in words."""
-    return ", ".join(f"{name} = {first} to {last}" for name, (first, last) in zip(walk.box.names, box, strict=True))
+    """Return the box as a set."""
+    sides = (f"{first} <= {name} <= {last}" for name, (first, last) in zip(walk.box.names, box, strict=True))
+    return "{" + ", ".join(sides) + "}"
 
 
 def are_outside(walk: LatticeWalk, box: FiniteBox, points: Floats) -> Bools:
