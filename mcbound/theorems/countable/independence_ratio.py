@@ -12,6 +12,7 @@ from mcbound.enclosure.infimum import infimum
 from mcbound.enclosure.rays import bounded, ray
 from mcbound.enclosure.regions import on_box
 from mcbound.enclosure.series import FAR_STARTS
+from mcbound.errors import LimitError
 from mcbound.formula.algebra import cancel, cancel_keeping_domain
 from mcbound.formula.expr import call, meet, substitute, var
 from mcbound.formula.logarithms import first_forms, log_density
@@ -40,9 +41,12 @@ def verify(chain: CountableChain, facts: Facts, witness: Witness, job: Job) -> t
     """The bounds on the gap and on beta, and the decay of total variation from any start."""
     if not (chain.proposal and chain.target and is_box(chain.space) and facts.irreducible.holds):
         return [rejected("gap", METHOD, STATEMENT)], Decay()
-    # A proposal of a state that trimming has dropped is rejected, so it still counts in the proposal's sum.
-    proposal_sum = log_total(chain.proposal, lattice_of(chain.written), witness.proposal, job)
-    target_sum = log_total(chain.target, chain.space, witness.target, job)
+    try:
+        # A proposal of a state that trimming has dropped is rejected, so it still counts in the proposal's sum.
+        proposal_sum = log_total(chain.proposal, lattice_of(chain.written), witness.proposal, job)
+        target_sum = log_total(chain.target, chain.space, witness.target, job)
+    except LimitError:  # A box is too large or too far out to sum.
+        return [rejected("gap", METHOD, STATEMENT)], Decay()
     ratio, state = _least_log_ratio(chain.proposal, chain.target, chain.space)
     log_ratio = ratio if ratio.hi == -math.inf else ratio + target_sum - proposal_sum
     spec, used = chain.spec, facts.with_reversibility

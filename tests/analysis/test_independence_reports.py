@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from references import lines
 
 import mcbound
 
@@ -57,3 +58,8 @@ def test_a_sum_that_is_known_roughly_gives_a_proof_and_no_estimate():
     found = report("2^-x", "1/(1 + x)^1.4")
     assert found.gap.lower <= 0.4880675 <= found.gap.upper
     assert found.gap.truth is found.acceptance is found.mixing[1].truth is None
+
+
+def test_an_independence_sampler_whose_tails_are_of_one_order():
+    gap = lines.report(lines.sampler("1/(1 + x^2)", low="-inf", proposal={"independent": "1/(4 + x^2)"})).gap
+    lines.assert_tight(gap, math.tanh(2 * math.pi) / math.tanh(math.pi) / 2)

@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from references import lines
 
 import mcbound
 
@@ -86,3 +87,17 @@ def test_a_kink_along_which_the_chain_drifts_is_no_second_mode(weight):
     chain = {"kind": "moves", "time": "continuous", "integers": {"a": [0, "inf"], "b": [0, "inf"]}, "moves": moves}
     # Work arrives at rate 1, so on average one server is busy.
     assert observed(chain, "(a > 0) + (b > 0)").mean == pytest.approx(1, rel=1e-4)
+
+
+@pytest.mark.parametrize("weight", ["(x == 0) + (x == 10^16)", "1/(1 + x)^2"])
+def test_a_start_beyond_the_truncation_gets_no_true_mixing_time(weight):
+    found = lines.report(lines.queue(0.2, 0.3), "distance", start={"weight": weight}, epsilon=[0.01])
+    assert found.mixing[0].truth is None
+    assert any("start's weight" in note for note in found.notes)
+
+
+def test_weights_that_lose_their_digits_give_no_estimates():
+    found = lines.report(lines.sampler("0.5^x", low=10**15), "spectrum", "distance")
+    assert found.gap.truth is None
+    assert found.mixing[0].truth is None
+    assert found.chain.holding == pytest.approx(0.25)
