@@ -9,12 +9,12 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-COUNTABLE = ["hypotheses/countable/countable_chain.py", "hypotheses/countable/holding.py"]
+COUNTABLE = ["hypotheses/countable/facts.py"]
 LATTICE = ["drift", "killed_chain", "heavy_tail", "foster", "mass_outside"]
 FAMILIES = {
     "finite": ["theorems/finite/*.py", "theorems/canonical_paths.py", "hypotheses/*.py"],
     "birth-death": ["theorems/countable/birth_death*.py", *COUNTABLE],
-    "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), *COUNTABLE],
+    "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), "hypotheses/countable/lattice_facts.py"],
     "reals": ["theorems/reals/*.py"],
 }
 
