@@ -1,7 +1,5 @@
 """The report on a finite chain."""
 
-import math
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -14,19 +12,19 @@ from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathRe
 from mcbound.errors import LimitError
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.estimate import Estimate
-from mcbound.estimates.norm import Modulus
 from mcbound.estimates.observables import observe
-from mcbound.estimates.spectrum import Spectrum, spectrum
+from mcbound.estimates.spectrum import Spectrum, independence_spectrum, spectrum
 from mcbound.hypotheses.assemble import whole_chain
 from mcbound.hypotheses.irreducible import period
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain, Law, WholeChain
 from mcbound.models.starting_law import point_law, start_row, weighted_law
-from mcbound.models.state_values import Sites
+from mcbound.models.state_values import Evaluator
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.interval import Interval
 from mcbound.paths.choose import path_system
+from mcbound.paths.congestion import LengthFormula
 from mcbound.results import Bound, ChainSummary, Detail, Fact, Gap, Observable, Report, State
 from mcbound.search.finite_gap import finite_bounds
 from mcbound.search.path_lengths import PathConstants, path_bounds
@@ -39,7 +37,6 @@ from mcbound.theorems.independence import independence_bounds
 _LONG_LINE = 2000
 _VERY_LONG_LINE = 100_000
 _LARGEST_LOG = 1e11
-_LOG_SLOW = -7.0
 
 
 def _is_line(chain: FiniteChain) -> bool:
@@ -49,20 +46,23 @@ def _is_line(chain: FiniteChain) -> bool:
 class FiniteAnalysis(ChainAnalysis):
     """The steps of the pipeline for a chain whose states are all listed."""
 
-    def __init__(self, spec: Spec, table: Transitions, job: Job) -> None:
+    def __init__(self, spec: Spec, transitions: Transitions, job: Job) -> None:
         self.spec, self.job = spec, job
-        self.chain, self.table = whole_chain(spec, table.whole(), job)
-        _check_digits(self.table, self.chain, job)
+        self.chain, self.transitions = whole_chain(spec, transitions.whole(), job)
+        _check_digits(self.transitions, self.chain, job)
         self._start, self._law = _start(spec, self.chain)
         self._constants = PathConstants()
 
     @cached_property
     def _spectrum(self) -> Spectrum:
-        return _spectrum(self.spec, self.table, self.chain, self.job) if self.job.wants("spectrum") else Spectrum()
+        if not self.job.wants("spectrum"):
+            return Spectrum()
+        known = independence_spectrum(self.chain, self.transitions.log_least_ratio, self.spec.lazy, self.job)
+        return known or spectrum(self.chain, self.job)
 
     def prove_gap(self) -> GapProofs:
         """Return the bounds of the theorems on finite chains, which take the true spectrum as a hint."""
-        return _prove(self.spec, self.table, self.chain, self._spectrum, self.job)
+        return _prove(self.spec, self.transitions, self.chain, self._spectrum, self.job)
 
     def summary(self) -> ChainSummary:
         """Return the chain's size, reversibility, period and least holding."""
@@ -71,7 +71,7 @@ class FiniteAnalysis(ChainAnalysis):
         summary.ergodic = chain.period == 1
         if chain.holding is not None:
             summary.period, summary.holding = chain.period, float(chain.holding.min())
-        if self.table.may_hold and not spec.lazy and period(self.table) > 1:
+        if self.transitions.may_hold and not spec.lazy and period(self.transitions) > 1:
             summary.period = summary.ergodic = None
             self.job.note("The period is not known: the chain holds with a chance that could not be told from 0.")
         return summary
@@ -107,7 +107,7 @@ class FiniteAnalysis(ChainAnalysis):
     def evidence(self, report: Report) -> Evidence:
         """Return the acceptance rate, the bottleneck and the arrays for plots."""
         chain, job, slow = self.chain, self.job, self._spectrum.slow
-        cut, rate = None, acceptance(self.table, chain)
+        cut, rate = None, acceptance(self.transitions, chain)
         if slow is not None:
             cut = bottleneck(chain, slow, job)
         elif job.wants("spectrum") and _is_line(chain) and chain.size <= _VERY_LONG_LINE:
@@ -125,9 +125,9 @@ class FiniteAnalysis(ChainAnalysis):
         return listed_sources(report, listed, decay, self.least_holding, self.job)
 
 
-def _check_digits(table: Transitions, chain: FiniteChain, job: Job) -> None:
+def _check_digits(transitions: Transitions, chain: FiniteChain, job: Job) -> None:
     """Rates come from differences of log weights, and a float near 1e16 holds no difference below 1."""
-    if table.weights is not None and abs(top := table.weights.values.max()) > _LARGEST_LOG:
+    if transitions.weights is not None and abs(top := transitions.weights.values.max()) > _LARGEST_LOG:
         raise LimitError(
             f"the log of the target is {top:.3g} even at its mode, too large for floats to hold its "
             "differences; take a constant off it"
@@ -137,19 +137,6 @@ def _check_digits(table: Transitions, chain: FiniteChain, job: Job) -> None:
             f"log pi falls to {lowest:.3g}, where floats lose its differences, so figures that are not proved "
             "may be wrong. Narrow the ranges to where the mass is."
         )
-
-
-def _spectrum(spec: Spec, table: Transitions, chain: FiniteChain, job: Job) -> Spectrum:
-    """A slow independence sampler's eigenvalues crowd at 1, where iteration stalls. Liu gives them exactly."""
-    ratio = table.log_least_ratio
-    if ratio is None or chain.operator is None or ratio.hi > _LOG_SLOW or ratio.hi - ratio.lo > 1e-6:
-        return spectrum(chain, job)
-    gap = math.exp(float(ratio.mid)) * float(1 - spec.lazy)
-    if gap < 1e-300:
-        job.note("No value is given for the gap: it is past the floats.")
-        return Spectrum()
-    modulus = Modulus.of(gap, chain.continuous_time)
-    return Spectrum(gap, *modulus, *modulus)
 
 
 def _start(spec: Spec, chain: FiniteChain) -> tuple[State, Law | None]:
@@ -162,20 +149,24 @@ def _start(spec: Spec, chain: FiniteChain) -> tuple[State, Law | None]:
     return "worst", None
 
 
-def log_lengths(spec: Spec, chain: FiniteChain) -> Callable[[Ints], Interval] | None:
+def log_lengths(spec: Spec, chain: FiniteChain) -> LengthFormula | None:
+    """The spec's `lengths` at the chain's states, if it gives any."""
+
     def at(rows: Ints) -> Interval:
         assert spec.lengths is not None
-        logs = Sites(chain.states, rows).logs(spec.lengths)
+        logs = Evaluator(chain.states, rows).logs(spec.lengths)
         return logs.enclosure()
 
     return at if spec.lengths else None
 
 
-def _prove(spec: Spec, table: Transitions, chain: WholeChain, found: Spectrum, job: Job) -> GapProofs:
+def _prove(spec: Spec, transitions: Transitions, chain: WholeChain, found: Spectrum, job: Job) -> GapProofs:
     bounds: list[Bound] = []
     decays = []
-    if table.log_least_ratio is not None:
-        bounds, decay = independence_bounds(table.log_least_ratio, 1 - spec.lazy, spec.continuous_time, chain.facts)
+    if transitions.log_least_ratio is not None:
+        bounds, decay = independence_bounds(
+            transitions.log_least_ratio, 1 - spec.lazy, spec.continuous_time, chain.facts
+        )
         decays = [decay]
     if _is_line(chain) and job.affords("the pivots of the gap's proof", 6e-7 * chain.size):
         bounds.append(pivot_bound(chain, found.gap))
@@ -186,16 +177,19 @@ def _prove(spec: Spec, table: Transitions, chain: WholeChain, found: Spectrum, j
     return GapProofs(bounds, decays)
 
 
-def acceptance(table: Transitions, chain: FiniteChain) -> float | None:
-    return None if table.accepted is None else min(1.0, float(chain.pi @ table.accepted))
+def acceptance(transitions: Transitions, chain: FiniteChain) -> float | None:
+    """The chance that a Metropolis chain in equilibrium accepts its proposal."""
+    return None if transitions.accepted is None else min(1.0, float(chain.pi @ transitions.accepted))
 
 
 def observables(spec: Spec, chain: FiniteChain, job: Job) -> dict[str, Observable]:
-    values = {name: Sites(chain.states).values(formula).mid for name, formula in spec.observe.items()}
+    """The mean, variance and autocorrelation time of each of the spec's observables."""
+    values = {name: Evaluator(chain.states).values(formula).mid for name, formula in spec.observe.items()}
     return observe(chain, values, job) if values else {}
 
 
 def detail(chain: FiniteChain, slow: Floats | None, congestion: Floats | None) -> Detail:
+    """The arrays over the chain's states and edges that plots and vector files need."""
     states = chain.states
     edges = None if congestion is None or chain.edges is None else (chain.edges.tails, chain.edges.heads)
     return Detail(states.names, np.asarray(states.points, float), states.labels, chain.log_pi, slow, edges, congestion)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mcbound.estimates.generator import extra
+from mcbound.estimates.generator import affords_extra
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.numerics.arrays import Bools, Floats, Ints
@@ -19,12 +19,13 @@ _SHOWN = 20
 
 
 def bottleneck(chain: FiniteChain, slow: Floats, job: Job) -> Cut | None:
+    """The level set of `slow` with the least conductance, if the job affords the sweep."""
     size, edges = chain.size, chain.edges
     if edges is not None:
         seconds = 1e-7 * len(edges.heads) + 6e-8 * size * size.bit_length()
         if not job.affords("the bottleneck", seconds, 3e-8 * len(edges.heads)):
             return None
-    elif chain.operator and not extra(job, "the bottleneck", size * (2e-5 + 3e-9 * chain.operator.cost), 0.1):
+    elif chain.operator and not affords_extra(job, "the bottleneck", size * (2e-5 + 3e-9 * chain.operator.cost), 0.1):
         return None
     order = np.argsort(slow, kind="stable")
     below = log_cumsum(chain.log_pi[order])[:-1]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.linalg import eigvals
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 
-from mcbound.estimates.generator import Generator, extra, flow_terms, listed
+from mcbound.estimates.generator import Generator, affords_extra, listed, poisson_terms
 from mcbound.estimates.inverse import inverse_by_elimination
 from mcbound.estimates.norm import Modulus
 from mcbound.estimates.slowest import CLEAR
@@ -49,7 +49,7 @@ def true_slem(
     runs = _by_arnoldi(generator, continuous, gap, job) if dense > 1 and gap else None
     whole = runs is None
     if runs is None:
-        if not extra(job, "the eigenvalue modulus", dense, _SHARE):
+        if not affords_extra(job, "the eigenvalue modulus", dense, _SHARE):
             return Modulus(), None
         runs = _by_schur(generator)
     first, second = (run[np.lexsort((-run.imag, decay(run, continuous)))] for run in runs)
@@ -102,7 +102,7 @@ def _by_arnoldi(generator: Generator, continuous_time: bool, gap: float, job: Jo
     root, size, unit = generator.root, generator.size, generator.unit
     flowing = continuous_time or unit < 1e-7
     steps = int(min((unit if flowing else 1.0) / gap, 100)) | 1
-    seconds = (flow_terms(steps) if flowing else steps) * generator.step_seconds + 1e-9 * _BASIS * size
+    seconds = (poisson_terms(steps) if flowing else steps) * generator.step_seconds + 1e-9 * _BASIS * size
     products = _SHARE * allowance(job) / seconds
     if products < 4 * _BASIS or not fits(job, 0.0, 2e-8 * _BASIS * size):
         return None
@@ -110,7 +110,7 @@ def _by_arnoldi(generator: Generator, continuous_time: bool, gap: float, job: Jo
     def advance(vector: Floats) -> Floats:
         vector = vector - (root @ vector) * root
         if flowing:
-            return generator.flow(vector, steps)
+            return generator.exponential(vector, steps)
         for _ in range(steps):
             vector = vector + unit * generator.forward(vector)
         return vector

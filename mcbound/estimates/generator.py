@@ -32,32 +32,36 @@ class Generator:
 
     @property
     def size(self) -> int:
+        """The number of states."""
         return len(self.root)
 
     @property
     def step_seconds(self) -> float:
+        """About how long one step of a Krylov method takes."""
         return step_seconds(self.size, self.operations)
 
-    def flow(self, vector: Floats, time: float, adjoint: bool = False) -> Floats:
+    def exponential(self, vector: Floats, time: float, adjoint: bool = False) -> Floats:
         """e^(time L / unit) vector, as a Poisson mixture of powers of I + L / unit."""
         apply, total = self.adjoint if adjoint else self.forward, math.exp(-time) * vector
-        for k in range(1, flow_terms(time)):
+        for k in range(1, poisson_terms(time)):
             vector = vector + apply(vector)
             total += math.exp(k * math.log(time) - time - math.lgamma(k + 1)) * vector
         return total
 
     def dense(self) -> Floats:
+        """L / unit as a dense matrix."""
         if self.matrix is not None:
             return np.asarray(self.matrix.toarray())
         return np.column_stack([self.forward(column) for column in np.eye(self.size)])
 
 
-def flow_terms(time: float) -> int:
+def poisson_terms(time: float) -> int:
+    """How many terms of a Poisson mixture with this mean leave only rounding out."""
     return int(time + 9 * math.sqrt(time) + 12)
 
 
 def generator_of(chain: FiniteChain) -> Generator:
-    """An operator is applied through floats, so it loses the states where pi is below 1e-600."""
+    """The chain's generator. An operator is applied through floats, so it loses the states where pi < 1e-600."""
     root = np.exp(chain.log_pi / 2)
     root /= np.linalg.norm(root)
     if (edges := chain.edges) is not None:
@@ -104,7 +108,7 @@ def listed(chain: FiniteChain, job: Job) -> FiniteChain | None:
     return with_kernel(chain, kernel, chain.continuous_time)
 
 
-def extra(job: Job, what: str, seconds: float, share: float = 1 / 30) -> bool:
+def affords_extra(job: Job, what: str, seconds: float, share: float = 1 / 30) -> bool:
     """Whether a figure of lesser interest fits its share of the budget. If not, a note says how to ask."""
     needed = job.effort_for(seconds / share)
     if needed > job.effort:

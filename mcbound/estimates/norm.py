@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import expm, svdvals
 
-from mcbound.estimates.generator import Generator, flow_terms, listed, with_kernel
+from mcbound.estimates.generator import Generator, listed, poisson_terms, with_kernel
 from mcbound.estimates.slowest import CLEAR, slowest
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
@@ -24,12 +24,14 @@ class Modulus(NamedTuple):
 
     @staticmethod
     def of(gap: float | None, continuous_time: bool) -> "Modulus":
+        """The modulus that lies this far below 1, or in continuous time decays at this rate."""
         if gap is None:
             return Modulus()
         return Modulus(math.exp(-gap), gap) if continuous_time else Modulus(max(1 - gap, 0.0), min(gap, 1.0))
 
 
 def true_beta(chain: FiniteChain, generator: Generator, gap: float | None, job: Job) -> Modulus:
+    """beta as computed, or an empty Modulus and a note. `gap` is the Poincare gap, if known."""
     job.stage("beta")
     if chain.continuous_time:
         return Modulus.of(_decay_rate(chain, generator, gap, job), True)
@@ -66,7 +68,7 @@ def _from_square(loss: float) -> Modulus:
 
 
 def beta_by_product(chain: FiniteChain, job: Job) -> Modulus:
-    """1 - beta^2 is the gap of P P*, whose rates are sums of positive terms."""
+    """beta from 1 - beta^2, which is the gap of P P*. Its rates are sums of positive terms, so it may be tiny."""
     assert chain.holding is not None
     if not product_is_irreducible(chain, chain.holding):
         return Modulus(1.0, 0.0)
@@ -84,8 +86,8 @@ def _decay_rate(chain: FiniteChain, generator: Generator, gap: float | None, job
     size, unit, root = chain.size, generator.unit, generator.root
     dense = (5e-11 * size**3 * (20 + max(math.log2(unit), 0.0)), 8e-8 * size**2)
     if dense[0] > 1 and gap < 5:
-        lanczos = Lanczos(lambda v: v - generator.flow(generator.flow(v, unit), unit, True), size, [root])
-        steps = min(dense[0], allowance(job) / 3) / (2 * flow_terms(unit) * generator.step_seconds)
+        lanczos = Lanczos(lambda v: v - generator.exponential(generator.exponential(v, unit), unit, True), size, [root])
+        steps = min(dense[0], allowance(job) / 3) / (2 * poisson_terms(unit) * generator.step_seconds)
         if steps > 10 and lanczos.run(steps, 1e-7) and CLEAR * max(unit, 1.0) < lanczos.value < 1 - 1e-5:
             return -math.log1p(-lanczos.value) / 2
     if not job.affords("the true beta", *dense):

@@ -39,6 +39,7 @@ def _expectation(terms: Wide, pi: Wide) -> float:
 
 
 def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job) -> dict[str, Observable]:
+    """The figures of each named function, given by its values at the states."""
     pi, root = Wide.exp(chain.log_pi), Wide.exp(chain.log_pi / 2)
     pi = pi.over(_total(pi))
     methods = cache(lambda: [cache(method) for method in _methods(chain, job)])

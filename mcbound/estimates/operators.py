@@ -17,7 +17,7 @@ from mcbound.numerics.eigen import Pair, lowest_of_operator
 
 
 class Found(NamedTuple):
-    """The moduli are there only if they came with the gap."""
+    """The slowest mode, and the moduli where they came with it."""
 
     mode: Mode | None = None
     beta: Modulus | None = None
@@ -25,6 +25,7 @@ class Found(NamedTuple):
 
 
 def slowest_of_operator(chain: FiniteChain, job: Job) -> Found:
+    """The gap and slow eigenfunction of a chain that is given as an operator."""
     scan = chain.scan
     if scan and len(chain.states.names) == 1:
         modulus = Modulus.of(moving := float(1 - scan.lazy), chain.continuous_time)

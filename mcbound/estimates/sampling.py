@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcbound.hypotheses.countable.lattice_facts import lattice_facts
-from mcbound.hypotheses.restrict import irreducible_table
+from mcbound.hypotheses.restrict import irreducible_transitions
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.lattice import count_states
@@ -32,67 +32,67 @@ def sample(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[
 
         return sample_reals(spec, steps, seed)
     run = _Run(spec, np.random.default_rng(seed))
-    states = run.table.states
+    states = run.transitions.states
     return ["time"] * spec.continuous_time + (["state"] if states.labels else list(states.names)), run.rows(steps)
 
 
 class _Run:
-    """On an infinite space the table is a truncation, which is widened before the chain can feel its edge."""
+    """One run. On an infinite space it moves in a truncation, which is widened before the chain feels its edge."""
 
     def __init__(self, spec: Spec, rng: np.random.Generator) -> None:
         self.spec, self.rng, job = spec, rng, Job()
         self.infinite: tuple[Truncator, Placement] | None = None
         chain = None if count_states(lattice_of(spec)) < math.inf else CountableChain(spec)
-        table = finite_table(chain, job) if chain else tabulate(spec, None, job)
-        if table is not None:
-            self._use(irreducible_table(spec, table.whole(), job))
+        transitions = finite_table(chain, job) if chain else tabulate(spec, None, job)
+        if transitions is not None:
+            self._use(irreducible_transitions(spec, transitions.whole(), job))
         elif chain:
             truncator = Truncator(chain, lattice_facts(chain), job)
-            layout, point = place_truncations(truncator), start_point(spec)
+            placement, point = place_truncations(truncator), start_point(spec)
             if spec.start and spec.start.weight:
-                layout = layout.including(mass_ranges(Density(spec.start.weight), chain.space, job))
-            self._widen(truncator, layout.including([(x, x) for x in point]) if point else layout)
+                placement = placement.including(mass_ranges(Density(spec.start.weight), chain.space, job))
+            self._widen(truncator, placement.including([(x, x) for x in point]) if point else placement)
         self.state = self._start()
 
-    def _use(self, table: Transitions) -> None:
-        self.table = table
+    def _use(self, transitions: Transitions) -> None:
+        self.transitions = transitions
         self.row: Callable[[int], tuple[list[int], list[float]]] = lru_cache(1 << 16)(self._row)
 
-    def _widen(self, truncator: Truncator, layout: Placement) -> None:
-        self.infinite = truncator, layout
-        self._use(tabulate(truncator.chain.spec, layout.ranges(2), truncator.job, truncator.log_proposals))
+    def _widen(self, truncator: Truncator, placement: Placement) -> None:
+        self.infinite = truncator, placement
+        self._use(tabulate(truncator.chain.spec, placement.ranges(2), truncator.job, truncator.log_proposals))
 
     def _start(self) -> int:
-        start, table = self.spec.start, self.table
+        start, transitions = self.spec.start, self.transitions
         if start and start.point:
-            return start_row(self.spec, table.states)
+            return start_row(self.spec, transitions.states)
         if start and start.weight:
-            chances = np.exp(weighted_law(start.weight, table.states).log_mass)
+            chances = np.exp(weighted_law(start.weight, transitions.states).log_mass)
             return int(self.rng.choice(len(chances), p=chances / chances.sum()))
         if self.infinite:
             mass = self.infinite[0].truncate(self.infinite[1].ranges()).chain
-            return start_row(self.spec, table.states, mass.states.points[mass.log_pi.argmax()].tolist())
+            return start_row(self.spec, transitions.states, mass.states.points[mass.log_pi.argmax()].tolist())
         return 0
 
     def _row(self, state: int) -> tuple[list[int], list[float]]:
         """Where the chain can go, and the running sum of the rates."""
-        edges, operator = self.table.edges, self.table.operator
+        edges, operator = self.transitions.edges, self.transitions.operator
         if edges is not None:
             span = slice(edges.indptr[state], edges.indptr[state + 1])
             heads, rates = edges.heads[span], np.exp(edges.log_rates[span])
         else:
             assert operator is not None
-            law: Floats = operator.push(np.asarray(np.arange(len(self.table.states)) == state, dtype=float))
+            law: Floats = operator.push(np.asarray(np.arange(len(self.transitions.states)) == state, dtype=float))
             law[state] = 0.0
             heads, rates = np.flatnonzero(law), law[law != 0]
         return heads.tolist(), np.cumsum(rates * float(1 - self.spec.lazy)).tolist()
 
     def _step(self, uniform: float, wait: float) -> float:
         """Move, and return the time that it took."""
-        if self.infinite and self.infinite[0].chain.walk and self.table.exits[self.state] > 0:
-            point = self.table.states.points[self.state].tolist()
+        if self.infinite and self.infinite[0].chain.walk and self.transitions.exits[self.state] > 0:
+            point = self.transitions.states.points[self.state].tolist()
             self._widen(self.infinite[0], self.infinite[1].including([(x, x) for x in point]))
-            self.state = start_row(self.spec, self.table.states, point)
+            self.state = start_row(self.spec, self.transitions.states, point)
         heads, sums = self.row(self.state)
         total = sums[-1] if sums and self.spec.continuous_time else 1.0
         if (choice := bisect_right(sums, uniform * total)) < len(heads):
@@ -102,7 +102,7 @@ class _Run:
     def rows(self, steps: int) -> Iterator[list[Any]]:
         time = 0.0
         for step in range(steps + 1):
-            shown = self.table.states.show(self.state)
+            shown = self.transitions.states.show(self.state)
             yield [time] * self.spec.continuous_time + (shown if isinstance(shown, list) else [shown])
             if step % _BATCH == 0:
                 draws = zip(self.rng.random(_BATCH).tolist(), self.rng.exponential(size=_BATCH).tolist(), strict=True)

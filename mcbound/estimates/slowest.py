@@ -37,13 +37,15 @@ _LONG_LINE = 10_000
 
 @dataclass(frozen=True)
 class Mode:
+    """The gap, and the means to its eigenfunction."""
+
     gap: float
     function: Callable[[], Floats | None]
     """Works out the eigenfunction, with mean 0 and variance 1. None if it overflows or costs too much."""
 
 
 def slowest(network: Network, job: Job, hint: float | None = None, what: str = "the gap") -> Mode | None:
-    """`hint` is a guess at the gap: a tiny one saves trying the general solver first."""
+    """A network's gap and eigenfunction, or None with a note. A tiny `hint` saves trying the general solver first."""
     if network.edges.line is not None:
         return _on_a_line(network, job, what)
     job.stage(what)
@@ -157,7 +159,7 @@ def faint_states(vector: Floats, root: Floats) -> Bools:
 
 @np.errstate(all="ignore")
 def standardised(function: Floats, root: Floats) -> Floats | None:
-    """Mean 0, variance 1, and rising from the first state to the last. None if it has overflowed."""
+    """The function with mean 0 and variance 1, rising from the first state to the last. None if it overflows."""
     function = function - root @ (root * function)
     function /= np.linalg.norm(root * function) * (1 if function[-1] >= function[0] else -1)
     return function if np.all(np.isfinite(function)) else None

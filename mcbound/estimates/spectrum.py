@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from scipy.linalg import eigvalsh
 from scipy.sparse import csr_array
 
 from mcbound.estimates.eigenvalues import LEADING, decay, true_slem
-from mcbound.estimates.generator import VISIBLE, extra, generator_of
+from mcbound.estimates.generator import VISIBLE, affords_extra, generator_of
 from mcbound.estimates.norm import Modulus, beta_by_product, true_beta
 from mcbound.estimates.operators import slowest_of_operator
 from mcbound.estimates.slowest import CLEAR, Mode, line_eigenvalues, slowest
@@ -17,11 +18,16 @@ from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.reversal import Network, additive
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.eigen import lowest
+from mcbound.numerics.interval import Interval
 from mcbound.numerics.sparse import shifted
+
+_LOG_SLOW = -7.0
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
+    """The computed spectral figures of a finite chain. None of them is proved."""
+
     gap: float | None = None
     """The Poincare gap."""
     beta: float | None = None
@@ -38,16 +44,18 @@ class Spectrum:
 
     @property
     def relaxation_time(self) -> float | None:
+        """1 over `slem_gap`."""
         return None if self.slem_gap is None else 1 / self.slem_gap if self.slem_gap else math.inf
 
 
 def poincare_gap(chain: FiniteChain, job: Job, hint: float | None = None) -> float | None:
-    """`hint` is a guess, such as a smaller truncation's gap. It affects only the choice of method."""
+    """The Poincare gap alone. `hint` is a guess, such as a smaller truncation's gap, which picks the method."""
     mode = slowest(additive(chain), job, hint) if chain.edges else slowest_of_operator(chain, job).mode
     return mode.gap if mode else None
 
 
 def spectrum(chain: FiniteChain, job: Job, hint: float | None = None) -> Spectrum:
+    """The spectral figures of a chain. `hint` is a guess at the gap, which affects only the choice of method."""
     network = additive(chain) if chain.edges else None
     if network:
         mode, beta, slem = slowest(network, job, hint), None, None
@@ -70,16 +78,31 @@ def spectrum(chain: FiniteChain, job: Job, hint: float | None = None) -> Spectru
         slem = beta if chain.reversible.holds else slem
         if slem is None:
             slem, leading = true_slem(chain, generator, gap, job)
-        elif extra(job, "the leading eigenvalues", 1.2e-9 * chain.size**3):
+        elif affords_extra(job, "the leading eigenvalues", 1.2e-9 * chain.size**3):
             leading = true_slem(chain, generator, gap, Job(effort=job.effort))[1]
     slow = _slow(chain, mode, job) if mode else None
     return Spectrum(gap, *(beta or Modulus()), *(slem or Modulus()), leading, slow)
 
 
+def independence_spectrum(chain: FiniteChain, log_ratio: Interval | None, lazy: Fraction, job: Job) -> Spectrum | None:
+    """Liu's exact spectrum of a large and slow independence sampler, from its log inf q/pi. None for other chains.
+
+    Its eigenvalues crowd at 1, where iteration stalls.
+    """
+    if log_ratio is None or chain.operator is None or log_ratio.hi > _LOG_SLOW or log_ratio.hi - log_ratio.lo > 1e-6:
+        return None
+    gap = math.exp(float(log_ratio.mid)) * float(1 - lazy)
+    if gap < 1e-300:
+        job.note("No value is given for the gap: it is past the floats.")
+        return Spectrum()
+    modulus = Modulus.of(gap, chain.continuous_time)
+    return Spectrum(gap, *modulus, *modulus)
+
+
 def _slow(chain: FiniteChain, mode: Mode, job: Job) -> Floats | None:
     what = "the slow eigenfunction and the bottleneck"
     share = 1 / 300 if job.only == {"spectrum"} else 1 / 30
-    if not (job.detail or extra(job, what, 4e-6 * chain.size, share)):
+    if not (job.detail or affords_extra(job, what, 4e-6 * chain.size, share)):
         return None
     slow = mode.function()
     if slow is None and job.detail:
@@ -90,7 +113,7 @@ def _slow(chain: FiniteChain, mode: Mode, job: Job) -> Floats | None:
 def _ends(network: Network, gap: float, job: Job) -> Floats | None:
     """A reversible chain's lowest and highest few eigenvalues of -L, past the 0. NaN marks the unresolved."""
     size, line = network.edges.size, network.edges.line is not None
-    if not extra(job, "the leading eigenvalues", 3e-5 * size if line else 3e-10 * size**3):
+    if not affords_extra(job, "the leading eigenvalues", 3e-5 * size if line else 3e-10 * size**3):
         return None
     if line:
         count = min(LEADING, size - 1)

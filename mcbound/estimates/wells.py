@@ -81,6 +81,7 @@ class _Pinned:
 
 
 def inverse_by_wells(network: Network, job: Job) -> Inverse | None:
+    """The inverse of a network's generator, or None if it has too many deep wells or costs too much."""
     edges, log_pi, root = network.edges, network.log_pi, network.root
     assert edges.reverse is not None
     count = len(edges.heads)

@@ -7,7 +7,7 @@ from mcbound.errors import LimitError
 from mcbound.formula.expr import nodes
 from mcbound.hypotheses.claims import IRREDUCIBLE, VALID
 from mcbound.hypotheses.irreducible import period
-from mcbound.hypotheses.restrict import irreducible_table
+from mcbound.hypotheses.restrict import irreducible_transitions
 from mcbound.hypotheses.reversible import detailed_balance
 from mcbound.hypotheses.stationary import exact_law, verify_stationary
 from mcbound.hypotheses.stationary_search import stationary_law
@@ -20,10 +20,10 @@ from mcbound.spec import model
 from mcbound.spec.model import Spec
 
 
-def whole_chain(spec: Spec, table: WholeTransitions, job: Job) -> tuple[WholeChain, WholeTransitions]:
+def whole_chain(spec: Spec, transitions: WholeTransitions, job: Job) -> tuple[WholeChain, WholeTransitions]:
     """The chain with the facts that proofs rest on, and its transitions. `restrict` may pick one class of it."""
-    kept = irreducible_table(spec, table, job)
-    if len(kept.states) < len(table.states) and spec.restrict != "start" and spec.start and spec.start.weight:
+    kept = irreducible_transitions(spec, transitions, job)
+    if len(kept.states) < len(transitions.states) and spec.restrict != "start" and spec.start and spec.start.weight:
         job.note("The start's weights are taken on that class alone.")
     verify_stationary(spec, kept)
     chain = assemble(spec, kept, job)
@@ -34,29 +34,29 @@ def whole_chain(spec: Spec, table: WholeTransitions, job: Job) -> tuple[WholeCha
     return WholeChain(**vars(chain), facts=facts), kept
 
 
-def assemble(spec: Spec, table: Transitions, job: Job, known: Fact | None = None) -> FiniteChain:
+def assemble(spec: Spec, transitions: Transitions, job: Job, known: Fact | None = None) -> FiniteChain:
     """The chain on irreducible transitions, perhaps a truncation's. `known` is what formulas show of reversibility."""
-    edges, reversible, weights = table.edges, table.reversible, table.weights
+    edges, reversible, weights = transitions.edges, transitions.reversible, transitions.weights
     if edges is not None and edges.log_rates.max() > 650:
         raise LimitError("a rate passes 1e280; measure time in a smaller unit", spec.location)
     if reversible is None or weights is None:
         rounding = spec.chain.rounding if isinstance(spec.chain, model.MatrixSpec) else 0.0
-        reversible, weights = detailed_balance(table, rounding, known, job, _most_exact(spec, table))
-        weights = weights or exact_law(spec, table, job)
+        reversible, weights = detailed_balance(transitions, rounding, known, job, _most_exact(spec, transitions))
+        weights = weights or exact_law(spec, transitions, job)
     if weights is None:
         assert edges is not None
-        weights = Logs(*stationary_law(edges, job, _advice_on_law(spec, table)))
-    holds = spec.lazy or spec.continuous_time or table.exits.any() or table.may_hold
-    return finite_chain(spec, table, weights, reversible, 1 if holds else period(table))
+        weights = Logs(*stationary_law(edges, job, _advice_on_law(spec, transitions)))
+    holds = spec.lazy or spec.continuous_time or transitions.exits.any() or transitions.may_hold
+    return finite_chain(spec, transitions, weights, reversible, 1 if holds else period(transitions))
 
 
-def _most_exact(spec: Spec, table: Transitions) -> float:
+def _most_exact(spec: Spec, transitions: Transitions) -> float:
     """The most edges to compare exactly. On a truncation that proves nothing, and irrational rates make it slow."""
     rates = [move.rate.expr for move in getattr(spec.chain, "moves", ())]
     irrational = any(x.op in ("exp", "log", "sin", "cos", "tanh") and x.variables for e in rates for x in nodes(e))
-    return 5000 if irrational and table.exits.any() else math.inf
+    return 5000 if irrational and transitions.exits.any() else math.inf
 
 
-def _advice_on_law(spec: Spec, table: Transitions) -> str:
-    takes_one = isinstance(spec.chain, model.MovesSpec) and not (table.exits.any() or table.is_rescaled)
+def _advice_on_law(spec: Spec, transitions: Transitions) -> str:
+    takes_one = isinstance(spec.chain, model.MovesSpec) and not (transitions.exits.any() or transitions.is_rescaled)
     return "give the law as `stationary`, " * (takes_one and not getattr(spec.chain, "stationary", None))

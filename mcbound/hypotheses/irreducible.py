@@ -12,6 +12,8 @@ from mcbound.numerics.arrays import Bools, Ints
 
 @dataclass(frozen=True, eq=False)
 class Classes:
+    """The communicating classes. `labels` gives the class of each state."""
+
     labels: Ints
     transient: Bools
     """For each class, whether a listed move leaves it."""
@@ -23,6 +25,7 @@ class Classes:
 
     @property
     def sizes(self) -> Ints:
+        """The number of states in each class."""
         return np.bincount(self.labels)
 
     def describe(self, states: States) -> str:
@@ -39,20 +42,22 @@ class Classes:
         return ", ".join(found) + (f" and {len(self) - 4:,} more" if len(self) > 4 else "")
 
 
-def classes(table: Transitions) -> Classes:
-    edges = table.edges
+def classes(transitions: Transitions) -> Classes:
+    """The communicating classes of these transitions. A kernel too large to list has one by construction."""
+    edges = transitions.edges
     if edges is None or edges.line is not None:
-        count, labels = 1, np.zeros(len(table.states), dtype=np.int32)
+        count, labels = 1, np.zeros(len(transitions.states), dtype=np.int32)
     else:
         count, labels = connected_components(edges.matrix(edges.log_rates), connection="strong")
     transient, cut = np.zeros((2, count), dtype=bool)
-    cut[labels[table.exits > 0]] = True
+    cut[labels[transitions.exits > 0]] = True
     if edges is not None and count > 1:
         transient[labels[edges.tails[labels[edges.tails] != labels[edges.heads]]]] = True
     return Classes(labels, transient, ~transient & ~cut)
 
 
 def reachable(edges: Edges, row: int) -> Ints:
+    """The states that can be reached from this one, itself included."""
     return np.asarray(breadth_first_order(edges.matrix(edges.log_rates), row, return_predecessors=False))
 
 
@@ -74,10 +79,10 @@ def sum_from_root(edges: Edges, entering: Ints, steps: Ints) -> Ints:
     return sums
 
 
-def period(table: Transitions, held: bool = True) -> int:
-    """Of an irreducible table: the gcd of the lengths of its cycles, counting holds unless told not to."""
-    edges = table.edges
-    if edges is None or (held and table.holding.any()) or not len(edges.heads):
+def period(transitions: Transitions, held: bool = True) -> int:
+    """The period of irreducible transitions: the gcd of the lengths of cycles. Holds count unless `held` is off."""
+    edges = transitions.edges
+    if edges is None or (held and transitions.holding.any()) or not len(edges.heads):
         return 1
     if edges.line is not None:
         return 2

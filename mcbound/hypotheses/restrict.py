@@ -20,57 +20,57 @@ _KEEPS = {
 }
 
 
-def chosen_class(spec: Spec, table: Transitions) -> Bools | None:
-    """The states that `restrict` picks, or None if it asks for a closed class and the table holds none whole."""
-    found = classes(table)
+def chosen_class(spec: Spec, transitions: Transitions) -> Bools | None:
+    """The states that `restrict` picks, or None if it asks for a closed class and there is none whole."""
+    found = classes(transitions)
     candidates: Ints = np.arange(len(found)) if spec.restrict == "connected" else np.flatnonzero(found.closed)
-    if spec.restrict == "start" and table.edges is not None:
+    if spec.restrict == "start" and transitions.edges is not None:
         if spec.start and spec.start.weight:
-            rows = np.flatnonzero(weighted_law(spec.start.weight, table.states).log_mass > -np.inf)
+            rows = np.flatnonzero(weighted_law(spec.start.weight, transitions.states).log_mass > -np.inf)
         else:
-            rows = np.array([start_row(spec, table.states)])
-        reached = np.unique(found.labels[np.append(rows, reachable(table.edges, int(rows[0])))])
+            rows = np.array([start_row(spec, transitions.states)])
+        reached = np.unique(found.labels[np.append(rows, reachable(transitions.edges, int(rows[0])))])
         candidates = reached[found.closed[reached]]
         if len(candidates) > 1 or (len(candidates) and len(reached) > 1):
             raise InputError(
-                f"the start is transient, or spans several classes: they are {found.describe(table.states)}; "
-                f"{_remedy(spec, table, 'start in a closed class')}",
+                f"the start is transient, or spans several classes: they are {found.describe(transitions.states)}; "
+                f"{_remedy(spec, transitions, 'start in a closed class')}",
                 spec.start.location if spec.start else spec.location,
             )
     return found.labels == candidates[found.sizes[candidates].argmax()] if len(candidates) else None
 
 
-def _works(spec: Spec, table: Transitions) -> bool:
+def _works(spec: Spec, transitions: Transitions) -> bool:
     """Whether `restrict` leaves two or more states, and the start among them."""
     named = spec.start and (spec.start.point or spec.start.weight)
     with suppress(InputError):
-        keep = chosen_class(spec, table) if named or spec.restrict != "start" else None
+        keep = chosen_class(spec, transitions) if named or spec.restrict != "start" else None
         if keep is None or keep.sum() < 2:
             return False
         if spec.start and spec.start.weight:
-            return bool((weighted_law(spec.start.weight, table.states).log_mass[keep] > -np.inf).any())
-        return not named or bool(keep[start_row(spec, table.states)])
+            return bool((weighted_law(spec.start.weight, transitions.states).log_mass[keep] > -np.inf).any())
+        return not named or bool(keep[start_row(spec, transitions.states)])
     return False
 
 
-def _remedy(spec: Spec, table: Transitions, otherwise: str) -> str:
+def _remedy(spec: Spec, transitions: Transitions, otherwise: str) -> str:
     """Advice that names the first setting of `restrict` that would work, if any would."""
     # A truncation cannot show that a class is the largest.
-    options: tuple[Restriction, ...] = ("start",) if table.exits.any() else ("start", "largest", "connected")
+    options: tuple[Restriction, ...] = ("start",) if transitions.exits.any() else ("start", "largest", "connected")
     for option in options:
-        if option != spec.restrict and _works(replace(spec, restrict=option), table):
+        if option != spec.restrict and _works(replace(spec, restrict=option), transitions):
             has_no_spec = isinstance(spec.chain, MatrixSpec) and spec.location.line is None
             setting = f"`restrict: {option}`" + f" (with no spec, --set restrict={option})" * has_no_spec
             return f"{otherwise}, or keep {_KEEPS[option]} with {setting}"
     return otherwise
 
 
-def reducible(spec: Spec, table: Transitions) -> InputError:
-    """The refusal of a reducible chain, from its table or that of a truncation."""
-    found = classes(table)
-    count = "its classes include" if table.exits.any() else f"its {len(found):,} classes are"
-    remedy = _remedy(spec, table, "connect them")
-    return InputError(f"the chain is reducible: {count} {found.describe(table.states)}; {remedy}", spec.location)
+def reducible(spec: Spec, transitions: Transitions) -> InputError:
+    """The refusal of a reducible chain, from its transitions or those of a truncation."""
+    found = classes(transitions)
+    count = "its classes include" if transitions.exits.any() else f"its {len(found):,} classes are"
+    remedy = _remedy(spec, transitions, "connect them")
+    return InputError(f"the chain is reducible: {count} {found.describe(transitions.states)}; {remedy}", spec.location)
 
 
 def note_class(keep: Bools, job: Job) -> None:
@@ -78,24 +78,24 @@ def note_class(keep: Bools, job: Job) -> None:
     job.note(f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states.")
 
 
-def irreducible_table(spec: Spec, table: WholeTransitions, job: Job) -> WholeTransitions:
+def irreducible_transitions(spec: Spec, transitions: WholeTransitions, job: Job) -> WholeTransitions:
     """A finite chain's transitions, or those of the class that `restrict` picks."""
-    keep = np.ones(len(table.states), dtype=bool)
-    if len(classes(table)) > 1:
-        if (chosen := chosen_class(spec, table) if spec.restrict else None) is None:
-            raise reducible(spec, table)
+    keep = np.ones(len(transitions.states), dtype=bool)
+    if len(classes(transitions)) > 1:
+        if (chosen := chosen_class(spec, transitions) if spec.restrict else None) is None:
+            raise reducible(spec, transitions)
         keep = chosen
     if keep.sum() < 2:
         subject = "the chain has" if keep.all() else f"`restrict: {spec.restrict}` leaves"
         raise InputError(
-            f"{subject} only the state {table.states.show(int(keep.argmax()))}, so there is nothing to converge; "
-            f"{_remedy(spec, table, 'give the chain two or more states that communicate')}",
+            f"{subject} only the state {transitions.states.show(int(keep.argmax()))}, so there is nothing to converge; "
+            f"{_remedy(spec, transitions, 'give the chain two or more states that communicate')}",
             spec.location,
         )
     if keep.all():
-        return table
-    inner = table.restricted(keep)
-    if spec.restrict != "connected" or not classes(table).transient[classes(table).labels[keep][0]]:
+        return transitions
+    inner = transitions.restricted(keep)
+    if spec.restrict != "connected" or not classes(transitions).transient[classes(transitions).labels[keep][0]]:
         note_class(keep, job)
         return inner.whole()
     are_rates = spec.continuous_time and not (isinstance(spec.chain, MatrixSpec) and spec.chain.normalize)

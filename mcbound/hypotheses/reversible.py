@@ -29,14 +29,14 @@ def potential(steps: Floats, error: float, tree: tuple[Edges, Ints] | None = Non
 
 
 def detailed_balance(
-    table: Transitions, rounding: float, proved: Fact | None, job: Job, most_edges: float = math.inf
+    transitions: Transitions, rounding: float, proved: Fact | None, job: Job, most_edges: float = math.inf
 ) -> tuple[Fact, Logs | None]:
     """Whether irreducible transitions are reversible, and if so their stationary weights.
 
     `rounding` is the relative error of entries that were printed to a few digits, and `proved` is what the formulas
     have shown. More than `most_edges` are not tested in exact arithmetic.
     """
-    edges, show = table.edges, table.states.show
+    edges, show = transitions.edges, transitions.states.show
     assert edges is not None
     if edges.line is not None:
         steps = np.concatenate([[0.0], edges.line[0] - edges.line[1]])
@@ -60,10 +60,10 @@ def detailed_balance(
         return fact, None
     elif (
         not fact.holds
-        and table.exact_rates
+        and transitions.exact_rates
         and job.affords("the exact test of reversibility", len(odds) * _SECONDS_AN_EDGE)
     ):
-        fact = _kolmogorov(edges, table.exact_rates(), order, entering) if edges.error < 1 else fact
+        fact = _kolmogorov(edges, transitions.exact_rates(), order, entering) if edges.error < 1 else fact
     if fact.holds:
         return fact, weights
     depth = int(sum_from_root(edges, entering, np.ones(edges.size, dtype=np.int64)).max())

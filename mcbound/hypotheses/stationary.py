@@ -20,7 +20,7 @@ from mcbound.formula.expr import ONE, ZERO, Expr, add, call
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges
 from mcbound.models.reversal import eliminate
-from mcbound.models.state_values import Sites, refusal
+from mcbound.models.state_values import Evaluator, refusal
 from mcbound.models.transitions import Transitions, summing_error
 from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
 from mcbound.numerics.logspace import log_sum, log_sum_by, magnitude
@@ -32,51 +32,58 @@ _MOST_IDENTITIES = 200_000
 """Distinct sums of flows that exact checking will try."""
 
 
-def verify_stationary(spec: Spec, table: Transitions, checked: Bools | None = None) -> None:
+def verify_stationary(spec: Spec, transitions: Transitions, checked: Bools | None = None) -> None:
     """Refuse a `stationary` that does not balance at one of the checked states."""
     if isinstance(spec.chain, model.MovesSpec) and (claimed := spec.chain.stationary):
-        sites = Sites(table.states)
-        weights = sites.logs(claimed)
-        excess = _imbalance(table, weights)
+        evaluator = Evaluator(transitions.states)
+        weights = evaluator.logs(claimed)
+        excess = _imbalance(transitions, weights)
         wrong = (excess != 0) | (weights.values == -np.inf)
         if len(rows := np.flatnonzero(wrong if checked is None else wrong & checked)):
             ratio = np.exp(min(excess[rows[0]], 700))
             reason = f"is not stationary: flow in is {ratio:.9g} times flow out" if ratio != 1 else "is 0"
-            raise refusal(claimed.formula, sites.point(int(rows[0])), reason)
+            raise refusal(claimed.formula, evaluator.point(int(rows[0])), reason)
 
 
-def exact_law(spec: Spec, table: Transitions, job: Job) -> Logs | None:
+def exact_law(spec: Spec, transitions: Transitions, job: Job) -> Logs | None:
     """The user's stationary law or else the uniform one, if it balances exactly: that spares an elimination."""
-    if not isinstance(spec.chain, model.MovesSpec) or table.exits.any() or table.edges is None or table.is_rescaled:
+    if (
+        not isinstance(spec.chain, model.MovesSpec)
+        or transitions.exits.any()
+        or transitions.edges is None
+        or transitions.is_rescaled
+    ):
         return None
-    claimed, sites = spec.chain.stationary or model.Density(model.Formula(ONE, "1")), Sites(table.states)
-    weights = sites.logs(claimed)
-    if _imbalance(table, weights).any() or job.effort_for(len(table.edges.heads) * 1e-5) > job.effort:
+    claimed, evaluator = spec.chain.stationary or model.Density(model.Formula(ONE, "1")), Evaluator(transitions.states)
+    weights = evaluator.logs(claimed)
+    if _imbalance(transitions, weights).any() or job.effort_for(len(transitions.edges.heads) * 1e-5) > job.effort:
         return None
-    exact = sites.exact(call("exp", claimed.formula.expr) if claimed.is_log else claimed.formula.expr)
-    return weights if _exactly_stationary(table, exact) else None
+    exact = evaluator.exact(call("exp", claimed.formula.expr) if claimed.is_log else claimed.formula.expr)
+    return weights if _exactly_stationary(transitions, exact) else None
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _imbalance(table: Transitions, weights: Logs) -> Floats:
+def _imbalance(transitions: Transitions, weights: Logs) -> Floats:
     """log(inflow / outflow) at each state, or 0 where that is within rounding."""
-    edges = table.edges
+    edges = transitions.edges
     assert edges is not None
     inflow = log_sum_by(edges.heads, weights.values[edges.tails] + edges.log_rates, edges.size)
-    outflow = weights.values + np.logaddexp(log_sum_by(edges.tails, edges.log_rates, edges.size), np.log(table.exits))
+    outflow = weights.values + np.logaddexp(
+        log_sum_by(edges.tails, edges.log_rates, edges.size), np.log(transitions.exits)
+    )
     excess = np.nan_to_num(inflow - outflow, posinf=np.inf, neginf=-np.inf)
     crowd = int(np.bincount(edges.heads, minlength=1).max())
     error = weights.error + summing_error(edges) + (crowd + magnitude(inflow) + magnitude(weights.values)) * LIBM
     return np.where(np.abs(excess) <= 8 * error, 0.0, excess)
 
 
-def _exactly_stationary(table: Transitions, weights: Sequence[Expr]) -> bool:
+def _exactly_stationary(transitions: Transitions, weights: Sequence[Expr]) -> bool:
     """Whether flow in equals flow out at every state, in exact arithmetic."""
-    edges = table.edges
-    assert edges is not None and table.exact_rates is not None
+    edges = transitions.edges
+    assert edges is not None and transitions.exact_rates is not None
     flows: list[list[Expr]] = [[] for _ in range(edges.size)]
     signed = cache(lambda weight, rate: (weight * rate, -weight * rate))
-    for tail, head, rate in zip(edges.tails.tolist(), edges.heads.tolist(), table.exact_rates(), strict=True):
+    for tail, head, rate in zip(edges.tails.tolist(), edges.heads.tolist(), transitions.exact_rates(), strict=True):
         gained, lost = signed(weights[tail], rate)
         flows[head].append(gained)
         flows[tail].append(lost)

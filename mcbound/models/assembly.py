@@ -52,26 +52,26 @@ def _slowed(edges: Edges, lazy: Fraction) -> Edges:
     return Edges(edges.indptr, edges.heads, logs, edges.error + float(slowing.hi - slowing.lo) + EPS * magnitude(logs))
 
 
-def finite_chain(spec: Spec, table: Transitions, weights: Logs, reversible: Fact, period: int) -> FiniteChain:
+def finite_chain(spec: Spec, transitions: Transitions, weights: Logs, reversible: Fact, period: int) -> FiniteChain:
     """The chain with these transitions and stationary weights. It holds where it would leave a truncation."""
     log_pi = weights.values - log_sum(weights.values)
     # A weight and the total each bring their error. The rest is rounding in the sum and in two subtractions.
     pi_error = 2 * weights.error + 2 * EPS * (magnitude(weights.values) + magnitude(log_pi)) + 64 * LIBM
-    stay, edges, operator = float(spec.lazy), table.edges, table.operator
+    stay, edges, operator = float(spec.lazy), transitions.edges, transitions.operator
     if spec.lazy and edges is not None:
         edges = _slowed(edges, spec.lazy)
     if spec.lazy and operator is not None:
         if 1 - spec.lazy < 1e-200:
             raise LimitError("`lazy` is within 1e-200 of 1, too near for a kernel this large; lower it")
         operator = Lazy(operator, stay, float(1 - spec.lazy))
-    suppressed = np.where(table.exits < np.inf, table.exits, 0.0)
+    suppressed = np.where(transitions.exits < np.inf, transitions.exits, 0.0)
     return FiniteChain(
-        table.states,
+        transitions.states,
         edges,
         log_pi,
         pi_error if math.isfinite(pi_error) else math.inf,
-        None if spec.continuous_time else stay + (1 - stay) * np.minimum(table.holding + suppressed, 1.0),
-        2 * table.holding_error + 4 * EPS,
+        None if spec.continuous_time else stay + (1 - stay) * np.minimum(transitions.holding + suppressed, 1.0),
+        2 * transitions.holding_error + 4 * EPS,
         reversible,
         period,
         operator,

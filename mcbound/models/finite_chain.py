@@ -33,6 +33,7 @@ class States:
         return point[0] if len(point) == 1 else point
 
     def columns(self) -> dict[str, Any]:
+        """Each coordinate's values at all the states, by its name."""
         return {name: self.points[:, k] for k, name in enumerate(self.names)}
 
 
@@ -53,6 +54,7 @@ class Edges:
 
     @cached_property
     def tails(self) -> Ints:
+        """The state from which each edge leads."""
         return np.repeat(np.arange(self.size, dtype=self.heads.dtype), np.diff(self.indptr))
 
     def matrix(self, values: Any) -> "csr_array[Any]":
@@ -61,6 +63,7 @@ class Edges:
 
     @cached_property
     def rates(self) -> "csr_array[Any]":
+        """The rates as a sparse matrix. The tiniest underflow to 0."""
         return self.matrix(np.exp(self.log_rates))
 
     @cached_property
@@ -116,7 +119,10 @@ class Scan:
 
 @dataclass(frozen=True, eq=False)
 class FiniteChain:
-    """An irreducible chain on two or more states, with `lazy` applied. Its kernel is edges or an operator."""
+    """An irreducible chain on two or more states, with `lazy` applied. Its kernel is edges or an operator.
+
+    It may be a truncation or a grid, so it carries no facts to prove anything from: see WholeChain.
+    """
 
     states: States
     edges: Edges | None
@@ -135,14 +141,17 @@ class FiniteChain:
 
     @property
     def size(self) -> int:
+        """The number of states."""
         return len(self.states)
 
     @property
     def continuous_time(self) -> bool:
+        """Whether the edges hold rates, and not probabilities."""
         return self.holding is None
 
     @cached_property
     def pi(self) -> Floats:
+        """The stationary law. Its tiniest masses underflow to 0."""
         return np.exp(self.log_pi)
 
     @property

@@ -14,7 +14,7 @@ from mcbound.errors import InputError, LimitError
 from mcbound.formula.expr import choose, nodes
 from mcbound.job import Job
 from mcbound.models.finite_chain import States
-from mcbound.models.state_values import Sites
+from mcbound.models.state_values import Evaluator
 from mcbound.numerics.arrays import Bools, Ints
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Axis, Formula, Lattice
@@ -29,6 +29,7 @@ MAX_COORDINATE = 2**51
 
 
 def axis_size(axis: Axis) -> int | float:
+    """The number of values that a coordinate takes, which may be inf."""
     return len(axis.values) if axis.values is not None else axis.high - axis.low + 1
 
 
@@ -42,6 +43,7 @@ def count_states(space: Lattice) -> int | float:
 
 
 def require_room(count: int, what: str, limit: int, job: Job) -> None:
+    """Refuse a chain that has more of something than the limit, scaled by the effort, allows."""
     if count > limit * job.effort:
         shown = f"{count:,}" if count < 10**19 else f"{Decimal(count):.3e}"
         remedy = f", or pass --effort {-(-count // limit)}" if count <= 1000 * limit else ""
@@ -52,6 +54,8 @@ def require_room(count: int, what: str, limit: int, job: Job) -> None:
 
 @dataclass(frozen=True, eq=False)
 class LatticeStates:
+    """The states of a lattice that lie within some ranges."""
+
     space: Lattice
     ranges: Ranges
     points: Ints
@@ -62,18 +66,22 @@ class LatticeStates:
 
     @cached_property
     def states(self) -> States:
+        """The states with the names of their coordinates."""
         return States(tuple(axis.name for axis in self.space.axes), self.points)
 
     @cached_property
-    def sites(self) -> Sites:
-        return Sites(self.states)
+    def evaluator(self) -> Evaluator:
+        """Evaluates formulas at all the states."""
+        return Evaluator(self.states)
 
     @cached_property
     def sizes(self) -> list[int]:
+        """The number of values that each coordinate takes within the ranges."""
         return [_size(axis, ends) for axis, ends in zip(self.space.axes, self.ranges, strict=True)]
 
     @cached_property
     def strides(self) -> list[int]:
+        """How far a state's key moves when each coordinate takes its next value."""
         return [math.prod(self.sizes[k + 1 :]) for k in range(len(self.sizes))]
 
     @cached_property
@@ -97,6 +105,7 @@ class LatticeStates:
         return np.where(np.array(values)[places] == coordinates, places, -1)
 
     def locate(self, keys: Any) -> Ints:
+        """The row of the state with each key, or -1."""
         if self.strides[0] * self.sizes[0] == len(self):
             return np.asarray(keys)
         rows = np.searchsorted(self.keys, keys).clip(max=len(self) - 1)
@@ -134,6 +143,7 @@ class LatticeStates:
         return any(ends != (axis.low, axis.high) for axis, ends in zip(self.space.axes, self.ranges, strict=True))
 
     def keep(self, which: Bools) -> "LatticeStates":
+        """The marked states alone."""
         return self if which.all() else LatticeStates(self.space, self.ranges, np.asfortranarray(self.points[which]))
 
 
@@ -142,10 +152,11 @@ def _size(axis: Axis, ends: tuple[int, int]) -> int:
 
 
 def whole_ranges(space: Lattice) -> Ranges:
+    """The ranges that hold all of a finite space."""
     return [(int(axis.low), int(axis.high)) for axis in space.axes]
 
 
-def make_grid(space: Lattice, ranges: Ranges, job: Job) -> LatticeStates:
+def list_states(space: Lattice, ranges: Ranges, job: Job) -> LatticeStates:
     """List the states an axis at a time, so that a constraint prunes a huge box before it is allocated."""
     reach = max(abs(end) for ends in ranges for end in ends)
     if reach > MAX_COORDINATE:
@@ -168,10 +179,10 @@ def make_grid(space: Lattice, ranges: Ranges, job: Job) -> LatticeStates:
             points = points[(points[:, run.start : k] != points[:, k:]).all(axis=1)]
         if space.where is not None and k + 1 < len(ranges):
             points = points[_may_hold(space, space.where, ranges, points)]
-    grid = LatticeStates(space, ranges, np.asfortranarray(points)).keep(_admitted(space, points, listed=True))
-    if space.where is not None and not len(grid):
+    lattice = LatticeStates(space, ranges, np.asfortranarray(points)).keep(_admitted(space, points, listed=True))
+    if space.where is not None and not len(lattice):
         raise InputError("no state satisfies `where`; loosen it or widen the ranges", space.where.location)
-    return grid
+    return lattice
 
 
 def _may_hold(space: Lattice, where: Formula, ranges: Ranges, points: Ints) -> Bools:
@@ -192,7 +203,7 @@ def _admitted(space: Lattice, points: Ints, listed: bool = False) -> Bools:
     for run in () if listed else space.permutations:
         found &= (np.sort(points[:, run.start : run.stop]) == np.arange(len(run))).all(axis=1)
     if space.where is not None:
-        sites = Sites(States(tuple(axis.name for axis in space.axes), points))
+        evaluator = Evaluator(States(tuple(axis.name for axis in space.axes), points))
         condition = Formula(choose(space.where.expr, 1, 0), space.where.text, space.where.location)
-        found &= sites.integers(condition) != 0
+        found &= evaluator.integers(condition) != 0
     return found

@@ -21,10 +21,12 @@ T = TypeVar("T")
 
 
 def describe(point: Mapping[str, Any]) -> str:
+    """A state as messages name it: `x = 1, y = 2`."""
     return ", ".join(f"{name} = {value}" for name, value in point.items())
 
 
 def refusal(formula: Formula, point: Mapping[str, Any], reason: str) -> InputError:
+    """The error for a formula that fails at a state."""
     text = formula.text if len(formula.text) <= 80 else formula.text[:77] + "..."
     return InputError(
         f"at {describe(point)}, `{text}` {reason}; correct the formula, or leave that state out", formula.location
@@ -42,21 +44,26 @@ def too_likely(point: dict[str, int], total: float, rate: Formula) -> InputError
 
 
 @dataclass(frozen=True)
-class Sites:
+class Evaluator:
+    """Evaluates formulas at the states in `rows`, or at all of them."""
+
     states: States
     rows: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.states if self.rows is None else self.rows)
 
-    def at(self, rows: Ints) -> "Sites":
-        return Sites(self.states, rows)
+    def at(self, rows: Ints) -> "Evaluator":
+        """The evaluator for these rows of the states."""
+        return Evaluator(self.states, rows)
 
     def point(self, index: int) -> dict[str, Any]:
+        """The coordinates of the index-th of these states, by name."""
         row = index if self.rows is None else self.rows[index]
         return dict(zip(self.states.names, self.states.points[row].tolist(), strict=True))
 
     def columns(self, e: Expr) -> Columns:
+        """The coordinates that an expression uses, at each of these states."""
         rows = slice(None) if self.rows is None else self.rows
         return {name: column[rows] for name, column in self.states.columns().items() if name in e.variables}
 
@@ -67,6 +74,7 @@ class Sites:
             raise refusal(formula, self.point(bad.row), bad.reason) from None
 
     def values(self, formula: Formula) -> Interval:
+        """An enclosure of the formula's value at each state."""
         return self._evaluate(formula, values_at)
 
     def chances(self, formula: Formula) -> tuple[Floats, float]:
@@ -81,9 +89,11 @@ class Sites:
         return signs * np.maximum(np.abs(found.mid), 1e-300), float(np.max(found.hi - found.lo)) + 1e-300
 
     def integers(self, formula: Formula) -> Ints:
+        """The formula's exact value at each state, which must be whole."""
         return self._evaluate(formula, integers_at)
 
     def logs(self, density: Formula | Density) -> Logs:
+        """The log of a nonnegative formula at each state, with -inf exactly where it is 0."""
         given = density if isinstance(density, Density) else Density(density)
         return self._evaluate(given.formula, partial(logs_at, is_log=given.is_log))
 

@@ -51,7 +51,7 @@ class Transitions:
     """Each row was divided by its sum, which `exact_rates` leaves out."""
 
     def holding_at(self, chances: Floats) -> "Transitions":
-        """With this much more holding. NaN stands for next to none, and perhaps none."""
+        """These transitions with this much more holding. NaN stands for next to none, and perhaps none."""
         unsure = self.may_hold or bool(np.isnan(chances).any())
         return replace(self, holding=self.holding + np.nan_to_num(chances), may_hold=unsure)
 
@@ -60,7 +60,7 @@ class Transitions:
         return WholeTransitions(**vars(self))
 
     def restricted(self, keep: Bools) -> "Transitions":
-        """The table on some of its states. Moves to the others become exits."""
+        """The transitions among the marked states. Moves to the others become exits."""
         assert self.edges is not None
         edges, exact = self.edges, self.exact_rates
         inner = keep[edges.tails] & keep[edges.heads]
@@ -120,7 +120,7 @@ class WholeTransitions(Transitions):
 
 
 def sorted_edges(size: int, tails: Ints, heads: Ints, log_rates: Floats, error: float) -> Edges:
-    """From distinct edges that are already in order."""
+    """The Edges made of distinct edges that are already in order."""
     index: Any = np.int32 if max(size, len(heads)) < 2**31 - 1 else np.int64
     indptr = np.concatenate([[0], np.cumsum(np.bincount(tails, minlength=size))]).astype(index)
     return Edges(indptr, heads.astype(index), log_rates, error)
@@ -138,6 +138,7 @@ class Arcs:
 
     @staticmethod
     def join(size: int, parts: Sequence[tuple[Ints, Ints, Floats]], error: float) -> "Arcs":
+        """The moves of several parts together, each given as tails, heads and log rates."""
         empty: tuple[Any, ...] = (np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))
         tails, heads, logs = (
             np.concatenate(column, dtype=column[0].dtype) for column in zip(empty, *parts, strict=True)
@@ -150,6 +151,7 @@ class Arcs:
         return order, np.diff(keys[order], prepend=-1) != 0
 
     def merged(self) -> Edges:
+        """The edges, where moves that join the same two states are added up."""
         order, first = self._grouped()
         logs, error = self.log_rates[order], self.error
         if not first.all():
@@ -159,6 +161,7 @@ class Arcs:
         return sorted_edges(self.size, self.tails[order], self.heads[order], logs, error)
 
     def merge_exact(self, rates: Sequence[Expr]) -> list[Expr]:
+        """The exact rate of each edge of `merged`, from the exact rate of each move."""
         order, first = self._grouped()
         found: list[Expr] = []
         for k, new in zip(order.tolist(), first.tolist(), strict=True):
@@ -173,4 +176,5 @@ def summing_error(edges: Edges) -> float:
 
 
 def by_construction(why: str) -> Fact:
+    """The fact that a kind of chain is reversible, for this reason."""
     return Fact("the chain is reversible", True, why)

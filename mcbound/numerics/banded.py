@@ -12,6 +12,8 @@ WIDTH = 256
 
 @dataclass(frozen=True, eq=False)
 class Slab:
+    """Some columns of a matrix, held only over the rows where they are not 0."""
+
     low: int
     """The row at which `values` begins."""
     values: Floats
@@ -27,10 +29,12 @@ class Slab:
 
     @property
     def high(self) -> int:
+        """The row after the last of `values`."""
         return self.low + len(self.values)
 
     @property
     def rows(self) -> slice:
+        """The rows that `values` covers."""
         return slice(self.low, self.high)
 
     def padded(self, low: int, high: int) -> Floats:
@@ -40,6 +44,7 @@ class Slab:
         return values
 
     def columns(self, keep: Bools) -> "Slab":
+        """The marked columns alone."""
         return Slab(self.low, self.values[:, keep], self.tally[keep])
 
     def flushed(self, least: float) -> "Slab":
@@ -50,16 +55,20 @@ class Slab:
         return Slab(self.low + rows.start, self.values[rows] * kept[rows], self.tally)
 
     def normalised(self) -> "Slab":
+        """The columns scaled to sum to 1."""
         return Slab(self.low, self.values / self.values.sum(axis=0), self.tally)
 
 
 @dataclass(frozen=True, eq=False)
 class Banded:
+    """A square matrix as a row of slabs."""
+
     slabs: list[Slab]
     """WIDTH columns each."""
 
     @property
     def entries(self) -> int:
+        """The number of floats held."""
         return sum(slab.values.size for slab in self.slabs)
 
     def __matmul__(self, other: Slab) -> Slab:

@@ -4,18 +4,24 @@ from typing import Protocol
 
 
 class Budget(Protocol):
+    """The part of a Job that says what a step may spend."""
+
     @property
-    def effort(self) -> float: ...
+    def effort(self) -> float:
+        """Multiplies the time and memory that any one step may take."""
 
-    def stage(self, text: str) -> None: ...
+    def stage(self, text: str) -> None:
+        """Say what is being worked on now."""
 
-    def effort_for(self, seconds: float, gigabytes: float = 0.0) -> float: ...
+    def effort_for(self, seconds: float, gigabytes: float = 0.0) -> float:
+        """The effort that a step of this cost needs."""
 
-    def affords(self, what: str, seconds: float, gigabytes: float = 0.0) -> bool: ...
+    def affords(self, what: str, seconds: float, gigabytes: float = 0.0) -> bool:
+        """Whether a step fits the budget. If not, a note says how to ask for it."""
 
 
 def fits(job: Budget, seconds: float, gigabytes: float = 0.0) -> bool:
-    """As `affords`, but without a note: for a method that has a fallback."""
+    """Whether a step fits the budget. It leaves no note, so it suits a method that has a fallback."""
     return job.effort_for(seconds, gigabytes) <= job.effort
 
 

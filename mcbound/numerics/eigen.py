@@ -26,11 +26,14 @@ _SOLVES = 300
 
 @dataclass(frozen=True)
 class Pair:
+    """An eigenvalue, and its eigenvector, which is worked out only if asked for."""
+
     value: float
     find_vector: Callable[[], Floats]
 
     @cached_property
     def vector(self) -> Floats:
+        """The unit eigenvector."""
         return self.find_vector()
 
 
@@ -42,13 +45,14 @@ def norm_bound(matrix: Sparse) -> float:
 
 
 def lowest_of_operator(apply: Apply, size: int, operations: float, known: Sequence[Floats], job: Budget) -> Pair | None:
+    """The lowest eigenpair beyond the known vectors, by Lanczos. None if it does not settle within the budget."""
     lanczos = Lanczos(apply, size, known)
     steps = min(allowance(job) / step_seconds(size, operations), 100 + 20 * size)
     return Pair(lanczos.value, lanczos.vector) if lanczos.run(steps) else None
 
 
 def lowest(matrix: Sparse, known: Sequence[Floats], job: Budget) -> Pair | None:
-    """`known` holds the eigenvectors below it, orthonormal. The error is a few roundings of the norm."""
+    """The lowest eigenpair beyond the `known` orthonormal vectors, to a few roundings of the norm, or None."""
     size = matrix.shape[0]
     if size <= DENSE:
         return _lowest_dense(matrix, known)

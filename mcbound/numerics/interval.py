@@ -26,6 +26,7 @@ def down(x: Any, rel: float = EPS) -> Any:
 
 
 def up(x: Any, rel: float = EPS) -> Any:
+    """A float at or above any number that x approximates to within `rel`, underflow included."""
     x = np.maximum(x, -HUGE)
     return x + (np.abs(x) * rel + _NORMAL)
 
@@ -39,6 +40,8 @@ def _sum_down(a: Any, b: Any) -> Any:
 
 
 class Interval:
+    """An array of closed intervals [lo, hi]. Each operation encloses its result for all operands within them."""
+
     __slots__ = ("hi", "lo")
     __array_ufunc__ = None
 
@@ -48,7 +51,7 @@ class Interval:
 
     @staticmethod
     def of(value: "Operand | Fraction") -> "Interval":
-        """Floats are taken as exact; ints and fractions are enclosed."""
+        """An enclosure of a value. Floats are taken as exact; ints and fractions are rounded outward."""
         if isinstance(value, Interval):
             return value
         if not isinstance(value, int | Fraction):
@@ -63,6 +66,7 @@ class Interval:
 
     @staticmethod
     def around(centre: Any, radius: Any) -> "Interval":
+        """The numbers within `radius` of `centre`."""
         return Interval(centre) + Interval(-np.asarray(radius), radius)
 
     def __repr__(self) -> str:
@@ -72,14 +76,17 @@ class Interval:
         return Interval(self.lo[index], None if self.hi is self.lo else self.hi[index])
 
     def broadcast(self, shape: Any) -> "Interval":
+        """The same intervals, repeated to fill this shape."""
         return Interval(np.broadcast_to(self.lo, shape), np.broadcast_to(self.hi, shape))
 
     @property
     def defined(self) -> Bools:
+        """Where the value is known to exist."""
         return np.asarray(self.lo <= self.hi)
 
     @property
     def mid(self) -> Any:
+        """About the midpoint. It encloses nothing."""
         return self.lo if self.hi is self.lo else self.lo / 2 + self.hi / 2
 
     def only(self, valid: Any) -> "Interval":
@@ -148,21 +155,25 @@ class Interval:
         return Interval(down(lo, rel), up(lo if self.hi is self.lo else function(self.hi), rel))
 
     def exp(self) -> "Interval":
+        """e^x, which is kept on the right side of 1."""
         result = self.rising(np.exp)
         return Interval(np.maximum(result.lo, self.lo >= 0), np.minimum(result.hi, np.where(self.hi <= 0, 1.0, np.inf)))
 
     def log(self) -> "Interval":
-        """The lower end is -inf where the argument may be 0."""
+        """log x, undefined where x may be negative. The lower end is -inf where x may be 0."""
         result = self.rising(np.log).only(self.lo >= 0)
         return Interval(np.where(self.lo == 1, 0.0, result.lo), np.where(self.hi == 1, 0.0, result.hi))
 
     def log1p(self) -> "Interval":
+        """log(1 + x), undefined where x may be below -1."""
         return self.rising(np.log1p).only(self.lo >= -1)
 
     def expm1(self) -> "Interval":
+        """e^x - 1."""
         return self.rising(np.expm1)
 
     def sqrt(self) -> "Interval":
+        """The square root, undefined where x may be negative."""
         return self.rising(np.sqrt, EPS).clip(0.0, np.inf).only(self.lo >= 0)
 
     @np.errstate(all="ignore")
@@ -177,6 +188,7 @@ class Interval:
 
     @np.errstate(all="ignore")
     def sum(self, axis: int | None = None) -> "Interval":
+        """The sum along an axis, or of all entries. In any order, n terms err by under n EPS times their sizes."""
         slack = (np.size(self.lo) if axis is None else self.lo.shape[axis]) * EPS
         return Interval(
             down(self.lo.sum(axis) - slack * np.abs(self.lo).sum(axis)),
@@ -185,20 +197,24 @@ class Interval:
 
     @np.errstate(all="ignore")
     def log_sum_exp(self, axis: int | None = None) -> "Interval":
+        """The log of the sum of e^x along an axis, or over all entries."""
         top = np.nan_to_num(np.max(self.hi, axis, keepdims=True), posinf=0.0, neginf=0.0)
         shifted = (self - Interval(top)).exp().sum(axis).clip(0.0, np.inf).log()
         return shifted + Interval(np.squeeze(top, axis))
 
 
 def minimum(a: Interval, b: Interval) -> Interval:
+    """The lesser of two values."""
     return Interval(np.minimum(a.lo, b.lo), np.minimum(a.hi, b.hi))
 
 
 def maximum(a: Interval, b: Interval) -> Interval:
+    """The greater of two values."""
     return Interval(np.maximum(a.lo, b.lo), np.maximum(a.hi, b.hi))
 
 
 def hull(a: Interval, b: Interval) -> Interval:
+    """The least interval that holds both."""
     return Interval(np.minimum(a.lo, b.lo), np.maximum(a.hi, b.hi))
 
 
@@ -209,11 +225,13 @@ def meet(a: Interval, b: Interval) -> Interval:
 
 
 def select(condition: Any, a: Interval, b: Interval) -> Interval:
+    """a where the condition holds, and b elsewhere."""
     return Interval(np.where(condition, a.lo, b.lo), np.where(condition, a.hi, b.hi))
 
 
 @np.errstate(all="ignore")
 def log_add_exp(a: Interval, b: Interval) -> Interval:
+    """log(e^a + e^b)."""
     lo, hi = np.logaddexp(a.lo, b.lo), np.logaddexp(a.hi, b.hi)
     return Interval(down(lo - 2 * LIBM, 2 * EPS), up(hi + 2 * LIBM, 2 * EPS))
 

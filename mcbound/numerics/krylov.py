@@ -12,6 +12,8 @@ _CYCLE = 20
 
 
 class Krylov:
+    """SciPy's solvers, held to a number of seconds in all, for a matrix whose product takes so many operations."""
+
     def __init__(self, size: int, operations: float, seconds: float) -> None:
         self.steps = min(seconds / step_seconds(size, operations), 1000.0 + 100 * size)
         """The products that are left."""

@@ -32,7 +32,7 @@ class Price:
     entry_bytes: float
 
     def of(self, rows: float, entries: float, operations: float) -> tuple[float, float]:
-        """Seconds and gigabytes."""
+        """The seconds and gigabytes of a factorisation with these counts."""
         seconds = rows * self.row + entries * self.entry + operations * self.operation
         return seconds, (entries * self.entry_bytes + rows * 150) / 1e9
 
@@ -99,7 +99,7 @@ class Ordering:
         return order if self.last is None else np.append(order[order != self.last], self.last)
 
     def least_cost(self, price: Price) -> tuple[float, float]:
-        """A guess from below that needs no ordering."""
+        """A guess from below at the seconds and gigabytes, which needs no ordering."""
         # Where degrees are low, cheap eliminations may first remove most of the cut.
         share = 1.0 if self.graph.nnz > 9 * self.size else 0.1
         return price.of(self.size, self.graph.nnz / 2 + self.width**2 / 4, share * self.width**3)

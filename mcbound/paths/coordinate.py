@@ -21,7 +21,7 @@ from mcbound.numerics.logspace import log_add, log_cumsum, scan_depth
 from mcbound.paths.system import MISSING, Loads, PathSystem
 
 
-class Traffic(NamedTuple):
+class Moments(NamedTuple):
     """The logs of a mass, and of the sum over it of mass times length."""
 
     mass: Floats
@@ -29,10 +29,13 @@ class Traffic(NamedTuple):
 
 
 def axis_values(states: States) -> list[Floats]:
+    """The values that each coordinate takes, ascending."""
     return [np.unique(column) for column in states.points.T]
 
 
 class Coordinate(PathSystem):
+    """The paths that correct one coordinate at a time, in order."""
+
     name = "coordinate"
     ascending = False
     """Whether `sweep` counts only the pairs whose source comes before its target."""
@@ -60,9 +63,11 @@ class Coordinate(PathSystem):
 
     @property
     def seconds(self) -> float:
+        """About how long `loads` takes."""
         return len(self.steps) * (8e-4 + 2.5e-7 * self.cells)
 
     def loads(self, log_lengths: Floats) -> Loads:
+        """The loads for these lengths."""
         # The spare last entry is where MISSING points.
         plain, weighted = np.full((2, len(log_lengths) + 1), -np.inf)
         for _, steps, load in self.sweep(np.append(log_lengths, 0.0)):
@@ -70,29 +75,29 @@ class Coordinate(PathSystem):
         depth = sum(2 * scan_depth(len(up)) + 8 for up, _ in self.steps)
         return Loads(plain[:-1], weighted[:-1], self.rounding(2 * depth + 8, log_lengths))
 
-    def sweep(self, log_lengths: Floats) -> Iterator[tuple[tuple[int, int], Ints, Traffic]]:
+    def sweep(self, log_lengths: Floats) -> Iterator[tuple[tuple[int, int], Ints, Moments]]:
         """For each axis and direction (0 is up), the edges and what crosses them."""
         targets = self._targets(log_lengths)
         still = self.box_mass
-        moved = Traffic(*np.full((2, self.cells), -np.inf))
+        moved = Moments(*np.full((2, self.cells), -np.inf))
         for axis, (up, down) in enumerate(self.steps):
             still, *rest = (array.reshape(len(up) + 1, -1) for array in (still, *moved))
-            moved = Traffic(*rest)
-            everyone = Traffic(log_add(moved.mass, still), moved.length)
+            moved = Moments(*rest)
+            everyone = Moments(log_add(moved.mass, still), moved.length)
             rising = _carry(everyone, log_lengths[up], 1)
             falling = _carry(moved if self.ascending else everyone, log_lengths[down], -1)
             above, below = targets.pop()
             rising, falling = _cross(rising, log_lengths[up]), _cross(falling, log_lengths[down])
             yield (axis, 0), up, _join(rising, above)
             yield (axis, 1), down, _join(falling, below)
-            still, moved = still.T, Traffic(*(array.T for array in _arrive(moved, rising, falling)))
+            still, moved = still.T, Moments(*(array.T for array in _arrive(moved, rising, falling)))
 
-    def _targets(self, log_lengths: Floats) -> list[tuple[Traffic, Traffic]]:
+    def _targets(self, log_lengths: Floats) -> list[tuple[Moments, Moments]]:
         """From the last axis to the first, the targets that lie beyond each edge up, and each edge down."""
         found = []
-        here = Traffic(self.box_mass, np.full(self.cells, -np.inf))
+        here = Moments(self.box_mass, np.full(self.cells, -np.inf))
         for up, down in reversed(self.steps):
-            here = Traffic(*(array.reshape(-1, len(up) + 1).T.copy() for array in here))
+            here = Moments(*(array.reshape(-1, len(up) + 1).T.copy() for array in here))
             above, below = _carry(here, log_lengths[up], -1), _carry(here, log_lengths[down], 1)
             found.append((above, below))
             here = _arrive(here, _cross(below, log_lengths[down]), _cross(above, log_lengths[up]))
@@ -135,24 +140,24 @@ class Coordinate(PathSystem):
         ]
 
 
-def _carry(boarding: Traffic, log_lengths: Floats, direction: int) -> Traffic:
+def _carry(starting: Moments, log_lengths: Floats, direction: int) -> Moments:
     """What reaches each edge when everything travels up the axis (1) or down it (-1)."""
-    mass = log_cumsum(boarding.mass[::direction][:-1], 0)
-    length = boarding.length[::direction][:-1].copy()
+    mass = log_cumsum(starting.mass[::direction][:-1], 0)
+    length = starting.length[::direction][:-1].copy()
     length[1:] = log_add(length[1:], mass[:-1] + log_lengths[::direction][:-1])
-    return Traffic(mass[::direction], log_cumsum(length, 0)[::direction])
+    return Moments(mass[::direction], log_cumsum(length, 0)[::direction])
 
 
-def _cross(traffic: Traffic, log_lengths: Floats) -> Traffic:
-    return Traffic(traffic.mass, log_add(traffic.length, traffic.mass + log_lengths))
+def _cross(moments: Moments, log_lengths: Floats) -> Moments:
+    return Moments(moments.mass, log_add(moments.length, moments.mass + log_lengths))
 
 
-def _join(sources: Traffic, targets: Traffic) -> Traffic:
+def _join(sources: Moments, targets: Moments) -> Moments:
     length = log_add(sources.length + targets.mass, sources.mass + targets.length)
-    return Traffic(sources.mass + targets.mass, length)
+    return Moments(sources.mass + targets.mass, length)
 
 
-def _arrive(staying: Traffic, rising: Traffic, falling: Traffic) -> Traffic:
+def _arrive(staying: Moments, rising: Moments, falling: Moments) -> Moments:
     """Add to each point, in place, what has just crossed the edges into it."""
     for total, from_below, from_above in zip(staying, rising, falling, strict=True):
         total[1:] = log_add(total[1:], from_below)

@@ -12,10 +12,13 @@ from mcbound.paths.system import Loads
 
 
 class CoordinateSymmetric(Coordinate):
+    """The coordinate paths that both orders of a pair share."""
+
     name = "coordinate-symmetric"
     ascending = True
 
     def loads(self, log_lengths: Floats) -> Loads:
+        """The loads for these lengths."""
         there = super().loads(log_lengths)
         turned = self._turn(log_lengths, 0.0)
         back = there if np.array_equal(turned, log_lengths) else super().loads(turned)

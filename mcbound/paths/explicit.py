@@ -16,6 +16,8 @@ Run = Sequence[tuple[int, ...]]
 
 
 class Explicit(PathSystem):
+    """The paths that the spec lists."""
+
     name = "explicit"
 
     def __init__(self, chain: FiniteChain, edges: Edges, listed: Sequence[Run]) -> None:
@@ -38,14 +40,17 @@ class Explicit(PathSystem):
 
     @property
     def seconds(self) -> float:
+        """About how long `loads` takes."""
         return 2e-4 + 5e-8 * len(self.edge)
 
     def loads(self, log_lengths: Floats) -> Loads:
+        """The loads for these lengths."""
         length = log_sum_by(self.path, log_lengths[self.edge], len(self.pair_mass))
         weighted = log_sum_by(self.edge, (self.pair_mass + length)[self.path], len(log_lengths))
         return Loads(self.plain, weighted, self.rounding(20, log_lengths) + 2 * len(self.edge) * EPS)
 
     def refusal(self, tail: State, head: State) -> InputError:
+        """The error for a listed path that needs an edge which the chain lacks."""
         return InputError(
             f"explicit paths cross the edge from {tail} to {head}, which has probability 0; "
             "list a path that avoids it (a pair with no path of its own walks its reverse's backwards)"

@@ -32,6 +32,8 @@ _BATCH_STEPS = 20_000_000
 
 
 class Geodesic(PathSystem):
+    """The shortest paths, each pair choosing among its own at random."""
+
     name = "geodesic"
 
     def __init__(self, chain: FiniteChain, edges: Edges) -> None:
@@ -49,6 +51,7 @@ class Geodesic(PathSystem):
 
     @cached_property
     def seconds(self) -> float:
+        """About how long `loads` takes."""
         in_floats = min(5e-7 * self.work, 0.02) + 4e-9 * self.work
         if not 0.05 < in_floats < 1e3:
             return in_floats
@@ -57,6 +60,7 @@ class Geodesic(PathSystem):
         return in_floats if fits else 10 * in_floats
 
     def loads(self, log_lengths: Floats) -> Loads:
+        """The loads for these lengths."""
         n, m = len(self.log_pi), len(log_lengths)
         self.work_done += self.work
         kernel(_brandes, self.work_done)  # Before the threads start, so that they share one compilation.

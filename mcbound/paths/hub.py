@@ -9,6 +9,8 @@ from mcbound.paths.system import Loads, PathSystem
 
 
 class Hub(PathSystem):
+    """The paths through one centre."""
+
     name = "hub"
 
     def __init__(self, chain: FiniteChain, edges: Edges) -> None:
@@ -23,9 +25,11 @@ class Hub(PathSystem):
 
     @property
     def seconds(self) -> float:
+        """About how long `loads` takes."""
         return 5e-4 + 1.5e-7 * len(self.log_pi)
 
     def loads(self, log_lengths: Floats) -> Loads:
+        """The loads for these lengths."""
         weighted = self.plain + log_lengths
         for own, other in (self.inward, self.outward), (self.outward, self.inward):
             onward = self.leaf_mass + _others(self.leaf_mass + log_lengths[other])

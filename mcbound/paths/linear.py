@@ -9,6 +9,8 @@ from mcbound.paths.system import Loads, PathSystem
 
 
 class Linear(PathSystem):
+    """The paths through consecutive states."""
+
     name = "linear"
 
     def __init__(self, chain: FiniteChain, edges: Edges) -> None:
@@ -25,9 +27,11 @@ class Linear(PathSystem):
 
     @property
     def seconds(self) -> float:
+        """About how long `loads` takes."""
         return 3e-4 + 8e-8 * len(self.log_pi)
 
     def loads(self, log_lengths: Floats) -> Loads:
+        """The loads for these lengths."""
         up, down = log_lengths[self.up], log_lengths[self.down]
         weighted = np.full(len(log_lengths), -np.inf)
         weighted[self.up] = one_way = self._one_way(up)

@@ -17,7 +17,7 @@ from mcbound.hypotheses.countable.valid import valid_density
 from mcbound.job import Job
 from mcbound.models.countable.axis_weights import AxisWeights, product_outside, product_weights
 from mcbound.models.countable.region import box_of, constraints, holds_ranges, trimmed
-from mcbound.models.lattice import Ranges, count_states, make_grid, whole_ranges
+from mcbound.models.lattice import Ranges, count_states, list_states, whole_ranges
 from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Lattice
@@ -75,7 +75,7 @@ def log_total(density: Density, space: Lattice, ranges: Ranges, job: Job) -> Int
 @lru_cache(maxsize=8)
 def _log_sum_on(density: Density, space: Lattice, ranges: Ranges, effort: float) -> Interval:
     """The log of the sum over these ranges; undefined if the sum is 0."""
-    logs = make_grid(space, ranges, Job(effort=effort)).sites.logs(density)
+    logs = list_states(space, ranges, Job(effort=effort)).evaluator.logs(density)
     return logs.total() if logs.values.max() > -math.inf else Interval(math.nan)
 
 

@@ -15,7 +15,7 @@ from mcbound.enclosure.series import FAR_STARTS, Series, series_of
 from mcbound.formula.expr import substitute, var
 from mcbound.models.countable.region import box_of, density_factors, is_box, is_positive, is_range
 from mcbound.models.finite_chain import States
-from mcbound.models.state_values import Sites
+from mcbound.models.state_values import Evaluator
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density, Lattice
 
@@ -27,9 +27,9 @@ _EXACT = 2**52
 """Up to here, a state and its neighbours are exact as floats."""
 
 
-def sites_on(name: str, first: int, last: int) -> Sites:
+def evaluator_on(name: str, first: int, last: int) -> Evaluator:
     """The states of a window, at which formulas can be evaluated."""
-    return Sites(States((name,), np.arange(first, last + 1)[:, None]))
+    return Evaluator(States((name,), np.arange(first, last + 1)[:, None]))
 
 
 class AxisWeights(ABC):
@@ -156,7 +156,7 @@ class DensityWeights(AxisWeights):
 
     def logs(self, first: int, last: int) -> Logs:
         """The log of the formula on a window."""
-        return sites_on(self.name, first, last).logs(self.density)
+        return evaluator_on(self.name, first, last).logs(self.density)
 
     def series(self, start: float) -> Series:
         """The formula's values from `start` up."""

@@ -12,7 +12,7 @@ from mcbound.enclosure.regions import Box, on_box
 from mcbound.enclosure.series import FAR_STARTS, Series, series_by_ratio, series_of
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import UNDEFINED, Expr, nodes, shifted, substitute, var
-from mcbound.models.countable.axis_weights import AxisWeights, mirror_box, mirror_density, sites_on
+from mcbound.models.countable.axis_weights import AxisWeights, evaluator_on, mirror_box, mirror_density
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
 from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
@@ -72,13 +72,13 @@ class BirthDeathRates(AxisWeights):
         return BirthDeathRates(LatticeWalk(mirror_box(self.box), moves, target, walk.scale))
 
     def _listed(self, first: int, last: int) -> tuple[Logs, Logs]:
-        up, down = sites_on(self.name, first, last - 1), sites_on(self.name, first + 1, last)
+        up, down = evaluator_on(self.name, first, last - 1), evaluator_on(self.name, first + 1, last)
         return up.logs(self.walk.moves[UP]), down.logs(self.walk.moves[DOWN])
 
     def logs(self, first: int, last: int) -> Logs:
         """The log of pi on a window, up to a constant."""
         if self.walk.target:
-            return sites_on(self.name, first, last).logs(self.walk.target)
+            return evaluator_on(self.name, first, last).logs(self.walk.target)
         up, down = self._listed(first, last)
         return Logs(*running_sums(np.concatenate([[0.0], up.values - down.values]), up.error + down.error))
 

@@ -9,7 +9,7 @@ from mcbound.enclosure.rays import ray
 from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import exact, interval
 from mcbound.formula.expr import add
-from mcbound.models.countable.axis_weights import DensityWeights, sites_on
+from mcbound.models.countable.axis_weights import DensityWeights, evaluator_on
 from mcbound.models.countable.region import is_positive
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Density, StarSpec
@@ -58,7 +58,7 @@ class InfiniteStar:
         for last in _SUMMED_EXACTLY:
             with suppress(ArithmeticError):
                 if (factor := self.weights.series(last).telescoped()) is not None:
-                    terms = sites_on("i", 1, last).exact(self.spec.weight.expr)
+                    terms = evaluator_on("i", 1, last).exact(self.spec.weight.expr)
                     return interval(exact(cancel(1 - add(*terms[:-1], terms[-1] * factor))))
         mode = int(min(self.weights.last_mode, 1 << 20)) if self.weights.last_mode < FARTHEST else 1
         last = mode + 4 * self.weights.reach(mode, 40)

@@ -8,7 +8,7 @@ from mcbound.enclosure.infimum import Infimum, infimum
 from mcbound.enclosure.rays import dies_out, least, ray
 from mcbound.enclosure.series import FAR_STARTS
 from mcbound.formula.expr import Expr
-from mcbound.models.countable.axis_weights import DensityWeights, sites_on
+from mcbound.models.countable.axis_weights import DensityWeights, evaluator_on
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.infinite_star import InfiniteStar
 from mcbound.numerics.interval import Interval
@@ -31,7 +31,7 @@ class StarLeaves:
     @cached_property
     def back(self) -> Interval:
         """The rate b(i) at each listed leaf."""
-        return sites_on("i", 1, self.last).logs(self.star.spec.back).enclosure().exp() * Interval.of(self.scale)
+        return evaluator_on("i", 1, self.last).logs(self.star.spec.back).enclosure().exp() * Interval.of(self.scale)
 
     @cached_property
     def far_back(self) -> Infimum:

@@ -34,12 +34,13 @@ class Update:
 
     @staticmethod
     def along(keys: Ints, log_weights: Floats) -> "Update":
-        """States with the same key form a fibre."""
+        """The update whose fibres are the sets of states with the same key."""
         fibres = np.unique(keys, return_inverse=True)[1].astype(np.int32)
         return Update(fibres, log_weights - log_sum_by(fibres, log_weights, int(fibres.max()) + 1)[fibres])
 
     @cached_property
     def sizes(self) -> Ints:
+        """The number of states in each fibre."""
         return np.bincount(self.fibres)
 
     def spread(self, rows: Ints) -> tuple[Ints, Ints]:
@@ -59,16 +60,20 @@ class Update:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    """The kernel as an operator: the product of the updates if the scan is systematic, and otherwise their mean."""
+
     updates: list[Update]
     systematic: bool
     error: float
 
     @property
     def cost(self) -> int:
+        """Operations in one push or pull."""
         return 4 * len(self.updates) * len(self.updates[0].fibres)
 
     @property
     def holding(self) -> Floats:
+        """P(x, x) at each state."""
         logs = np.array([update.log_chances for update in self.updates])
         return np.asarray(np.exp(logs.sum(axis=0)) if self.systematic else np.exp(logs).mean(axis=0))
 
@@ -80,14 +85,16 @@ class Sweep:
         return vector
 
     def push(self, law: Floats) -> Floats:
+        """The law after one step."""
         return self._combine(law, ((u.factors[0].T, u.factors[1].T) for u in self.updates))
 
     def pull(self, function: Floats) -> Floats:
+        """The function's expectation after one step."""
         return self._combine(function, (u.factors[::-1] for u in reversed(self.updates)))
 
 
-def _update(grid: LatticeStates, k: int, log_weights: Floats) -> Update:
-    rest = grid.keys - grid.digits(k, grid.points[:, k]).astype(grid.keys.dtype) * grid.strides[k]
+def _update(lattice: LatticeStates, k: int, log_weights: Floats) -> Update:
+    rest = lattice.keys - lattice.digits(k, lattice.points[:, k]).astype(lattice.keys.dtype) * lattice.strides[k]
     return Update.along(rest, log_weights)
 
 
@@ -121,21 +128,22 @@ def _connected(updates: list[Update]) -> bool:
     return bool(connected_components(graph, directed=False)[0] == 1)
 
 
-def _sweep_reversible(chain: GibbsSpec, grid: LatticeStates, scan: Sweep, log_weights: Floats) -> Fact:
+def _sweep_reversible(chain: GibbsSpec, lattice: LatticeStates, scan: Sweep, log_weights: Floats) -> Fact:
     target = chain.target
-    if len(grid) == math.prod(grid.sizes) and separate(target.formula.expr, target.is_log) is not None:
+    if len(lattice) == math.prod(lattice.sizes) and separate(target.formula.expr, target.is_log) is not None:
         return by_construction("the target is a product, so a sweep draws from it")
-    pi, probe = np.exp(log_weights - log_weights.max()), np.random.default_rng(0).random(len(grid))
+    pi, probe = np.exp(log_weights - log_weights.max()), np.random.default_rng(0).random(len(lattice))
     forward, backward = pi * scan.pull(probe), scan.push(pi * probe)
     if np.any(np.abs(forward - backward) > 4 * scan.error * forward + 1e-290):
         return Fact("the chain is reversible", False, "a sweep differs from the sweep in reverse order")
     return Fact("the chain is reversible", None, "a sweep agrees with its reverse only to rounding")
 
 
-def gibbs_table(grid: LatticeStates, chain: GibbsSpec, job: Job) -> Transitions:
-    grid, weights = support(grid, chain.target)
-    size, count = len(grid), len(grid.sizes)
-    updates = [_update(grid, k, weights.values) for k in range(count)]
+def gibbs_transitions(lattice: LatticeStates, chain: GibbsSpec, job: Job) -> Transitions:
+    """The transitions of a Gibbs sampler: as edges if they are few, and otherwise as an operator."""
+    lattice, weights = support(lattice, chain.target)
+    size, count = len(lattice), len(lattice.sizes)
+    updates = [_update(lattice, k, weights.values) for k in range(count)]
     systematic = chain.scan == "systematic" and count > 1
     widest = max(int(update.sizes.max()) for update in updates)
     error = 2 * weights.error + log_error(4, 2 * magnitude(weights.values) + 40) + (widest + count) * EPS
@@ -144,12 +152,12 @@ def gibbs_table(grid: LatticeStates, chain: GibbsSpec, job: Job) -> Transitions:
     holding = np.maximum(scan.holding, 1e-300)
     reversible = by_construction("each update is a projection in L2(pi)")
     if systematic:
-        reversible = _sweep_reversible(chain, grid, scan, weights.values)
+        reversible = _sweep_reversible(chain, lattice, scan, weights.values)
     entries = size**2 if systematic else sum(int(u.sizes @ (u.sizes - 1)) for u in updates)
     edges = None
     if entries <= max(_LISTED, scan.cost) or not _connected(updates):
         require_room(entries, "transitions", MAX_ENTRIES, job)
         edges = (_sweep_arcs if systematic else _random_arcs)(updates, size, error).merged()
-    exits = np.full(size, np.inf if grid.is_truncated else 0.0)
+    exits = np.full(size, np.inf if lattice.is_truncated else 0.0)
     operator = scan if edges is None else None
-    return Transitions(grid.states, edges, holding, scan.error, exits, weights, reversible, operator=operator)
+    return Transitions(lattice.states, edges, holding, scan.error, exits, weights, reversible, operator=operator)

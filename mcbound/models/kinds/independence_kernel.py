@@ -52,9 +52,9 @@ class _Sampler:
         return self._apply(function, False)
 
 
-def proposal_logs(grid: LatticeStates, density: Density, log_total: Interval | None) -> Logs:
-    """log q on the grid, over the total given, or else over its sum there."""
-    logs = grid.sites.logs(density)
+def proposal_logs(lattice: LatticeStates, density: Density, log_total: Interval | None) -> Logs:
+    """log q on the lattice, over the total given, or else over its sum there."""
+    logs = lattice.evaluator.logs(density)
     if not np.any(logs.values > -np.inf):
         raise InputError("the proposal is 0 at every state; correct it", density.formula.location)
     if log_total is None:
@@ -63,13 +63,13 @@ def proposal_logs(grid: LatticeStates, density: Density, log_total: Interval | N
     return Logs(values, logs.error + float(log_total.hi - log_total.lo) + EPS * magnitude(values))
 
 
-def independence_table(
-    grid: LatticeStates, target: Density, density: Density, log_total: Interval | None
+def independence_transitions(
+    lattice: LatticeStates, target: Density, density: Density, log_total: Interval | None
 ) -> Transitions:
-    """`log_total` is that of the proposal over an infinite space, of which the grid is then a truncation."""
-    proposal = proposal_logs(grid, density, log_total)
-    inner, weights = support(grid, target)
-    log_q = proposal.values[np.isin(grid.keys, inner.keys)]
+    """The transitions of an independence sampler. `log_total` is the proposal's, if it sums over an infinite space."""
+    proposal = proposal_logs(lattice, density, log_total)
+    inner, weights = support(lattice, target)
+    log_q = proposal.values[np.isin(lattice.keys, inner.keys)]
     if len(missed := np.flatnonzero(log_q == -np.inf)):
         raise InputError(
             f"the chain is reducible: state {inner.states.show(int(missed[0]))} is never proposed, though its "
@@ -80,7 +80,7 @@ def independence_table(
     error = 3 * proposal.error + 2 * weights.error + 4 * EPS * (magnitude(log_w) + magnitude(log_q))
     # Where the ranges hold all of the target, a proposal beyond them is rejected: that is no way out.
     beyond = max(1 - np.exp(proposal.values).sum(), 0) + error + size * EPS
-    exits = np.full(size, beyond if log_total is not None and grid.is_truncated else 0.0)
+    exits = np.full(size, beyond if log_total is not None and lattice.is_truncated else 0.0)
     least = weights.total() - Interval.around(log_w.max(), error)
     edges, sampler = None, None
     if size <= _LISTED:

@@ -13,7 +13,8 @@ from mcbound.numerics.logspace import log_sum_by, magnitude
 from mcbound.spec.model import MatrixSpec
 
 
-def matrix_table(matrix: MatrixSpec) -> Transitions:
+def matrix_transitions(matrix: MatrixSpec) -> Transitions:
+    """The transitions that a matrix lists. Symmetric weights give pi and reversibility at once."""
     weights, size = matrix.weights, matrix.weights.shape[0]
     counts = np.diff(weights.indptr)
     tails, heads = np.repeat(np.arange(size), counts), weights.indices

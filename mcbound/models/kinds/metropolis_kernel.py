@@ -13,7 +13,7 @@ from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import ZERO, Expr, call
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges
-from mcbound.models.kinds.moves_kernel import moves_table
+from mcbound.models.kinds.moves_kernel import moves_transitions
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
 from mcbound.models.transitions import FAINT_HOLDING, Arcs, Transitions, by_construction, sorted_edges, summing_error
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
@@ -23,32 +23,32 @@ from mcbound.spec.model import Density, Move, MovesProposal, NeighbourProposal
 REVERSIBLE = by_construction("the Metropolis-Hastings rule gives detailed balance")
 
 
-def support(grid: LatticeStates, target: Density) -> tuple[LatticeStates, Logs]:
+def support(lattice: LatticeStates, target: Density) -> tuple[LatticeStates, Logs]:
     """The states of positive target, and its logarithm there."""
-    logs = grid.sites.logs(target)
+    logs = lattice.evaluator.logs(target)
     positive = logs.values > -np.inf
     if not positive.any():
         raise InputError("the target is 0 at every state tried; correct it or the ranges", target.formula.location)
-    return grid.keep(positive), Logs(logs.values[positive], logs.error)
+    return lattice.keep(positive), Logs(logs.values[positive], logs.error)
 
 
-def _neighbours(grid: LatticeStates, job: Job) -> Transitions:
-    require_room(len(grid) * sum(min(size - 1, 2) for size in grid.sizes), "transitions", MAX_ENTRIES, job)
-    share = 1 / (2 * len(grid.sizes))
-    parts, exits = [], np.zeros(len(grid))
-    for k, stride in enumerate(grid.strides):
-        digits = grid.digits(k, grid.points[:, k])
-        for by, last in ((-1, 0), (1, grid.sizes[k] - 1)):
+def _neighbours(lattice: LatticeStates, job: Job) -> Transitions:
+    require_room(len(lattice) * sum(min(size - 1, 2) for size in lattice.sizes), "transitions", MAX_ENTRIES, job)
+    share = 1 / (2 * len(lattice.sizes))
+    parts, exits = [], np.zeros(len(lattice))
+    for k, stride in enumerate(lattice.strides):
+        digits = lattice.digits(k, lattice.points[:, k])
+        for by, last in ((-1, 0), (1, lattice.sizes[k] - 1)):
             rows = np.flatnonzero(digits != last)
-            heads = grid.locate(grid.keys[rows] + by * stride)
+            heads = lattice.locate(lattice.keys[rows] + by * stride)
             rows, heads = rows[heads >= 0].astype(np.int32), heads[heads >= 0].astype(np.int32)
             parts.append((rows, heads, np.broadcast_to(math.log(share), len(rows))))
-            if grid.ranges[k] != (grid.space.axes[k].low, grid.space.axes[k].high):
+            if lattice.ranges[k] != (lattice.space.axes[k].low, lattice.space.axes[k].high):
                 rim = np.flatnonzero(digits == last)
-                exits[rim] += grid.beyond(rim, {k: grid.points[rim, k].astype(np.int64) + by})
-    edges = Arcs.join(len(grid), parts, LIBM * (1 - math.log(share))).merged()
-    holding = (2 * len(grid.sizes) - np.diff(edges.indptr) - exits) * share
-    return Transitions(grid.states, edges, holding, 2 * EPS, exits * share * (1 + 2 * EPS))
+                exits[rim] += lattice.beyond(rim, {k: lattice.points[rim, k].astype(np.int64) + by})
+    edges = Arcs.join(len(lattice), parts, LIBM * (1 - math.log(share))).merged()
+    holding = (2 * len(lattice.sizes) - np.diff(edges.indptr) - exits) * share
+    return Transitions(lattice.states, edges, holding, 2 * EPS, exits * share * (1 + 2 * EPS))
 
 
 def _reverses(edges: Edges) -> Ints:
@@ -62,7 +62,7 @@ def _reverses(edges: Edges) -> Ints:
 
 
 def _exact_rejections(
-    grid: LatticeStates, target: Density, moves: Sequence[Move], proposed: Transitions, job: Job
+    lattice: LatticeStates, target: Density, moves: Sequence[Move], proposed: Transitions, job: Job
 ) -> Floats:
     """The chance of a rejection at each state, to relative accuracy, and 0 only where it is 0."""
     q, formula = proposed.edges, target.formula
@@ -72,28 +72,33 @@ def _exact_rejections(
     if plain and q.reverse is not None and np.array_equal(q.log_rates, q.log_rates[reverses]):
         return np.zeros(q.size)
     require_room(len(q.heads), "proposals to compare exactly", MAX_ENTRIES // 10, job)
-    weights, rates = grid.sites.exact(formula.expr), [*proposed.exact_rates(), ZERO]
+    weights, rates = lattice.evaluator.exact(formula.expr), [*proposed.exact_rates(), ZERO]
 
     @cache
     def rejection(here: Expr, there: Expr, out: Expr, back: Expr) -> float:
         ratio = call("exp", there - here) if target.is_log else there / here
         excess = replace(formula, expr=cancel(out - back * ratio))
-        return float(np.maximum(grid.sites.at(np.zeros(1, int)).chances(excess)[0][0], 0.0))
+        return float(np.maximum(lattice.evaluator.at(np.zeros(1, int)).chances(excess)[0][0], 0.0))
 
     ends = zip(q.tails.tolist(), q.heads.tolist(), rates, reverses.tolist(), strict=False)
     rejected = [rejection(weights[x], weights[y], out, rates[k]) for x, y, out, k in ends]
     return np.asarray(np.bincount(q.tails, rejected, q.size))
 
 
-def metropolis_table(
-    grid: LatticeStates, target: Density, proposal: NeighbourProposal | MovesProposal, continuous_time: bool, job: Job
+def metropolis_transitions(
+    lattice: LatticeStates,
+    target: Density,
+    proposal: NeighbourProposal | MovesProposal,
+    continuous_time: bool,
+    job: Job,
 ) -> Transitions:
-    grid, weights = support(grid, target)
+    """The transitions of a Metropolis chain with a local proposal, on the states of positive target."""
+    lattice, weights = support(lattice, target)
     symmetric = isinstance(proposal, NeighbourProposal)
     if isinstance(proposal, MovesProposal):
-        proposed = moves_table(grid, proposal.moves, continuous_time, job)
+        proposed = moves_transitions(lattice, proposal.moves, continuous_time, job)
     else:
-        proposed = _neighbours(grid, job)
+        proposed = _neighbours(lattice, job)
     q = proposed.edges
     assert q is not None
     change = weights.values[q.heads] - weights.values[q.tails]
@@ -108,7 +113,7 @@ def metropolis_table(
     rejected[rejected <= summing_error(edges)] = 0.0
     hardly_holds = not continuous_time and (proposed.holding + proposed.exits + rejected).max() < FAINT_HOLDING
     if isinstance(proposal, MovesProposal) and hardly_holds:
-        rejected = _exact_rejections(grid, target, proposal.moves, proposed, job)
+        rejected = _exact_rejections(lattice, target, proposal.moves, proposed, job)
     accepted = edges.leaving + (0 if proposed.accepted is None else proposed.accepted)
     return replace(
         proposed.holding_at(rejected),

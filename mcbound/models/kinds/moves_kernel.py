@@ -32,62 +32,63 @@ class _Outcome:
         return np.asarray((self.heads >= 0) & (self.heads != self.rows))
 
 
-def _destinations(grid: LatticeStates, move: Move, rows: Ints) -> dict[int, Ints]:
-    sites, rate = grid.sites.at(rows), move.rate
+def _destinations(lattice: LatticeStates, move: Move, rows: Ints) -> dict[int, Ints]:
+    evaluator, rate = lattice.evaluator.at(rows), move.rate
     return {
-        grid.states.names.index(name): sites.integers(Formula(to, f"to: {name}", rate.location)) for name, to in move.to
+        lattice.states.names.index(name): evaluator.integers(Formula(to, f"to: {name}", rate.location))
+        for name, to in move.to
     }
 
 
-def _outcome(grid: LatticeStates, move: Move) -> _Outcome:
-    rows: Ints = np.arange(len(grid), dtype=np.int32)
+def _outcome(lattice: LatticeStates, move: Move) -> _Outcome:
+    rows: Ints = np.arange(len(lattice), dtype=np.int32)
     try:
-        changes = _destinations(grid, move, rows)
+        changes = _destinations(lattice, move, rows)
     except InputError:
         # A destination need not be defined where the move is never made.
-        rows = rows[grid.sites.logs(move.rate).values > -np.inf]
-        changes = _destinations(grid, move, rows)
-    heads = grid.find(rows, changes).astype(np.int32)
+        rows = rows[lattice.evaluator.logs(move.rate).values > -np.inf]
+        changes = _destinations(lattice, move, rows)
+    heads = lattice.find(rows, changes).astype(np.int32)
     reaches = heads >= 0
     missed = np.flatnonzero(~reaches)
-    reaches[missed] = grid.beyond(rows[missed], {k: column[missed] for k, column in changes.items()})
+    reaches[missed] = lattice.beyond(rows[missed], {k: column[missed] for k, column in changes.items()})
     rows, heads = rows[reaches], heads[reaches]
-    logs = grid.sites.at(rows).logs(move.rate)
+    logs = lattice.evaluator.at(rows).logs(move.rate)
     made = logs.values > -np.inf
     return _Outcome(move, rows[made], heads[made], logs.values[made], logs.error)
 
 
-def moves_table(grid: LatticeStates, moves: Sequence[Move], are_rates: bool, job: Job) -> Transitions:
-    """`accepted` holds the chance of the moves that lead back to their own state."""
-    require_room(len(grid) * len(moves), "moves to try", 5 * MAX_ENTRIES, job)
+def moves_transitions(lattice: LatticeStates, moves: Sequence[Move], are_rates: bool, job: Job) -> Transitions:
+    """The transitions that the moves make. `accepted` holds the chance of those that lead back to their own state."""
+    require_room(len(lattice) * len(moves), "moves to try", 5 * MAX_ENTRIES, job)
     outcomes, count = [], 0
     for move in moves:
-        outcomes.append(_outcome(grid, move))
+        outcomes.append(_outcome(lattice, move))
         require_room(count := count + len(outcomes[-1].rows), "transitions or more", MAX_ENTRIES, job)
     error = max((outcome.error for outcome in outcomes), default=0.0)
     parts = [(o.rows[t], o.heads[t], o.log_rates[t]) for o in outcomes for t in [o.travels]]
-    arcs = Arcs.join(len(grid), parts, error)
+    arcs = Arcs.join(len(lattice), parts, error)
     edges = arcs.merged()
     slack = summing_error(edges) + len(moves) * 2.0**-52
-    exits, loops = np.zeros((2, len(grid)))
+    exits, loops = np.zeros((2, len(lattice)))
     for o in outcomes:
         for total, which in ((exits, o.heads < 0), (loops, o.heads == o.rows)):
             total[o.rows[which]] += np.maximum(np.exp(o.log_rates[which].clip(max=700)), 1e-300)
 
     def exact_rates() -> list[Expr]:
-        rates = [rate for o in outcomes for rate in grid.sites.at(o.rows[o.travels]).exact(o.move.rate.expr)]
+        rates = [rate for o in outcomes for rate in lattice.evaluator.at(o.rows[o.travels]).exact(o.move.rate.expr)]
         return arcs.merge_exact(rates)
 
-    rest = np.zeros(len(grid))
+    rest = np.zeros(len(lattice))
     if not are_rates:
         with np.errstate(over="ignore"):
-            rest, slack = _unused(grid, outcomes, 1 - edges.leaving - exits - loops, slack)
+            rest, slack = _unused(lattice, outcomes, 1 - edges.leaving - exits - loops, slack)
     return Transitions(
-        grid.states, edges, loops, 3 * slack, exits * (1 + slack), None, None, exact_rates, None, loops
+        lattice.states, edges, loops, 3 * slack, exits * (1 + slack), None, None, exact_rates, None, loops
     ).holding_at(rest)
 
 
-def _unused(grid: LatticeStates, outcomes: list[_Outcome], rest: Floats, error: float) -> tuple[Floats, float]:
+def _unused(lattice: LatticeStates, outcomes: list[_Outcome], rest: Floats, error: float) -> tuple[Floats, float]:
     """The probability that no move takes, and its error. Where it is faint, it is found exactly."""
     doubtful = np.flatnonzero(np.abs(rest) <= max(error, FAINT_HOLDING))
     made = np.zeros((len(doubtful), len(outcomes)), dtype=bool)
@@ -99,9 +100,9 @@ def _unused(grid: LatticeStates, outcomes: list[_Outcome], rest: Floats, error: 
         if len(group):
             rates = [outcomes[k].move.rate for k in np.flatnonzero(made[group[0]])]
             unused = replace(rates[0], expr=cancel(1 - add(*(rate.expr for rate in rates))))
-            rest[doubtful[group]], width = grid.sites.at(doubtful[group]).chances(unused)
+            rest[doubtful[group]], width = lattice.evaluator.at(doubtful[group]).chances(unused)
             error = max(error, width)
     if len(bad := np.flatnonzero(rest < 0)):
         rate = next(o.move.rate for o in outcomes if bad[0] in o.rows)
-        raise too_likely(grid.sites.point(int(bad[0])), 1 - rest[bad[0]], rate)
+        raise too_likely(lattice.evaluator.point(int(bad[0])), 1 - rest[bad[0]], rate)
     return rest, error

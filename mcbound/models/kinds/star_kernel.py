@@ -10,7 +10,7 @@ from mcbound.formula.expr import add
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, States
 from mcbound.models.lattice import MAX_STATES, require_room
-from mcbound.models.state_values import Sites, too_likely
+from mcbound.models.state_values import Evaluator, too_likely
 from mcbound.models.transitions import FAINT_HOLDING, Arcs, Transitions, by_construction, summing_error
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.logspace import magnitude
@@ -19,27 +19,29 @@ from mcbound.spec.model import StarSpec
 REVERSIBLE = by_construction("its graph is a tree")
 
 
-def star_table(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Transitions:
+def star_transitions(star: StarSpec, leaves: int, are_rates: bool, job: Job) -> Transitions:
     """The star on its first leaves. Where it has more, the caller knows the rate of the centre's exit."""
     require_room(leaves + 1, "states", MAX_STATES, job)
     states = States(("i",), np.arange(leaves + 1)[:, None])
     rows = np.arange(1, leaves + 1)
-    sites = Sites(states, rows)
-    out, back = sites.logs(star.weight), sites.logs(star.back)
+    evaluator = Evaluator(states, rows)
+    out, back = evaluator.logs(star.weight), evaluator.logs(star.back)
     there, home = out.values > -np.inf, back.values > -np.inf
     parts = [(0 * rows[there], rows[there], out.values[there]), (rows[home], 0 * rows[home], back.values[home])]
     edges = Arcs.join(leaves + 1, parts, max(out.error, back.error)).merged()
-    holding, error = (np.zeros(leaves + 1), 0.0) if are_rates else _holding(star, sites, edges)
+    holding, error = (np.zeros(leaves + 1), 0.0) if are_rates else _holding(star, evaluator, edges)
     exits = np.append(np.inf if leaves < star.leaves else 0.0, np.zeros(leaves))
-    table = Transitions(states, edges, np.zeros(leaves + 1), error, exits).holding_at(holding)
+    transitions = Transitions(states, edges, np.zeros(leaves + 1), error, exits).holding_at(holding)
     if not (there.all() and home.all()):
-        return table
+        return transitions
     logs = np.concatenate([[0.0], out.values - back.values])
-    return replace(table, weights=Logs(logs, out.error + back.error + EPS * magnitude(logs)), reversible=REVERSIBLE)
+    return replace(
+        transitions, weights=Logs(logs, out.error + back.error + EPS * magnitude(logs)), reversible=REVERSIBLE
+    )
 
 
 @np.errstate(over="ignore")
-def _holding(star: StarSpec, leaves: Sites, edges: Edges) -> tuple[Floats, float]:
+def _holding(star: StarSpec, leaves: Evaluator, edges: Edges) -> tuple[Floats, float]:
     staying, width = leaves.chances(replace(star.back, expr=1 - star.back.expr))
     if len(bad := np.flatnonzero(staying < 0)):
         raise too_likely(leaves.point(int(bad[0])), 1 - staying[bad[0]], star.back)
@@ -51,7 +53,7 @@ def _holding(star: StarSpec, leaves: Sites, edges: Edges) -> tuple[Floats, float
     return np.append(0.0 if rest <= error else rest, staying), 2 * summing_error(edges) + width
 
 
-def _unused(star: StarSpec, leaves: Sites, edges: Edges) -> float:
+def _unused(star: StarSpec, leaves: Evaluator, edges: Edges) -> float:
     """The centre's holding, exactly. Leaves too light for any float are not summed, as that can take hours."""
     heads, logs = edges.heads[: edges.indptr[1]], edges.log_rates[: edges.indptr[1]]
     heavy = leaves.at(heads[logs > -750])

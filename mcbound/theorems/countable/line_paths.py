@@ -12,7 +12,7 @@ import numpy as np
 
 from mcbound.formula.expr import substitute, var
 from mcbound.hypotheses.countable.facts import Facts
-from mcbound.models.countable.axis_weights import sites_on
+from mcbound.models.countable.axis_weights import evaluator_on
 from mcbound.models.countable.birth_death_rates import BirthDeathRates
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.region import is_positive
@@ -90,7 +90,7 @@ def _terms(
         return np.full(last - first, np.inf), [math.inf]
 
     log_w = -log_q if name == "kappa" else Interval(np.zeros(last - first))
-    log_w = sites_on(rates.name, first, last - 1).logs(lengths).enclosure() if lengths else log_w
+    log_w = evaluator_on(rates.name, first, last - 1).logs(lengths).enclosure() if lengths else log_w
     # These become the sums of w F over e <= z, and of w G over e >= z. Each end edge stands for its whole tail.
     left, right = (log_w + log_f).hi.copy(), (log_w + log_g).hi.copy()
     for tail, sums, end in ((low, left, 0), (high, right, -1)):
