@@ -180,8 +180,8 @@ class Interval:
     def __pow__(self, n: int) -> "Interval":
         if n < 0:
             return (1.0 / self) ** -n
-        if n == 1:
-            return self
+        if n <= 1:
+            return self if n else Interval(np.ones(self.lo.shape)).only(self.defined)
         base = self if n % 2 else abs(self)
         result = base.rising(lambda x: np.power(x, float(n)))
         return Interval(np.where(base.lo >= 0, np.maximum(result.lo, 0.0), result.lo), result.hi)

@@ -2,11 +2,12 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import mpmath
 import numpy as np
-from scipy.sparse import csr_array
+import pytest
+from scipy.sparse import csr_array, diags_array, kronsum
 from scipy.special import logsumexp
 
 from mcbound.hypotheses.stationary_search import stationary_law
@@ -140,6 +141,7 @@ class Exact:
         return float(2 * (weighted.T * solution)[0] / (weighted.T * centred)[0] - (not self.continuous))
 
 
+@cache
 def random_exact(seed):
     """Sparse or full, reversible or not, in either time, with rates spread over up to 40 decades."""
     rng = np.random.default_rng(seed)
@@ -159,3 +161,18 @@ def random_exact(seed):
         rates[np.arange(size), (np.arange(size) + 1) % size] += 1 - rates.sum(axis=1)
         rates[0] /= 2
     return Exact(rates, continuous, reversible)
+
+
+def laplacian(*sides):
+    matrix = csr_array((1, 1))
+    for side in sides:
+        matrix = kronsum(matrix, diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(side, side)))
+    return csr_array(matrix)
+
+
+def close(value, rel=1e-7):
+    return pytest.approx(float(value), rel=rel, abs=0)
+
+
+def double_well(size, height):
+    return -height * (np.linspace(-1.3, 1.3, size) ** 2 - 1) ** 2

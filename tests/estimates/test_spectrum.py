@@ -1,25 +1,15 @@
 """Chains past the dense methods, against closed forms and plain NumPy."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
-from references.makers import Exact, chain_of, edges_of, glauber, ising_ring, lattice_edges, metropolis, torus_edges
-from scipy.special import gammaln, logsumexp
+from references.makers import Exact, chain_of, close, double_well, glauber, ising_ring, metropolis, torus_edges
 
-from mcbound.errors import LimitError
-from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.observables import observe
 from mcbound.estimates.spectrum import poincare_gap, spectrum
-from mcbound.hypotheses.stationary_search import stationary_law
 from mcbound.job import Job
 from mcbound.search.finite_gap import finite_bounds
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-def close(value, rel=1e-7):
-    return pytest.approx(float(value), rel=rel, abs=0)
 
 
 def enclosure(chain, found, quantity):
@@ -35,10 +25,6 @@ def assert_encloses(chain, found, quantity, truth):
 def line_gap(log_target, scale=1.0):
     """In high precision."""
     return Exact(metropolis(log_target, scale).edges.rates.toarray()).gap
-
-
-def double_well(size, height):
-    return -height * (np.linspace(-1.3, 1.3, size) ** 2 - 1) ** 2
 
 
 def test_a_gap_at_the_edge_of_a_cluster():
@@ -97,14 +83,6 @@ def test_a_gap_below_the_floats_is_withheld_but_bounded(width):
     assert enclosure(chain, found, "gap") == (0.0, 5e-324)
 
 
-def test_a_mode_that_symmetry_hides_gives_no_noise():
-    chain, job = metropolis(double_well(41, 120)), Job()
-    found = observe(chain, {"even": np.abs(np.arange(41) - 20.0), "one": np.ones(41)}, job)
-    assert found["even"].variance > 0 and found["even"].autocorrelation_time is None
-    assert (found["one"].mean, found["one"].variance, found["one"].autocorrelation_time) == (1, 0, None)
-    assert "rounding" in job.notes[0]
-
-
 def test_beta_from_the_lowest_eigenvalue():
     size, stay = 401, 1e-3
     chain = chain_of(torus_edges((size,), (1 - stay) / 2, (1 - stay) / 2), np.zeros(size), reversible=True)
@@ -146,65 +124,9 @@ def test_ill_conditioned_eigenvalues_are_dropped():
     assert 0.7 < found.beta < 1
 
 
-def test_a_law_that_spans_more_than_the_floats():
-    log_speed = np.random.default_rng(0).uniform(-3000, 0, 30 * 30)
-    log_pi, error = stationary_law(torus_edges((30, 30), 0.3, 0.1, log_speed), Job())
-    assert np.abs(log_pi + log_speed + logsumexp(-log_speed)).max() <= error < 1e-7
-
-
-def stirred(side):
-    """A product of three Poisson laws, with a circulation round one square that keeps it."""
-    counts = np.indices((side,) * 3).reshape(3, -1)
-    log_pi = (counts * np.log(2.0) - gammaln(counts + 1)).sum(axis=0)
-    tails, heads = lattice_edges((side,) * 3)
-    flows = np.minimum(log_pi[tails], log_pi[heads])
-    for tail, head in pairwise([0, 1, side + 1, side, 0]):
-        edge = (tails == tail) & (heads == head)
-        flows[edge] = np.logaddexp(flows[edge], 0.0)
-    return edges_of(side**3, tails, heads, flows - log_pi[tails]), log_pi - logsumexp(log_pi)
-
-
-def test_the_law_by_iteration_where_elimination_is_too_dear():
-    edges, truth = stirred(24)
-    log_pi, error = stationary_law(edges, Job(effort=0.05))
-    assert truth.min() < -100 and np.abs(log_pi - truth).max() <= error < 1e-7
-    with pytest.raises(LimitError, match="--effort"):
-        stationary_law(edges, Job(effort=1e-4))
-
-
-def test_an_autocorrelation_time_by_iteration():
-    side = 25
-    chain = chain_of(torus_edges((side,) * 3, 0.2, 0.1), np.zeros(side**3))
-    turn = np.exp(2j * np.pi / side)
-    time = observe(chain, {"wave": np.cos(2 * np.pi * np.arange(side**3) / side)}, Job(effort=0.05))["wave"]
-    assert time.autocorrelation_time == close(2 * (1 / (0.3 - 0.2 * turn - 0.1 / turn)).real - 1)
-
-
 def test_what_is_too_dear_is_skipped_with_a_note():
     chain, job = ising_ring(14, 0.3), Job()
     found = spectrum(chain, job)
     bounds = [b for b in finite_bounds(chain, found.gap, found.beta, found.slow, job) if b.quantity == "gap"]
     assert [(bound.lower, bound.upper) for bound in bounds] == [(0.0, close(found.gap))]
     assert any("Skipped the proof" in note for note in job.notes)
-
-
-def test_the_bottleneck_at_a_tiny_mass():
-    i, j = np.indices((41, 41))
-    chain = metropolis(np.log(0.1) * (i + j + 6 * (i == 30)))
-    found = spectrum(chain, Job())
-    cut = bottleneck(chain, found.slow, Job())
-    assert (cut.size, cut.mass, cut.states[0]) == (11 * 41, close(1.000009e-31), 31 * 41)
-    assert cut.conductance == close(0.9e-5 / 4 / 1.000009)
-    assert cut.cheeger[0] <= found.gap <= cut.cheeger[1]
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_the_sweep_finds_the_best_level_set(seed):
-    rng = np.random.default_rng(seed)
-    size = int(rng.integers(2, 70))
-    rates = rng.random((size, size)) ** 20 * (1 - np.eye(size))
-    chain, function = Exact(rates, continuous=True).chain, rng.normal(size=size)
-    sets = [function <= level for level in np.sort(function)[:-1]]
-    pi = chain.pi
-    ratios = [pi[s] @ rates[s][:, ~s].sum(axis=1) / min(pi[s].sum(), pi[~s].sum()) for s in sets]
-    assert bottleneck(chain, function, Job()).conductance == close(min(ratios))

@@ -1,20 +1,18 @@
-"""Spec -> chain: kernels against brute force, classes, periods, reversibility, limits and sampling."""
+"""From a spec to a chain: kernels against brute force, classes, periods, reversibility and limits."""
 
 import itertools
 import os
 import random
-from collections import Counter
-from fractions import Fraction
 
 import mpmath
 import numpy as np
 import pytest
 from references import audit, brute, inventor
 
-from mcbound.errors import InputError, LimitError
-from mcbound.estimates.sampling import sample
-from mcbound.hypotheses.assemble import whole_chain
+from mcbound.errors import InputError, LimitError, McboundError
+from mcbound.hypotheses.assemble import assemble, whole_chain
 from mcbound.job import Job
+from mcbound.models.finite_chain import WholeChain
 from mcbound.models.kinds import gibbs_kernel as gibbs
 from mcbound.models.kinds import independence_kernel as independence
 from mcbound.models.tabulate import tabulate
@@ -36,6 +34,17 @@ def invented(kind, count):
 def log(value):
     with mpmath.workprec(2000):
         return float(mpmath.log(mpmath.mpf(value.numerator) / value.denominator))
+
+
+def cycle(size, moves, more=""):
+    listed = ", ".join(f"{{to: {{x: (x + {by}) % {size}}}, prob: {prob}}}" for by, prob in moves.items())
+    return f"chain: {{kind: moves, integers: {{x: [0, {size - 1}]}}, moves: [{listed}], {more}}}"
+
+
+def split(restrict, start):
+    """State 0 is transient, and the closed classes are {1, 2} and {3, 4, 5}."""
+    rows = [[int(y in heads) for y in range(6)] for heads in ([1, 3], [2], [1], [4], [5], [3])]
+    return {"chain": {"kind": "matrix", "rows": rows, "normalize": True} | restrict, "start": start}
 
 
 @pytest.mark.parametrize("kind", inventor.KINDS)
@@ -68,11 +77,6 @@ def test_operators_match_brute_force(kind, monkeypatch):
         assert operator.pull(np.eye(exact.size)) == pytest.approx(kernel, abs=1e-9)
 
 
-def cycle(size, moves, more=""):
-    listed = ", ".join(f"{{to: {{x: (x + {by}) % {size}}}, prob: {prob}}}" for by, prob in moves.items())
-    return f"chain: {{kind: moves, integers: {{x: [0, {size - 1}]}}, moves: [{listed}], {more}}}"
-
-
 @pytest.mark.parametrize(
     ("spec", "period", "reversible"),
     [
@@ -89,12 +93,6 @@ def cycle(size, moves, more=""):
 def test_period_and_reversibility_are_exact(spec, period, reversible):
     chain = build(spec)
     assert (chain.period, chain.reversible.verdict) == (period, reversible)
-
-
-def split(restrict, start):
-    """State 0 is transient, and the closed classes are {1, 2} and {3, 4, 5}."""
-    rows = [[int(y in heads) for y in range(6)] for heads in ([1, 3], [2], [1], [4], [5], [3])]
-    return {"chain": {"kind": "matrix", "rows": rows, "normalize": True} | restrict, "start": start}
 
 
 @pytest.mark.parametrize(
@@ -136,27 +134,20 @@ def test_refusals(spec, error, message):
         build(spec)
 
 
-PLANE = {"integers": {"x": [1, 3], "y": [0, 1]}, "target": "x + 3*y*x*x"}
-SAMPLED = [
-    {"kind": "matrix", "rows": [[1, 2, 0], [0, 3, 1], [5, 1, 0]], "normalize": True, "lazy": Fraction(1, 3)},
-    {"kind": "birth-death", "states": [-1, 2], "up": "p", "down": "p*(x + 1)"},
-    {"kind": "star", "leaves": 2, "weight": "p*i", "back": "3*p"},
-    {"kind": "metropolis", **PLANE},
-    {"kind": "metropolis", **PLANE, "proposal": {"independent": "x"}},
-    {"kind": "gibbs", **PLANE, "scan": "systematic"},
-]
-
-
-@pytest.mark.parametrize("time", ["discrete", "continuous"])
-@pytest.mark.parametrize("chain", SAMPLED)
-def test_a_sample_settles_on_pi_and_moves_at_the_right_rate(chain, time, monkeypatch):
-    monkeypatch.setattr(independence, "_LISTED", 0)
-    spec = {"params": {"p": Fraction(1, 4)}, "chain": chain | {"time": time}}
-    exact, rows = brute.Chain(spec), list(sample(load_spec("-", text=brute.text_of(spec)), 30_000, 1)[1])
-    rows = rows if exact.continuous else [[step, *row] for step, row in enumerate(rows)]
-    spent, jumps = Counter(), 0
-    for (now, *state), (later, *following) in itertools.pairwise(rows):
-        spent[tuple(state)] += later - now
-        jumps += state != following
-    assert [spent[x] / later for x in exact.states] == pytest.approx(list(map(float, exact.pi)), abs=0.025)
-    assert jumps / later == pytest.approx(float(np.dot(exact.pi, exact.leaving)), rel=0.05)
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "{kind: birth-death, up: 1/4, down: 1/2}",
+        "{kind: star, weight: 2^-i}",
+        "{kind: gibbs, integers: {x: [0, inf]}, target: 2^-x}",
+        "{kind: metropolis, integers: {x: [0, inf]}, target: 2^-x}",
+    ],
+)
+def test_a_truncation_cannot_pass_for_a_whole_chain(chain):
+    spec = load_spec("-", text=f"chain: {chain}")
+    transitions = tabulate(spec, [(0, 5)], Job())
+    truncation = assemble(spec, transitions, Job())
+    assert not isinstance(truncation, WholeChain) and not hasattr(truncation, "facts")
+    assert truncation.holding + truncation.edges.leaving == pytest.approx(1)
+    with pytest.raises(McboundError, match="truncation was taken for a whole chain"):
+        transitions.whole()

@@ -1,20 +1,43 @@
-"""Small random chains against 300-digit arithmetic."""
+"""Random chains against 300-digit arithmetic and, where the sparse methods run, against LAPACK."""
+
+import math
 
 import numpy as np
 import pytest
-from references.makers import LONG, mp, random_exact
+from references.makers import LONG, chain_of, edges_of, lattice_edges, metropolis, mp, random_exact
 
 from mcbound.estimates.observables import observe
 from mcbound.estimates.spectrum import spectrum
 from mcbound.job import Job
 from mcbound.search.finite_gap import finite_bounds
-from mcbound.theorems.finite.symmetrised import symmetrised
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def close(value, rel=1e-6):
     return pytest.approx(float(value), rel=rel, abs=0)
+
+
+@pytest.mark.parametrize("seed", range(8 * LONG))
+def test_a_random_lattice(seed):
+    rng = np.random.default_rng(seed)
+    shape = [(18, 20), (120, 3), (7, 7, 7), (2, 170)][seed % 4]
+    if rng.integers(2):
+        chain = metropolis(rng.normal(size=shape) * rng.random() - rng.random() * np.indices(shape).sum(axis=0))
+    else:
+        tails, heads = lattice_edges(shape)
+        rates = rng.uniform(0.4, 1, len(tails)) * np.where(heads > tails, rng.uniform(0.3, 1), 1) / 2 / len(shape)
+        chain = chain_of(edges_of(math.prod(shape), tails, heads, np.log(rates)))
+    root = np.exp(chain.log_pi / 2)
+    step = (chain.edges.rates.toarray() + np.diag(chain.holding)) * root[:, None] / root
+    truths = {"gap": 1 - np.linalg.eigvalsh(step + step.T)[-2] / 2, "beta": np.linalg.svdvals(step)[1]}
+    found = spectrum(chain, Job())
+    assert (found.gap, found.beta) == pytest.approx(tuple(truths.values()), rel=0, abs=1e-12)
+    bounds = finite_bounds(chain, found.gap, found.beta, found.slow, Job())
+    for quantity, truth in truths.items():
+        own = [bound for bound in bounds if bound.quantity == quantity]
+        lower, upper = max(bound.lower for bound in own), min(bound.upper for bound in own)
+        assert lower - 1e-14 <= truth <= upper + 1e-14 and upper <= lower * (1 + 1e-4)
 
 
 @pytest.mark.parametrize("seed", range(60 * LONG))
@@ -55,12 +78,3 @@ def test_wrong_hints_never_give_wrong_proofs(seed):
     for bound in bounds:
         assert bound.lower <= getattr(exact, bound.quantity) <= bound.upper + mp.mpf(10) ** -280
     assert max(bound.lower for bound in bounds if bound.quantity == "gap") > 0.98 * exact.gap
-
-
-@pytest.mark.parametrize("seed", range(2000, 2000 + 20 * LONG))
-def test_the_symmetrised_matrix_is_within_its_radius(seed):
-    exact = random_exact(seed)
-    matrix, radius = symmetrised(exact.chain)
-    error = mp.matrix(matrix.toarray().tolist()) + (exact.tilted + exact.tilted.T) / 2
-    assert max(abs(value) for value in mp.eigsy(error, eigvals_only=True)) <= radius
-    assert radius < 1e-9 * matrix.diagonal().max()

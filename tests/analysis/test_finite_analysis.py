@@ -7,6 +7,7 @@ from fractions import Fraction
 import pytest
 from references import audit, brute, inventor
 
+import mcbound
 from mcbound.errors import InputError, LimitError
 from mcbound.job import PARTS, Job
 from mcbound.models.kinds import gibbs_kernel as gibbs
@@ -133,3 +134,10 @@ def test_a_log_target_whose_differences_floats_cannot_hold():
         audit.report_of({"chain": chain | {"log_target": "1e18 + x"}})
     notes = audit.report_of({"chain": chain | {"log_target": "-1e18*x"}})["notes"]
     assert any("may be wrong" in note for note in notes)
+
+
+def test_a_proposal_beyond_a_finite_target_is_a_rejection_and_no_way_out():
+    chain = {"kind": "metropolis", "integers": {"x": [1, "inf"]}, "target": "x <= 2"}
+    report = mcbound.bound({"chain": chain | {"proposal": {"independent": "2^-x"}}})
+    assert report.chain.states == 2 and report.chain.holding == pytest.approx(0.75)
+    assert report.gap.lower <= 0.5 <= report.gap.upper < report.gap.lower + 1e-6

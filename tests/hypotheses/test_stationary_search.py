@@ -1,0 +1,44 @@
+"""Stationary laws that are known in closed form, by elimination and by iteration."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from references.makers import (
+    edges_of,
+    lattice_edges,
+    torus_edges,
+)
+from scipy.special import gammaln, logsumexp
+
+from mcbound.errors import LimitError
+from mcbound.hypotheses.stationary_search import stationary_law
+from mcbound.job import Job
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def stirred(side):
+    """A product of three Poisson laws, with a circulation round one square that keeps it."""
+    counts = np.indices((side,) * 3).reshape(3, -1)
+    log_pi = (counts * np.log(2.0) - gammaln(counts + 1)).sum(axis=0)
+    tails, heads = lattice_edges((side,) * 3)
+    flows = np.minimum(log_pi[tails], log_pi[heads])
+    for tail, head in pairwise([0, 1, side + 1, side, 0]):
+        edge = (tails == tail) & (heads == head)
+        flows[edge] = np.logaddexp(flows[edge], 0.0)
+    return edges_of(side**3, tails, heads, flows - log_pi[tails]), log_pi - logsumexp(log_pi)
+
+
+def test_a_law_that_spans_more_than_the_floats():
+    log_speed = np.random.default_rng(0).uniform(-3000, 0, 30 * 30)
+    log_pi, error = stationary_law(torus_edges((30, 30), 0.3, 0.1, log_speed), Job())
+    assert np.abs(log_pi + log_speed + logsumexp(-log_speed)).max() <= error < 1e-7
+
+
+def test_the_law_by_iteration_where_elimination_is_too_dear():
+    edges, truth = stirred(24)
+    log_pi, error = stationary_law(edges, Job(effort=0.05))
+    assert truth.min() < -100 and np.abs(log_pi - truth).max() <= error < 1e-7
+    with pytest.raises(LimitError, match="--effort"):
+        stationary_law(edges, Job(effort=1e-4))
