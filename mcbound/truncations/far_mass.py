@@ -15,7 +15,7 @@ from mcbound.formula.exact import exact, log_interval
 from mcbound.formula.expr import Expr, call, meet, substitute, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density, log_of
-from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.region import box_of, constraints
 from mcbound.numerics.arrays import Floats

@@ -13,7 +13,7 @@ from mcbound.enclosure.thresholds import slanted_thresholds, thresholds, turning
 from mcbound.errors import LimitError
 from mcbound.formula.expr import ONE, Expr, every, negate, shifted
 from mcbound.hypotheses.countable.irreducibility import irreducible
-from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.hypotheses.countable.valid import strictly_positive, valid, valid_density
 from mcbound.hypotheses.irreducible import classes
 from mcbound.hypotheses.restrict import chosen_class, note_class

@@ -7,7 +7,8 @@ from functools import cached_property
 from mcbound.errors import LimitError
 from mcbound.hypotheses.countable.density_sum import log_total
 from mcbound.hypotheses.countable.facts import Facts
-from mcbound.hypotheses.countable.truncation import Truncation, truncate
+from mcbound.hypotheses.countable.reversible_box import Truncation
+from mcbound.hypotheses.countable.truncation import truncate
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.lattice import Ranges, count_states

@@ -23,7 +23,7 @@ from mcbound.errors import InputError
 from mcbound.estimates.limits import is_settled
 from mcbound.hypotheses.countable.lattice_facts import lattice_facts
 from mcbound.hypotheses.countable.period import true_holding, whole_period
-from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.numerics.interval import Interval

@@ -13,7 +13,7 @@ from mcbound.estimates.truncated_distance import TruncatedDistances
 from mcbound.hypotheses.countable import truncation
 from mcbound.hypotheses.countable.density_sum import share_outside
 from mcbound.hypotheses.countable.facts import Facts
-from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.models.finite_chain import FiniteChain, Law
 from mcbound.models.starting_law import point_law, start_point, start_row, weighted_law
 from mcbound.results import Report

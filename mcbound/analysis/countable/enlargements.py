@@ -10,7 +10,7 @@ from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.limits import is_settled, limit, limit_or_divergence
 from mcbound.estimates.path_estimates import PathEstimates, estimate_paths
 from mcbound.estimates.spectrum import poincare_gap
-from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.lattice import Ranges

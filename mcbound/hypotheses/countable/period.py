@@ -2,7 +2,7 @@
 
 from mcbound.enclosure.infimum import infimum
 from mcbound.formula.expr import ONE
-from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.hypotheses.irreducible import period
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.numerics.arrays import Floats

@@ -4,26 +4,20 @@ import math
 from dataclasses import replace
 
 from mcbound.enclosure.extent import FARTHEST
-from mcbound.enclosure.infimum import infimum
-from mcbound.enclosure.rays import bounded
-from mcbound.enclosure.regions import Box
-from mcbound.enclosure.series import FAR_STARTS
 from mcbound.errors import InputError, Location
-from mcbound.formula.expr import add, choose, substitute
-from mcbound.formula.floats import evaluate
+from mcbound.formula.expr import substitute
 from mcbound.hypotheses.countable.valid import conjunction
 from mcbound.models.countable.axis_weights import AxisWeights, product_weights
 from mcbound.models.countable.birth_death_rates import BirthDeathRates
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.infinite_star import InfiniteStar
-from mcbound.models.countable.lattice_walk import LatticeWalk
 from mcbound.models.countable.region import is_box, origin_of
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Lattice
 
 LAW = "the chain has a stationary law and does not explode"
 
-_REMEDY = "strengthen the pull back, or bound the range"
+REMEDY = "strengthen the pull back, or bound the range"
 
 
 def positive_recurrent(chain: CountableChain) -> Fact:
@@ -35,8 +29,6 @@ def positive_recurrent(chain: CountableChain) -> Fact:
         return conjunction(LAW, laws, laws[0].reason)
     if chain.target:
         return _target_law(chain.target, chain.space, chain.axis_weights, chain.largest_rate < math.inf)
-    if chain.walk and not chain.spec.restrict:
-        _refuse_outward_drift(chain.walk, chain.spec.location)
     return Fact(LAW, None, "no test for it applies to these moves")
 
 
@@ -81,7 +73,7 @@ def _line_law(line: BirthDeathRates, location: Location) -> Fact:
             kind = {True: "transient", False: "null recurrent", None: "not positive recurrent"}[side.escapes]
             raise InputError(
                 f"the chain is {kind}, so it has no stationary law: toward {toward} the weights that detailed "
-                f"balance gives have an infinite sum{_rising_from(side, way)}; {_REMEDY}",
+                f"balance gives have an infinite sum{_rising_from(side, way)}; {REMEDY}",
                 location,
             )
         if side.upper_tail_converges and side.escapes:
@@ -116,30 +108,3 @@ def _target_law(target: Density, space: Lattice, weights: list[AxisWeights], bou
     return Fact(
         LAW, None, "the target's sum was not shown to be finite" if not verdict else "the rates may be unbounded"
     )
-
-
-def _refuse_outward_drift(walk: LatticeWalk, location: Location) -> None:
-    """Bounded jumps whose mean is outward, everywhere far along an axis, rule out a stationary law.
-
-    With unbounded rates the mean must be a fixed share of the rate, and the jump chain is then transient.
-    """
-    box = walk.box
-    for k, name in enumerate(box.names):
-        for way, end in ((1, box.hi[k]), (-1, box.lo[k])):
-            if math.isfinite(end):
-                continue
-            lo, hi = list(box.lo), list(box.hi)
-            lo[k], hi[k] = sorted((way * FAR_STARTS[1], end))
-            far = Box(box.names, lo, hi)
-            along = [(s[k], choose(walk.lands(s), walk.listed(s), 0)) for s in walk.moves if s[k]]
-            drift, rate = add(*(way * by * q for by, q in along)), add(*(q for _, q in along))
-            corner = {axis: min(max(0.0, a), b) for axis, a, b in zip(box.names, lo, hi, strict=True)}
-            if evaluate(drift, corner) < -1e-9 * evaluate(rate, corner):
-                continue
-            margin = drift if bounded(walk.leaving, far) else drift - rate / 10**6
-            if along and infimum(margin, far, goal=0.0, boxes=300).lower >= 0:
-                raise InputError(
-                    f"the chain has no stationary law: far toward {name} = {'+' if way > 0 else '-'}inf its mean "
-                    f"step never points back, so it is transient or null recurrent; {_REMEDY}",
-                    location,
-                )

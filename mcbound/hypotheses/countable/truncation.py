@@ -1,7 +1,6 @@
-"""A countable chain cut to a given box, with the moves out of the box suppressed. Nothing here chooses a box."""
+"""Any countable chain cut to a given box, with the moves out of the box suppressed. Nothing here chooses a box."""
 
 import math
-from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from mcbound.errors import LimitError
 from mcbound.hypotheses.assemble import assemble
 from mcbound.hypotheses.countable.facts import Facts
+from mcbound.hypotheses.countable.reversible_box import Truncation, reversible_box
 from mcbound.hypotheses.irreducible import classes
 from mcbound.hypotheses.restrict import reducible
 from mcbound.hypotheses.stationary import verify_stationary
@@ -16,7 +16,7 @@ from mcbound.job import Job
 from mcbound.models.countable.axis_weights import product_outside
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.region import holds_ranges
-from mcbound.models.finite_chain import Exterior, FiniteChain
+from mcbound.models.finite_chain import Exterior
 from mcbound.models.lattice import Ranges
 from mcbound.models.starting_law import start_point, start_row
 from mcbound.models.tabulate import tabulate
@@ -24,20 +24,7 @@ from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Bools
 from mcbound.numerics.interval import Interval
 
-
-@dataclass(frozen=True, eq=False)
-class Truncation:
-    """The finite chain on a box, and its transitions with the rates out of the box."""
-
-    ranges: Ranges
-    transitions: Transitions
-    chain: FiniteChain
-    complete: bool
-    """False if states that the cut left stranded were dropped."""
-
-
 _BUILT: WeakKeyDictionary[CountableChain, dict[object, Truncation]] = WeakKeyDictionary()
-"""A search and the check of its witness ask for the same boxes."""
 
 
 def truncate(
@@ -52,17 +39,22 @@ def truncate(
     built, key = _BUILT.setdefault(chain, {}), (*map(tuple, ranges), facts.reversible.holds)
     if key not in built:
         job.stage(f"the truncation to {', '.join(f'{lo}..{hi}' for lo, hi in ranges)}")
-        transitions = tabulate(chain.spec, ranges, job, log_proposals)
+        found = reversible_box(chain, facts, ranges, job)
+        transitions = found.transitions if found else tabulate(chain.spec, ranges, job, log_proposals)
         longest_step = max(abs(by) for shift in chain.walk.moves for by in shift) if chain.walk else math.inf
         verify_stationary(chain.spec, transitions, _interior(chain, transitions, ranges, longest_step))
-        keep = _main_class(chain, transitions, ranges, job)
-        transitions = transitions if keep is None else transitions.restricted(keep)
-        if len(transitions.states) < 2:
-            message = "a truncation holds no two states that communicate; give a larger one"
-            raise LimitError(message, chain.spec.location)
-        finite = assemble(chain.spec, transitions, job, facts.reversible)
-        built[key] = Truncation(ranges, transitions, finite, keep is None)
+        built[key] = found or _on_main_class(chain, facts, transitions, ranges, job)
     return built[key]
+
+
+def _on_main_class(
+    chain: CountableChain, facts: Facts, transitions: Transitions, ranges: Ranges, job: Job
+) -> Truncation:
+    keep = _main_class(chain, transitions, ranges, job)
+    transitions = transitions if keep is None else transitions.restricted(keep)
+    if len(transitions.states) < 2:
+        raise LimitError("a truncation holds no two states that communicate; give a larger one", chain.spec.location)
+    return Truncation(ranges, transitions, assemble(chain.spec, transitions, job, facts.reversible), keep is None)
 
 
 def _interior(chain: CountableChain, transitions: Transitions, ranges: Ranges, depth: float | list[float]) -> Bools:

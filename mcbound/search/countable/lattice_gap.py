@@ -13,8 +13,8 @@ import numpy as np
 from mcbound.enclosure.cones import REACH
 from mcbound.formula.floats import evaluate
 from mcbound.hypotheses.countable.facts import Facts
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.hypotheses.countable.tails import tail_law
-from mcbound.hypotheses.countable.truncation import Truncation
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.lattice_walk import LatticeWalk

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from mcbound.formula.expr import add, call, var
-from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.models.countable.lattice_walk import LatticeWalk
 from mcbound.models.countable.weight_ratios import valley_directions
 from mcbound.numerics.arrays import Floats

@@ -11,7 +11,7 @@ from mcbound.enclosure.enclose import Encloser
 from mcbound.errors import LimitError
 from mcbound.formula.expr import Expr
 from mcbound.hypotheses.countable.facts import Facts
-from mcbound.hypotheses.countable.truncation import Truncation, truncate
+from mcbound.hypotheses.countable.reversible_box import Truncation, reversible_box
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
@@ -39,10 +39,9 @@ def restricted_to(chain: CountableChain, facts: Facts, box: FiniteBox, job: Job)
     if chain.walk is None or not is_finite_box(chain.walk, box):
         return None
     try:
-        truncation = truncate(chain, facts, list(box), job)
+        return reversible_box(chain, facts, list(box), job)
     except LimitError:
         return None
-    return truncation if truncation.complete else None
 
 
 def describe_box(walk: LatticeWalk, box: FiniteBox) -> str:

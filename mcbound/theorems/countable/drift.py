@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from mcbound.hypotheses.countable.facts import Facts
-from mcbound.hypotheses.countable.truncation import Truncation
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.lattice_walk import LatticeWalk
