@@ -12,19 +12,17 @@ from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathRe
 from mcbound.errors import LimitError
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.estimate import Estimate
-from mcbound.estimates.observables import observe
+from mcbound.estimates.observables import observables
+from mcbound.estimates.path_estimates import log_lengths
 from mcbound.estimates.spectrum import Spectrum, independence_spectrum, spectrum
 from mcbound.hypotheses.assemble import whole_chain
 from mcbound.hypotheses.irreducible import period
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain, Law, WholeChain
 from mcbound.models.starting_law import point_law, start_row, weighted_law
-from mcbound.models.state_values import Evaluator
 from mcbound.models.transitions import Transitions
-from mcbound.numerics.arrays import Floats, Ints
-from mcbound.numerics.interval import Interval
+from mcbound.numerics.arrays import Floats
 from mcbound.paths.choose import path_system
-from mcbound.paths.congestion import LengthFormula
 from mcbound.results import Bound, ChainSummary, Detail, Fact, Gap, Observable, Report, State
 from mcbound.search.finite_gap import finite_bounds
 from mcbound.search.path_lengths import PathConstants, path_bounds
@@ -149,17 +147,6 @@ def _start(spec: Spec, chain: FiniteChain) -> tuple[State, Law | None]:
     return "worst", None
 
 
-def log_lengths(spec: Spec, chain: FiniteChain) -> LengthFormula | None:
-    """The spec's `lengths` at the chain's states, if it gives any."""
-
-    def at(rows: Ints) -> Interval:
-        assert spec.lengths is not None
-        logs = Evaluator(chain.states, rows).logs(spec.lengths)
-        return logs.enclosure()
-
-    return at if spec.lengths else None
-
-
 def _prove(spec: Spec, transitions: Transitions, chain: WholeChain, found: Spectrum, job: Job) -> GapProofs:
     bounds: list[Bound] = []
     decays = []
@@ -180,12 +167,6 @@ def _prove(spec: Spec, transitions: Transitions, chain: WholeChain, found: Spect
 def acceptance(transitions: Transitions, chain: FiniteChain) -> float | None:
     """The chance that a Metropolis chain in equilibrium accepts its proposal."""
     return None if transitions.accepted is None else min(1.0, float(chain.pi @ transitions.accepted))
-
-
-def observables(spec: Spec, chain: FiniteChain, job: Job) -> dict[str, Observable]:
-    """The mean, variance and autocorrelation time of each of the spec's observables."""
-    values = {name: Evaluator(chain.states).values(formula).mid for name, formula in spec.observe.items()}
-    return observe(chain, values, job) if values else {}
 
 
 def detail(chain: FiniteChain, slow: Floats | None, congestion: Floats | None) -> Detail:

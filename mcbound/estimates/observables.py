@@ -18,12 +18,14 @@ from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.reversal import additive, eliminate, ordering_of
+from mcbound.models.state_values import Evaluator
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.gth import Wide
 from mcbound.numerics.krylov import Krylov
 from mcbound.numerics.ordering import GTH, QUICK, Ordering
 from mcbound.results import Observable
+from mcbound.spec.model import Spec
 
 _DENSE = 1000
 
@@ -146,3 +148,9 @@ def _if_well_conditioned(generator: Generator, solve: Callable[[Floats], Floats]
     probe = np.random.default_rng(0).standard_normal(generator.size)
     longest = np.linalg.norm(solve(probe / np.linalg.norm(probe))) * math.sqrt(generator.size)
     return Inverse(solve, -math.log(generator.unit)) if longest < 1e8 else None
+
+
+def observables(spec: Spec, chain: FiniteChain, job: Job) -> dict[str, Observable]:
+    """The mean, variance and autocorrelation time of each of the spec's observables."""
+    values = {name: Evaluator(chain.states).values(formula).mid for name, formula in spec.observe.items()}
+    return observe(chain, values, job) if values else {}

@@ -22,6 +22,7 @@ _SLIDES = 40
 
 
 def mean_drift(space: Lattice, moves: Sequence[Move], name: str) -> Expr:
+    """The mean change of one coordinate in a unit of time, as a formula of the state."""
     terms = [
         choose(arrival(space, move, None), move.rate.expr * (to - var(name)), 0)
         for move in moves

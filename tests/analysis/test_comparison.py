@@ -6,8 +6,8 @@ import pytest
 
 import mcbound
 from mcbound.analysis import finite_analysis as finite
-from mcbound.analysis.countable.enlargements import Enlargements
 from mcbound.errors import InternalError
+from mcbound.estimates.countable.enlargements import Enlargements
 from mcbound.estimates.true_distance import TrueDistance
 
 FINITE = {"chain": {"kind": "birth-death", "states": [0, 9], "up": 0.2, "down": 0.3}, "start": 0}

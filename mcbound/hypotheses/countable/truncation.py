@@ -87,7 +87,9 @@ def _main_class(chain: CountableChain, transitions: Transitions, ranges: Ranges,
     return np.asarray(found.labels == main)
 
 
-def exterior(chain: CountableChain, facts: Facts, truncation: Truncation, mass: float | None = None) -> Exterior | None:
+def exterior_of(
+    chain: CountableChain, facts: Facts, truncation: Truncation, mass: float | None = None
+) -> Exterior | None:
     """What a truncation leaves out, if that can be bounded. `mass` bounds pi outside it, where pi is no product."""
     ranges, exits, used = truncation.ranges, truncation.transitions.exits, facts.with_reversibility
     if not truncation.complete or not all(fact.holds for fact in used) or chain.spec.kind == "gibbs":

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from mcbound.analysis.countable.enlargements import Enlargements
-from mcbound.analysis.finite_analysis import observables
 from mcbound.errors import InputError
+from mcbound.estimates.countable.enlargements import Enlargements
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.limits import is_settled
+from mcbound.estimates.observables import observables
 from mcbound.job import Job
 from mcbound.results import Observable
 from mcbound.spec.model import Formula
@@ -18,28 +18,30 @@ from mcbound.truncations.far_mass import FarMass, far_mass
 _FIGURES = ("mean", "variance", "autocorrelation_time")
 
 
-def estimate_observables(series: Enlargements) -> dict[str, Observable]:
+def estimate_observables(enlargements: Enlargements) -> dict[str, Observable]:
     """Each observable's figures, on truncations wide enough to hold its moments as well as pi's mass."""
-    chain, widest, formulas = series.chain, series.windows[-1], series.chain.spec.observe
+    chain, widest, formulas = enlargements.chain, enlargements.truncations[-1], enlargements.chain.spec.observe
     far = {name: [far_mass(chain, widest, f.expr, power) for power in (1, 2)] for name, f in formulas.items()}
-    found = _limits(series, {name: formulas[name] for name in formulas if not any(far[name])}, series.job)
+    found = _limits(enlargements, {name: formulas[name] for name in formulas if not any(far[name])}, enlargements.job)
     for name in (name for name in formulas if any(far[name])):
-        found[name] = _beyond(series, name, *far[name])
+        found[name] = _beyond(enlargements, name, *far[name])
     return {name: found[name] for name in formulas}
 
 
-def _beyond(series: Enlargements, name: str, first: list[FarMass], second: list[FarMass]) -> Observable:
+def _beyond(enlargements: Enlargements, name: str, first: list[FarMass], second: list[FarMass]) -> Observable:
     """The figures of an observable with a first or second moment that lies beyond the default truncations."""
-    job = series.job
+    job = enlargements.job
     if signs := {mass.sign for mass in first if mass.diverges}:
         job.note(f"The mean of `{name}` is not finite: far out it grows faster than pi falls.")
         return Observable(signs.pop() * math.inf, math.inf) if signs in ({1}, {-1}) else Observable()
     diverges = any(mass.diverges for mass in second)
-    if not diverges and (found := _widened(series, name, first + second, job)):
+    if not diverges and (found := _widened(enlargements, name, first + second, job)):
         return found
     # The mean's own mass may only just fit the widest truncation, which is too few to settle on.
-    first = first or far_mass(series.chain, series.windows[0], series.chain.spec.observe[name].expr, 1)
-    if (found := _widened(series, name, first, Job(effort=job.effort))) and found.mean is not None:
+    first = first or far_mass(
+        enlargements.chain, enlargements.truncations[0], enlargements.chain.spec.observe[name].expr, 1
+    )
+    if (found := _widened(enlargements, name, first, Job(effort=job.effort))) and found.mean is not None:
         reason = "is not finite" if diverges else "is not given: it comes from states too far out to include"
         job.note(f"The variance of `{name}` {reason}.")
         errors = {key: error for key, error in found.errors.items() if key == "mean"}
@@ -49,20 +51,20 @@ def _beyond(series: Enlargements, name: str, first: list[FarMass], second: list[
     return Observable()
 
 
-def _widened(series: Enlargements, name: str, masses: list[FarMass], job: Job) -> Observable | None:
+def _widened(enlargements: Enlargements, name: str, masses: list[FarMass], job: Job) -> Observable | None:
     """The figures on truncations that hold these masses. None if those are too large, or the values there are."""
-    wider = series.including([[(x, x) for x in mass.point] for mass in masses])
+    wider = enlargements.including([[(x, x) for x in mass.point] for mass in masses])
     with suppress(InputError):
-        return None if wider is None else _limits(wider, {name: series.chain.spec.observe[name]}, job)[name]
+        return None if wider is None else _limits(wider, {name: enlargements.chain.spec.observe[name]}, job)[name]
     return None
 
 
-def _limits(series: Enlargements, formulas: dict[str, Formula], job: Job) -> dict[str, Observable]:
-    spec = replace(series.chain.spec, observe=formulas)
-    on_truncation = cache(lambda window: observables(spec, window.chain, job))
+def _limits(enlargements: Enlargements, formulas: dict[str, Formula], job: Job) -> dict[str, Observable]:
+    spec = replace(enlargements.chain.spec, observe=formulas)
+    on_truncation = cache(lambda truncation: observables(spec, truncation.chain, job))
 
     def limit(name: str, figure: str) -> Estimate | None:
-        return series.limit(lambda window: getattr(on_truncation(window)[name], figure))
+        return enlargements.limit(lambda truncation: getattr(on_truncation(truncation)[name], figure))
 
     def figures(name: str) -> Observable:
         mean, variance, time = estimates = [limit(name, figure) for figure in _FIGURES]

@@ -1,14 +1,13 @@
-"""The paper's enlargements: figures on growing truncations of a countable chain, and their limits."""
+"""Figures on growing truncations of a countable chain, which Rosenthal (1996) calls enlargements, and their limits."""
 
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from mcbound.analysis.finite_analysis import log_lengths
 from mcbound.errors import LimitError
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.limits import is_settled, limit, limit_or_divergence
-from mcbound.estimates.path_estimates import PathEstimates, estimate_paths
+from mcbound.estimates.path_estimates import PathEstimates, estimate_paths, log_lengths
 from mcbound.estimates.spectrum import poincare_gap
 from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
@@ -28,10 +27,12 @@ _MOST = 7
 
 @dataclass
 class Enlargements:
+    """A growing sequence of truncations, and what has been computed on each."""
+
     truncator: Truncator
-    layout: Placement
+    placement: Placement
     job: Job
-    windows: list[Truncation] = field(default_factory=list)
+    truncations: list[Truncation] = field(default_factory=list)
     """The default truncations, whose margins double."""
     _gaps: dict[Truncation, float | None] = field(default_factory=dict)
     _constants: dict[Truncation, PathEstimates] = field(default_factory=dict)
@@ -42,35 +43,36 @@ class Enlargements:
         return self.truncator.chain
 
     def grow(self) -> None:
+        """Add truncations until the gap has settled, or they become too large."""
         factor = 0.5
-        while not self._enough(self.layout.size(factor)):
+        while not self._enough(self.placement.size(factor)):
             try:
-                self.windows.append(self.truncator.truncate(self.layout.ranges(factor)))
+                self.truncations.append(self.truncator.truncate(self.placement.ranges(factor)))
             except LimitError:
-                if self.windows or factor > 1:
+                if self.truncations or factor > 1:
                     break
             factor *= 2
-        if not self.windows:
-            self.windows.append(self.truncator.truncate(self.layout.ranges()))
+        if not self.truncations:
+            self.truncations.append(self.truncator.truncate(self.placement.ranges()))
 
     def including(self, regions: Iterable[Ranges]) -> "Enlargements | None":
         """Truncations that hold these boxes too, or None if they would be too large."""
-        layout = self.layout
+        placement = self.placement
         for region in regions:
-            layout = layout.including(region)
-        if layout == self.layout:
+            placement = placement.including(region)
+        if placement == self.placement:
             return self
-        if layout.size(2) > most_states(self.chain, self.job):
+        if placement.size(2) > most_states(self.chain, self.job):
             return None
-        wider = Enlargements(self.truncator, layout, self.job)
+        wider = Enlargements(self.truncator, placement, self.job)
         wider.grow()
         return wider
 
     def _enough(self, size: int) -> bool:
-        count = len(self.windows)
+        count = len(self.truncations)
         if count and (size > most_states(self.chain, self.job) or count >= _MOST):
             return True
-        edges = self.windows[-1].chain.edges if count else None
+        edges = self.truncations[-1].chain.edges if count else None
         size = max(size, len(edges.heads) // 2) if edges else size
         if count < 2 or (count < 3 and size <= _CHEAP):
             return False
@@ -81,49 +83,56 @@ class Enlargements:
             return True
         return gap.error <= _PRECISE * gap.value or (size > _CHEAP and is_settled(gap))
 
-    def gap(self, window: Truncation) -> float | None:
-        if window not in self._gaps:
+    def gap(self, truncation: Truncation) -> float | None:
+        """The gap of one truncation."""
+        if truncation not in self._gaps:
             hint = next(reversed(self._gaps.values()), None)
-            self._gaps[window] = poincare_gap(window.chain, self.job, hint)
-        return self._gaps[window]
+            self._gaps[truncation] = poincare_gap(truncation.chain, self.job, hint)
+        return self._gaps[truncation]
 
     def limit(self, figure: Callable[[Truncation], float | None], squares: bool = False) -> Estimate | None:
+        """The extrapolated limit of a figure. `squares` says that its error may fall as the width squared."""
         values = self.values(figure)
         return limit(values, squares) if values else None
 
     def values(self, figure: Callable[[Truncation], float | None]) -> list[float]:
-        """On the last few windows, up to the first that does not give one."""
+        """A figure on the last few truncations, up to the first that does not give one."""
         found: list[float] = []
-        for value in map(figure, self.windows[-4:]):
+        for value in map(figure, self.truncations[-4:]):
             if value is None and found:
                 break
             found += [] if value is None else [value]
         return found
 
     def path_name(self) -> str | None:
-        """`auto` is settled once, so that every truncation takes the same paths."""
-        wide_enough = next((window for window in self.windows if window.chain.size > 3), self.windows[-1])
+        """The name of the path system. `auto` is settled once, so that every truncation takes the same paths."""
+        wide_enough = next(
+            (truncation for truncation in self.truncations if truncation.chain.size > 3), self.truncations[-1]
+        )
         system = path_system(wide_enough.chain, self.chain.spec.paths, self.job)
         return system.name if system else None
 
-    def constants(self, window: Truncation, name: str, asked: bool = False) -> PathEstimates:
-        if window not in self._constants:
+    def constants(self, truncation: Truncation, name: str, asked: bool = False) -> PathEstimates:
+        """The path constants of one truncation. One that the user asked for gets the whole budget."""
+        if truncation not in self._constants:
             job = self.job if asked else Job(effort=self.job.effort / 15, detail=self.job.detail)
             spec = self.chain.spec
-            system = path_system(window.chain, spec.paths if spec.paths.name != "auto" else Paths(name), job)
-            lengths = log_lengths(spec, window.chain)
+            system = path_system(truncation.chain, spec.paths if spec.paths.name != "auto" else Paths(name), job)
+            lengths = log_lengths(spec, truncation.chain)
             found = system and estimate_paths(system, job, lengths)
-            self._constants[window] = found or PathEstimates()
-        return self._constants[window]
+            self._constants[truncation] = found or PathEstimates()
+        return self._constants[truncation]
 
     def constant(self, paths: str, name: str) -> Estimate | None:
-        values = self.values(lambda window: self.constants(window, paths).values.get(name))
+        """The limit of a path constant, which may be infinite."""
+        values = self.values(lambda truncation: self.constants(truncation, paths).values.get(name))
         return limit_or_divergence(values) if values else None
 
     def rows(self, paths: str | None) -> list[TruncationRow]:
+        """The report's table of truncations: those that the spec lists, or else the last few."""
         sizes = self.chain.spec.truncations
         if sizes is None:
-            return [self._row(max(b - a for a, b in w.ranges), w, paths, False) for w in self.windows[-4:]]
+            return [self._row(max(b - a for a, b in w.ranges), w, paths, False) for w in self.truncations[-4:]]
         return [self._asked_row(size, paths) for size in sizes]
 
     def _asked_row(self, size: int, paths: str | None) -> TruncationRow:
@@ -134,10 +143,12 @@ class Enlargements:
             self.job.note(f"Skipped the truncation at {size}: {error.message}.")
             return TruncationRow(size, math.prod(last - first + 1 for first, last in ranges))
 
-    def _row(self, size: int, window: Truncation, paths: str | None, asked: bool) -> TruncationRow:
-        row = TruncationRow(size, window.chain.size, dict(zip(window.chain.states.names, window.ranges, strict=True)))
-        row.gap = self.gap(window) if self.job.wants("spectrum") else None
+    def _row(self, size: int, truncation: Truncation, paths: str | None, asked: bool) -> TruncationRow:
+        row = TruncationRow(
+            size, truncation.chain.size, dict(zip(truncation.chain.states.names, truncation.ranges, strict=True))
+        )
+        row.gap = self.gap(truncation) if self.job.wants("spectrum") else None
         if paths:
-            values = self.constants(window, paths, asked).values
+            values = self.constants(truncation, paths, asked).values
             row.eta, row.K, row.kappa = values.get("eta"), values.get("K"), values.get("kappa")
         return row

@@ -1,0 +1,1 @@
+"""Estimates for a chain on an infinite lattice, as limits over growing truncations."""
