@@ -14,9 +14,9 @@ from mcbound.models.assembly import finite_chain
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.region import holds_ranges
 from mcbound.models.finite_chain import FiniteChain
-from mcbound.models.kinds.metropolis_kernel import metropolis_table
-from mcbound.models.kinds.moves_kernel import moves_table
-from mcbound.models.lattice import Ranges, make_grid
+from mcbound.models.kinds.metropolis_kernel import metropolis_transitions
+from mcbound.models.kinds.moves_kernel import moves_transitions
+from mcbound.models.lattice import Ranges, list_states
 from mcbound.models.transitions import Transitions
 from mcbound.spec.model import MetropolisSpec, MovesProposal, NeighbourProposal, Spec
 
@@ -50,10 +50,10 @@ def reversible_box(chain: CountableChain, facts: Facts, ranges: Ranges, job: Job
 
 
 def _transitions(chain: CountableChain, ranges: Ranges, job: Job) -> Transitions:
-    kind, grid, are_rates = chain.spec.chain, make_grid(chain.space, ranges, job), chain.spec.continuous_time
+    kind, states, are_rates = chain.spec.chain, list_states(chain.space, ranges, job), chain.spec.continuous_time
     if isinstance(kind, MetropolisSpec) and isinstance(kind.proposal, NeighbourProposal | MovesProposal):
-        return metropolis_table(grid, kind.target, kind.proposal, are_rates, job)
-    return replace(moves_table(grid, chain.moves, are_rates, job), accepted=None)
+        return metropolis_transitions(states, kind.target, kind.proposal, are_rates, job)
+    return replace(moves_transitions(states, chain.moves, are_rates, job), accepted=None)
 
 
 def _assembled(spec: Spec, facts: Facts, ranges: Ranges, transitions: Transitions, job: Job) -> Truncation | None:
