@@ -6,7 +6,6 @@ of a `meet`, and the plain logarithm as the last. Each rewriting here is right w
 
 from functools import lru_cache
 
-from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import (
     COMPARISONS,
     INF,
@@ -20,7 +19,6 @@ from mcbound.formula.expr import (
     factors_of,
     given,
     meet,
-    mul,
     nodes,
     rewrite,
     split_coefficient,
@@ -157,32 +155,3 @@ def first_forms(e: Expr) -> Expr:
         return first_forms(node.args[0]) if node.op == "meet" else None
 
     return rewrite(e, rule)
-
-
-def separate(f: Expr, is_log: bool = False) -> dict[str, Expr] | None:
-    """Return log f as one term for each variable, if it is plainly such a sum. A constant term is left out.
-
-    The terms are right wherever they are all defined.
-
-    >>> from mcbound.formula.expr import var
-    >>> separate(5 * var("x") * call("exp", -var("y")))
-    {'y': mul(-1, y), 'x': ln(x)}
-    """
-    parts: dict[str, list[Expr]] = {}
-    pending = list(terms_of(first_forms(log_density(f, is_log, True))))
-    while pending:
-        term = pending.pop()
-        factors = factors_of(term)
-        varying = [x for x in factors if x.variables]
-        if len(term.variables) == 1:
-            parts.setdefault(min(term.variables), []).insert(0, term)
-        elif len(varying) == 1 and varying[0].op == "add":
-            pending += [mul(*(x for x in factors if not x.variables), part) for part in varying[0].args]
-        elif varying:
-            expanded = terms_of(cancel(term))
-            # Expanding could cancel a logarithm where it is undefined.
-            has_logs = any(x.op in ("ln", "lgamma") and x.variables for x in nodes(term))
-            if has_logs or any(len(part.variables) > 1 for part in expanded):
-                return None
-            pending += expanded
-    return {name: add_keeping_domain(*terms) for name, terms in parts.items()}

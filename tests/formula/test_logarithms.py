@@ -14,7 +14,8 @@ from mcbound.formula.algebra import cancel_keeping_domain
 from mcbound.formula.differences import step
 from mcbound.formula.expr import add, call, var
 from mcbound.formula.floats import evaluate
-from mcbound.formula.logarithms import first_forms, log_of, separate
+from mcbound.formula.logarithms import first_forms, log_of
+from mcbound.formula.separable import separate
 from mcbound.numerics.interval import Interval
 
 X, Y = var("x"), var("y")

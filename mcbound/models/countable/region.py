@@ -27,7 +27,8 @@ from mcbound.formula.expr import (
     substitute,
     var,
 )
-from mcbound.formula.logarithms import log_of, separate
+from mcbound.formula.logarithms import log_of
+from mcbound.formula.separable import separate
 from mcbound.spec.model import Axis, Density, Lattice, Move
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from mcbound.formula.logarithms import separate
+from mcbound.formula.separable import separate
 from mcbound.job import Job
 from mcbound.models.kinds.metropolis_kernel import support
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
