@@ -6,10 +6,10 @@ falls at twice its Dirichlet form. There only the rate `gap` holds between whole
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
-from mcbound.numerics.arrays import EPS, LIBM, TINY
+from mcbound.numerics.arrays import EPS, LIBM, TINY, Floats
 from mcbound.numerics.interval import HUGE, Interval, exp_up, up
 from mcbound.results import RATE, Bound, Fact
 
@@ -25,7 +25,8 @@ class Decay:
     """Also TV(k) <= e^(-rate k) from any start, as for an independence sampler."""
     method: str = "the norm of P"
     theorem: str = "beta is the norm of P on the mean-zero functions of L2(pi)."
-    numbers: tuple[tuple[str, float], ...] = ()
+    numbers: tuple[tuple[str, float | int | str], ...] = ()
+    vectors: tuple[tuple[str, Floats], ...] = field(default=(), compare=False)
 
     @property
     def beta(self) -> float:
@@ -45,7 +46,9 @@ class Decay:
     def bound(self) -> Bound:
         """Return the claim as a bound on beta."""
         numbers = (*self.numbers, (RATE, self.rate))
-        return Bound("beta", self.method, self.theorem, self.facts, upper=self.beta, numbers=numbers)
+        return Bound(
+            "beta", self.method, self.theorem, self.facts, upper=self.beta, numbers=numbers, vectors=self.vectors
+        )
 
     def shrink(self, log_size: float, steps: int | Fraction | float) -> float:
         """Return e^log_size * beta^steps, rounded up, and at most 1."""

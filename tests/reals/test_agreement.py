@@ -6,10 +6,11 @@ import pytest
 from pytest import approx
 from references.real_chains import HALF, report
 
-from mcbound.analysis.reals import proofs, spectrum
 from mcbound.errors import InternalError
 from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.reals.real_spectrum import SpectrumEstimator
 from mcbound.estimates.reals.refinement import GAP
+from mcbound.search.reals import real_gap
 from mcbound.theorems.decay import Decay
 
 BOX = {"x": [-1, 1]}
@@ -17,17 +18,17 @@ GAP_IN_BOX = 0.389068
 
 
 def test_a_false_proof_of_the_gap_is_an_internal_error(monkeypatch):
-    def too_low(*arguments, honest=proofs.cell_bounds):
+    def too_low(*arguments, honest=real_gap.cell_bounds):
         bounds, decay, cells = honest(*arguments)
         return [replace(bound, lower=0.0, upper=0.998 * GAP_IN_BOX) for bound in bounds], decay, cells
 
-    monkeypatch.setattr(proofs, "cell_bounds", too_low)
+    monkeypatch.setattr(real_gap, "cell_bounds", too_low)
     with pytest.raises(InternalError, match=r"the gap is computed as 0\.3890"):
         report("spectrum,proof", BOX)
 
 
 def test_a_wrong_estimate_is_made_again_on_the_cells_of_the_proof(monkeypatch):
-    monkeypatch.setattr(spectrum.SpectrumEstimator, "spectrum", lambda *_: {GAP: Estimate(0.5, 1e-4)})
+    monkeypatch.setattr(SpectrumEstimator, "spectrum", lambda *_: {GAP: Estimate(0.5, 1e-4)})
     assert report("spectrum,proof", BOX).gap.truth == approx(GAP_IN_BOX, rel=1e-4)
 
 

@@ -7,7 +7,8 @@ from scipy.integrate import dblquad, quad
 
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.real_chain import real_chain
-from mcbound.theorems.reals.one_step import CLIP, Cut, OneStep
+from mcbound.theorems.reals.one_step import Cut, enclose_step
+from mcbound.theorems.reals.outer_drift import CLIP, Drift, Lyapunov
 
 T = np.array([-1.3, -0.7, -0.2, 0.1, 0.4, 0.8, 1.1, 1.5, 1.9, 2.4])
 Y = np.array([0, 1, 0, 0, 1, 1, 0, 1, 1, 1])
@@ -56,11 +57,13 @@ def test_cell_masses_of_a_regression():
 def test_drift_and_leaving(text, pull):
     proposal = {"normal": 0.9} | ({} if pull == 1 else {"mean": f"{pull}*x"})
     chain, log = real_chain(spec(LINE, log_target=text, params=DATA, proposal=proposal)), TARGETS[text]
-    step, boxes = OneStep(chain.target, chain.moves), random_boxes(np.random.default_rng(3), 1)
+    drift, boxes = Drift(chain, Lyapunov(0.5)), random_boxes(np.random.default_rng(3), 1)
     cells, z = chain.target.on(boxes), np.linspace(-9, 9, 40_001)
-    drifts = np.maximum(*(step.drift(boxes, cells.level, cut) for cut in (Cut(512, 1), Cut(512, 64))))
+    drifts = np.maximum(*(drift.on(boxes, cut) for cut in (Cut(512, 1), Cut(512, 64))))
     for k in range(len(boxes)):
-        chance = step.leaving(cells[k : k + 1])[0] if k < 2 else None
+        chance = (
+            enclose_step(chain, boxes[k : k + 1], cells.level[k : k + 1], Cut(4096, 512)).leaving if k < 2 else None
+        )
         for x in np.linspace(boxes.lo[k, 0], boxes.hi[k, 0], 3):
             y = pull * x + 0.9 * z
             rise = log(y) - log(x)
@@ -73,8 +76,8 @@ def test_drift_and_leaving(text, pull):
 
 def test_drift_in_the_plane():
     chain = real_chain(spec(PLANE, log_target="-(u^2 - u*v + v^2)/2 - u^4/20"))
-    step, boxes = OneStep(chain.target, chain.moves), random_boxes(np.random.default_rng(4), 2)
-    drifts = step.drift(boxes, None, Cut(40, 20))
+    power, boxes = 0.3125, random_boxes(np.random.default_rng(4), 2)
+    drifts = Drift(chain, Lyapunov(power)).on(boxes, Cut(40, 20))
     a, b = np.meshgrid(*[np.linspace(-7, 7, 401)] * 2)
 
     def log(u, v):
@@ -82,6 +85,6 @@ def test_drift_in_the_plane():
 
     for drift, (u, v) in zip([*drifts, *drifts], [*boxes.lo, *boxes.hi], strict=True):
         rise = log(u + a, v + b) - log(u, v)
-        gains = np.exp(np.minimum(rise, 0)) * (1 - np.clip(np.exp(-step.power * rise), 1 / CLIP, CLIP))
+        gains = np.exp(np.minimum(rise, 0)) * (1 - np.clip(np.exp(-power * rise), 1 / CLIP, CLIP))
         assert drift <= (normal_density(a) * normal_density(b) * gains).sum() * 0.035**2 + 1e-4
     assert drifts.max() > 0.2

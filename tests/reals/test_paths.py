@@ -8,11 +8,11 @@ from references.real_chains import normal_density, report, spec
 from mcbound.errors import InputError
 from mcbound.estimates.reals.linear_paths import LinearPaths
 from mcbound.models.reals.boxes import Boxes
-from mcbound.models.reals.real_chain import real_chain
+from mcbound.truncations.reals.partitioned_chain import partitioned_chain
 
 
 def test_loads_in_the_plane_against_every_path_in_turn():
-    chain = real_chain(spec({"u": [0, 2], "v": [0, 1]}, target="(1 + u*v)/3", proposal={"normal": 0.5}))
+    chain = partitioned_chain(spec({"u": [0, 2], "v": [0, 1]}, target="(1 + u*v)/3", proposal={"normal": 0.5}))
     step, random = 0.3, np.random.default_rng(0)
     tails, angles = random.uniform([0.5, 0.4], [1.5, 0.6], (20, 2)), random.uniform(0, 2 * math.pi, 20)
     moves = step * random.uniform(0.9, 1.3, (20, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])

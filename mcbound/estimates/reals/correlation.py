@@ -13,14 +13,15 @@ import numpy as np
 from scipy.linalg import eigvalsh, expm
 
 from mcbound.estimates.estimate import Estimate
-from mcbound.estimates.reals.estimate import SETTLED, Figure, Unsettled, extrapolate
+from mcbound.estimates.reals.extrapolation import SETTLED, Figure, Unsettled, extrapolate
 from mcbound.estimates.reals.far_points import directions
 from mcbound.estimates.reals.modes import is_peak, level_points
 from mcbound.estimates.reals.remote import SlowPlace, box_around
-from mcbound.models.reals.boxes import Boxes, subdivided
-from mcbound.models.reals.real_chain import Gibbs, RealChain
+from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, subdivided
 
 _DEPTHS = 4 * 1.5 ** np.arange(9)
 """The table is resolved in turn on all but e^-these of the mass."""
@@ -35,7 +36,7 @@ _MOST_CELLS = 600_000
 class Table:
     """The target's mass in each cell of a grid."""
 
-    chain: RealChain
+    chain: PartitionedChain
     edges: list[Floats]
 
     @cached_property
@@ -124,7 +125,7 @@ def grid_slack(grid: RealGrid) -> float:
 
 
 @np.errstate(all="ignore")
-def deep_slack(chain: RealChain, edges: list[Floats], usual: Figure, effort: float) -> Figure:
+def deep_slack(chain: PartitionedChain, edges: list[Floats], usual: Figure, effort: float) -> Figure:
     """Return 1 less the maximal correlation: the `usual` grids' figure, unless following the mass down changes it."""
     table, depths, place = _resolved(Table(chain, edges), effort)
     unsettled = Unsettled(
@@ -165,7 +166,7 @@ def _resolved(table: Table, effort: float) -> tuple[Table, list[float], Floats]:
 
 
 @np.errstate(all="ignore")
-def slow_mode(chain: RealChain, edges: list[Floats], slack: float) -> SlowPlace | None:
+def slow_mode(chain: PartitionedChain, edges: list[Floats], slack: float) -> SlowPlace | None:
     """Return a mode beyond the bulk whose rows and columns are correlated more closely than by 1 - slack."""
     boxes = level_points(chain, np.zeros(2))
     boxes = boxes[is_peak(chain, boxes.centres, 4 * boxes.widths, 0.1)]
@@ -182,7 +183,7 @@ def slow_mode(chain: RealChain, edges: list[Floats], slack: float) -> SlowPlace 
     return None
 
 
-def _escape(chain: RealChain, edges: list[Floats], box: Boxes) -> float:
+def _escape(chain: PartitionedChain, edges: list[Floats], box: Boxes) -> float:
     """1 less the norm of the table's block in a box. The grid reaches across the bulk; inf if it is too coarse."""
     marks, inside = [], []
     for axis, lo, hi in zip(edges, box.lo[0], box.hi[0], strict=True):
@@ -194,20 +195,20 @@ def _escape(chain: RealChain, edges: list[Floats], box: Boxes) -> float:
     return max(1 - _norm(block), 0.0) if resolved else math.inf
 
 
-def gibbs_spectrum(chain: RealChain, slack: float) -> tuple[float, float, float]:
+def gibbs_spectrum(chain: PartitionedChain, slack: float) -> tuple[float, float, float]:
     """Return the gap, 1 - beta and 1 less the eigenvalue modulus, for a maximal correlation of 1 - slack."""
     assert isinstance(chain.moves, Gibbs)
-    rho, pace = 1 - slack, float(chain.pace)
+    rho, proposal_rate = 1 - slack, float(chain.proposal_rate)
     if chain.moves.scan == "random":
-        gap = pace * slack / 2
+        gap = proposal_rate * slack / 2
         margin = -math.expm1(-gap) if chain.continuous_time else gap
         return gap, margin, margin
     # On the plane of the two singular functions a sweep acts as this matrix, and elsewhere it does less.
-    sweep = pace * (np.array([[rho**2, rho * math.sqrt(1 - rho**2)], [0.0, 0.0]]) - np.eye(2))
+    sweep = proposal_rate * (np.array([[rho**2, rho * math.sqrt(1 - rho**2)], [0.0, 0.0]]) - np.eye(2))
     step = expm(sweep) if chain.continuous_time else np.eye(2) + sweep
-    modulus = pace * (1 - rho**2)
+    modulus = proposal_rate * (1 - rho**2)
     return (
-        pace * (1 - rho * (1 + rho) / 2),
+        proposal_rate * (1 - rho * (1 + rho) / 2),
         1 - float(np.linalg.norm(step, 2)),
         -math.expm1(-modulus) if chain.continuous_time else modulus,
     )

@@ -12,15 +12,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcbound.estimates.estimate import Estimate
-from mcbound.estimates.reals.estimate import least, limit_of
+from mcbound.estimates.reals.extrapolation import least, limit_of
 from mcbound.estimates.reals.far_points import directions, rays_to
 from mcbound.formula.floats import evaluate
-from mcbound.models.reals.boxes import product, subdivided
+from mcbound.models.reals.boxes import product
 from mcbound.models.reals.proposals import Steps
-from mcbound.models.reals.real_chain import RealChain
 from mcbound.models.reals.space_ends import End, ends_of
 from mcbound.numerics.arrays import Floats
 from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, subdivided
 from mcbound.truncations.reals.quadrature import leaving, proposals, usual_pieces
 
 NIL = 1e-12
@@ -54,7 +54,7 @@ def extreme_leaving(
     edges = [np.append(axis[:-1:3], axis[-1]) for axis in edges] if lean else edges
     rows = np.append(np.argsort(-side * grid.leaving)[:2], np.linspace(0, len(grid) - 1, 24).astype(int))
     far = far_points(grid, steps, [100] if lean else [1, 10, 100, 1e4])
-    points = np.vstack([boxes.centres[rows], chain.survey.mode, far, others])
+    points = np.vstack([boxes.centres[rows], chain.partition.mode, far, others])
     pattern = product([np.linspace(-1, 1, 9 if len(space) == 1 else 3)] * len(space))
     best, point, reach = -math.inf, points[0], None
     for _ in range(6 if lean else 12):
@@ -74,7 +74,7 @@ def essential_spectrum(grid: RealGrid, steps: Steps, hardest: tuple[Estimate, Fl
     """Return what the tails and the point hardest to leave show of the essential spectrum."""
     chain, hull, (chance, point) = grid.chain, grid.boxes.hull(), hardest
     outside = bool(((point < hull.lo) | (point > hull.hi)).any())
-    if (outside and chance.value < NIL) or chain.survey.singular:
+    if (outside and chance.value < NIL) or chain.partition.singular:
         return Essential(Estimate(0.0))
     edges, most = [chance], math.inf
     for end in (end for end in ends_of(chain.space) if not end.finite):
@@ -94,13 +94,13 @@ def essential_spectrum(grid: RealGrid, steps: Steps, hardest: tuple[Estimate, Fl
 
 
 @np.errstate(all="ignore")
-def far_slope(chain: RealChain, steps: Steps, end: End) -> tuple[Estimate, bool]:
+def far_slope(chain: PartitionedChain, steps: Steps, end: End) -> tuple[Estimate, bool]:
     """Return the greatest size of the log target's slope along an axis at its infinite end, and if that is a limit.
 
     It is inf where there is no telling, and where the proposal's mean strays ever further from the state.
     """
     found = []
-    for ray in rays_to(chain.survey, end):
+    for ray in rays_to(chain.partition, end):
         slopes = np.abs(evaluate(chain.target.slopes[end.axis], chain.space.columns(ray)) + np.zeros(len(ray)))
         levels = chain.target.at(ray)
         rows = np.flatnonzero((levels > -math.inf) & (slopes > 1e-280) & (slopes < math.inf))[-12:]
@@ -117,7 +117,7 @@ def far_slope(chain: RealChain, steps: Steps, end: End) -> tuple[Estimate, bool]
     return max(found, key=lambda pair: pair[0].value, default=(Estimate(math.inf), False))
 
 
-def has_flat_tail(chain: RealChain, steps: Steps) -> bool:
+def has_flat_tail(chain: PartitionedChain, steps: Steps) -> bool:
     """Return whether a symmetric walk on a line has a tail in which its proposals come to be always accepted."""
     ends = [end for end in ends_of(chain.space) if not end.finite and len(chain.space) == 1 and not steps.means]
     return any(far_slope(chain, steps, end)[0].value == 0 for end in ends)

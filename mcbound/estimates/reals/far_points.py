@@ -3,9 +3,9 @@
 import numpy as np
 
 from mcbound.models.reals.boxes import product
-from mcbound.models.reals.mass_partition import MassPartition
 from mcbound.models.reals.space_ends import End
 from mcbound.numerics.arrays import Floats
+from mcbound.truncations.reals.mass_partition import MassPartition
 
 _FACTORS = 4.0 ** np.arange(1, 110)
 
@@ -22,11 +22,11 @@ def towards(point: Floats, offset: Floats) -> Floats:
     return np.asarray(point + offsets[(np.abs(offsets) >= 1e-11 * np.abs(point))[:, offset != 0].all(axis=1)])
 
 
-def rays_to(survey: MassPartition, end: End) -> list[Floats]:
+def rays_to(partition: MassPartition, end: End) -> list[Floats]:
     """Return rays to an end: along the axis from the heaviest cells, and to an infinite end aslant as well."""
     space, axis = end.space, np.eye(len(end.space))[end.axis]
-    origins = survey.strips.centres[: 1 if len(space) == 1 else None]
-    unit = survey.heavy.boxes.hull().widths[0] if end.finite else survey.strips.hull().widths[0]
+    origins = partition.strips.centres[: 1 if len(space) == 1 else None]
+    unit = partition.heavy.boxes.hull().widths[0] if end.finite else partition.strips.hull().widths[0]
     if end.finite:
         return [towards(np.where(axis, end.outermost, origin), -end.side * axis * unit) for origin in origins]
     aslant = [way for way in directions(len(space)) if way[end.axis] == end.side and np.count_nonzero(way) > 1]

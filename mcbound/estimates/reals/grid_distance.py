@@ -5,13 +5,13 @@ from fractions import Fraction
 
 from mcbound.estimates.budgeted_distance import Budget
 from mcbound.estimates.estimate import Estimate
-from mcbound.estimates.reals.estimate import extrapolate
-from mcbound.estimates.reals.refinement import ladder
-from mcbound.models.reals.mass_partition import DEPTH, MassPartition
-from mcbound.models.reals.real_chain import RealChain
+from mcbound.estimates.reals.extrapolation import extrapolate
+from mcbound.estimates.reals.refinement import refinements
 from mcbound.numerics.arrays import Floats
 from mcbound.truncations.reals.grid_start import depth_of, started
-from mcbound.truncations.reals.mesh import rulers
+from mcbound.truncations.reals.mass_partition import DEPTH, MassPartition
+from mcbound.truncations.reals.mesh import meshes
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 
 _DEPTH = {1: 30.0, 2: 12.0}
 """By dimension: distances need less of the tails than the gap does."""
@@ -24,11 +24,13 @@ _QUADRATURE = {1: 1e-5, 2: 1e-3}
 class GridDistances:
     """Distances from a start on two grids, given only where the two agree. `thorough` grids are finer and deeper."""
 
-    def __init__(self, chain: RealChain, start: Floats | MassPartition, budget: Budget, thorough: bool = False) -> None:
+    def __init__(
+        self, chain: PartitionedChain, start: Floats | MassPartition, budget: Budget, thorough: bool = False
+    ) -> None:
         self.size, self.job, self.whole = (size := len(chain.space)), budget.job, not chain.continuous_time
         depth, share = (DEPTH[size], 1.0) if thorough else (_DEPTH[size], _SHARE[size])
         kept = math.inf if size == 1 else depth + depth_of(chain, start)
-        grids = ladder(chain, rulers(chain, (), start, depth), share * math.sqrt(self.job.effort), kept)[-2:]
+        grids = refinements(chain, meshes(chain, (), start, depth), share * math.sqrt(self.job.effort), kept)[-2:]
         self.counts = [grid.shape[0] for grid in grids]
         chains = filter(None, (started(grid, start) for grid in grids))
         self.levels = [level for pair in chains if (level := budget.distances(*pair))]

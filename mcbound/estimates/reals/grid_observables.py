@@ -36,7 +36,7 @@ def observe_grid(
         total = time * (centred[name] @ centred[name])
         if finite and within[name].any():
             # What varies within a cell is forgotten at the next accepted move.
-            moving = float(grid.chain.pace) * (grid.leaving if finite.edges else np.ones(len(grid)))
+            moving = float(grid.chain.proposal_rate) * (grid.leaving if finite.edges else np.ones(len(grid)))
             total += within[name] @ (2 / np.maximum(moving, 1e-300) - (not finite.continuous_time))
         found["autocorrelation time", name] = total / found["variance", name]
     return {key: float(value) for key, value in found.items()}

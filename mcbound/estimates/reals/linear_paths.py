@@ -15,8 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcbound.models.reals.boxes import Boxes, product
-from mcbound.models.reals.real_chain import Gibbs, RealChain
+from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 
 NAMES = ("eta", "K", "kappa")
 
@@ -28,6 +29,8 @@ _INSIDE = 1 - 1e-9
 
 @dataclass(frozen=True)
 class Worst:
+    """The log of the greatest congestion found, and the two ends of its edge."""
+
     log: float
     tail: Floats
     head: Floats
@@ -35,7 +38,9 @@ class Worst:
 
 @dataclass(frozen=True, eq=False)
 class LinearPaths:
-    chain: RealChain
+    """Straight paths within a window, each cut into equal steps of about `step`."""
+
+    chain: PartitionedChain
     window: Boxes
     step: float
 
@@ -57,10 +62,10 @@ class LinearPaths:
         line = tails[:, None] + np.arange(1 - n, n + 1)[:, None] * moves[:, None]
         inside = ((line >= self.window.lo) & (line <= self.window.hi)).all(axis=2)
         logs = np.full(inside.shape, -math.inf)
-        logs[inside] = chain.target.at(line[inside]) - chain.survey.log_total
+        logs[inside] = chain.target.at(line[inside]) - chain.partition.log_total
         x, y, density = line[:, :-1], line[:, 1:], chain.moves.log_density
         flows = np.minimum(logs[:, :-1] + density(x, y), logs[:, 1:] + density(y, x))
-        costs = np.nan_to_num(-flows - math.log(chain.pace), nan=math.inf, posinf=math.inf)
+        costs = np.nan_to_num(-flows - math.log(chain.proposal_rate), nan=math.inf, posinf=math.inf)
         length = np.linalg.norm(moves, axis=1) / self.step
         most = np.where(length < 1, 1, np.minimum(np.ceil(1 / (length - 1)) - 1, n)).astype(int)
         # Outward from the edge: the densities, and their products with the cost of getting there.

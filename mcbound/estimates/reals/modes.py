@@ -7,10 +7,10 @@ import numpy as np
 from mcbound.enclosure.sums import SumEncloser
 from mcbound.estimates.reals.far_points import directions
 from mcbound.models.reals.boxes import Boxes, product
-from mcbound.models.reals.mass_partition import MassPartition
-from mcbound.models.reals.real_chain import RealChain
-from mcbound.models.reals.space_ends import Horizon, ends_of
+from mcbound.models.reals.space_ends import PolarChart, ends_of
 from mcbound.numerics.arrays import Bools, Floats
+from mcbound.truncations.reals.mass_partition import MassPartition
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 
 BULK = {1: 60.0, 2: 11.0}
 """By dimension: the depth down to which the usual grids can be trusted to see a slow place."""
@@ -21,10 +21,10 @@ _ROUNDS = {1: 40, 2: 24}
 
 
 @np.errstate(all="ignore")
-def level_points(chain: RealChain, limits: Floats) -> Boxes:
+def level_points(chain: PartitionedChain, limits: Floats) -> Boxes:
     """Return boxes beyond the bulk in which each slope of the log target may be within its limit, finest first."""
     target, size = chain.target, len(chain.space)
-    fresh, found, batch = _outskirts(chain.survey), [], min(48, max(4, 20_000 // target.size))
+    fresh, found, batch = _outskirts(chain.partition), [], min(48, max(4, 20_000 // target.size))
     waiting, scores = fresh[:0], np.empty((3, 0))
     for _ in range(_ROUNDS[size]):
         gentlest, steepest = _slopes(chain, fresh)
@@ -39,15 +39,15 @@ def level_points(chain: RealChain, limits: Floats) -> Boxes:
         fresh, waiting, scores = waiting[chosen].split(8 // size)[0], waiting[~chosen], scores[:, ~chosen]
     boxes = Boxes.join(_summits(chain) if len(waiting) else waiting, *found[::-1])
     levels = target.at(boxes.centres)
-    return boxes[(levels > -math.inf) & (levels < target.at(chain.survey.mode) - BULK[size] / 2)]
+    return boxes[(levels > -math.inf) & (levels < target.at(chain.partition.mode) - BULK[size] / 2)]
 
 
-def _summits(chain: RealChain) -> Boxes:
+def _summits(chain: PartitionedChain) -> Boxes:
     """Tiny boxes at the modes that a compass search reaches from all around the bulk. Walls do not slow it."""
     at, size = chain.target.at, len(chain.space)
     radii = 2.0 ** np.arange(0, 40, min(1 + chain.target.size // 100, 8))[:, None, None]
-    offsets = (radii * directions(size) * chain.survey.strips.hull().widths).reshape(-1, size)
-    points, reach = chain.space.clip(chain.survey.mode + offsets), np.abs(offsets).max(axis=1, keepdims=True) / 8
+    offsets = (radii * directions(size) * chain.partition.strips.hull().widths).reshape(-1, size)
+    points, reach = chain.space.clip(chain.partition.mode + offsets), np.abs(offsets).max(axis=1, keepdims=True) / 8
     pattern, rows = product([np.array([0.0, -1.0, 1.0])] * size), np.arange(len(points))
     for _ in range(160):
         trials = points[:, None] + reach[:, None] * pattern
@@ -57,13 +57,13 @@ def _summits(chain: RealChain) -> Boxes:
     return Boxes(points - reach, points + reach)
 
 
-def _promise(chain: RealChain, boxes: Boxes) -> Floats:
+def _promise(chain: PartitionedChain, boxes: Boxes) -> Floats:
     """Three scores, each of which gets a share of the cuts, so that a wall or a valley cannot starve a mode.
 
     They are how many times deeper a box's middle is than its top may be, how far the middle stands above the
     corners, and how high it is.
     """
-    target, mode = chain.target, chain.target.at(chain.survey.mode)
+    target, mode = chain.target, chain.target.at(chain.partition.mode)
     middles, corners = target.at(boxes.centres), target.at(np.array([boxes.lo, boxes.hi]))
     tops = SumEncloser(chain.space.ranges(boxes.lo, boxes.hi))(target.log).broadcast(len(boxes)).hi
     seen = np.maximum(middles, corners.max(axis=0))
@@ -75,10 +75,10 @@ def _outskirts(found: MassPartition) -> Boxes:
     space, cells = found.density.space, found.cells
     light = ~cells.empty & ((found.depths > BULK[len(space)] - 3) | (cells.mass.hi == math.inf))
     radii = 2.0 ** np.arange(math.log2(found.radius), _FARTHEST if space.unbounded.any() else 0, 2)
-    return Boxes.join(cells.boxes[light], *(Horizon(space).shell(r, 4 * r) for r in radii))
+    return Boxes.join(cells.boxes[light], *(PolarChart(space).shell(r, 4 * r) for r in radii))
 
 
-def _slopes(chain: RealChain, boxes: Boxes) -> tuple[Floats, Floats]:
+def _slopes(chain: PartitionedChain, boxes: Boxes) -> tuple[Floats, Floats]:
     """Bounds on the size of each slope. A climb that ends at an end of the space is a mode, so it counts as level."""
     over = SumEncloser(chain.space.ranges(boxes.lo, boxes.hi))
     slopes = [over(slope).broadcast(len(boxes)) for slope in chain.target.slopes]
@@ -91,7 +91,7 @@ def _slopes(chain: RealChain, boxes: Boxes) -> tuple[Floats, Floats]:
     return gentlest, steepest
 
 
-def is_peak(chain: RealChain, points: Floats, reach: Floats, most: float = math.inf) -> Bools:
+def is_peak(chain: PartitionedChain, points: Floats, reach: Floats, most: float = math.inf) -> Bools:
     """Return whether, at this distance along every axis, the target is 0 or its log is lower by 0 to `most`."""
     offsets = np.vstack([np.eye(points.shape[1]), -np.eye(points.shape[1])])
     falls = chain.target.at(points) - chain.target.at(points + offsets[:, None] * reach)

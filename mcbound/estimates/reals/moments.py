@@ -1,6 +1,6 @@
 """Where an observable's moments come from. The target's own grids may miss a spike in it, or mass far out.
 
-A moment is the mass of the target times a power of the observable's size. So the survey that finds the target's
+A moment is the mass of the target times a power of the observable's size. So the partition that finds the target's
 mass finds it too, and order arithmetic shows when it is infinite.
 """
 
@@ -13,16 +13,17 @@ import numpy as np
 
 from mcbound.enclosure.enclose import enclose
 from mcbound.errors import McboundError
-from mcbound.estimates.reals.estimate import Unsettled, extrapolate
+from mcbound.estimates.reals.extrapolation import Unsettled, extrapolate
 from mcbound.formula.expr import Expr, add, call, const
 from mcbound.formula.floats import evaluate
+from mcbound.hypotheses.reals.refusals import diverges
 from mcbound.models.reals.density import LogDensity
-from mcbound.models.reals.mass_partition import MassPartition, diverges, survey
-from mcbound.models.reals.real_chain import RealChain
 from mcbound.models.reals.space_ends import ends_of, plain
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Density, Formula
 from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.mass_partition import MassPartition, partition_mass
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 
 
 def log_size(e: Expr, bound: bool = False) -> Expr:
@@ -43,18 +44,18 @@ def log_size(e: Expr, bound: bool = False) -> Expr:
     return call("log", call("abs", e))
 
 
-def is_constant(chain: RealChain, e: Expr) -> bool:
+def is_constant(chain: PartitionedChain, e: Expr) -> bool:
     """Return whether a formula is shown to take one value wherever the target may have mass."""
-    boxes = chain.survey.cells.boxes[~chain.survey.cells.empty]
+    boxes = chain.partition.cells.boxes[~chain.partition.cells.empty]
     values = enclose(e, chain.space.ranges(boxes.lo, boxes.hi))
-    return not e.variables or bool(values.lo.min() == values.hi.max() and chain.survey.beyond == -math.inf)
+    return not e.variables or bool(values.lo.min() == values.hi.max() and chain.partition.beyond == -math.inf)
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
     """An observable, with a centre and a spread from which its size is measured."""
 
-    chain: RealChain
+    chain: PartitionedChain
     formula: Expr
     centre: float
     spread: float
@@ -77,7 +78,7 @@ class Moments:
 
         0 stands for a sign that is not known.
         """
-        target, strips, signs = self.chain.target, self.chain.survey.strips, set()
+        target, strips, signs = self.chain.target, self.chain.partition.strips, set()
         # In the second form the observable can cancel against a factor of the target.
         forms = [log + power * log_size(self.formula) for log in (target.log, plain(target.log))]
         densities = [self._density(log, None) for log in dict.fromkeys(forms)]
@@ -88,7 +89,7 @@ class Moments:
         return signs
 
     def weighted(self, power: int) -> MassPartition | Unsettled:
-        """Return the survey of the target times a power of the observable's size, if its mass is seen to be finite.
+        """Return the partition of the target times a power of the observable's size, if its mass is seen to be finite.
 
         The size is the hypotenuse of the spread and the distance from the centre, so that it has no zeros.
         """
@@ -98,7 +99,9 @@ class Moments:
         most = call("max", log_size(self.formula, True), log_size(centre), floor) + 1
         target = self.chain.target
         try:
-            found = survey(self._density(target.log + power * call("min", size, most), Formula(target.support, "")))
+            found = partition_mass(
+                self._density(target.log + power * call("min", size, most), Formula(target.support, ""))
+            )
         except McboundError as refusal:
             return Unsettled(refusal.message.partition(";")[0])
         if not found.contained:
@@ -112,8 +115,8 @@ class Moments:
 
 
 def missed(grids: Sequence[RealGrid], weighted: MassPartition) -> float:
-    """Return the share of a weighted survey's mass that ever finer grids get wrong."""
-    expected = weighted.log_total - grids[0].chain.survey.log_total
+    """Return the share of a weighted partition's mass that ever finer grids get wrong."""
+    expected = weighted.log_total - grids[0].chain.partition.log_total
     logs = [
         np.logaddexp.reduce(grid.table_of(weighted.density)[grid.kept] + grid.log_volumes) - grid.log_total
         for grid in grids[-2:]

@@ -9,13 +9,20 @@ import numpy as np
 
 from mcbound.errors import LimitError
 from mcbound.formula.expr import substitute
+from mcbound.hypotheses.reals.refusals import refuse_if_no_mean
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.models.reals.density import LogDensity
-from mcbound.models.reals.mass_partition import MassPartition, survey
 from mcbound.models.reals.proposals import Steps
-from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain, real_chain, start_of
+from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Density, Formula, Spec
+from mcbound.truncations.reals.mass_partition import MassPartition, partition_mass
+from mcbound.truncations.reals.partitioned_chain import (
+    PartitionedChain,
+    PartitionedProposal,
+    partitioned_chain,
+    start_of,
+)
 
 _BLOCK = 1024
 _AHEAD = 8
@@ -25,14 +32,14 @@ _PATIENCE = 1_000_000
 
 def sample_reals(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[Any]]]:
     """The column names, then the start and one row a step. In continuous time a step is a jump, with its time."""
-    chain, random = real_chain(spec), np.random.default_rng(seed)
+    chain, random = partitioned_chain(spec), np.random.default_rng(seed)
     start = start_of(spec, chain)
     point = next(_draws(start, random)) if isinstance(start, MassPartition) else start
     return ["time"] * chain.continuous_time + list(chain.space.names), _rows(chain, point, steps, random)
 
 
-def _rows(chain: RealChain, point: Floats, steps: int, random: np.random.Generator) -> Iterator[list[Any]]:
-    moves, pace, time = chain.moves, float(chain.pace), 0.0
+def _rows(chain: PartitionedChain, point: Floats, steps: int, random: np.random.Generator) -> Iterator[list[Any]]:
+    moves, rate, time = chain.moves, float(chain.proposal_rate), 0.0
     run = (
         _Gibbs(chain, moves, random).run(point)
         if isinstance(moves, Gibbs)
@@ -41,34 +48,34 @@ def _rows(chain: RealChain, point: Floats, steps: int, random: np.random.Generat
     yield [time] * chain.continuous_time + point.tolist()
     for _ in range(steps):
         if not chain.continuous_time:
-            point = next(run) if pace == 1 or random.random() < pace else point
+            point = next(run) if rate == 1 or random.random() < rate else point
             yield point.tolist()
             continue
-        for ticks, later in enumerate(run, 1):
+        for tries, later in enumerate(run, 1):
             if later is not point:
                 break
-            if ticks > _PATIENCE:
+            if tries > _PATIENCE:
                 raise LimitError(f"no proposal from {chain.space.spell(point)} was accepted in {_PATIENCE:,} tries")
-        point, time = later, time + random.gamma(ticks) / pace
+        point, time = later, time + random.gamma(tries) / rate
         yield [time, *point.tolist()]
 
 
 def _metropolis(
-    chain: RealChain, moves: Steps | Independent, point: Floats, random: np.random.Generator
+    chain: PartitionedChain, moves: Steps | PartitionedProposal, point: Floats, random: np.random.Generator
 ) -> Iterator[Floats]:
     """The state after each proposal: the same object, if it was rejected."""
     level = chain.target.at(point)
-    draws = _draws(moves.survey, random) if isinstance(moves, Independent) else iter(())
+    draws = _draws(moves.partition, random) if isinstance(moves, PartitionedProposal) else iter(())
     while True:
         with np.errstate(all="ignore"):
             if isinstance(moves, Steps):
-                moves.refuse_if_undefined(point[None])
+                refuse_if_no_mean(moves, point[None])
                 offers = moves.mean(point) + moves.scales.mid * moves.draw(random, _AHEAD)
             else:
                 offers = np.array([next(draws) for _ in range(_AHEAD)])
             levels = chain.target.at(offers)
             ratios = levels - level
-            if isinstance(moves, Independent) or moves.means:
+            if isinstance(moves, PartitionedProposal) or moves.means:
                 ratios += moves.log_density(offers, point[None]) - moves.log_density(point[None], offers)
         for k, accepted in enumerate((-random.standard_exponential(_AHEAD) < ratios).tolist()):
             if accepted:
@@ -89,7 +96,7 @@ def _accepted(
 
 
 def _draws(found: MassPartition, random: np.random.Generator) -> Iterator[Floats]:
-    """Cells with no bound, or far too high a one, are left out: the survey saw no mass in them."""
+    """Cells with no bound, or far too high a one, are left out: the partition saw no mass in them."""
     cells = found.heavy[found.heavy.level.hi + found.heavy.boxes.log_volumes.hi < found.cells.total.lo + 5]
     if not (found.contained and len(cells)) or cells.total.lo < found.cells.total.lo - 1e-3:
         location = found.density.written.formula.location
@@ -100,9 +107,9 @@ def _draws(found: MassPartition, random: np.random.Generator) -> Iterator[Floats
 
 
 class _Gibbs:
-    def __init__(self, chain: RealChain, moves: Gibbs, random: np.random.Generator) -> None:
+    def __init__(self, chain: PartitionedChain, moves: Gibbs, random: np.random.Generator) -> None:
         self.target, self.scan, self.random = chain.target, moves.scan, random
-        self.cells, self.total = chain.survey.heavy, chain.survey.cells.total.lo
+        self.cells, self.total = chain.partition.heavy, chain.partition.cells.total.lo
 
     def run(self, point: Floats) -> Iterator[Floats]:
         while True:
@@ -115,7 +122,7 @@ class _Gibbs:
         return np.asarray(self.cells.level.hi + self.cells.boxes.log_volumes.hi - self.total)
 
     def _update(self, point: Floats, axis: int) -> Floats:
-        """Under the cells that the line crosses; or, far from the mass, under a survey of the line itself."""
+        """Under the cells that the line crosses; or, far from the mass, under a partition of the line itself."""
         boxes, other = self.cells.boxes, 1 - axis
         rows = np.flatnonzero((boxes.lo[:, other] <= point[other]) & (point[other] < boxes.hi[:, other]))
         if len(rows) and -9 < self._masses[rows].max() < 5:
@@ -128,4 +135,4 @@ class _Gibbs:
         log = substitute(self.target.log, {space.names[other]: Fraction(point[other])})
         formula = Formula(log, "", self.target.written.formula.location)
         conditional = LogDensity(Space((space.axes[axis],)), Density(formula, True), "the conditional density")
-        return np.where(np.arange(2) == axis, next(_draws(survey(conditional), self.random)), point)
+        return np.where(np.arange(2) == axis, next(_draws(partition_mass(conditional), self.random)), point)

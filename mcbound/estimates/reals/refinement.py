@@ -13,21 +13,23 @@ from scipy.sparse import csr_array, diags_array
 
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.reals.correlation import gibbs_spectrum, grid_slack
-from mcbound.estimates.reals.estimate import SETTLED, Figure, Unsettled, extrapolate
+from mcbound.estimates.reals.extrapolation import SETTLED, Figure, Unsettled, extrapolate
 from mcbound.estimates.reals.grid_observables import observe_grid
 from mcbound.estimates.reals.modes import BULK
 from mcbound.estimates.spectrum import poincare_gap
+from mcbound.hypotheses.reals.metropolis_facts import positive
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.reals.density import LogDensity
 from mcbound.models.reals.proposals import Steps
-from mcbound.models.reals.real_chain import Gibbs, RealChain
+from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import EPS
 from mcbound.numerics.eigen import lowest
 from mcbound.numerics.sparse import shifted
 from mcbound.spec.model import Formula
 from mcbound.truncations.reals.grid import RealGrid
-from mcbound.truncations.reals.mesh import Ruler
+from mcbound.truncations.reals.mesh import AxisMesh
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 from mcbound.truncations.reals.quadrature import leaving
 
 WIDE = {1: math.inf, 2: 16.0}
@@ -50,15 +52,15 @@ GROWING = Unsettled("it keeps growing as the grids reach further out, and may be
 
 
 def grid_of(
-    chain: RealChain, rulers: Sequence[Ruler], counts: Iterable[int], depth: float, multiple: int = 1
+    chain: PartitionedChain, meshes: Sequence[AxisMesh], counts: Iterable[int], depth: float, multiple: int = 1
 ) -> RealGrid:
     """Return the grid with a multiple of so many cells on each axis."""
-    return RealGrid(chain, [ruler.edges(count, multiple) for ruler, count in zip(rulers, counts, strict=True)], depth)
+    return RealGrid(chain, [mesh.edges(count, multiple) for mesh, count in zip(meshes, counts, strict=True)], depth)
 
 
-def ladder(
-    chain: RealChain,
-    rulers: Sequence[Ruler],
+def refinements(
+    chain: PartitionedChain,
+    meshes: Sequence[AxisMesh],
     share: float,
     depth: float | None = None,
     also: tuple[LogDensity, ...] = (),
@@ -66,11 +68,11 @@ def ladder(
     """Return refinements of one grid, of which the last has about this share of the most cells allowed."""
 
     def grid(counts: Iterable[int], multiple: int) -> RealGrid:
-        return replace(grid_of(chain, rulers, counts, depth or WIDE[len(rulers)], multiple), also=also)
+        return replace(grid_of(chain, meshes, counts, depth or WIDE[len(meshes)], multiple), also=also)
 
-    lengths = np.array([ruler.length for ruler in rulers])
-    most = share * (_GIBBS_CELLS if isinstance(chain.moves, Gibbs) else _MOST_CELLS[len(rulers)])
-    if len(rulers) == 1:
+    lengths = np.array([mesh.length for mesh in meshes])
+    most = share * (_GIBBS_CELLS if isinstance(chain.moves, Gibbs) else _MOST_CELLS[len(meshes)])
+    if len(meshes) == 1:
         first = int(min(max(3 * lengths[0], 48), most / 4))
         return [grid([first], 1 << k) for k in range(6) if first << k <= most]
     shape = lengths / math.sqrt(lengths.prod())
@@ -81,9 +83,9 @@ def ladder(
 
 @dataclass
 class Refiner:
-    """Computes a chain's figures on a ladder of grids, and keeps them."""
+    """Computes a chain's figures on ever finer grids, and keeps them."""
 
-    chain: RealChain
+    chain: PartitionedChain
     observables: Mapping[str, Formula]
     ceiling: float | None
     """The edge of the essential spectrum, which a grid's gap is held to; None if no gap is wanted."""
@@ -102,7 +104,7 @@ class Refiner:
             self.levels.append((blank, self.figures(replace(blank))))
             if len(self.levels) == 2:
                 # Floats cannot follow a spike at an end as far down as they can a tail.
-                bulk = replace(blank, depth=min(BULK[size], 12.0 if self.chain.survey.singular else math.inf))
+                bulk = replace(blank, depth=min(BULK[size], 12.0 if self.chain.partition.singular else math.inf))
                 self.narrow = self.figures(bulk) if len(bulk) < len(blank) else self.levels[1][1]
             keys = [key for key in self.levels[-1][1] if key[0] != "spread"]
             if len(self.levels) > 2 and not any(map(self._improvable, keys)):
@@ -154,7 +156,7 @@ class Refiner:
         elif self.ceiling:
             gap = poincare_gap(finite, quiet) if finite else None
             found[GAP] = gap and min(gap, self.ceiling)
-            if finite and gap and not (chain.positive or chain.continuous_time or gap <= 2 * self.holding):
+            if finite and gap and not (positive(chain).holds or chain.continuous_time or gap <= 2 * self.holding):
                 found[MARGIN] = _margin(finite, min(gap, self.ceiling), quiet)
         if not gibbs:
             found[ACCEPTANCE] = self._acceptance(grid)

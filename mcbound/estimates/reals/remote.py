@@ -17,13 +17,13 @@ from mcbound.estimates.reals.essential import edge_at_slope
 from mcbound.estimates.reals.modes import is_peak, level_points
 from mcbound.formula.expr import const
 from mcbound.models.reals.boxes import Boxes, Space
-from mcbound.models.reals.mass_partition import DEPTH, MassPartition, survey
 from mcbound.models.reals.proposals import Steps
-from mcbound.models.reals.real_chain import RealChain
 from mcbound.models.reals.space_ends import ends_of
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import RealAxis
 from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.mass_partition import DEPTH, MassPartition, partition_mass
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 from mcbound.truncations.reals.quadrature import in_blocks, leaving, likely_drift
 
 RESOLUTION = {1: 1e-12, 2: 1e-6}
@@ -43,7 +43,7 @@ class SlowPlace:
 
 
 @np.errstate(all="ignore")
-def slow_places(chain: RealChain, steps: Steps, gap: float) -> list[SlowPlace]:
+def slow_places(chain: PartitionedChain, steps: Steps, gap: float) -> list[SlowPlace]:
     """Return the places beyond the bulk from which a walk escapes at a lower rate than `gap`, slowest first.
 
     With a `gap` of 0 they are the modes that it all but never leaves.
@@ -77,13 +77,13 @@ def _slope_for(steps: Steps, axis: int, edge: float) -> float:
     return float(brentq(lambda slope: edge_at_slope(steps, axis, slope) - edge, 0.0, 1e3 / steps.spreads[axis]))
 
 
-def box_around(chain: RealChain, point: Floats, fall: float, rise: float) -> Boxes:
+def box_around(chain: PartitionedChain, point: Floats, fall: float, rise: float) -> Boxes:
     """Return the box that reaches along each axis until the log target has fallen or risen by so much.
 
     It never rises more than half way to the target's mode, so it stays light.
     """
     level, reaches = chain.target.at(point), 2.0 ** np.arange(0, 130, 0.25)
-    rise = min(rise, float(chain.target.at(chain.survey.mode) - level) / 2)
+    rise = min(rise, float(chain.target.at(chain.partition.mode) - level) / 2)
     corners = np.array([point, point])
     for end in ends_of(chain.space):
         trials = np.tile(point, (len(reaches), 1))
@@ -96,13 +96,13 @@ def box_around(chain: RealChain, point: Floats, fall: float, rise: float) -> Box
     return Boxes(corners[:1], corners[1:])
 
 
-def _escape_rate(chain: RealChain, box: Boxes) -> float:
+def _escape_rate(chain: PartitionedChain, box: Boxes) -> float:
     """The box's Dirichlet eigenvalue; inf if a grid cannot tell, or the box is not light."""
     size = len(chain.space)
     grid = RealGrid(chain, list(np.linspace(box.lo[0], box.hi[0], _CELLS[size] + 1).T), math.inf)
     assert isinstance(chain.moves, Steps)
     coarse = (box.widths[0] > _CELLS[size] * chain.moves.spreads).any()
-    if not len(grid) or (coarse and chain.moves.means) or grid.log_total > chain.survey.cells.total.lo - 4:
+    if not len(grid) or (coarse and chain.moves.means) or grid.log_total > chain.partition.cells.total.lo - 4:
         return math.inf
     exits = [
         (block.moves * ((block.points < box.lo) | (block.points > box.hi)).any(axis=2)).sum(axis=1)
@@ -121,26 +121,26 @@ def _escape_rate(chain: RealChain, box: Boxes) -> float:
 
 
 @np.errstate(all="ignore")
-def delay_from(chain: RealChain, place: SlowPlace) -> float:
+def delay_from(chain: PartitionedChain, place: SlowPlace) -> float:
     """Return about the most that a slow place adds to the autocorrelation time of a function of size 1 there.
 
     That is its share of the mass times the wait to leave it. A wait too long to measure is judged by the valley
     on the way to the mode, along the best of the straight path and those that follow the axes.
     """
-    point, mode, at = place.point, chain.survey.mode, chain.target.at
+    point, mode, at = place.point, chain.partition.mode, chain.target.at
     corners = [point, *np.where(np.eye(len(point)), mode, point)]
     floor = max(at(np.linspace([point, corner], [corner, mode], 2000)).min() for corner in corners)
     wait = np.exp(at(point) - floor + at(point) - at(mode)) / np.maximum(place.rate, RESOLUTION[len(point)])
     return float(np.nan_to_num(wait, nan=math.inf, posinf=math.inf))
 
 
-def survey_of(chain: RealChain, box: Boxes) -> MassPartition:
-    """Return the survey of the target's mass within a box, by which grids can reach and resolve it."""
+def partition_within(chain: PartitionedChain, box: Boxes) -> MassPartition:
+    """Return the partition of the target's mass within a box, by which grids can reach and resolve it."""
     ends = zip(chain.space.names, box.lo[0].tolist(), box.hi[0].tolist(), strict=True)
     axes = tuple(RealAxis(name, const(Fraction(lo)), const(Fraction(hi))) for name, lo, hi in ends)
-    return survey(replace(chain.target, space=Space(axes)))
+    return partition_mass(replace(chain.target, space=Space(axes)))
 
 
-def basin(chain: RealChain, place: SlowPlace) -> MassPartition:
-    """Return the survey of the mass around a slow place, out to where the target climbs towards the bulk."""
-    return survey_of(chain, box_around(chain, place.point, DEPTH[len(chain.space)], 1.0))
+def basin(chain: PartitionedChain, place: SlowPlace) -> MassPartition:
+    """Return the partition of the mass around a slow place, out to where the target climbs towards the bulk."""
+    return partition_within(chain, box_around(chain, place.point, DEPTH[len(chain.space)], 1.0))

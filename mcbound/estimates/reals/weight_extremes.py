@@ -11,21 +11,20 @@ import numpy as np
 
 from mcbound.enclosure.sums import SumEncloser
 from mcbound.estimates.estimate import Estimate
-from mcbound.estimates.reals.estimate import falls_by, least, limit_of
+from mcbound.estimates.reals.extrapolation import falls_by, least, limit_of
 from mcbound.estimates.reals.far_points import directions, rays_to, towards
-from mcbound.models.reals.boxes import subdivided
-from mcbound.models.reals.importance_weight import Weight
-from mcbound.models.reals.real_chain import Independent
 from mcbound.models.reals.space_ends import ends_of
 from mcbound.numerics.arrays import Floats
+from mcbound.truncations.reals.partitioned_chain import PartitionedProposal, subdivided
 from mcbound.truncations.reals.quadrature import independent_draws
+from mcbound.truncations.reals.weight_partition import WeightPartition
 
 _NOISE = 1e-8
 """A log weight that rounding may have moved by more is not used."""
 
 
 @np.errstate(all="ignore")
-def independence_gap(weight: Weight) -> Estimate:
+def independence_gap(weight: WeightPartition) -> Estimate:
     """Return the gap without `lazy`."""
     target, proposal = weight.target, weight.proposal
     if proposal is target:
@@ -41,7 +40,7 @@ def independence_gap(weight: Weight) -> Estimate:
 
 
 @np.errstate(all="ignore")
-def most_leaving(weight: Weight, edges: list[Floats]) -> Estimate:
+def most_leaving(weight: WeightPartition, edges: list[Floats]) -> Estimate:
     """Return the greatest chance that a proposal is accepted. `edges` resolve the target."""
     target, proposal = weight.target, weight.proposal
     if proposal is target:
@@ -50,7 +49,9 @@ def most_leaving(weight: Weight, edges: list[Floats]) -> Estimate:
     lowest = min([np.nanmin(seen, initial=math.inf), *(ray[-1] - falls_by(ray) for ray in _along_rays(weight))])
     chances = []
     for multiple in (1, 3):
-        points, shares = independent_draws(Independent(proposal), [subdivided(axis, multiple) for axis in edges])
+        points, shares = independent_draws(
+            PartitionedProposal(proposal.density, proposal), [subdivided(axis, multiple) for axis in edges]
+        )
         logs = target.density.at(points) - proposal.density.at(points)
         logs, shares = logs[logs > -math.inf], shares[logs > -math.inf]
         lowest = min(lowest, logs[shares > 1e-20].min(initial=math.inf))
@@ -58,7 +59,7 @@ def most_leaving(weight: Weight, edges: list[Floats]) -> Estimate:
     return Estimate(min(chances[1], 1.0), abs(chances[1] - chances[0]))
 
 
-def _along_rays(weight: Weight) -> Iterator[Floats]:
+def _along_rays(weight: WeightPartition) -> Iterator[Floats]:
     """The log weight towards each end of the space, and towards a point where it may have a pole."""
     space, cells = weight.density.space, weight.cells
     rays = [ray for end in ends_of(space) for ray in rays_to(weight.target, end)]
@@ -75,7 +76,7 @@ def _along_rays(weight: Weight) -> Iterator[Floats]:
             yield logs[known[gaps[-1] + 1 :] if len(gaps) else known]
 
 
-def _log_weights(weight: Weight, points: Floats) -> Floats:
+def _log_weights(weight: WeightPartition, points: Floats) -> Floats:
     """NaN where the target is 0, or rounding hides the weight. Cancelled forms serve only where the plain one fails."""
     h, g = weight.target.density, weight.proposal.density
     over, found = SumEncloser(h.space.ranges(points, points)), np.full(len(points), math.nan)

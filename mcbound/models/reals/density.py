@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcbound.enclosure.sums import SumEncloser
-from mcbound.errors import InputError
 from mcbound.formula.calculus import derivative
-from mcbound.formula.exact import Undecided, Undefined, exact, sign
 from mcbound.formula.expr import INF, Expr, choose, nodes
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density
@@ -37,7 +35,7 @@ class Cells:
     """The log density, throughout the cell."""
     mass: Interval
     """The log of its integral."""
-    swing: Floats
+    variation: Floats
     """About how far the log density can move along each axis; inf if there is no telling."""
     defined: Bools
     empty: Bools
@@ -69,6 +67,8 @@ def _join(a: Any, b: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class LogDensity:
+    """An unnormalised density on a space, held as a formula for its log."""
+
     space: Space
     written: Density
     what: str
@@ -83,36 +83,41 @@ class LogDensity:
 
     @cached_property
     def log(self) -> Expr:
+        """The log density, which is -inf where `where` fails."""
         return clamped(choose(self.where.expr, self.bare, -INF) if self.where else self.bare)
 
     @cached_property
     def support(self) -> Expr:
-        """Where this is 0, so is the density."""
+        """A formula that is 0 only where the density is."""
         return support_of(self.log)
 
     @cached_property
     def slopes(self) -> list[Expr]:
+        """The derivative of the log density along each axis."""
         return [derivative(self.log, name) for name in self.space.names]
 
     @cached_property
     def size(self) -> int:
-        """The operations in one evaluation."""
+        """The number of operations in one evaluation."""
         return sum(len(node.args) for node in nodes(self.log)) + 1
 
     def at(self, points: Floats) -> Floats:
-        """The log density in floats; -inf outside the space."""
+        """Return the log density in floats; -inf outside the space."""
         inside = ((points >= self.space.low.lo) & (points <= self.space.high.hi)).all(axis=-1)
         logs = evaluate(self.log, self.space.columns(points))
         return np.where(inside & (logs < math.inf), logs, -math.inf)
 
     @np.errstate(all="ignore")
     def on(self, boxes: Boxes) -> Cells:
-        """Plain intervals, met with the mean value form, which makes the mass accurate to second order."""
+        """Enclose the log density and its mass on boxes of the space.
+
+        Plain intervals are met with the mean value form, which makes the mass accurate to second order.
+        """
         space, shape, centres = self.space, (len(boxes),), boxes.centres
         over = SumEncloser(space.ranges(boxes.lo, boxes.hi))
         level, empty = over(self.log).broadcast(shape), over(self.support).broadcast(shape).hi == 0
         sloped = mass = SumEncloser(space.ranges(centres, centres))(self.log).only(level.defined)
-        volume, swing = Interval(0.0), np.empty_like(centres)
+        volume, variation = Interval(0.0), np.empty_like(centres)
         for k, formula in enumerate(self.slopes):
             slope, centre = over(formula), centres[:, k]
             left = (centre - iv.maximum(Interval(boxes.lo[:, k]), space.low[k])).clip(0.0, np.inf)
@@ -120,7 +125,7 @@ class LogDensity:
             sloped = sloped + slope * Interval(-left.hi, right.hi)
             mass = mass + iv.log_add_exp(_log_ramp(-slope, left), _log_ramp(slope, right))
             volume = volume + (left + right).log()
-            swing[:, k] = np.nan_to_num(abs(slope).hi * boxes.widths[:, k], nan=np.inf, posinf=np.inf)
+            variation[:, k] = np.nan_to_num(abs(slope).hi * boxes.widths[:, k], nan=np.inf, posinf=np.inf)
         level = iv.meet(level, sloped)
         mass = iv.meet(mass, level + volume)
         for end in ends_of(space):
@@ -128,7 +133,7 @@ class LogDensity:
                 near, within = self._beside(end, boxes[rows])
                 level.lo[rows], level.hi[rows] = (np.fmax(level.lo[rows], near.lo), np.fmin(level.hi[rows], near.hi))
                 mass.hi[rows] = np.fmin(mass.hi[rows], within)
-        return Cells(boxes, _known(level, empty), _known(mass, empty), swing, level.defined, empty)
+        return Cells(boxes, _known(level, empty), _known(mass, empty), variation, level.defined, empty)
 
     def _beside(self, end: End, boxes: Boxes) -> tuple[Interval, Floats]:
         """The level and a bound on the mass, on boxes at an end where the formula is singular."""
@@ -137,28 +142,6 @@ class LogDensity:
         # The density is at most c d^-spike at distance d from the end, and that is integrable.
         tamed = end.enclose(self.log, boxes, -spike) - width * Interval.of(spike) - Interval.of(1 - spike).log()
         return level, (Interval(np.fmin(level.hi, tamed.hi)) + boxes.log_volumes).hi
-
-    def refuse_if_undefined(self, points: Floats) -> None:
-        """Raise with a witness, if the density has no value at one of these points."""
-        logs = evaluate(self.log, self.space.columns(points))
-        for point in points[np.broadcast_to(np.isnan(logs), len(points))][:3]:
-            if self.where and (fault := _fault(self.where, self.space, point, signed=True)):
-                message = f"`where` {fault} at {self.space.spell(point)}; make it defined on the whole range"
-                raise InputError(message, self.where.location)
-            if fault := _fault(self.written.formula, self.space, point, self.written.is_log):
-                remedy = "narrow the range, or leave such points out with `where`"
-                message = f"{self.what} {fault} at {self.space.spell(point)}; {remedy}"
-                raise InputError(message, self.written.formula.location)
-
-
-def _fault(formula: Formula, space: Space, point: Floats, signed: bool) -> str | None:
-    try:
-        value = exact(formula.expr, dict(zip(space.names, map(Fraction, point.tolist()), strict=True)))
-        return None if signed or sign(value) >= 0 else "is negative"
-    except Undefined as fault:
-        return f"is undefined ({fault})"
-    except Undecided:
-        return None
 
 
 def _known(logs: Interval, empty: Bools) -> Interval:
@@ -174,5 +157,7 @@ def _log_ramp(slope: Interval, length: Interval) -> Interval:
         return np.asarray(np.maximum(rise, 0.0) + np.log(-np.expm1(-size) / size))
 
     rise = slope * length
+    # The two terms of `log_mean` may cancel. Near a rise of 0 the log's argument is near 1, with a relative error of
+    # LIBM + EPS, which is an absolute error below 1e-14 in the log.
     mean = rise.rising(log_mean, 4 * LIBM) + Interval(-1e-14, 1e-14)
     return Interval(np.where(rise.lo == -np.inf, -np.inf, mean.lo), mean.hi) + length.log()

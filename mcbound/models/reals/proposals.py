@@ -9,23 +9,24 @@ from typing import ClassVar
 import numpy as np
 
 from mcbound.enclosure.enclose import Encloser, enclose
-from mcbound.errors import InputError
 from mcbound.formula.calculus import derivative
 from mcbound.formula.exact import exact, interval
 from mcbound.formula.expr import Expr, var
 from mcbound.formula.floats import evaluate
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.numerics import interval as iv
-from mcbound.numerics.arrays import Floats
+from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.interval import Interval
 from mcbound.spec.model import Formula
 
-SLACK = 1e-14
-"""A relative error that covers a few float operations."""
+SLACK = 45 * EPS
+"""A relative error for a log density of the proposal. The few operations in one need less than LIBM + 8 EPS."""
 
 
 @dataclass(frozen=True, eq=False)
 class Steps(ABC):
+    """A proposal y = m(x) + scale * z. Without `means`, m(x) is x."""
+
     space: Space
     written: tuple[Formula, ...]
     """The scales."""
@@ -38,18 +39,19 @@ class Steps(ABC):
 
     @abstractmethod
     def log_shape(self, z: Floats) -> Floats:
-        """The log of z's density over that at 0."""
+        """Return the log of z's density over that at 0."""
 
     @abstractmethod
     def pieces(self, count: int) -> tuple[Floats, Interval, float]:
-        """The edges of so many ranges of z, the chance of each, and a bound on the chance of none."""
+        """Return the edges of so many ranges of z, the chance of each, and a bound on the chance of none."""
 
     @abstractmethod
     def draw(self, random: np.random.Generator, count: int) -> Floats:
-        """Rows of z."""
+        """Return rows of z."""
 
     @cached_property
     def scales(self) -> Interval:
+        """The scale on each axis."""
         found = [interval(exact(scale.expr)) for scale in self.written]
         return Interval([scale.lo for scale in found], [scale.hi for scale in found])
 
@@ -60,33 +62,29 @@ class Steps(ABC):
 
     @cached_property
     def log_peak(self) -> Interval:
-        """Of the proposal's density."""
+        """The log of the greatest value of the proposal's density."""
         return (self.log_height - self.scales.log()).sum()
 
     @cached_property
     def mean_formulas(self) -> list[Expr]:
+        """The formula m on each axis."""
         return [mean.expr for mean in self.means] if self.means else [var(name) for name in self.space.names]
 
     def mean(self, points: Floats) -> Floats:
+        """Return m at points, in floats."""
         if not self.means:
             return points
         columns = self.space.columns(points)
         return np.stack([evaluate(mean.expr, columns) + np.zeros(points.shape[:-1]) for mean in self.means], axis=-1)
 
-    def refuse_if_undefined(self, points: Floats) -> None:
-        for row, k in np.argwhere(np.isnan(self.mean(points)))[:1]:
-            assert self.means
-            message = f"the proposal's mean is undefined at {self.space.spell(points[row])}"
-            raise InputError(f"{message}; it needs a value wherever the target is positive", self.means[k].location)
-
     def log_density(self, x: Floats, y: Floats) -> Floats:
-        """log q(x, y), for points along the last axis."""
+        """Return log q(x, y) in floats, for points along the last axis."""
         mean = self.mean(x)
         shapes = (self.log_shape((y[..., k] - mean[..., k]) / scale) for k, scale in enumerate(self.scales.mid))
         return np.asarray(sum(shapes, self.log_peak.mid))
 
     def mean_boxes(self, boxes: Boxes) -> Boxes:
-        """Boxes that hold the means; unbounded where a mean may be undefined."""
+        """Return boxes that hold the means from these boxes; unbounded where a mean may be undefined."""
         if not self.means:
             return boxes
         over, centres = Encloser(self.space.ranges(boxes.lo, boxes.hi)), boxes.centres
@@ -101,7 +99,7 @@ class Steps(ABC):
 
     @np.errstate(all="ignore")
     def log_least(self, means: Boxes, to: Boxes) -> Floats:
-        """A lower bound on log q, from each box of means to each box."""
+        """Return a lower bound on log q, from each box of means to each box."""
         total = np.full((len(means), len(to)), self.log_peak.lo - SLACK * abs(self.log_peak.lo))
         for k, scale in enumerate(self.scales.lo):
             farthest = np.maximum(to.hi[:, k] - means.lo[:, k, None], means.hi[:, k, None] - to.lo[:, k])
@@ -110,6 +108,7 @@ class Steps(ABC):
 
     @np.errstate(all="ignore")
     def log_most(self, means: Boxes, to: Boxes) -> Floats:
+        """Return an upper bound on log q, from each box of means to each box."""
         total = np.full((len(means), len(to)), self.log_peak.hi + SLACK * abs(self.log_peak.hi))
         for k, scale in enumerate(self.scales.hi):
             nearest = np.maximum(to.lo[:, k] - means.hi[:, k, None], means.lo[:, k, None] - to.hi[:, k])
@@ -123,27 +122,33 @@ class Steps(ABC):
 
     @np.errstate(all="ignore")
     def chance_most(self, means: Boxes, to: Boxes) -> Floats:
-        """An upper bound on the chance of proposing within each box, from each box of means."""
+        """Return an upper bound on the chance of proposing within each box, from each box of means."""
         edges, below, rest = self._table
         total = np.ones((len(means), len(to)))
         for k in range(len(self.space)):
             ends = to.lo[:, k] - means.hi[:, k, None], to.hi[:, k] - means.lo[:, k, None]
             # Mirrored into the lower half, where the sums are small and so keep their digits.
             lo, hi = np.minimum(ends[0], -ends[1]), np.minimum(ends[1], -ends[0])
+            # The edges are at most 9 in size, so 1e-9 covers the rounding of a quotient near one.
             first = np.searchsorted(edges[1:], lo / self.scales.mid[k] - 1e-9)
             last = np.searchsorted(edges[:-1], hi / self.scales.mid[k] + 1e-9)
-            total *= np.minimum(below[last] * (1 + 1e-11) - below[first] + rest, 1.0)
+            # Each of the two running sums errs by less than len(below) EPS/2 of the greater.
+            total *= np.minimum(below[last] * (1 + 4 * len(below) * EPS) - below[first] + rest, 1.0)
         return total
 
 
 class NormalSteps(Steps):
+    """A proposal in which z is standard normal."""
+
     variance = 1.0
     log_height = Interval.around(-math.log(2 * math.pi) / 2, SLACK)
 
     def log_shape(self, z: Floats) -> Floats:
+        """Return -z^2/2."""
         return z * z * -0.5
 
     def pieces(self, count: int) -> tuple[Floats, Interval, float]:
+        """Return ranges that are finest near 0. Mills' ratio bounds the chance of none, with a fifth to spare."""
         reach = 5.3 if count < 100 else 9.0
         edges = reach * np.sinh(np.linspace(-2, 2, count + 1)) / math.sinh(2)
         half, middle = (Interval(edges[1:]) - edges[:-1]) / 2.0, (Interval(edges[1:]) + edges[:-1]) / 2.0
@@ -152,19 +157,25 @@ class NormalSteps(Steps):
         return edges, 2.0 * half * (shape + self.log_height).exp(), math.exp(-(reach**2) / 2) / reach
 
     def draw(self, random: np.random.Generator, count: int) -> Floats:
+        """Return rows of standard normals."""
         return random.standard_normal((count, len(self.space)))
 
 
 class UniformSteps(Steps):
+    """A proposal in which z is uniform on [-1, 1]."""
+
     variance = 1 / 3
     log_height = Interval.around(-math.log(2), SLACK)
 
     def log_shape(self, z: Floats) -> Floats:
+        """Return 0 on [-1, 1], and -inf elsewhere."""
         return np.where(np.abs(z) <= 1, 0.0, -np.inf)
 
     def pieces(self, count: int) -> tuple[Floats, Interval, float]:
+        """Return equal ranges."""
         edges = np.linspace(-1.0, 1.0, count + 1)
         return edges, (Interval(edges[1:]) - edges[:-1]) / 2.0, 0.0
 
     def draw(self, random: np.random.Generator, count: int) -> Floats:
+        """Return rows of uniforms."""
         return random.uniform(-1, 1, (count, len(self.space)))

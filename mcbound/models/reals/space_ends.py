@@ -36,29 +36,34 @@ class End:
 
     @property
     def name(self) -> str:
+        """The name of the axis."""
         return self.space.names[self.axis]
 
     @property
     def value(self) -> Expr | None:
+        """The end as the spec writes it; None if it is infinite."""
         axis = self.space.axes[self.axis]
         return axis.high if self.side > 0 else axis.low
 
     @property
     def finite(self) -> bool:
+        """Whether the range ends here."""
         return self.value is not None
 
     @property
     def outermost(self) -> float:
+        """The end, rounded outward."""
         return float(self.space.high.hi[self.axis] if self.side > 0 else self.space.low.lo[self.axis])
 
     def __str__(self) -> str:
         return f"{self.name} goes to {self.outermost:.8g}"
 
     def touches(self, boxes: Boxes) -> Bools:
+        """Return which of the boxes reach this end."""
         return np.asarray((boxes.hi if self.side > 0 else boxes.lo)[:, self.axis] == self.outermost)
 
     def beyond(self, boxes: Boxes, radius: float = REMOTE) -> Boxes:
-        """The boxes, with this axis's range replaced by that of r >= radius."""
+        """Return the boxes, with this axis's range replaced by that of r >= radius."""
         lo, hi = boxes.lo.copy(), boxes.hi.copy()
         inner = self.side * radius
         if self.finite:
@@ -82,6 +87,7 @@ class End:
 
 
 def ends_of(space: Space) -> list[End]:
+    """Return both ends of every axis."""
     return [End(space, axis, side) for axis in range(len(space)) for side in (-1, 1)]
 
 
@@ -127,8 +133,8 @@ def plain(e: Expr) -> Expr:
 
 
 @dataclass(frozen=True, eq=False)
-class Horizon:
-    """All that lies far out. An unbounded coordinate is origin + r w, and the largest |w| is 1.
+class PolarChart:
+    """Polar coordinates for what lies far out. An unbounded coordinate is origin + r w, and the largest |w| is 1.
 
     Boxes of directions keep each w, and each bounded coordinate itself, under the coordinate's name.
     """
@@ -137,14 +143,23 @@ class Horizon:
 
     @property
     def origin(self) -> Floats:
+        """A finite end of each range, or 0 if it has none."""
         low, high = self.space.low.lo, self.space.high.hi
         return np.where(np.isfinite(low), low, np.where(np.isfinite(high), high, 0.0))
 
+    @property
+    def radii(self) -> Floats:
+        """The radii at which cells may end. The least is so far above |origin| that origin + r keeps r's digits."""
+        least = 64 * 2.0 ** np.ceil(np.log2(max(1.0, *np.abs(self.origin) * self.space.unbounded)))
+        return np.asarray(least * 2.0 ** np.array([0, 6, 14, 26, 58, 250]))
+
     def chart(self, e: Expr) -> Expr:
+        """Return a formula in terms of r and the directions."""
         far = zip(self.space.names, map(Fraction, self.origin.tolist()), self.space.unbounded, strict=True)
         return _charted(e, tuple((name, origin) for name, origin, unbounded in far if unbounded))
 
     def directions(self, pieces: int) -> Boxes:
+        """Return boxes that tile the directions: a face for each infinite end, cut into so many pieces."""
         space, sides = self.space, []
         lo = np.where(space.unbounded, -1.0 * np.isinf(space.low.lo), space.low.lo)
         hi = np.where(space.unbounded, 1.0 * np.isinf(space.high.hi), space.high.hi)
@@ -156,13 +171,18 @@ class Horizon:
         return Boxes.join(*sides)
 
     def shell(self, inner: float, outer: float) -> Boxes:
-        """The points with r between two radii. With `inner` 0, the bounded part of the space."""
+        """Return boxes that tile the points with r between two radii, or with r up to `outer` if `inner` is 0."""
         space = self.space
         marks = self.origin[:, None] + np.array([-outer, -inner, 0.0, inner, outer])
         marks = np.where(space.unbounded[:, None], marks, [-math.inf] * 3 + [math.inf] * 2)
         boxes = Boxes.grid([np.unique(row) for row in np.clip(marks.T, space.low.lo, space.high.hi).T])
         far = (np.abs(boxes.centres - self.origin) >= inner)[:, space.unbounded]
         return boxes[np.flatnonzero(far.any(axis=1) | (inner == 0))]
+
+    def shells(self, inner: float, outer: float) -> Boxes:
+        """Return the same points in shells that grow fourfold. The ratio of the radii is a power of 4."""
+        radii = 2.0 ** np.arange(math.log2(inner), math.log2(outer), 2)
+        return Boxes.join(Boxes(*np.empty((2, 0, len(self.space)))), *(self.shell(r, 4 * r) for r in radii))
 
 
 @lru_cache(maxsize=64)

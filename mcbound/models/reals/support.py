@@ -6,7 +6,6 @@ from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import (
     INF,
     ONE,
-    PI,
     ZERO,
     Expr,
     call,
@@ -14,7 +13,6 @@ from mcbound.formula.expr import (
     compare,
     every,
     negate,
-    nodes,
     rebuild,
     rewrite,
     split_coefficient,
@@ -23,7 +21,7 @@ from mcbound.formula.expr import (
 
 @lru_cache(maxsize=1 << 12)
 def support_of(log: Expr) -> Expr:
-    """A condition that fails only where the log is -inf."""
+    """Return a condition that fails only where a log density is -inf."""
     coefficient, rest = split_coefficient(log)
     if log is -INF or log is call("log", 0):
         return ZERO
@@ -38,7 +36,7 @@ def support_of(log: Expr) -> Expr:
 
 
 def clamped(log: Expr, margins: tuple[Expr, ...] = ()) -> Expr:
-    """The same function, but defined across the edge of a condition such as x + y < 1.
+    """Return the same function, but defined across the edge of a condition such as x + y < 1.
 
     Under that condition log(1 - x - y) is log(max(1 - x - y, 0)), which intervals can enclose on the edge.
     """
@@ -63,12 +61,3 @@ def _margins(condition: Expr) -> tuple[Expr, ...]:
     if condition.op == "if" and condition.args[2] is ZERO:
         return _margins(condition.args[0]) + _margins(condition.args[1])
     return ()
-
-
-def thresholds(e: Expr) -> list[Expr]:
-    """Formulas whose sign changes where e jumps or bends."""
-    found = [node.args[0] - node.args[1] for node in nodes(e) if node.op in ("lt", "le")]
-    turns = [node.args[0] for node in nodes(e) if node.op == "floor"]
-    turns += [node.args[0] / node.args[1] for node in nodes(e) if node.op == "mod"]
-    found += [call("sin", PI * turn) for turn in turns]
-    return found + [node.args[0] for node in nodes(e) if node.op == "abs"]

@@ -1,37 +1,73 @@
-"""Enclose inf proposal/target for an independence sampler on reals, by branch and bound."""
+"""The gap of an independence sampler on reals, from the supremum of its importance weight.
+
+theorems/independence.py has the theorem, in terms of inf q/pi. With the target h and the proposal g as written, that is
+the integral of h, over the integral of g, over the supremum of the weight h/g. Boxes that cover the space bound the
+supremum above. One box of positive mass, on all of which the weight is high, bounds its essential supremum below.
+"""
 
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcbound.formula.logarithms import spread_logs
-from mcbound.models.reals.importance_weight import Weight
-from mcbound.models.reals.space_ends import ends_of
+from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.cover import Cover, log_total_mass
+from mcbound.models.reals.importance_weight import importance_weight, log_weight_beyond
+from mcbound.models.reals.real_chain import RealChain
 from mcbound.numerics.interval import Interval
-from mcbound.results import Fact
-from mcbound.theorems.reals.essential_spectrum import SLOWLY
+from mcbound.results import Bound, Fact
+from mcbound.theorems.decay import Decay
+from mcbound.theorems.independence import independence_bounds
 
-_MASS_CELLS = {1: 6000, 2: 40_000}
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """Covers for the two integrals and for the weight's supremum, and boxes on which the weight is high."""
+
+    target_cover: Cover
+    proposal_cover: Cover
+    weight_cover: Cover
+    peaks: Boxes
 
 
 @np.errstate(all="ignore")
-def least_ratio(weight: Weight) -> tuple[Interval, tuple[Fact, ...]]:
-    """Return from below the log of the infimum to above that of the essential infimum, with both normalised."""
-    target, proposal = weight.target, weight.proposal
-    if proposal is target:
-        return Interval(0.0), (target.valid,)
-    facts, h, g = (target.valid, proposal.valid), target.density, proposal.density
-    if not all(fact.holds for fact in facts):
-        return Interval(-math.inf, 0.0), facts
-    for end in ends_of(h.space):
-        strips = end.beyond(target.strips)
-        grows = end.enclose(weight.density.bare, strips, -SLOWLY).lo > -math.inf
-        if grows.any() and (grows & end.enclose(spread_logs(h.log, True), strips).defined).any():
-            growth = Fact(f"target/proposal grows without limit as {end}", True, "by order arithmetic")
-            return Interval(-math.inf), (*facts, growth)
-    count = min(_MASS_CELLS[len(h.space)], 20_000_000 // (h.size + g.size))
-    totals = [found.with_rest(found.finer(count).total) for found in (target, proposal)]
-    highest = weight.supremum
-    claim, reason = "target/proposal is bounded", "by intervals on cells, and order arithmetic at the ends"
-    bounded = [Fact(claim, True, reason)] * bool(highest.hi < math.inf)
-    return totals[0] - totals[1] - highest, (*facts, *bounded)
+def verify(chain: RealChain, valid: tuple[Fact, Fact], witness: Witness | None) -> tuple[Bound, Decay]:
+    """Return bounds on the gap and on beta. `valid` says that the target and the proposal are densities.
+
+    A chain that proposes from its target needs no witness.
+    """
+    target, proposal, facts = chain.target, chain.proposal, tuple(dict.fromkeys(valid))
+    if proposal is target or witness is None:
+        return bounds_from_ratio(chain, Interval(0.0 if proposal is target else -math.inf, 0.0), facts)
+    totals = log_total_mass(target, witness.target_cover), log_total_mass(proposal, witness.proposal_cover)
+    highest = _log_supremum(chain, witness)
+    if highest.hi < math.inf:
+        facts += (Fact("target/proposal is bounded", True, "by intervals on cells, and order arithmetic at the ends"),)
+    ratio = totals[0] - totals[1] - highest
+    bound, decay = bounds_from_ratio(chain, ratio if ratio.defined else Interval(-math.inf, 0.0), facts)
+    logs = {"the target's integral": totals[0], "the proposal's integral": totals[1], "sup target/proposal": highest}
+    numbers = tuple((f"log of {name}", f"in [{float(x.lo)!r}, {float(x.hi)!r}]") for name, x in logs.items())
+    vectors = (
+        *witness.target_cover.boxes.listed("the target's cells"),
+        *witness.proposal_cover.boxes.listed("the proposal's cells"),
+        *witness.weight_cover.boxes.listed("the cells for target/proposal"),
+        *witness.peaks.listed("the cells on which it is highest"),
+    )
+    return replace(bound, numbers=(*numbers, *bound.numbers), vectors=vectors), decay
+
+
+def bounds_from_ratio(chain: RealChain, log_ratio: Interval, facts: tuple[Fact, ...]) -> tuple[Bound, Decay]:
+    """Return the theorem's bounds, given an interval from below log inf q/pi to above log ess inf q/pi."""
+    bounds, decay = independence_bounds(log_ratio, chain.proposal_rate, chain.continuous_time, facts)
+    return bounds[0], decay
+
+
+def _log_supremum(chain: RealChain, witness: Witness) -> Interval:
+    """From a level that the log weight exceeds on a box of positive mass, to one that it exceeds nowhere."""
+    weight, cover, peaks = importance_weight(chain.target, chain.proposal), witness.weight_cover, witness.peaks
+    low, high = -math.inf, math.inf
+    if cover.tiles(chain.space):
+        high = max(log_weight_beyond(weight, cover.radius), weight.on(cover.boxes).level.hi.max())
+    if chain.space.holds(peaks):
+        low = weight.on(peaks).level.lo[chain.target.on(peaks).mass.lo > -math.inf].max(initial=low)
+    return Interval(low, high)

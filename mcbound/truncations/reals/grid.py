@@ -10,16 +10,18 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from mcbound.formula.expr import Expr
+from mcbound.hypotheses.reals.refusals import refuse_if_no_mean
 from mcbound.models.assembly import Lazy
 from mcbound.models.finite_chain import Edges, FiniteChain, States
 from mcbound.models.kinds.gibbs_kernel import Sweep, Update
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.density import LogDensity
 from mcbound.models.reals.proposals import Steps, UniformSteps
-from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain
-from mcbound.models.reals.support import thresholds
+from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.results import Fact
+from mcbound.truncations.reals.mesh import thresholds
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal
 
 _FAINTEST = {1: 200.0, 2: 40.0}
 """By dimension: moves are dropped if they are less likely than e^-this in both directions."""
@@ -27,7 +29,9 @@ _FAINTEST = {1: 200.0, 2: 40.0}
 
 @dataclass(frozen=True, eq=False)
 class RealGrid:
-    chain: RealChain
+    """A chain's moves between the midpoints of a grid's cells."""
+
+    chain: PartitionedChain
     edges: list[Floats]
     depth: float
     """Cells are left out if they hold less than e^-depth of the heaviest one's mass."""
@@ -36,6 +40,7 @@ class RealGrid:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The number of cells along each axis."""
         return tuple(len(axis) - 1 for axis in self.edges)
 
     @cached_property
@@ -63,6 +68,7 @@ class RealGrid:
 
     @cached_property
     def kept(self) -> Ints:
+        """The numbers of the cells that are not left out."""
         masses = np.array([self.table, *map(self.table_of, self.also)]) + np.log(self._all.widths).sum(axis=1)
         heavy = (masses >= masses.max(axis=1, keepdims=True) - self.depth).any(axis=0)
         rows = np.flatnonzero(heavy & (masses[0] > -math.inf))
@@ -76,6 +82,7 @@ class RealGrid:
 
     @cached_property
     def boxes(self) -> Boxes:
+        """Those cells."""
         return self._all[self.kept]
 
     @cached_property
@@ -85,14 +92,17 @@ class RealGrid:
 
     @cached_property
     def log_volumes(self) -> Floats:
+        """The log of each kept cell's volume."""
         return np.asarray(np.log(self.boxes.widths).sum(axis=1))
 
     @cached_property
     def log_total(self) -> float:
+        """The log of the target's integral, by the midpoint rule."""
         return float(np.logaddexp.reduce(self.table[self.kept] + self.log_volumes))
 
     @cached_property
     def log_pi(self) -> Floats:
+        """The log of each kept cell's share of it."""
         return self.table[self.kept] - self.log_total + self.log_volumes
 
     @cached_property
@@ -118,9 +128,9 @@ class RealGrid:
         if isinstance(moves, Steps) and not moves.means:
             flows = self._walk_flows(moves, logs)
         else:
-            assert isinstance(moves, Steps | Independent)
+            assert isinstance(moves, Steps | PartitionedProposal)
             if isinstance(moves, Steps):
-                moves.refuse_if_undefined(points)
+                refuse_if_no_mean(moves, points)
             out = moves.log_density(points[:, None], points[None]) + self.log_pi[:, None] + self.log_volumes
             flows = np.minimum(out, out.T)
         # Quadrature can overshoot 1 where a narrow cell meets a wide one.
@@ -158,7 +168,7 @@ class RealGrid:
         if isinstance(chain.moves, Gibbs):
             updates = [Update.along(lines, log_pi) for lines in self.places[::-1]]
             sweep = Sweep(updates, chain.moves.scan == "systematic", math.inf)
-            lazy = Lazy(sweep, float(1 - chain.pace), float(chain.pace))
+            lazy = Lazy(sweep, float(1 - chain.proposal_rate), float(chain.proposal_rate))
             holding = None if chain.continuous_time else lazy.stay + lazy.move * sweep.holding
             reversible = Fact("the chain is reversible", chain.moves.scan == "random", "by construction")
             states = States(chain.space.names, points)
@@ -174,7 +184,7 @@ class RealGrid:
             np.fill_diagonal(linked, False)
             pattern: csr_array[Any] = csr_array(linked)
             if connected_components(pattern, directed=False)[0] == 1:
-                edges = Edges(pattern.indptr, pattern.indices, logs[linked] + math.log(chain.pace), 1e-13)
+                edges = Edges(pattern.indptr, pattern.indices, logs[linked] + math.log(chain.proposal_rate), 1e-13)
                 holding = None if chain.continuous_time else np.maximum(1 - edges.leaving, 0.0)
                 reversible = Fact("the chain is reversible", True, "by construction")
                 return FiniteChain(States(chain.space.names, points), edges, log_pi, 1e-13, holding, 1e-13, reversible)

@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from mcbound.models.finite_chain import FiniteChain, Law
-from mcbound.models.reals.boxes import subdivided
-from mcbound.models.reals.mass_partition import MassPartition
-from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain
+from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
 from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.mass_partition import MassPartition
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal, subdivided
 from mcbound.truncations.reals.quadrature import leaving
 
 
-def depth_of(chain: RealChain, start: Floats | MassPartition) -> float:
+def depth_of(chain: PartitionedChain, start: Floats | MassPartition) -> float:
     """How far below its mode the target is at the start."""
     points = start.cells.boxes.centres[start.depths < 14] if isinstance(start, MassPartition) else start[None]
     logs = chain.target.at(points)
-    return float(chain.target.at(chain.survey.mode) - logs[logs > -math.inf].min(initial=math.inf).clip(max=1e300))
+    return float(chain.target.at(chain.partition.mode) - logs[logs > -math.inf].min(initial=math.inf).clip(max=1e300))
 
 
 @np.errstate(all="ignore")
@@ -66,7 +66,7 @@ def _first_moves(grid: RealGrid, start: Floats) -> Floats:
     assert not isinstance(moves, Gibbs)
     logs = moves.log_density(start[None], points)
     ratios = grid.table[grid.kept] - chain.target.at(start)
-    if isinstance(moves, Independent) or moves.means:
+    if isinstance(moves, PartitionedProposal) or moves.means:
         ratios += moves.log_density(points, start[None]) - logs
         logs = logs + grid.log_volumes
     else:

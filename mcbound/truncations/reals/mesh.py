@@ -7,22 +7,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcbound.enclosure.enclose import enclose
-from mcbound.formula.expr import Expr
+from mcbound.formula.expr import PI, Expr, call, nodes
 from mcbound.formula.floats import evaluate
 from mcbound.models.reals.boxes import Boxes
-from mcbound.models.reals.mass_partition import MassPartition
 from mcbound.models.reals.proposals import Steps
-from mcbound.models.reals.real_chain import Independent, RealChain
-from mcbound.models.reals.support import thresholds
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
+from mcbound.truncations.reals.mass_partition import MassPartition
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal
 
 _LEAST_UNITS = 8
 _MOST_UNITS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Ruler:
+class AxisMesh:
     """One axis, measured in units: a unit is about the distance over which the chain's densities bend."""
 
     knots: Floats
@@ -33,10 +32,11 @@ class Ruler:
 
     @property
     def length(self) -> float:
+        """The whole axis, in units."""
         return float(self.units[-1])
 
     def edges(self, count: int, multiple: int = 1) -> Floats:
-        """The edges of count * multiple cells. Every multiple refines the same `count` cells."""
+        """Return the edges of count * multiple cells. Every multiple refines the same `count` cells."""
         jumps = np.unique(self.jumps[(self.knots[0] < self.jumps) & (self.jumps < self.knots[-1])])
         places, rank = np.interp(jumps, self.knots, self.units), np.arange(len(jumps))
         marks = np.maximum.accumulate(np.maximum(np.round(places / self.length * count) - rank, 1)) + rank
@@ -46,29 +46,29 @@ class Ruler:
         return np.unique(np.interp(units, self.units, self.knots))
 
 
-def rulers(
-    chain: RealChain,
+def meshes(
+    chain: PartitionedChain,
     formulas: Iterable[Expr],
     start: Floats | MassPartition | None = None,
     depth: float = math.inf,
     also: Sequence[MassPartition] = (),
-) -> list[Ruler]:
-    """Return a ruler for each axis, over the start and the mass of the target and of `also`, down to a depth."""
+) -> list[AxisMesh]:
+    """Return a mesh for each axis, over the start and the mass of the target and of `also`, down to a depth."""
     space, moves = chain.space, chain.moves
-    surveys = [chain.survey, *also, *([start] if isinstance(start, MassPartition) else [])]
-    measured = [_measure(found, depth) for found in surveys]
+    partitions = [chain.partition, *also, *([start] if isinstance(start, MassPartition) else [])]
+    measured = [_measure(found, depth) for found in partitions]
     window = Boxes.join(*(boxes for boxes, _ in measured)).hull()
     if isinstance(start, np.ndarray):
         margin = 3 * moves.spreads if isinstance(moves, Steps) else window.widths / 8
         margin = np.minimum(margin, window.widths)
         window = Boxes.join(window, Boxes(start - margin + 0 * window.lo, start + margin + 0 * window.lo)).hull()
     low, high = np.maximum(window.lo[0], space.low.hi), np.minimum(window.hi[0], space.high.lo)
-    formulas = [*formulas, *(found.density.log for found in surveys)]
-    if isinstance(moves, Independent):
-        formulas.append(moves.survey.density.log)
+    formulas = [*formulas, *(found.density.log for found in partitions)]
+    if isinstance(moves, PartitionedProposal):
+        formulas.append(moves.density.log)
     elif isinstance(moves, Steps):
         formulas += moves.mean_formulas
-    core = Boxes.join(*(found.cells.boxes[found.depths < 14] for found in (chain.survey, *also))).hull()
+    core = Boxes.join(*(found.cells.boxes[found.depths < 14] for found in (chain.partition, *also))).hull()
     result = []
     for k, name in enumerate(space.names):
         marks = [end[:, k] for boxes, _ in measured for end in (boxes.lo, boxes.hi)]
@@ -87,16 +87,18 @@ def rulers(
             rates = np.maximum(rates, np.minimum(wanted, boost * rates))
         if rates.max() * widths.sum() < (1.6 if len(space) == 1 else 2.5) * (rates @ widths):
             rates[:] = rates.max()
-        ruler = Ruler(knots, np.append(0.0, np.cumsum(rates * widths)), np.empty(0))
-        result.append(replace(ruler, jumps=_jumps(formulas, name, ruler.edges(2048), chain.survey.mode[k])))
+        mesh = AxisMesh(knots, np.append(0.0, np.cumsum(rates * widths)), np.empty(0))
+        result.append(replace(mesh, jumps=_jumps(formulas, name, mesh.edges(2048), chain.partition.mode[k])))
     return result
 
 
-def cut_to(found: Sequence[Ruler], names: Sequence[str], window: Mapping[str, tuple[float, float]]) -> list[Ruler]:
-    """The rulers, but even ones on the axes whose window the user gave."""
+def cut_to(
+    found: Sequence[AxisMesh], names: Sequence[str], window: Mapping[str, tuple[float, float]]
+) -> list[AxisMesh]:
+    """Return the meshes, but even ones on the axes whose window the user gave."""
     return [
-        Ruler(np.array(window[name]), np.array([0.0, ruler.length]), ruler.jumps) if name in window else ruler
-        for name, ruler in zip(names, found, strict=True)
+        AxisMesh(np.array(window[name]), np.array([0.0, mesh.length]), mesh.jumps) if name in window else mesh
+        for name, mesh in zip(names, found, strict=True)
     ]
 
 
@@ -141,3 +143,12 @@ def _separating(test: Expr, name: str, marks: Floats, mode: float) -> Floats:
         rows = rows[np.argsort(np.abs(marks[rows] - mode))[:24]]
         marks = np.union1d(marks, np.linspace(marks[rows], marks[rows + 1], 9))
     return marks
+
+
+def thresholds(e: Expr) -> list[Expr]:
+    """Return formulas whose sign changes where e jumps or bends."""
+    found = [node.args[0] - node.args[1] for node in nodes(e) if node.op in ("lt", "le")]
+    turns = [node.args[0] for node in nodes(e) if node.op == "floor"]
+    turns += [node.args[0] / node.args[1] for node in nodes(e) if node.op == "mod"]
+    found += [call("sin", PI * turn) for turn in turns]
+    return found + [node.args[0] for node in nodes(e) if node.op == "abs"]

@@ -8,8 +8,8 @@ import numpy as np
 
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.proposals import Steps
-from mcbound.models.reals.real_chain import Independent, RealChain
 from mcbound.numerics.arrays import Floats
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal
 
 _BLOCK = 500_000
 
@@ -32,10 +32,10 @@ class Proposals:
 
 
 @np.errstate(all="ignore")
-def proposals(chain: RealChain, points: Floats, edges: list[Floats], pieces: int | None = None) -> Proposals:
+def proposals(chain: PartitionedChain, points: Floats, edges: list[Floats], pieces: int | None = None) -> Proposals:
     """Return the proposals from each point. `edges` resolve the target, and `pieces` each coordinate of a step."""
     moves, x = chain.moves, points[:, None]
-    if isinstance(moves, Independent):
+    if isinstance(moves, PartitionedProposal):
         y, chances = (part[None] for part in independent_draws(moves, edges))
         forward = moves.log_density(x, y)
     else:
@@ -55,14 +55,16 @@ def proposals(chain: RealChain, points: Floats, edges: list[Floats], pieces: int
     return Proposals(y, chances, np.nan_to_num(rises + hastings, nan=-math.inf), rises)
 
 
-def independent_draws(moves: Independent, edges: list[Floats]) -> tuple[Floats, Floats]:
+def independent_draws(moves: PartitionedProposal, edges: list[Floats]) -> tuple[Floats, Floats]:
     """Return points and their chances under the proposal, on all its mass. `edges` resolve the target."""
     boxes = Boxes.grid(list(map(np.union1d, edges, moves.edges)))
-    logs = moves.survey.density.at(boxes.centres) + np.log(boxes.widths).sum(axis=1)
+    logs = moves.density.at(boxes.centres) + np.log(boxes.widths).sum(axis=1)
     return boxes.centres, np.exp(logs - np.logaddexp.reduce(logs))
 
 
-def in_blocks(chain: RealChain, points: Floats, edges: list[Floats], pieces: int | None = None) -> Iterator[Proposals]:
+def in_blocks(
+    chain: PartitionedChain, points: Floats, edges: list[Floats], pieces: int | None = None
+) -> Iterator[Proposals]:
     """Yield the proposals from the points, a few points at a time, to bound the memory."""
     each = math.prod(len(axis) + (pieces or usual_pieces(chain)) for axis in edges)
     step = max(1, _BLOCK // each)
@@ -70,14 +72,14 @@ def in_blocks(chain: RealChain, points: Floats, edges: list[Floats], pieces: int
 
 
 @np.errstate(all="ignore")
-def leaving(chain: RealChain, points: Floats, edges: list[Floats], pieces: int | None = None) -> Floats:
+def leaving(chain: PartitionedChain, points: Floats, edges: list[Floats], pieces: int | None = None) -> Floats:
     """Return the chance that a proposal from each point is accepted; NaN where the target is 0."""
     found = np.concatenate([block.moves.sum(axis=1) for block in in_blocks(chain, points, edges, pieces)])
     return np.where(chain.target.at(points) > -math.inf, np.minimum(found, 1.0), np.nan)
 
 
 @np.errstate(all="ignore")
-def likely_drift(chain: RealChain, points: Floats, power: float, pieces: int | None = None) -> Floats:
+def likely_drift(chain: PartitionedChain, points: Floats, power: float, pieces: int | None = None) -> Floats:
     """Return the integral of f_x(y) (1 - V(y)/V(x)) at each point x, for V = h^-power."""
     found = [np.empty(0)]
     for block in in_blocks(chain, points, [np.empty(0)] * len(chain.space), pieces):
@@ -86,7 +88,7 @@ def likely_drift(chain: RealChain, points: Floats, power: float, pieces: int | N
     return np.concatenate(found)
 
 
-def usual_pieces(chain: RealChain) -> int:
+def usual_pieces(chain: PartitionedChain) -> int:
     """Return the number of pieces into which each coordinate of a step is cut, unless a caller says."""
     if len(chain.space) > 1:
         return 48 if chain.target.size < 1000 else 20

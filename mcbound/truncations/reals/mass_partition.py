@@ -2,25 +2,23 @@
 
 The space is cut into cells, and a cell is cut again while intervals allow it both mass and variation. So a
 spike that no grid would meet is found, or else stays in the upper bound of its cell. The *depth* of a cell
-is the log of the total mass over its own.
+is the log of the total mass over its own. No proof trusts this search: each encloses the boxes again.
 """
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from mcbound.enclosure.sums import RADIUS
 from mcbound.errors import InputError, LimitError
-from mcbound.formula.expr import add, call, terms_of, var
+from mcbound.hypotheses.reals.refusals import refuse_if_infinite, refuse_if_undefined
+from mcbound.hypotheses.reals.valid_density import valid_density
 from mcbound.models.reals.boxes import Boxes, product
+from mcbound.models.reals.cover import Cover, log_mass_beyond
 from mcbound.models.reals.density import NOTHING, Cells, LogDensity
-from mcbound.models.reals.space_ends import End, Horizon, enclose_far, ends_of
-from mcbound.numerics import interval as iv
+from mcbound.models.reals.space_ends import PolarChart
 from mcbound.numerics.arrays import Bools, Floats
-from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
 
 DEPTH = {1: 100.0, 2: 18.0}
@@ -36,35 +34,26 @@ _ROUNDS = 80
 _PATIENCE = 8
 """Rounds for which cells with no bound at all are cut, even if there are many."""
 _MOST_CELLS = 100_000
-_RADII = 2.0 ** np.array([0, 6, 14, 26, 58, 250])
-"""Over the first radius, those to which cells may reach."""
-
-_SPARE = Fraction(1, 64)
 
 
 @dataclass(frozen=True, eq=False)
 class MassPartition:
+    """Cells that are finest where a density has its mass, and what they suggest about it."""
+
     density: LogDensity
     cells: Cells
     """They cover the space out to `radius`."""
     radius: float
-    beyond: float
-    """A bound on the log of the mass further out; NaN if the density may be undefined there."""
+
+    @property
+    def beyond(self) -> float:
+        """A bound on the log of the mass further out."""
+        return log_mass_beyond(self.density, self.radius)
 
     @cached_property
     def depths(self) -> Floats:
-        """Each cell is at least this deep."""
+        """A lower bound on the depth of each cell."""
         return np.asarray(self.cells.total.lo - self.cells.mass.hi)
-
-    @cached_property
-    def total(self) -> Interval:
-        """The log of the integral."""
-        return self.with_rest(self.cells.total)
-
-    def with_rest(self, mass: Interval) -> Interval:
-        """A log mass, plus that beyond the cells."""
-        rest = Interval(-math.inf, self.beyond if self.beyond < math.inf else math.inf)
-        return iv.log_add_exp(mass, rest) if self.beyond != -math.inf else mass
 
     @cached_property
     def heavy(self) -> Cells:
@@ -140,66 +129,69 @@ class MassPartition:
 
     @cached_property
     def valid(self) -> Fact:
-        space, cells = self.density.space, self.cells
-        claim = f"{self.density.what} is defined, nonnegative and integrable"
-        if (doubtful := ~cells.defined | (cells.mass.hi == math.inf)).any():
-            place = space.spell(cells.boxes.centres[np.argmax(doubtful)])
-            return Fact(claim, None, f"intervals could not bound it near {place}")
-        if not self.beyond < math.inf:
-            return Fact(claim, None, "order arithmetic could not bound its tails")
-        tails = f", and by order arithmetic beyond a distance of {self.radius:.3g}" * bool(space.unbounded.any())
-        return Fact(claim, True, f"by intervals on {len(cells):,} cells{tails}")
+        """Whether these cells prove that the formula is a density."""
+        return valid_density(self.density, Cover(self.cells.boxes, self.radius))
+
+    def cover(self, count: int) -> Cover:
+        """Return a cover with about so many more boxes, placed to pin down the mass."""
+        kept, pieces = self._cut(count)
+        return Cover(Boxes.join(kept.boxes, pieces), self.radius)
 
     def finer(self, count: int) -> Cells:
-        """About so many more cells, placed to pin down the mass."""
+        """Return the cells of that cover."""
+        kept, pieces = self._cut(count)
+        return kept + self.density.on(pieces)
+
+    def _cut(self, count: int) -> tuple[Cells, Boxes]:
         cells, power = self.cells, 1 / len(self.density.space)
         with np.errstate(all="ignore"):
             doubt = np.exp(np.minimum(-self.depths, 0.0)) * np.fmin(cells.mass.hi - cells.mass.lo, 1.0)
         share = doubt ** (1 / (1 + 2 * power))
         counts = np.ceil((count * share / (share.sum() + 1e-300)) ** power)
-        return cells[counts <= 1] + self.density.on(cells.boxes[counts > 1].split(counts[counts > 1, None])[0])
+        return cells[counts <= 1], cells.boxes[counts > 1].split(counts[counts > 1, None])[0]
 
 
 @np.errstate(all="ignore")
-def survey(density: LogDensity) -> MassPartition:
-    """Refuses a density that is negative or undefined somewhere, 0 everywhere, or not integrable."""
-    space, horizon = density.space, Horizon(density.space)
-    depth = DEPTH[len(space)]
-    radii = 64 * 2.0 ** np.ceil(np.log2(max(1.0, *np.abs(horizon.origin) * space.unbounded))) * _RADII
-    beyond = _far_masses(density, radii) if space.unbounded.any() else np.full(len(radii), -math.inf)
-    cells, reach = _checked(density, horizon.shell(0.0, radii[0]).split(_PIECES[len(space)])[0]), 0
+def partition_mass(density: LogDensity) -> MassPartition:
+    """Return cells that show where a density's mass is. Refuses one that is seen to be no density."""
+    polar = PolarChart(density.space)
+    radii, reach = polar.radii.tolist(), 0
+    cells = _checked(density, polar.shell(0.0, radii[0]).split(_PIECES[len(density.space)])[0])
+    # The region grows while its cells are cut, since how far to go depends on the mass found so far.
     for turn in range(_ROUNDS):
         if len(cells) > _MOST_CELLS:
             break
-        fresh = []
-        if beyond[-1] < math.inf:
-            further = not beyond[reach] <= cells.total.lo - depth
-        else:
-            further = reach < 3 or _spills(density, cells, radii[reach], depth)
-        if further and reach + 1 < len(radii):
-            inner = 2.0 ** np.arange(math.log2(radii[reach]), math.log2(radii[reach + 1]), 2)
-            fresh, reach = [horizon.shell(r, 4 * r) for r in inner], reach + 1
+        further = reach + 1 < len(radii) and _may_lie_beyond(density, cells, radii, reach)
         chosen = _to_cut(density, cells, patient=turn < _PATIENCE)
-        if not (fresh or chosen.any()):
+        if not (further or chosen.any()):
             break
-        boxes = Boxes.join(*fresh, cells.boxes[chosen].split(_counts(cells[chosen]))[0])
+        pieces = cells.boxes[chosen].split(_counts(cells[chosen]))[0]
+        boxes, reach = Boxes.join(polar.shells(radii[reach], radii[reach + further]), pieces), reach + further
         cells = cells[~chosen] + _checked(density, boxes)
-    found = MassPartition(density, cells, float(radii[reach]), float(beyond[reach]))
+    found = MassPartition(density, cells, radii[reach])
     if not cells.total.lo > NOTHING:
         location = density.written.formula.location
         if cells.empty.all() and found.beyond < NOTHING:
             raise InputError(f"{density.what} is 0 everywhere; it needs some mass", location)
         raise LimitError(f"found no region where {density.what} is positive; check it, or narrow the range", location)
-    if not found.total.hi < math.inf:
-        _refuse_if_infinite(found)
+    if not (cells.total.hi < math.inf and found.beyond < math.inf):
+        refuse_if_infinite(density, found.strips)
     return found
+
+
+def _may_lie_beyond(density: LogDensity, cells: Cells, radii: list[float], reach: int) -> bool:
+    """Whether mass that matters may lie past radii[reach]: by order arithmetic if that works at all, else by sight."""
+    depth = DEPTH[len(density.space)]
+    if log_mass_beyond(density, radii[-1]) < math.inf:
+        return not log_mass_beyond(density, radii[reach]) <= cells.total.lo - depth
+    return reach < 3 or _spills(density, cells, radii[reach], depth)
 
 
 def _checked(density: LogDensity, boxes: Boxes) -> Cells:
     cells = density.on(boxes)
     if not cells.defined.all():
         points = boxes.centres[~cells.defined]
-        density.refuse_if_undefined(points[np.argsort(np.abs(points).sum(axis=1))])
+        refuse_if_undefined(density, points[np.argsort(np.abs(points).sum(axis=1))])
     return cells
 
 
@@ -223,66 +215,16 @@ def _to_cut(density: LogDensity, cells: Cells, patient: bool) -> Bools:
 
 def _counts(cells: Cells) -> Floats:
     """Cut across the axes along which the density moves most."""
-    swing, most = cells.swing, _PIECES[cells.swing.shape[1]]
-    top = np.where(cells.boxes.most_pieces >= 2, swing, 0.0).max(axis=1, keepdims=True)
-    share = np.where(np.isinf(top), np.where(np.isinf(swing), 1.0, 0.5 * (swing > 1)), swing / top)
+    variation, most = cells.variation, _PIECES[cells.variation.shape[1]]
+    top = np.where(cells.boxes.most_pieces >= 2, variation, 0.0).max(axis=1, keepdims=True)
+    share = np.where(np.isinf(top), np.where(np.isinf(variation), 1.0, 0.5 * (variation > 1)), variation / top)
     return np.asarray(np.ceil(np.nan_to_num(share, nan=1.0) * np.clip(np.ceil(top), 2, most)))
 
 
 def _spills(density: LogDensity, cells: Cells, radius: float, depth: float) -> bool:
     """Whether the outermost cells are seen to hold mass."""
     boxes, space = cells.boxes, density.space
-    far = np.abs(boxes.centres - Horizon(space).origin)[:, space.unbounded] > radius / 4
+    far = np.abs(boxes.centres - PolarChart(space).origin)[:, space.unbounded] > radius / 4
     outer = np.flatnonzero(far.any(axis=1))
     seen = density.at(boxes.centres[outer]) + boxes[outer].log_volumes.hi
     return bool((seen >= cells.total.lo - depth).any())
-
-
-def _far_masses(density: LogDensity, radii: Floats) -> Floats:
-    """For each radius, a bound on the log mass beyond it, from one on h r^(k + spare) with k unbounded axes."""
-    space, horizon = density.space, Horizon(density.space)
-    weight = (int(space.unbounded.sum()) + _SPARE) * call("log", var(RADIUS))
-    joint = add(*(term for term in terms_of(density.log) if len(term.variables) > 1))
-    priors = add(*(term for term in terms_of(density.log) if len(term.variables) <= 1))
-    # Half of each radius, since the cells' outer edges are rounded.
-    near = radii[:, None] / 2
-    directions, worst = horizon.directions(16), np.full(len(radii), -math.inf)
-    extent = Interval(np.where(directions.widths > 0, directions.widths, 1.0).prod(axis=1).sum() * 1.01)
-    for last in (False, False, True):
-        far = partial(enclose_far, radius=near, others=space.ranges(directions.lo, directions.hi))
-        found = far(horizon.chart(density.log) + weight).hi
-        if joint.variables and not (found < math.inf).all():
-            # A likelihood whose leading order may vanish would hide the priors.
-            found = np.fmin(found, (far(horizon.chart(joint)) + far(horizon.chart(priors) + weight)).hi)
-        found = np.where(far(horizon.chart(density.support)).hi == 0, -math.inf, found)
-        again = ~(found[-1] < math.inf) & (len(space) > 1) & (not last)
-        worst = np.maximum(worst, found[:, ~again].max(axis=1, initial=-math.inf))
-        if not again.any():
-            break
-        directions = directions[again].split(8)[0]
-    spare = Interval.of(_SPARE)
-    return np.asarray((worst - spare * Interval(near[:, 0]).log() + (extent / spare).log()).hi)
-
-
-def diverges(density: LogDensity, end: End, strips: Boxes) -> Bools:
-    """Return, for each strip, whether the integral along it towards an end is shown to be infinite.
-
-    It is if the density is at least c/r there, or c r at a finite end.
-    """
-    return np.asarray(end.enclose(density.log, end.beyond(strips), -1 if end.finite else 1).lo > -math.inf)
-
-
-def _refuse_if_infinite(found: MassPartition) -> None:
-    density = found.density
-    for end in ends_of(density.space):
-        if diverges(density, end, found.strips).any():
-            remedy = (
-                "end the range short of that, or make it grow more slowly"
-                if end.finite
-                else ("bound the range, or make it fall faster")
-            )
-            raise InputError(
-                f"{density.what} is not integrable: its mass grows without limit as {end}, so it is no "
-                f"distribution; {remedy} there",
-                density.written.formula.location,
-            )

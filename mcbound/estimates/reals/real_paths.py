@@ -1,66 +1,71 @@
-"""Theorem 5's constants in the report."""
+"""Estimates of the constants of Rosenthal's Theorem 5, on the whole space and on each grid."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mcbound.analysis.pipeline import PathResults
 from mcbound.errors import InputError
 from mcbound.estimates.reals.linear_paths import NAMES, LinearPaths, Worst
 from mcbound.job import Job
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.proposals import Steps, UniformSteps
-from mcbound.models.reals.real_chain import Gibbs, RealChain
-from mcbound.models.reals.space_ends import Horizon
-from mcbound.results import PathBound, TruncationRow
+from mcbound.models.reals.space_ends import PolarChart
+from mcbound.results import State, TruncationRow
 from mcbound.spec.model import Spec
-from mcbound.theorems.canonical_paths import implied_gap
 from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 
 _LOG_RANGE = 700.0
 
 
+class PathConstant(NamedTuple):
+    """An estimate of one constant, and the edge at which it is attained."""
+
+    value: float
+    bottleneck: tuple[State, State] | None = None
+
+
 def linear_paths(
-    spec: Spec, chain: RealChain, rows: list[TruncationRow], grids: list[RealGrid], pilot: RealGrid, job: Job
-) -> PathResults:
+    spec: Spec, chain: PartitionedChain, rows: list[TruncationRow], grids: list[RealGrid], pilot: RealGrid, job: Job
+) -> dict[str, PathConstant]:
     """Return the constants of linear paths on the whole space, and enter those on each grid in its row."""
-    if isinstance(chain.moves, Gibbs):
-        job.note("No path constants: Theorem 5 needs moves with a density, and a Gibbs step on two reals has none.")
-        return PathResults()
-    results, cells = PathResults("linear"), chain.survey.cells
-    support, origin = cells.boxes[~cells.empty].hull(), Horizon(chain.space).origin
-    extent = np.maximum(support.hi[0] - origin, origin - support.lo[0])
-    endless = (extent >= 0.99 * chain.survey.radius)[chain.space.unbounded].any()
-    support = Boxes(np.maximum(support.lo, chain.space.low.hi), np.minimum(support.hi, chain.space.high.lo))
+    support, endless = _support(chain)
     step = float(spec.paths.step) if spec.paths.name == "linear" else _natural_step(chain, support)
     if spec.paths.name == "auto" and step != 1 and isinstance(chain.moves, Steps) and not endless:
         job.note(f"Linear paths are measured in steps of {step:.4g}, to suit the proposal.")
-    windows = [Boxes.grid([axis[[0, -1]] for axis in grid.edges]) for grid in grids]
-    whole = LinearPaths(chain, pilot.boxes.hull() if endless else support, step)
-    if endless or chain.survey.singular:
+    whole, constants = LinearPaths(chain, pilot.boxes.hull() if endless else support, step), {}
+    if endless or chain.partition.singular:
         # The last step towards a far point carries a load in proportion to its distance, or to its density.
-        results.constants.update({name: PathBound(math.inf, 0.0, "estimated") for name in NAMES})
+        constants = dict.fromkeys(NAMES, PathConstant(math.inf))
         if spec.paths.name == "linear" and whole.reach < 1000:
             _check_edges(spec, whole, whole.on_grid([16] * len(chain.space)))
     elif job.affords(f"paths of up to {whole.reach:,} steps", 3e-3 * whole.reach * len(chain.space) ** 2):
-        found = whole.supremum()
+        found, digits = whole.supremum(), 5 - math.floor(math.log10(step))
         _check_edges(spec, whole, found)
         for name, worst in zip(NAMES, found, strict=True):
             if (constant := _constant(worst)) is None:
                 job.note(f"No value is given for {name}: it is past the floats.")
             else:
-                digits = 5 - math.floor(math.log10(step))
                 tail, head = (chain.space.show(end.round(digits) + 0.0) for end in (worst.tail, worst.head))
-                gap = implied_gap(name, constant, float(chain.pace) if chain.continuous_time else 1.0)
-                results.constants[name] = PathBound(constant, gap, "estimated", (tail, head))
-    for row, grid, window in zip(rows, grids, windows, strict=True):
-        paths = LinearPaths(chain, window, step)
+                constants[name] = PathConstant(constant, (tail, head))
+    for row, grid in zip(rows, grids, strict=True):
+        paths = LinearPaths(chain, Boxes.grid([axis[[0, -1]] for axis in grid.edges]), step)
         if paths.reach < 200 and paths.reach * chain.target.size < 50_000 and len(grid):
             row.eta, row.K, row.kappa = map(_constant, paths.on_grid(list(grid.shape)))
-    return results
+    return constants
 
 
-def _natural_step(chain: RealChain, support: Boxes) -> float:
+def _support(chain: PartitionedChain) -> tuple[Boxes, bool]:
+    """The least box around the cells that may hold mass, and whether they reach as far as any cell does."""
+    cells, space = chain.partition.cells, chain.space
+    hull, origin = cells.boxes[~cells.empty].hull(), PolarChart(space).origin
+    extent = np.maximum(hull.hi[0] - origin, origin - hull.lo[0])
+    endless = (extent >= 0.99 * chain.partition.radius)[space.unbounded].any()
+    return Boxes(space.clip(hull.lo), space.clip(hull.hi)), bool(endless)
+
+
+def _natural_step(chain: PartitionedChain, support: Boxes) -> float:
     """Steps run up to twice this, and each must be a likely move."""
     moves = chain.moves
     if not isinstance(moves, Steps):

@@ -3,27 +3,27 @@
 import math
 from dataclasses import dataclass, replace
 
-from mcbound.analysis.reals.spectrum import SpectrumEstimator
 from mcbound.estimates.estimate import Estimate
-from mcbound.estimates.reals.estimate import SETTLED, Figure, Unsettled
+from mcbound.estimates.reals.extrapolation import SETTLED, Figure, Unsettled
 from mcbound.estimates.reals.moments import Moments, is_constant, missed
+from mcbound.estimates.reals.real_spectrum import SpectrumEstimator
 from mcbound.estimates.reals.refinement import GROWING, Key, Refiner
 from mcbound.estimates.reals.remote import delay_from
 from mcbound.formula.expr import call
 from mcbound.job import Job
-from mcbound.models.reals.mass_partition import MassPartition
 from mcbound.results import Observable
 from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.mass_partition import MassPartition
 
 MEAN, VARIANCE, TIME = "mean", "variance", "autocorrelation time"
 _POWERS = {MEAN: 1, VARIANCE: 2}
 _MARGIN = 4
-"""A moment may be off by this many times the share of its survey that the grids miss."""
+"""A moment may be off by this many times the share of its partition that the grids miss."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Seen:
-    """What one ladder of grids shows of an observable."""
+    """What one sequence of grids shows of an observable."""
 
     figures: dict[str, Figure]
     grids: list[RealGrid]
@@ -68,7 +68,7 @@ def _followed(
 ) -> dict[str, Figure]:
     """The figures of an observable whose moments the usual grids do not vouch for."""
     sources = {MEAN: _first_moment(moments), VARIANCE: second}
-    surveys = {part: source for part, source in sources.items() if isinstance(source, MassPartition)}
+    partitions = {part: source for part, source in sources.items() if isinstance(source, MassPartition)}
 
     def moments_by(one: _Seen) -> dict[str, Figure]:
         return {
@@ -77,12 +77,12 @@ def _followed(
         }
 
     figures = moments_by(seen)
-    if any(isinstance(figures[part], Unsettled) for part in surveys):
-        seen = _look(estimator, name, list(surveys.values()))
+    if any(isinstance(figures[part], Unsettled) for part in partitions):
+        seen = _look(estimator, name, list(partitions.values()))
         again = moments_by(seen)
         figures = {part: again[part] if isinstance(again[part], Estimate) else old for part, old in figures.items()}
-    if (delayed := _delayed(estimator, moments)) and estimator.basins and VARIANCE in surveys:
-        seen = _look(estimator, name, [*surveys.values(), *estimator.basins])
+    if (delayed := _delayed(estimator, moments)) and estimator.basins and VARIANCE in partitions:
+        seen = _look(estimator, name, [*partitions.values(), *estimator.basins])
     return figures | _time(estimator, seen, figures[VARIANCE], delayed)
 
 
@@ -92,12 +92,12 @@ def _delayed(estimator: SpectrumEstimator, moments: Moments) -> bool:
     return not sum(delay * size * size for delay, size in sizes) < SETTLED[len(moments.chain.space)] / 10
 
 
-def _look(estimator: SpectrumEstimator, name: str, surveys: list[MassPartition]) -> _Seen:
+def _look(estimator: SpectrumEstimator, name: str, partitions: list[MassPartition]) -> _Seen:
     grids = estimator.grids
     alone = {name: grids.observed[name]}
     refiner = Refiner(grids.chain, alone, None, 0.0, grids.job)
-    # A low spike is left whole by a survey, and cut only to pin down the mass.
-    finer = [replace(survey, cells=survey.finer(400)) for survey in surveys]
+    # A low spike is left whole by a partition, and cut only to pin down the mass.
+    finer = [replace(partition, cells=partition.finer(400)) for partition in partitions]
     return _Seen.by(refiner, refiner.settle(grids.reaching(finer, alone)), name)
 
 
@@ -106,7 +106,7 @@ def _second_moment(moments: Moments) -> MassPartition | Figure:
 
 
 def _first_moment(moments: Moments) -> MassPartition | Figure:
-    """The survey of the mean's mass; or an infinite mean, if the part of the other sign is finite."""
+    """The partition of the mean's mass; or an infinite mean, if the part of the other sign is finite."""
     if not (signs := moments.infinite_signs(1)):
         return moments.weighted(1)
     if len(signs) == 1 and (sign := signs.pop()):

@@ -6,23 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.analysis.comparison import SpectrumEstimate
-from mcbound.analysis.reals.grids import Grids
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.reals.correlation import deep_slack, gibbs_spectrum, slow_mode
 from mcbound.estimates.reals.essential import Essential, essential_spectrum, extreme_leaving, has_flat_tail
-from mcbound.estimates.reals.estimate import SETTLED, Figure, Unsettled
+from mcbound.estimates.reals.extrapolation import SETTLED, Figure, Unsettled
+from mcbound.estimates.reals.grid_families import Grids
 from mcbound.estimates.reals.modes import level_points
 from mcbound.estimates.reals.refinement import GAP, MARGIN, SLACK, SLEM, Key, Refiner
 from mcbound.estimates.reals.remote import RESOLUTION, SlowPlace, basin, slow_places
 from mcbound.estimates.reals.weight_extremes import independence_gap, most_leaving
 from mcbound.estimates.spectrum import Spectrum
-from mcbound.models.reals.importance_weight import Weight
-from mcbound.models.reals.mass_partition import MassPartition
 from mcbound.models.reals.proposals import Steps
-from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain
+from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
 from mcbound.truncations.reals.grid import RealGrid
+from mcbound.truncations.reals.mass_partition import MassPartition
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal
+from mcbound.truncations.reals.weight_partition import WeightPartition
 
 _NEVER = 1e-9
 """A rate of escape below this is not told from 0."""
@@ -36,19 +36,20 @@ class SpectrumEstimator:
     places: list[SlowPlace] = field(default_factory=list)
 
     @property
-    def chain(self) -> RealChain:
+    def chain(self) -> PartitionedChain:
+        """The chain whose spectrum is estimated."""
         return self.grids.chain
 
     @cached_property
-    def weight(self) -> Weight:
-        """Of an independence sampler."""
-        assert isinstance(self.chain.moves, Independent)
-        return Weight(self.chain.survey, self.chain.moves.survey)
+    def weight(self) -> WeightPartition:
+        """An independence sampler's importance weight."""
+        assert isinstance(self.chain.moves, PartitionedProposal)
+        return WeightPartition(self.chain.partition, self.chain.moves.partition)
 
     @cached_property
     def hardest(self) -> tuple[Estimate, Floats]:
         """A walk's least chance of leaving a point, and the point."""
-        steps, mode = self.chain.moves, self.chain.survey.mode
+        steps, mode = self.chain.moves, self.chain.partition.mode
         assert isinstance(steps, Steps)
         if not len(self.grids.pilot):
             return Estimate(math.inf), mode
@@ -56,9 +57,9 @@ class SpectrumEstimator:
 
     @cached_property
     def essential(self) -> Essential:
-        """Without `lazy`."""
+        """What is seen of the essential spectrum, without `lazy`."""
         moves = self.chain.moves
-        if isinstance(moves, Independent):
+        if isinstance(moves, PartitionedProposal):
             return Essential(independence_gap(self.weight))
         if isinstance(moves, Gibbs) or not len(self.grids.pilot):
             return Essential(Estimate(math.inf))
@@ -68,7 +69,7 @@ class SpectrumEstimator:
     def holding(self) -> float:
         """The least chance that a step does not move, to the digits that its quadrature has."""
         chain, moves = self.chain, self.chain.moves
-        if isinstance(moves, Independent):
+        if isinstance(moves, PartitionedProposal):
             leaving = most_leaving(self.weight, self.grids.edges)
         elif isinstance(moves, Gibbs) or has_flat_tail(chain, moves):
             leaving = Estimate(1.0)
@@ -77,20 +78,20 @@ class SpectrumEstimator:
             valleys = level_points(chain, np.zeros(len(chain.space))).centres[:16]
             leaving = extreme_leaving(self.grids.pilot, moves, self.grids.edges, 1, valleys)[0]
         digits = min(6, max(2, -math.ceil(math.log10(leaving.error + 1e-300))))
-        return round(1 - float(chain.pace) * round(leaving.value, digits), 9)
+        return round(1 - float(chain.proposal_rate) * round(leaving.value, digits), 9)
 
     def refiner(self, spectral: bool, observe: bool) -> Refiner:
         """Return a refiner for the chain. It finds the gap if `spectral`, and the observables if `observe`."""
-        ceiling = self.essential.edge.value * float(self.chain.pace) if spectral else None
+        ceiling = self.essential.edge.value * float(self.chain.proposal_rate) if spectral else None
         holding = self.holding if spectral and not self.chain.continuous_time else 0.0
         return Refiner(self.chain, self.grids.observed if observe else {}, ceiling, holding, self.grids.job)
 
     def spectrum(self, refiner: Refiner, found: dict[Key, Figure]) -> dict[Key, Figure]:
         """Return the gap and its relatives on the whole space, from what a refiner found on the target's mass."""
-        moves, edge = self.chain.moves, self.essential.edge.times(float(self.chain.pace))
+        moves, edge = self.chain.moves, self.essential.edge.times(float(self.chain.proposal_rate))
         if isinstance(moves, Gibbs):
             return self._gibbs(found[SLACK])
-        if isinstance(moves, Independent) or edge.value == 0:
+        if isinstance(moves, PartitionedProposal) or edge.value == 0:
             return {GAP: self._held_to_the_edge(edge)}
         if self.grids.pilot.parted:
             return {GAP: Estimate(0.0, 1e-300)}
@@ -99,14 +100,14 @@ class SpectrumEstimator:
         return self._with_slow_places() if self.places else self._checked(found)
 
     def on(self, grids: list[RealGrid]) -> dict[Key, Figure]:
-        """Return a walk's gap and 1 - beta from another ladder."""
+        """Return a walk's gap and 1 - beta from other grids."""
         return self._checked(self.refiner(True, False).settle(grids))
 
     def find_slow_places(self, gap: float) -> None:
         """Look beyond the bulk for places that are left at a lower rate than `gap`."""
         chain, moves = self.chain, self.chain.moves
         if isinstance(moves, Steps):
-            self.places = slow_places(chain, moves, gap / float(chain.pace))
+            self.places = slow_places(chain, moves, gap / float(chain.proposal_rate))
         elif isinstance(moves, Gibbs):
             self.places = list(filter(None, [slow_mode(chain, self._table_edges, gap or RESOLUTION[2])]))
 
@@ -128,11 +129,11 @@ class SpectrumEstimator:
 
     @property
     def _table_edges(self) -> list[Floats]:
-        return [ruler.edges(int(min(max(ruler.length, 32), 100))) for ruler in self.grids.rulers]
+        return [mesh.edges(int(min(max(mesh.length, 32), 100))) for mesh in self.grids.meshes]
 
     def _with_slow_places(self) -> dict[Key, Figure]:
         """From grids that reach the slow places; failing that, 0 if the chain all but never escapes from one."""
-        rate, size = self.places[0].rate * float(self.chain.pace), len(self.chain.space)
+        rate, size = self.places[0].rate * float(self.chain.proposal_rate), len(self.chain.space)
         found = self.on(self.grids.reaching(self.basins, {})) if self.basins else {}
         if not (isinstance(gap := found.get(GAP), Estimate) and gap.value < 1.1 * rate + RESOLUTION[size]):
             found = {GAP: Estimate(0.0, rate + RESOLUTION[size]) if rate < _NEVER else self.out_of_reach}
@@ -157,16 +158,16 @@ class SpectrumEstimator:
 
     def _held_to_the_edge(self, gap: Estimate) -> Figure:
         """The gap, with the error of the essential spectrum's edge as far as that may lie below it."""
-        pace, share = float(self.chain.pace), 3 * SETTLED[len(self.chain.space)]
-        edge = self.essential.edge.times(pace)
+        rate, share = float(self.chain.proposal_rate), 3 * SETTLED[len(self.chain.space)]
+        edge = self.essential.edge.times(rate)
         doubt = max(min(gap.value, edge.value) - (edge.value - edge.error), 0.0)
-        if doubt > share * gap.value or gap.value - gap.error > pace * self.essential.most:
+        if doubt > share * gap.value or gap.value - gap.error > rate * self.essential.most:
             return Unsettled("it is set by a limit at an end of the space, which is approached too slowly")
         return Estimate(min(gap.value, edge.value), max(gap.error, doubt))
 
 
-def as_spectrum(grids: Grids, found: dict[Key, Figure]) -> SpectrumEstimate | None:
-    """Return the estimated spectrum, or None with a note on why it is left out."""
+def as_spectrum(grids: Grids, found: dict[Key, Figure]) -> tuple[Spectrum, float, float] | None:
+    """Return the spectrum with the errors of the gap and of 1 - beta, or None with a note on why it is left out."""
     job, timed = grids.job, grids.chain.continuous_time
     for key, figure in found.items():
         if isinstance(figure, Unsettled):
@@ -181,7 +182,7 @@ def as_spectrum(grids: Grids, found: dict[Key, Figure]) -> SpectrumEstimate | No
     beta, slem = (None if m is None else 1 - m for m in margins)
     told = gap.value > 0 or gap.error == 0
     spectrum = Spectrum(gap.value, beta, rates[0], slem, rates[1] if told else None)
-    return SpectrumEstimate(spectrum, gap.error, margin.error if isinstance(margin, Estimate) else 0.0)
+    return spectrum, gap.error, margin.error if isinstance(margin, Estimate) else 0.0
 
 
 def margin_of(found: dict[Key, Figure], continuous_time: bool) -> Figure:
