@@ -17,6 +17,7 @@ from mcbound.estimates.path_estimates import log_lengths
 from mcbound.estimates.spectrum import Spectrum, independence_spectrum, spectrum
 from mcbound.hypotheses.assemble import whole_chain
 from mcbound.hypotheses.irreducible import period
+from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain, Law, WholeChain
 from mcbound.models.starting_law import point_law, start_row, weighted_law
@@ -46,7 +47,7 @@ class FiniteAnalysis(ChainAnalysis):
 
     def __init__(self, spec: Spec, transitions: Transitions, job: Job) -> None:
         self.spec, self.job = spec, job
-        self.chain, self.transitions = whole_chain(spec, transitions.whole(), job)
+        self.chain, self.transitions = whole_chain(spec, transitions.whole(), stationary_witness, job)
         _check_digits(self.transitions, self.chain, job)
         self._start, self._law = _start(spec, self.chain)
         self._constants = PathConstants()

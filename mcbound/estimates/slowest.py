@@ -18,6 +18,7 @@ from scipy.sparse import csr_array, diags_array
 from mcbound.estimates.inverse import Inverse, inverse_by_elimination
 from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
+from mcbound.models.elimination_order import network_ordering
 from mcbound.models.reversal import Network, eliminate
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.budget import allowance, fits, step_seconds
@@ -77,7 +78,7 @@ def _dominant(network: Network, inverse: Inverse, steps: float) -> tuple[float, 
 
 
 def _quick(network: Network, job: Job) -> bool:
-    cost = network.ordering.cost(GTH, job, QUICK)
+    cost = network_ordering(network).cost(GTH, job, QUICK)
     return cost[0] <= QUICK and fits(job, *cost)
 
 
@@ -140,10 +141,11 @@ def _on_a_line(network: Network, job: Job, what: str) -> Mode | None:
 
 
 def _by_elimination(network: Network, job: Job, what: str) -> Mode | None:
-    if not job.affords(f"{what}, which iteration alone did not resolve", *network.ordering.cost(GTH, job)):
+    ordering = network_ordering(network)
+    if not job.affords(f"{what}, which iteration alone did not resolve", *ordering.cost(GTH, job)):
         return None
-    elimination = eliminate(network.edges, network.ordering.order)
-    steps = min(allowance(job) / network.ordering.solve_seconds, 20 * elimination.size)
+    elimination = eliminate(network.edges, ordering.order)
+    steps = min(allowance(job) / ordering.solve_seconds, 20 * elimination.size)
     found = _dominant(network, inverse_by_elimination(elimination, network.log_pi), steps)
     if found is None:
         job.note(f"No value is given for {what}: the iteration did not settle. A larger --effort may do it.")
@@ -199,7 +201,7 @@ def _relax(network: Network, elimination: Elimination, log_gap: float, vector: F
     """Fill in the faint states by inverse iteration on f itself, which errs there only in proportion to f."""
     function: Floats | None = np.where(faint_states(vector, network.root), 0.0, vector / network.root)
     gap = Wide.exp(np.array([log_gap]))
-    for _ in range(int(min(100, allowance(job) / network.ordering.solve_seconds / 4))):
+    for _ in range(int(min(100, allowance(job) / network_ordering(network).solve_seconds / 4))):
         if function is None:
             break
         previous = function

@@ -10,6 +10,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
@@ -24,7 +25,7 @@ from mcbound.models.state_values import Evaluator, refusal
 from mcbound.models.transitions import Transitions, summing_error
 from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
 from mcbound.numerics.logspace import log_sum, log_sum_by, magnitude
-from mcbound.numerics.sparse import Sparse
+from mcbound.numerics.sparse import Sparse, is_permutation
 from mcbound.spec import model
 from mcbound.spec.model import Spec
 
@@ -91,11 +92,27 @@ def _exactly_stationary(transitions: Transitions, weights: Sequence[Expr]) -> bo
     return len(distinct) <= _MOST_IDENTITIES and all(cancel(add(*terms)) is ZERO for terms in distinct)
 
 
-def law_by_elimination(edges: Edges, order: Ints) -> tuple[Floats, float]:
-    """The normalised log pi, from eliminating the states in this order, and a bound on the error of each log."""
-    elimination = eliminate(edges, order)
-    law = elimination.stationary()
-    return _normalise(law.logs(float(law.exponent.max())), elimination.error)
+class Guess(NamedTuple):
+    """A guess at log pi, up to a constant, and the z that bounds its error."""
+
+    log_pi: Floats
+    z: Floats
+
+
+Witness: TypeAlias = Ints | Guess
+"""An order of elimination, or a guess."""
+
+
+def verify(edges: Edges, witness: Witness) -> tuple[Floats, float]:
+    """The normalised log pi of an irreducible chain, and a bound on the error of each log: inf if none is proved."""
+    if isinstance(witness, Guess):
+        if witness.log_pi.shape == witness.z.shape == (edges.size,):
+            return BalanceEquations(edges, witness.log_pi).law(witness.z)
+    elif is_permutation(witness, edges.size):
+        elimination = eliminate(edges, witness)
+        law = elimination.stationary()
+        return _normalise(law.logs(float(law.exponent.max())), elimination.error)
+    return _normalise(np.zeros(edges.size), math.inf)
 
 
 class BalanceEquations:

@@ -8,11 +8,11 @@ import math
 import numpy as np
 
 from mcbound.errors import LimitError
-from mcbound.hypotheses.stationary import BalanceEquations, law_by_elimination
+from mcbound.hypotheses.stationary import BalanceEquations, Guess, Witness
 from mcbound.job import Job
+from mcbound.models.elimination_order import ordering_of
 from mcbound.models.finite_chain import Edges
-from mcbound.models.reversal import ordering_of
-from mcbound.numerics.arrays import EPS, Floats
+from mcbound.numerics.arrays import EPS
 from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.krylov import Krylov
 from mcbound.numerics.logspace import log_sum_by, magnitude
@@ -22,11 +22,8 @@ _GOOD, _USABLE = 1e-7, 1e-4
 _ROUNDS = 40
 
 
-def stationary_law(edges: Edges, job: Job, advice: str = "") -> tuple[Floats, float]:
-    """The normalised log pi of an irreducible chain, and a bound on the absolute error of each log.
-
-    `advice` leads the remedies if the law is out of reach.
-    """
+def stationary_witness(edges: Edges, job: Job, advice: str = "") -> Witness:
+    """A witness for an irreducible chain's pi. `advice` leads the remedies if none is within reach."""
     ordering = ordering_of(edges)
     cost = ordering.cost(GTH, job, QUICK)
     job.stage("the stationary law")
@@ -34,12 +31,12 @@ def stationary_law(edges: Edges, job: Job, advice: str = "") -> tuple[Floats, fl
     if cost[0] > QUICK or not fits(job, *cost):
         iterated = _iterate(edges, min(cost[0], allowance(job)))
         if iterated is not None and iterated[1] <= _GOOD:
-            return iterated
+            return iterated[0]
         cost = ordering.cost(GTH, job)
     if fits(job, *cost):
-        return law_by_elimination(edges, ordering.order)
+        return ordering.order
     if iterated is not None and iterated[1] <= _USABLE:
-        return iterated
+        return iterated[0]
     raise LimitError(
         f"the stationary law of these {edges.size:,} states is out of reach: iteration did not settle, and "
         f"elimination would take about {cost[0]:.2g} s and {cost[1]:.2g} GB; {advice}"
@@ -48,8 +45,8 @@ def stationary_law(edges: Edges, job: Job, advice: str = "") -> tuple[Floats, fl
 
 
 @np.errstate(all="ignore")
-def _iterate(edges: Edges, seconds: float) -> tuple[Floats, float] | None:
-    """Solve for pi over the guess, rescale the guess by it, and repeat: each round reaches further down the tails."""
+def _iterate(edges: Edges, seconds: float) -> tuple[Guess, float] | None:
+    """A guess and its error. Each round solves for pi over the guess and rescales it, which reaches further out."""
     size, tails, heads = edges.size, edges.tails, edges.heads
     krylov = Krylov(size, len(heads), seconds)
     guess, settled = np.zeros(size), False
@@ -61,7 +58,8 @@ def _iterate(edges: Edges, seconds: float) -> tuple[Floats, float] | None:
         balance = BalanceEquations(edges, guess)
         if np.all(np.abs(balance.excess) <= 2 * balance.rounding + 2 * EPS * magnitude(guess)):
             wanted = balance.residual + balance.residual.mean()
-            return balance.law(1.1 * krylov.solve(balance.matrix, wanted, 0.03 / math.sqrt(size)))
+            z = 1.1 * krylov.solve(balance.matrix, wanted, 0.03 / math.sqrt(size))
+            return Guess(guess, z), balance.law(z)[1]
         change = krylov.solve(balance.matrix, balance.excess, 1e-8)
         if not (np.all(np.isfinite(change)) and krylov.steps > 0):
             return None

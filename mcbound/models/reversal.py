@@ -13,7 +13,6 @@ from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
 from mcbound.numerics.gth import Elimination
 from mcbound.numerics.inertia import SymmetricMatrix
 from mcbound.numerics.logspace import log_add, magnitude
-from mcbound.numerics.ordering import Ordering
 from mcbound.numerics.sparse import Sparse
 
 LOST = 1e-290
@@ -71,17 +70,6 @@ class Network:
     def symmetric(self) -> SymmetricMatrix:
         """`matrix` with its error, ready for proofs by inertia."""
         return SymmetricMatrix(self.matrix, self.radius())
-
-    @cached_property
-    def ordering(self) -> Ordering:
-        """An order of elimination with the heaviest state last, where solutions are held at 0."""
-        return ordering_of(self.edges, int(np.argmax(self.log_pi)))
-
-
-def ordering_of(edges: Edges, last: int | None = None) -> Ordering:
-    """A good order in which to eliminate the states, and its cost. The state `last`, if given, goes last."""
-    pattern = edges.matrix(np.ones(len(edges.heads), dtype=bool))
-    return Ordering(pattern if edges.reverse is not None else csr_array(pattern + pattern.T), last)
 
 
 def eliminate(edges: Edges, order: Ints) -> Elimination:

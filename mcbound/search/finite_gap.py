@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mcbound.job import Job
+from mcbound.models.elimination_order import network_ordering
 from mcbound.models.finite_chain import WholeChain
 from mcbound.models.reversal import Network, product_cost
 from mcbound.numerics.arrays import Floats
@@ -84,7 +85,7 @@ def gap_witness(network: Network, hint: float | None, job: Job, has_upper: bool 
 
 def green_witness(network: Network, job: Job) -> green.Witness | None:
     """A witness for a network's gap by elimination, if the job affords one."""
-    ordering = network.ordering
+    ordering = network_ordering(network)
     if not job.affords("the proof of a gap that is tiny beside the rates", *ordering.cost(GTH, job)):
         return None
     most_terms = int(min(_MOST_TERMS, 3e7 / ordering.size, allowance(job) / ordering.solve_seconds / 4)) + 1

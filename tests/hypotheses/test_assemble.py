@@ -11,6 +11,7 @@ from references import audit, brute, inventor
 
 from mcbound.errors import InputError, LimitError, McboundError
 from mcbound.hypotheses.assemble import assemble, whole_chain
+from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 from mcbound.models.finite_chain import WholeChain
 from mcbound.models.kinds import gibbs_kernel as gibbs
@@ -23,7 +24,7 @@ LONG = int(os.environ.get("MCBOUND_LONG", 1))
 
 def build(spec):
     loaded = load_spec("-", text=spec if isinstance(spec, str) else brute.text_of(spec))
-    return whole_chain(loaded, tabulate(loaded, None, Job()).whole(), Job())[0]
+    return whole_chain(loaded, tabulate(loaded, None, Job()).whole(), stationary_witness, Job())[0]
 
 
 def invented(kind, count):
@@ -146,7 +147,7 @@ def test_refusals(spec, error, message):
 def test_a_truncation_cannot_pass_for_a_whole_chain(chain):
     spec = load_spec("-", text=f"chain: {chain}")
     transitions = tabulate(spec, [(0, 5)], Job())
-    truncation = assemble(spec, transitions, Job())
+    truncation = assemble(spec, transitions, stationary_witness, Job())
     assert not isinstance(truncation, WholeChain) and not hasattr(truncation, "facts")
     assert truncation.holding + truncation.edges.leaving == pytest.approx(1)
     with pytest.raises(McboundError, match="truncation was taken for a whole chain"):

@@ -7,12 +7,12 @@ import pytest
 from references.makers import (
     edges_of,
     lattice_edges,
+    stationary_law,
     torus_edges,
 )
 from scipy.special import gammaln, logsumexp
 
 from mcbound.errors import LimitError
-from mcbound.hypotheses.stationary_search import stationary_law
 from mcbound.job import Job
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,7 +10,8 @@ import pytest
 from scipy.sparse import csr_array, diags_array, kronsum
 from scipy.special import logsumexp
 
-from mcbound.hypotheses.stationary_search import stationary_law
+from mcbound.hypotheses import stationary
+from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, States, WholeChain
 from mcbound.results import Fact
@@ -24,6 +25,10 @@ def edges_of(size, tails, heads, logs):
     places = csr_array((np.arange(1, len(logs) + 1), (tails.astype("i4"), heads.astype("i4"))), (size, size))
     places.sort_indices()
     return Edges(places.indptr, places.indices, logs[places.data - 1], 5e-16 * (1 + np.abs(logs).max()))
+
+
+def stationary_law(edges, job):
+    return stationary.verify(edges, stationary_witness(edges, job))
 
 
 def chain_of(edges, log_pi=None, reversible=False, continuous=False, holding=None, period=1):

@@ -12,6 +12,7 @@ from mcbound.hypotheses.countable.reversible_box import Truncation, reversible_b
 from mcbound.hypotheses.irreducible import classes
 from mcbound.hypotheses.restrict import reducible
 from mcbound.hypotheses.stationary import verify_stationary
+from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 from mcbound.models.countable.axis_weights import product_outside
 from mcbound.models.countable.countable_chain import CountableChain
@@ -54,7 +55,9 @@ def _on_main_class(
     transitions = transitions if keep is None else transitions.restricted(keep)
     if len(transitions.states) < 2:
         raise LimitError("a truncation holds no two states that communicate; give a larger one", chain.spec.location)
-    return Truncation(ranges, transitions, assemble(chain.spec, transitions, job, facts.reversible), keep is None)
+    return Truncation(
+        ranges, transitions, assemble(chain.spec, transitions, stationary_witness, job, facts.reversible), keep is None
+    )
 
 
 def _interior(chain: CountableChain, transitions: Transitions, ranges: Ranges, depth: float | list[float]) -> Bools:

@@ -21,9 +21,8 @@ from mcbound.theorems.finite.networks import Networks
 
 STATEMENT = (
     "A reversible chain has 1 - beta = min(gap, 2 - h), where h is the top eigenvalue of H = I - P (by the spectral "
-    "theorem). 2 - h is at least twice the least P(x, x), and is the lowest eigenvalue of 2I - H, which inertia "
-    "encloses as it does the gap. "
-) + inertia_gap.STATEMENT
+    "theorem). 2 - h is at least twice the least P(x, x), and is the lowest eigenvalue of 2I - H. "
+) + inertia_gap.SYLVESTER
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from mcbound.numerics.interval import Interval
 from mcbound.results import Bound
 from mcbound.theorems.finite.networks import NetworkGap, Networks, gap_from_log
 
-STATEMENT = (
-    "Let H be the Dirichlet form as a symmetric matrix; the gap is its second eigenvalue. If H - sI is within delta "
-    "of L D L', with L invertible, and D has k negative eigenvalues, then H has at most k eigenvalues below "
-    "s - delta and at least k below s + delta (Sylvester and Weyl; see Horn and Johnson, 1985). delta includes all "
-    "rounding, and each end moves out by the error in H."
+SYLVESTER = (
+    "If a symmetric matrix less sI is within delta of L D L', with L invertible, and D has k negative eigenvalues, "
+    "then the matrix has at most k eigenvalues below s - delta and at least k below s + delta (Sylvester and Weyl; "
+    "see Horn and Johnson, 1985). delta includes all rounding, and each end moves out by the error in the matrix."
 )
+STATEMENT = f"Let H be the Dirichlet form as a symmetric matrix; the gap is its second eigenvalue. {SYLVESTER}"
 
 
 @dataclass(frozen=True)
