@@ -118,11 +118,3 @@ def find_shifts(
         if all(found.values()):
             break
     return tuple(filter(None, found.values()))
-
-
-def enclose_eigenvalue(
-    matrix: Any, index: int, estimate: float | None, radius: float, job: Budget, sides: tuple[bool, bool] = (True, True)
-) -> tuple[float, float]:
-    """Bounds on the index-th lowest eigenvalue of every symmetric matrix within `radius`: search, then check."""
-    symmetric = SymmetricMatrix(matrix, radius)
-    return symmetric.enclose(index, *find_shifts(symmetric, index, estimate, job, sides))
