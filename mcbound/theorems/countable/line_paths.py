@@ -46,7 +46,11 @@ def verify(chain: CountableChain, facts: Facts, paths: str, name: str, witness: 
     if not (applies and (rates := chain.factors[0]).has_window(witness.window)):
         return rejected(name, f"{paths} paths, {name}", STATEMENT)
     inside, beyond, z = largest_terms(rates, witness.window, name, lengths)
-    numbers = (("window", rates.describe(witness.window)), ("terms in it", inside), ("terms beyond it", beyond))
+    numbers = (
+        ("window", rates.describe(witness.window)),
+        ("terms in it, at most", inside),
+        ("terms beyond it, at most", beyond),
+    )
     edge = (z, z + 1) if inside > beyond * 1.0003 else None  # Otherwise the supremum may be a limit along a tail.
     return constant_bound(facts, paths, name, STATEMENT, max(inside, beyond), numbers, edge)
 
