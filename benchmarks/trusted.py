@@ -9,10 +9,11 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+FINITE = ["hypotheses/assemble.py", "models/tabulate.py"]
 COUNTABLE = ["hypotheses/countable/facts.py"]
 LATTICE = ["drift", "killed_chain", "heavy_tail", "foster", "mass_outside"]
 FAMILIES = {
-    "finite": ["theorems/finite/*.py", "theorems/canonical_paths.py", "hypotheses/assemble.py", "models/tabulate.py"],
+    "finite": ["theorems/finite/*.py", "theorems/canonical_paths.py", "paths/*.py", *FINITE],
     "birth-death": ["theorems/countable/birth_death*.py", *COUNTABLE],
     "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), "hypotheses/countable/lattice_facts.py"],
     "reals": ["theorems/reals/*.py"],
