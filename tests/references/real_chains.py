@@ -50,3 +50,16 @@ def refined_gap(density, sd, low, high, cells=300):
         return np.linalg.eigvalsh((np.diag(flow.sum(axis=1)) - flow) / np.sqrt(np.outer(h, h)))[1]
 
     return (4 * gap(2 * cells) - gap(cells)) / 3
+
+
+T = np.array([-1.3, -0.7, -0.2, 0.1, 0.4, 0.8, 1.1, 1.5, 1.9, 2.4])
+Y = np.array([0, 1, 0, 0, 1, 1, 0, 1, 1, 1])
+DATA = {"t": T.tolist(), "y": Y.tolist()}
+
+TARGETS = {
+    "sum(y[k]*t[k]*x - log(1 + exp(t[k]*x)) for k in range(10)) - x^2/8": lambda x: (
+        sum(y * t * x - np.logaddexp(0, t * x) for t, y in zip(T, Y, strict=True)) - x**2 / 8
+    ),
+    "-sum((v - x)^2/3 for v in t) - abs(x)": lambda x: -sum((v - x) ** 2 / 3 for v in T) - abs(x),
+    "-x^2/2 + sin(3*x) + (x > 0.3)": lambda x: -(x**2) / 2 + np.sin(3 * x) + (x > 0.3),
+}

@@ -55,8 +55,8 @@ class Cells:
         """The log of the mass of them all."""
         if not len(self):
             return Interval(-math.inf)
-        ends = (Interval(np.maximum(end, NOTHING)).log_sum_exp() for end in (self.mass.lo, self.mass.hi))
-        return Interval(next(ends).lo if self.mass.lo.max() > NOTHING else -math.inf, next(ends).hi)
+        least, most = (Interval(np.maximum(end, NOTHING)).log_sum_exp() for end in (self.mass.lo, self.mass.hi))
+        return Interval(least.lo if self.mass.lo.max() > NOTHING else -math.inf, most.hi)
 
 
 def _join(a: Any, b: Any) -> Any:

@@ -44,7 +44,7 @@ def cell_bounds(
     if size == 1 and 1.02 * goal < ceiling < 3 * goal:
         region = _wide_enough(region, goal, job)
     trials = []
-    for trial in _trials(region, min(goal, region.theta) if region.theta > 0 else goal, job):
+    for trial in finer_trials(region, min(goal, region.theta) if region.theta > 0 else goal, job):
         trials.append(trial)
         ceiling = min(ceiling, *(bound.upper / float(chain.proposal_rate) for bound in trial.upper_bounds))
         if len(trials) > 1 and _good_enough(trial, estimate, ceiling, len(trials)):
@@ -76,15 +76,15 @@ def _good_enough(trial: CellTrial, gap: float, ceiling: float, tries: int) -> bo
 def _wide_enough(region: Region, goal: float, job: Job) -> Region:
     """In an exponential tail the slow function fades slowly, and cutting it off would spoil the upper bound."""
     for _ in range(2):
-        pilot = next(islice(_trials(region, goal, job), 1, None), None) if region.rest.any() else None
+        pilot = next(islice(finer_trials(region, goal, job), 1, None), None) if region.rest.any() else None
         if pilot is None or pilot.cost_of_the_edge < 0.01 * goal:
             break
         region = region.widened()
     return region
 
 
-def _trials(region: Region, goal: float, job: Job) -> Iterator[CellTrial]:
-    """Ever finer partitions, each with its cells where the last one lost most."""
+def finer_trials(region: Region, goal: float, job: Job) -> Iterator[CellTrial]:
+    """Yield ever finer partitions, each with its cells where the last one lost most."""
     base, chain = region.inside, region.chain
     # Where an edge of the support crosses a cell, there is no variation to tell of it.
     variation = np.where(np.isfinite(base.variation), np.minimum(base.variation, 60), 2.0)

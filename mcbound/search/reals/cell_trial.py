@@ -1,14 +1,13 @@
 """One partition of the window, tried in floats: its slow modes, what it can prove, and where its cells are too wide."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh, lu_factor, lu_solve
+from scipy.linalg import eigh
 from scipy.sparse import eye_array
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
@@ -121,26 +120,17 @@ class CellTrial:
 
 
 def lowest_modes(matrix: Any, scale: float) -> tuple[Floats, Floats]:
-    """Return a few of the lowest eigenpairs, roughly, from a block Krylov space of the inverse."""
+    """Return a few of the lowest eigenpairs, roughly, in rising order. `scale` is about the second eigenvalue."""
     size, dense = matrix.shape[0], isinstance(matrix, np.ndarray)
     if size <= 400:
         return eigh(matrix if dense else matrix.toarray(), subset_by_index=(0, min(_MODES, size) - 1))
-    solve: Callable[[Floats], Floats]
-    # Long steps crowd the spectrum just above the gap, and only a shift close by tells those apart.
-    shift = 0.9 * scale if dense and scale >= 1e-6 else -max(scale, 1e-12)
-    if dense:
-        shifted = matrix.copy()
-        shifted[np.diag_indices(size)] -= shift
-        solve = partial(lu_solve, lu_factor(shifted.T, True, False), check_finite=False)
-    else:
-        solve = splu((matrix - shift * eye_array(size)).tocsc(), "NATURAL", 0.0).solve
-    basis = block = np.linalg.qr(np.random.default_rng(0).standard_normal((size, _MODES)))[0]
-    for _ in range(14):
-        block = solve(block)
-        for _ in range(2):
-            block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
-        basis = np.hstack([basis, block])
-    # Where the space closes early, the later blocks are noise and not orthogonal to the rest.
-    basis = np.linalg.qr(basis)[0]
-    values, vectors = eigh(basis.T @ (matrix @ basis), subset_by_index=(0, _MODES - 1))
-    return values, basis @ vectors
+    # Long steps crowd the spectrum just above the gap, and only a shift close to 0 tells those apart.
+    shift, inverse = -max(scale / 10 if dense else scale, 1e-12), None
+    if not dense:
+        # A band needs no reordering and no pivots, which would triple the cost.
+        factors = splu((matrix - shift * eye_array(size)).tocsc(), "NATURAL", 0.0)
+        inverse = LinearOperator(matrix.shape, factors.solve, dtype=float)
+    start = np.random.default_rng(0).standard_normal(size)
+    values, vectors = eigsh(matrix, _MODES, sigma=shift, v0=start, tol=1e-3, OPinv=inverse)
+    order = np.argsort(values)
+    return values[order], vectors[:, order]

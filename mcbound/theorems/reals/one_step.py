@@ -70,9 +70,9 @@ class Step:
 
     @property
     def leaving(self) -> Interval:
-        """The chance of leaving, from every point of a single box."""
+        """The chance of leaving, from every point of a single box. 1e-300 covers underflow."""
         least, most = (self.accepted.lo * self.chances.lo).sum(), (self.accepted.hi * self.chances.hi).sum()
-        return Interval(least, most + self.rest + 1e-300).clip(0.0, 1.0)
+        return Interval(least - 1e-300, most + self.rest + 1e-300).clip(0.0, 1.0)
 
 
 @np.errstate(all="ignore")

@@ -100,3 +100,7 @@ def test_a_box_in_the_plane():
     assert 0.159 < flat.gap.lower <= 0.16 <= flat.gap.upper < 0.1601
     found = report("spectrum,proof", {"u": [-2, 2], "v": [-2, 2]}, log_target="-(u^2 - u*v + v^2)/2")
     assert found.gap.truth / 2 < found.gap.lower < found.gap.truth < found.gap.upper
+
+
+def test_vanishing_steps_get_no_lower_bound():
+    assert report("proof", proposal={"uniform": "10^-300"}).gap.lower == 0

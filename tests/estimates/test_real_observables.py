@@ -45,3 +45,15 @@ def test_infinite_moments(reals, target, f, mean):
 def test_a_pole_has_no_mean_though_the_grid_is_symmetric():
     found = report("observe", observe={"f": "1/x"})
     assert found.observe["f"].mean is None and any("mean of f is left out" in note for note in found.notes)
+
+
+def test_grids_have_edges_at_the_steps_of_a_floor():
+    found = report("observe", log_target="-floor(abs(x))", observe={"x": "x", "whole": "floor(abs(x))"})
+    assert found.observe["x"].mean == approx(0, abs=1e-4)
+    assert found.observe["whole"].mean == approx(1 / (math.e - 1), rel=1e-3)
+
+
+def test_a_narrow_event_is_not_given_chance_zero():
+    found = report("observe", observe={"narrow": "(x - 0.3)^2 < 10^-10", "sure": "1"})
+    assert found.observe["narrow"].mean == approx(2e-5 * math.exp(-0.045) / math.sqrt(2 * math.pi), rel=1e-4)
+    assert (found.observe["sure"].mean, found.observe["sure"].variance) == (1, 0)

@@ -1,7 +1,7 @@
 import pytest
 from references.real_chains import HALF, LINE, PLANE, report
 
-from mcbound.errors import InputError
+from mcbound.errors import InputError, LimitError
 
 
 @pytest.mark.parametrize(
@@ -26,3 +26,8 @@ from mcbound.errors import InputError
 def test_bad_input_is_refused_with_a_witness(reals, keys, message):
     with pytest.raises(InputError, match=message):
         report("proof,observe", reals, **keys)
+
+
+def test_an_end_past_the_floats_is_refused():
+    with pytest.raises(LimitError, match="write inf"):
+        report("spectrum", {"x": [0, "10^400"]}, target="1")

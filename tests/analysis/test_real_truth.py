@@ -115,3 +115,38 @@ def test_no_estimate_where_the_mass_never_ends():
     found = report("spectrum,proof", PLANE, log_target="-(u - v)^2")
     assert found.gap.truth is None and (found.gap.lower, found.gap.upper) == (0, math.inf)
     assert any("may be infinite" in note for note in found.notes)
+
+
+def report_and_notes(only, reals=LINE, **keys):
+    job = Job(frozenset(only.split(",")))
+    return analyse(spec(reals, **keys), job), " ".join(job.notes)
+
+
+@pytest.mark.parametrize("target", ["-log(x)", "-log(abs(x - 0.3)/2)"])
+def test_a_logarithmic_peak_has_no_gap(target):
+    assert report("spectrum", {"x": [0, 1]}, target=target, proposal={"normal": 0.3}).gap.truth == 0
+
+
+def test_a_removable_singularity_is_no_peak():
+    found = report("spectrum", {"x": [-9, 9]}, target="exp(-x^2*100)*sin(x)/x + 0.01", proposal={"normal": 5})
+    assert found.gap.truth > 0.01
+
+
+def test_a_constant_in_the_log_target_changes_nothing():
+    found = report("spectrum", log_target="10^17 - x^2/2")
+    assert found.acceptance == approx(2 / math.pi * math.atan(2), rel=1e-5)
+
+
+def test_a_huge_log_target_is_warned_of():
+    assert "rounding" in report_and_notes("spectrum", log_target="10^12*(x - exp(x))", proposal={"normal": "10^-6"})[1]
+
+
+def test_mass_narrower_than_the_floats_gets_no_figures():
+    found = report(reals={"x": ["10^99", "inf"]})
+    assert found.gap.lower == 0 and found.gap.truth is None
+
+
+@pytest.mark.parametrize("target", ["1/abs(x - 0.3)", "x^(x - 1)"])
+def test_infinite_mass_at_a_point_gets_no_figures(target):
+    found, said = report_and_notes("spectrum", {"x": [0, 1]}, target=target)
+    assert found.acceptance is None and "may be infinite" in said

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
-from references.real_chains import LONG, report, spec
+from references.real_chains import HALF, LONG, report, spec
+from scipy.integrate import quad
 
 from mcbound.estimates.sampling import sample
 
@@ -58,3 +59,45 @@ def test_exponential_targets_and_proposals(seed):
     moves, time = np.count_nonzero(np.diff(rows[:, -1])), rows[-1, 0] if timed else len(rows)
     assert low <= rows[:, -1].min() and rows[:, -1].max() <= high
     assert moves == approx((1 - lazy) * acceptance * time, abs=7 * math.sqrt(moves + 5))
+
+
+@pytest.mark.parametrize(
+    ("common", "density"),
+    [("-log(max(0, x))^2", lambda x: math.exp(-(math.log(x) ** 2))), ("min(0, log(max(0, x)))", lambda x: min(1, x))],
+)
+def test_a_weight_does_not_count_where_both_densities_vanish(common, density):
+    found = report("proof", {"x": [-4, 4]}, log_target=f"{common} - x", proposal={"independent": f"exp({common})"})
+    gap = quad(lambda x: density(x) * math.exp(-x), 0, 4)[0] / quad(density, 0, 4)[0]
+    assert found.gap.lower <= gap <= found.gap.upper
+
+
+def test_the_log_of_a_square_keeps_its_sign_inside_an_exponential():
+    found = report("proof", {"x": [-1, 0]}, log_target="-exp(-log(x^2)/2)", proposal={"independent": "1"})
+    gap = math.e * quad(lambda x: math.exp(-1 / x), 0, 1)[0]
+    assert 0.999 * gap < found.gap.lower <= gap <= found.gap.upper < 1.001 * gap
+
+
+@pytest.mark.parametrize(
+    ("reals", "target", "proposal"), [(HALF, "x*exp(-x)", "exp(-2*x)"), ({"x": [0, 1]}, "x*(1 - x)", "x^2*(1 - x)")]
+)
+def test_an_unbounded_weight_has_no_gap(reals, target, proposal):
+    found = report("spectrum,proof", reals, target=target, proposal={"independent": proposal})
+    assert found.gap.upper == found.gap.truth == 0
+
+
+def test_a_laplace_proposal_is_normalised():
+    found = report("spectrum", proposal={"independent": "exp(-abs(x))"})
+    assert found.gap.truth == approx(math.sqrt(math.pi / (2 * math.e)), rel=1e-4)
+
+
+def test_the_log_of_a_maximum_keeps_the_sign_of_its_argument():
+    found = report("proof", {"x": [-4, 4]}, target="max(sqrt(x^2), 1)", proposal={"independent": "max(x, 1)"})
+    assert 0.3399 < found.gap.lower <= 17 / 12.5 / 4 <= found.gap.upper < 0.3401
+    keys = {"target": "max(sqrt(x^2), 1)*exp(-abs(x))", "proposal": {"independent": "max(x, 1)*exp(-abs(x))"}}
+    assert report("proof", **keys).gap.upper == 0
+
+
+def test_two_branches_on_one_condition_keep_their_jump():
+    target = "(x if x > 0.3 else 0) - (x + 3 if x > 0.3 else 0)"
+    found = report("proof", {"x": [0, 1]}, log_target=target, proposal={"independent": "1"})
+    assert 0 < found.gap.lower <= 0.3 + 0.7 * math.exp(-3) <= found.gap.upper
