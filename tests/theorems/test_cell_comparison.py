@@ -44,4 +44,4 @@ def test_the_record_holds_the_witness():
     vectors = dict(bound.vectors)
     assert dict(bound.numbers)["the shift in the factorisation"] == good.shift.value
     assert len(good.ratios) and (vectors["r for the loose cells"] == good.ratios).all()
-    assert (vectors["lower corners of the cells"] == good.window.inside.lo).all()
+    assert (vectors["the cells, by lower and upper corner"][:, 0] == good.window.inside.lo).all()

@@ -18,6 +18,7 @@ from mcbound.estimates.reals.far_points import directions
 from mcbound.estimates.reals.modes import is_peak, level_points
 from mcbound.estimates.reals.remote import SlowPlace, box_around
 from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.truncations.reals.grid import RealGrid
@@ -171,8 +172,8 @@ def slow_mode(chain: PartitionedChain, edges: list[Floats], slack: float) -> Slo
     boxes = level_points(chain, np.zeros(2))
     boxes = boxes[is_peak(chain, boxes.centres, 4 * boxes.widths, 0.1)]
     # Every point of a wall may be a peak along the axes, so those come last.
-    walled = (chain.target.at(boxes.centres + 4 * directions(2)[:, None] * boxes.widths) == -math.inf).any(axis=0)
-    points = boxes.centres[np.lexsort((-chain.target.at(boxes.centres), walled))]
+    walled = (log_at(chain.target, boxes.centres + 4 * directions(2)[:, None] * boxes.widths) == -math.inf).any(axis=0)
+    points = boxes.centres[np.lexsort((-log_at(chain.target, boxes.centres), walled))]
     for _ in range(4):
         if not len(points):
             break

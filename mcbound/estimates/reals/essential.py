@@ -16,6 +16,7 @@ from mcbound.estimates.reals.extrapolation import least, limit_of
 from mcbound.estimates.reals.far_points import directions, rays_to
 from mcbound.formula.floats import evaluate
 from mcbound.models.reals.boxes import product
+from mcbound.models.reals.pointwise import log_at, mean_at
 from mcbound.models.reals.proposals import Steps
 from mcbound.models.reals.space_ends import End, ends_of
 from mcbound.numerics.arrays import Floats
@@ -42,7 +43,7 @@ def far_points(grid: RealGrid, steps: Steps, distances: list[float]) -> Floats:
     space, hull = grid.chain.space, grid.boxes.hull()
     offsets = directions(len(space)) * np.maximum(hull.widths, steps.spreads)
     points = space.clip(np.concatenate([hull.centres + offsets * distance for distance in distances]))
-    return np.asarray(points[grid.chain.target.at(points) > -math.inf])
+    return np.asarray(points[log_at(grid.chain.target, points) > -math.inf])
 
 
 def extreme_leaving(
@@ -102,11 +103,11 @@ def far_slope(chain: PartitionedChain, steps: Steps, end: End) -> tuple[Estimate
     found = []
     for ray in rays_to(chain.partition, end):
         slopes = np.abs(evaluate(chain.target.slopes[end.axis], chain.space.columns(ray)) + np.zeros(len(ray)))
-        levels = chain.target.at(ray)
+        levels = log_at(chain.target, ray)
         rows = np.flatnonzero((levels > -math.inf) & (slopes > 1e-280) & (slopes < math.inf))[-12:]
         if len(rows) < 12:
             continue
-        pull = np.abs(steps.mean(ray[rows]) - ray[rows])[:, end.axis]
+        pull = np.abs(mean_at(steps, ray[rows]) - ray[rows])[:, end.axis]
         # A slope of a smooth formula may be far below the mean slope, if the target falls by jumps.
         mean = np.abs(np.diff(levels[rows]) / np.diff(ray[rows, end.axis]))
         if not pull.max() < 1e3 * steps.spreads[end.axis] or mean[-1] > 1e3 * slopes[rows].max():

@@ -15,9 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcbound.models.reals.boxes import Boxes, product
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
-from mcbound.truncations.reals.partitioned_chain import PartitionedChain
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, log_proposal
 
 NAMES = ("eta", "K", "kappa")
 
@@ -56,15 +57,17 @@ class LinearPaths:
 
     @np.errstate(all="ignore")
     def loads(self, tails: Floats, moves: Floats) -> Floats:
-        """The log of each constant's term, one row a constant, for the edges from `tails` by `moves`."""
+        """Return the log of each constant's term, one row a constant, for the edges from `tails` by `moves`."""
         chain, n, size = self.chain, self.reach, tails.shape[1]
         assert not isinstance(chain.moves, Gibbs)
         line = tails[:, None] + np.arange(1 - n, n + 1)[:, None] * moves[:, None]
         inside = ((line >= self.window.lo) & (line <= self.window.hi)).all(axis=2)
         logs = np.full(inside.shape, -math.inf)
-        logs[inside] = chain.target.at(line[inside]) - chain.partition.log_total
-        x, y, density = line[:, :-1], line[:, 1:], chain.moves.log_density
-        flows = np.minimum(logs[:, :-1] + density(x, y), logs[:, 1:] + density(y, x))
+        logs[inside] = log_at(chain.target, line[inside]) - chain.partition.log_total
+        x, y = line[:, :-1], line[:, 1:]
+        flows = np.minimum(
+            logs[:, :-1] + log_proposal(chain.moves, x, y), logs[:, 1:] + log_proposal(chain.moves, y, x)
+        )
         costs = np.nan_to_num(-flows - math.log(chain.proposal_rate), nan=math.inf, posinf=math.inf)
         length = np.linalg.norm(moves, axis=1) / self.step
         most = np.where(length < 1, 1, np.minimum(np.ceil(1 / (length - 1)) - 1, n)).astype(int)
@@ -78,7 +81,7 @@ class LinearPaths:
         return np.where(length < 2, [eta, k, kappa], -math.inf)
 
     def on_grid(self, counts: list[int]) -> list[Worst]:
-        """The worst edges that start at the midpoints of so many even cells, if that many are affordable."""
+        """Return the worst edges that start at the midpoints of so many even cells, if that many are affordable."""
         size, lo, hi = len(counts), self.window.lo[0], self.window.hi[0]
         moves = self._moves(counts[0])
         room = max(self._edges // (2 * len(moves)), 2) ** (1 / size)
@@ -87,7 +90,7 @@ class LinearPaths:
         return self._worst(points.repeat(len(moves), axis=0), np.tile(moves, (len(points), 1)))
 
     def supremum(self) -> list[Worst]:
-        """Start from a grid and from lines that end on the boundary, then close in on each constant's worst."""
+        """Return each constant's worst edge, closing in on it from a grid and from lines that end on the boundary."""
         size, lo, hi = len(self.window.lo[0]), self.window.lo[0], self.window.hi[0]
         random = np.random.default_rng(0)
         count = self._edges // 4

@@ -1,12 +1,14 @@
 """Where the log target is level or nearly so beyond its bulk: modes, shelves and valleys, by branch and bound."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from mcbound.enclosure.sums import SumEncloser
 from mcbound.estimates.reals.far_points import directions
 from mcbound.models.reals.boxes import Boxes, product
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.space_ends import PolarChart, ends_of
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.truncations.reals.mass_partition import MassPartition
@@ -38,13 +40,13 @@ def level_points(chain: PartitionedChain, limits: Floats) -> Boxes:
         chosen = np.isin(np.arange(len(waiting)), np.argsort(-scores)[:, :batch])
         fresh, waiting, scores = waiting[chosen].split(8 // size)[0], waiting[~chosen], scores[:, ~chosen]
     boxes = Boxes.join(_summits(chain) if len(waiting) else waiting, *found[::-1])
-    levels = target.at(boxes.centres)
-    return boxes[(levels > -math.inf) & (levels < target.at(chain.partition.mode) - BULK[size] / 2)]
+    levels = log_at(target, boxes.centres)
+    return boxes[(levels > -math.inf) & (levels < log_at(target, chain.partition.mode) - BULK[size] / 2)]
 
 
 def _summits(chain: PartitionedChain) -> Boxes:
     """Tiny boxes at the modes that a compass search reaches from all around the bulk. Walls do not slow it."""
-    at, size = chain.target.at, len(chain.space)
+    at, size = partial(log_at, chain.target), len(chain.space)
     radii = 2.0 ** np.arange(0, 40, min(1 + chain.target.size // 100, 8))[:, None, None]
     offsets = (radii * directions(size) * chain.partition.strips.hull().widths).reshape(-1, size)
     points, reach = chain.space.clip(chain.partition.mode + offsets), np.abs(offsets).max(axis=1, keepdims=True) / 8
@@ -63,8 +65,8 @@ def _promise(chain: PartitionedChain, boxes: Boxes) -> Floats:
     They are how many times deeper a box's middle is than its top may be, how far the middle stands above the
     corners, and how high it is.
     """
-    target, mode = chain.target, chain.target.at(chain.partition.mode)
-    middles, corners = target.at(boxes.centres), target.at(np.array([boxes.lo, boxes.hi]))
+    target, mode = chain.target, log_at(chain.target, chain.partition.mode)
+    middles, corners = log_at(target, boxes.centres), log_at(target, np.array([boxes.lo, boxes.hi]))
     tops = SumEncloser(chain.space.ranges(boxes.lo, boxes.hi))(target.log).broadcast(len(boxes)).hi
     seen = np.maximum(middles, corners.max(axis=0))
     scores = [(mode - seen) / np.fmax(mode - tops, 1.0), middles - corners.mean(axis=0), middles]
@@ -94,5 +96,5 @@ def _slopes(chain: PartitionedChain, boxes: Boxes) -> tuple[Floats, Floats]:
 def is_peak(chain: PartitionedChain, points: Floats, reach: Floats, most: float = math.inf) -> Bools:
     """Return whether, at this distance along every axis, the target is 0 or its log is lower by 0 to `most`."""
     offsets = np.vstack([np.eye(points.shape[1]), -np.eye(points.shape[1])])
-    falls = chain.target.at(points) - chain.target.at(points + offsets[:, None] * reach)
+    falls = log_at(chain.target, points) - log_at(chain.target, points + offsets[:, None] * reach)
     return np.asarray(((falls == math.inf) | ((falls >= 0) & (falls <= most))).all(axis=0))

@@ -34,7 +34,7 @@ class _Seen:
         return _Seen(figures, [grid for grid, _ in refiner.levels])
 
     def confirmed(self, part: str, weighted: MassPartition, spread: float) -> Figure:
-        """A moment, with the share of its mass that the grids miss as a further error."""
+        """Return a moment, with the share of its mass that the grids miss as a further error."""
         figure, share = self.figures[part], missed(self.grids, weighted)
         if isinstance(figure, Unsettled):
             return figure

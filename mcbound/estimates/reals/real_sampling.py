@@ -12,7 +12,8 @@ from mcbound.formula.expr import substitute
 from mcbound.hypotheses.reals.refusals import refuse_if_no_mean
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.models.reals.density import LogDensity
-from mcbound.models.reals.proposals import Steps
+from mcbound.models.reals.pointwise import log_at, mean_at
+from mcbound.models.reals.proposals import Steps, UniformSteps
 from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Density, Formula, Spec
@@ -20,6 +21,7 @@ from mcbound.truncations.reals.mass_partition import MassPartition, partition_ma
 from mcbound.truncations.reals.partitioned_chain import (
     PartitionedChain,
     PartitionedProposal,
+    log_proposal,
     partitioned_chain,
     start_of,
 )
@@ -31,7 +33,7 @@ _PATIENCE = 1_000_000
 
 
 def sample_reals(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[Any]]]:
-    """The column names, then the start and one row a step. In continuous time a step is a jump, with its time."""
+    """Return the column names, and the start and one row a step. In continuous time a row is a timed jump."""
     chain, random = partitioned_chain(spec), np.random.default_rng(seed)
     start = start_of(spec, chain)
     point = next(_draws(start, random)) if isinstance(start, MassPartition) else start
@@ -64,19 +66,21 @@ def _metropolis(
     chain: PartitionedChain, moves: Steps | PartitionedProposal, point: Floats, random: np.random.Generator
 ) -> Iterator[Floats]:
     """The state after each proposal: the same object, if it was rejected."""
-    level = chain.target.at(point)
+    level = log_at(chain.target, point)
     draws = _draws(moves.partition, random) if isinstance(moves, PartitionedProposal) else iter(())
     while True:
         with np.errstate(all="ignore"):
             if isinstance(moves, Steps):
                 refuse_if_no_mean(moves, point[None])
-                offers = moves.mean(point) + moves.scales.mid * moves.draw(random, _AHEAD)
+                shape = (_AHEAD, len(point))
+                z = random.uniform(-1, 1, shape) if isinstance(moves, UniformSteps) else random.standard_normal(shape)
+                offers = mean_at(moves, point) + moves.scales.mid * z
             else:
                 offers = np.array([next(draws) for _ in range(_AHEAD)])
-            levels = chain.target.at(offers)
+            levels = log_at(chain.target, offers)
             ratios = levels - level
             if isinstance(moves, PartitionedProposal) or moves.means:
-                ratios += moves.log_density(offers, point[None]) - moves.log_density(point[None], offers)
+                ratios += log_proposal(moves, offers, point[None]) - log_proposal(moves, point[None], offers)
         for k, accepted in enumerate((-random.standard_exponential(_AHEAD) < ratios).tolist()):
             if accepted:
                 point, level = offers[k], levels[k]
@@ -92,7 +96,7 @@ def _accepted(
     weights = np.cumsum(np.exp(logs - logs.max()))
     rows = np.searchsorted(weights, random.random(count) * weights[-1])
     points = boxes.lo[rows] + boxes.widths[rows] * random.random((count, boxes.lo.shape[1]))
-    return np.asarray(points[-random.standard_exponential(count) < density.at(points) - tops[rows]])
+    return np.asarray(points[-random.standard_exponential(count) < log_at(density, points) - tops[rows]])
 
 
 def _draws(found: MassPartition, random: np.random.Generator) -> Iterator[Floats]:

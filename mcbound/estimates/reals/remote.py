@@ -8,6 +8,7 @@ Dirichlet eigenvalue.
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from scipy.linalg import eigvalsh
@@ -17,6 +18,7 @@ from mcbound.estimates.reals.essential import edge_at_slope
 from mcbound.estimates.reals.modes import is_peak, level_points
 from mcbound.formula.expr import const
 from mcbound.models.reals.boxes import Boxes, Space
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.proposals import Steps
 from mcbound.models.reals.space_ends import ends_of
 from mcbound.numerics.arrays import Floats
@@ -52,11 +54,11 @@ def slow_places(chain: PartitionedChain, steps: Steps, gap: float) -> list[SlowP
     points = level_points(chain, np.array([_slope_for(steps, k, 1.2 * gap) for k in range(size)])).centres
     stuck = (np.spacing(np.abs(points)) > steps.spreads / 1000).any(axis=1)
     if len(lost := points[stuck][is_peak(chain, points[stuck], np.abs(points[stuck]) / 1000 + steps.spreads)]):
-        return [SlowPlace(lost[chain.target.at(lost).argmax()], math.nan)]
+        return [SlowPlace(lost[log_at(chain.target, lost).argmax()], math.nan)]
     points = points[~stuck]
     if steps.means:
         # The Hastings ratio cancels against the target's, and so loses the digits of a large log.
-        points = points[np.abs(chain.target.at(points)) < 1e10]
+        points = points[np.abs(log_at(chain.target, points)) < 1e10]
     points = points[:: 1 + len(points) * chain.target.size // 200_000]
     drifts = likely_drift(chain, points, 0.5, _PIECES[size])
     points, found = points[np.argsort(drifts)[: np.count_nonzero(drifts < (0.98 * gap or -1e-6))]], []
@@ -82,13 +84,13 @@ def box_around(chain: PartitionedChain, point: Floats, fall: float, rise: float)
 
     It never rises more than half way to the target's mode, so it stays light.
     """
-    level, reaches = chain.target.at(point), 2.0 ** np.arange(0, 130, 0.25)
-    rise = min(rise, float(chain.target.at(chain.partition.mode) - level) / 2)
+    level, reaches = log_at(chain.target, point), 2.0 ** np.arange(0, 130, 0.25)
+    rise = min(rise, float(log_at(chain.target, chain.partition.mode) - level) / 2)
     corners = np.array([point, point])
     for end in ends_of(chain.space):
         trials = np.tile(point, (len(reaches), 1))
         trials[:, end.axis] += end.side * reaches * 1e3 * np.spacing(np.abs(point).max())
-        changes = chain.target.at(trials) - level
+        changes = log_at(chain.target, trials) - level
         # The last trial may overshoot a fall, but not a rise, whose far side could outweigh the whole box.
         past = np.append(np.flatnonzero((changes[:-1] < -fall) | (changes[1:] > rise)), -1)
         corners[int(end.side > 0), end.axis] = trials[past[0], end.axis]
@@ -127,7 +129,7 @@ def delay_from(chain: PartitionedChain, place: SlowPlace) -> float:
     That is its share of the mass times the wait to leave it. A wait too long to measure is judged by the valley
     on the way to the mode, along the best of the straight path and those that follow the axes.
     """
-    point, mode, at = place.point, chain.partition.mode, chain.target.at
+    point, mode, at = place.point, chain.partition.mode, partial(log_at, chain.target)
     corners = [point, *np.where(np.eye(len(point)), mode, point)]
     floor = max(at(np.linspace([point, corner], [corner, mode], 2000)).min() for corner in corners)
     wait = np.exp(at(point) - floor + at(point) - at(mode)) / np.maximum(place.rate, RESOLUTION[len(point)])

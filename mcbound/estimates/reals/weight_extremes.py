@@ -13,6 +13,7 @@ from mcbound.enclosure.sums import SumEncloser
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.reals.extrapolation import falls_by, least, limit_of
 from mcbound.estimates.reals.far_points import directions, rays_to, towards
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.space_ends import ends_of
 from mcbound.numerics.arrays import Floats
 from mcbound.truncations.reals.partitioned_chain import PartitionedProposal, subdivided
@@ -52,7 +53,7 @@ def most_leaving(weight: WeightPartition, edges: list[Floats]) -> Estimate:
         points, shares = independent_draws(
             PartitionedProposal(proposal.density, proposal), [subdivided(axis, multiple) for axis in edges]
         )
-        logs = target.density.at(points) - proposal.density.at(points)
+        logs = log_at(target.density, points) - log_at(proposal.density, points)
         logs, shares = logs[logs > -math.inf], shares[logs > -math.inf]
         lowest = min(lowest, logs[shares > 1e-20].min(initial=math.inf))
         chances.append(float(shares @ np.exp(np.fmin(logs - lowest, 0.0))))
@@ -83,4 +84,4 @@ def _log_weights(weight: WeightPartition, points: Floats) -> Floats:
     for form in (weight.density.log, h.log - g.log):
         logs = over(form).broadcast(len(points))
         found = np.where(np.abs(logs.hi - logs.lo) < _NOISE * np.maximum(1.0, np.abs(logs.mid) / 1e3), logs.mid, found)
-    return np.where(h.at(points) > -math.inf, found, math.nan)
+    return np.where(log_at(h, points) > -math.inf, found, math.nan)

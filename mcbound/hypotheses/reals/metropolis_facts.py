@@ -1,12 +1,17 @@
-"""What the form of a Metropolis-Hastings chain shows, whatever its target."""
+"""What the form of a chain on reals shows, whatever its target."""
 
 from fractions import Fraction
 
 from mcbound.models.reals.proposals import NormalSteps
-from mcbound.models.reals.real_chain import Independent, RealChain
+from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain
 from mcbound.results import Fact
 
 REVERSIBLE = Fact("the chain is reversible", True, "by the Hastings ratio")
+
+
+def gibbs_reversible(moves: Gibbs) -> Fact:
+    """Return whether a Gibbs sampler is reversible by construction, as a random scan is."""
+    return Fact(REVERSIBLE.claim, moves.scan == "random", "by construction")
 
 
 def positive(chain: RealChain) -> Fact:

@@ -12,6 +12,7 @@ from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_of
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.models.reals.density import Cells, LogDensity
+from mcbound.models.reals.pointwise import mean_at
 from mcbound.models.reals.proposals import Steps, UniformSteps
 from mcbound.models.reals.space_ends import End, ends_of
 from mcbound.numerics.arrays import Bools, Floats
@@ -43,7 +44,7 @@ def _fault(formula: Formula, space: Space, point: Floats, signed: bool) -> str |
 
 def refuse_if_no_mean(steps: Steps, points: Floats) -> None:
     """Raise if the proposal's mean has no value at one of these points."""
-    for row, k in np.argwhere(np.isnan(steps.mean(points)))[:1]:
+    for row, k in np.argwhere(np.isnan(mean_at(steps, points)))[:1]:
         assert steps.means
         message = f"the proposal's mean is undefined at {steps.space.spell(points[row])}"
         raise InputError(f"{message}; it needs a value wherever the target is positive", steps.means[k].location)

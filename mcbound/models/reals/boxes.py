@@ -137,8 +137,8 @@ class Boxes:
         return Boxes(self.lo.min(axis=0, keepdims=True), self.hi.max(axis=0, keepdims=True))
 
     def listed(self, name: str) -> tuple[tuple[str, Floats], ...]:
-        """Return the boxes as named arrays for --explain, or nothing if there are none."""
-        return ((f"lower corners of {name}", self.lo), (f"upper corners of {name}", self.hi)) if len(self) else ()
+        """Return the boxes as a named array for --explain, or nothing if there are none."""
+        return ((f"{name}, by lower and upper corner", np.stack([self.lo, self.hi], axis=1)),) if len(self) else ()
 
     def same_region(self, other: "Boxes") -> bool:
         """Return whether two lists of boxes cover each point equally often, but for their faces. The test is exact.

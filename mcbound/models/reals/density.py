@@ -1,4 +1,4 @@
-"""An unnormalised density, at points in floats and over whole cells in intervals."""
+"""An unnormalised density, and its enclosure over whole cells."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ import numpy as np
 from mcbound.enclosure.sums import SumEncloser
 from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import INF, Expr, choose, nodes
-from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density
 from mcbound.formula.squares import complete_squares
 from mcbound.models.reals.boxes import Boxes, Index, Space
@@ -100,12 +99,6 @@ class LogDensity:
     def size(self) -> int:
         """The number of operations in one evaluation."""
         return sum(len(node.args) for node in nodes(self.log)) + 1
-
-    def at(self, points: Floats) -> Floats:
-        """Return the log density in floats; -inf outside the space."""
-        inside = ((points >= self.space.low.lo) & (points <= self.space.high.hi)).all(axis=-1)
-        logs = evaluate(self.log, self.space.columns(points))
-        return np.where(inside & (logs < math.inf), logs, -math.inf)
 
     @np.errstate(all="ignore")
     def on(self, boxes: Boxes) -> Cells:

@@ -12,7 +12,6 @@ from mcbound.enclosure.enclose import Encloser, enclose
 from mcbound.formula.calculus import derivative
 from mcbound.formula.exact import exact, interval
 from mcbound.formula.expr import Expr, var
-from mcbound.formula.floats import evaluate
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import EPS, Floats
@@ -45,10 +44,6 @@ class Steps(ABC):
     def pieces(self, count: int) -> tuple[Floats, Interval, float]:
         """Return the edges of so many ranges of z, the chance of each, and a bound on the chance of none."""
 
-    @abstractmethod
-    def draw(self, random: np.random.Generator, count: int) -> Floats:
-        """Return rows of z."""
-
     @cached_property
     def scales(self) -> Interval:
         """The scale on each axis."""
@@ -69,19 +64,6 @@ class Steps(ABC):
     def mean_formulas(self) -> list[Expr]:
         """The formula m on each axis."""
         return [mean.expr for mean in self.means] if self.means else [var(name) for name in self.space.names]
-
-    def mean(self, points: Floats) -> Floats:
-        """Return m at points, in floats."""
-        if not self.means:
-            return points
-        columns = self.space.columns(points)
-        return np.stack([evaluate(mean.expr, columns) + np.zeros(points.shape[:-1]) for mean in self.means], axis=-1)
-
-    def log_density(self, x: Floats, y: Floats) -> Floats:
-        """Return log q(x, y) in floats, for points along the last axis."""
-        mean = self.mean(x)
-        shapes = (self.log_shape((y[..., k] - mean[..., k]) / scale) for k, scale in enumerate(self.scales.mid))
-        return np.asarray(sum(shapes, self.log_peak.mid))
 
     def mean_boxes(self, boxes: Boxes) -> Boxes:
         """Return boxes that hold the means from these boxes; unbounded where a mean may be undefined."""
@@ -156,10 +138,6 @@ class NormalSteps(Steps):
         shape = Interval(-(half**2 / 2.0).hi, ((middle * half) ** 2 / 2.0).hi) - middle**2 / 2.0
         return edges, 2.0 * half * (shape + self.log_height).exp(), math.exp(-(reach**2) / 2) / reach
 
-    def draw(self, random: np.random.Generator, count: int) -> Floats:
-        """Return rows of standard normals."""
-        return random.standard_normal((count, len(self.space)))
-
 
 class UniformSteps(Steps):
     """A proposal in which z is uniform on [-1, 1]."""
@@ -175,7 +153,3 @@ class UniformSteps(Steps):
         """Return equal ranges."""
         edges = np.linspace(-1.0, 1.0, count + 1)
         return edges, (Interval(edges[1:]) - edges[:-1]) / 2.0, 0.0
-
-    def draw(self, random: np.random.Generator, count: int) -> Floats:
-        """Return rows of uniforms."""
-        return random.uniform(-1, 1, (count, len(self.space)))

@@ -9,6 +9,7 @@ import numpy as np
 from mcbound.hypotheses.reals.metropolis_facts import REVERSIBLE, positive
 from mcbound.job import Job
 from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.pointwise import mean_at
 from mcbound.numerics.arrays import Floats
 from mcbound.results import Bound, Fact, not_proved
 from mcbound.search.reals.cell_trial import CellTrial
@@ -113,7 +114,7 @@ def _counts(region: Region, job: Job) -> tuple[list[int], bool]:
     pilot, *later = _CELLS[len(steps.space)]
     counts = [pilot, *(round(count * job.effort ** (1 / 3)) for count in later)]
     length = boxes.hull().widths[0, 0]
-    if len(steps.space) == 1 and np.abs(steps.mean(boxes.centres) - boxes.centres).max() < length / 16:
+    if len(steps.space) == 1 and np.abs(mean_at(steps, boxes.centres) - boxes.centres).max() < length / 16:
         wanted, most = _CELLS_A_STEP * length / steps.spreads[0] / steps.variance, _MOST_BANDED * job.effort
         if counts[-1] < wanted < 12 * most / steps.variance:
             return [round(min(wanted, most) / share) for share in (12, 4, 2, 1)], True

@@ -1,13 +1,13 @@
 """One partition of the window, tried in floats: its slow modes, what it can prove, and where its cells are too wide."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.sparse import eye_array
-from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from scipy.linalg import LinAlgError, cho_factor, cho_solve, cho_solve_banded, cholesky_banded, eigh
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from mcbound.job import Job
 from mcbound.numerics.arrays import Floats
@@ -78,7 +78,9 @@ class CellTrial:
     def _witness(self, form: CellForm, index: int, estimate: float, job: Job) -> cell_comparison.Witness | None:
         if not (estimate > 0 and estimate > form.matrix.radius):
             return None
-        shifts = find_shifts(form.matrix, index, 0.997 * estimate, job, (True, False))
+        # The estimate may be a little high. Stand less far off where the matrix's own error is paid as well.
+        aim = min(0.997 * estimate + form.matrix.radius, 0.999 * estimate)
+        shifts = find_shifts(form.matrix, index, aim, job, (True, False))
         window, drift = self.pairs.window, self.region.drift_boxes
         return cell_comparison.Witness(window, drift, self._ratios, shifts[0]) if shifts else None
 
@@ -124,13 +126,29 @@ def lowest_modes(matrix: Any, scale: float) -> tuple[Floats, Floats]:
     size, dense = matrix.shape[0], isinstance(matrix, np.ndarray)
     if size <= 400:
         return eigh(matrix if dense else matrix.toarray(), subset_by_index=(0, min(_MODES, size) - 1))
-    # Long steps crowd the spectrum just above the gap, and only a shift close to 0 tells those apart.
-    shift, inverse = -max(scale / 10 if dense else scale, 1e-12), None
-    if not dense:
-        # A band needs no reordering and no pivots, which would triple the cost.
-        factors = splu((matrix - shift * eye_array(size)).tocsc(), "NATURAL", 0.0)
-        inverse = LinearOperator(matrix.shape, factors.solve, dtype=float)
-    start = np.random.default_rng(0).standard_normal(size)
+    # Long steps crowd the spectrum just above the gap, and only a shift close by tells those apart. But the shift must
+    # be below the whole spectrum, or the negative modes that show where cells are too wide would be missed.
+    shift = -max(scale / 10 if dense else scale, 1e-12)
+    while (solve := _solver(matrix, shift)) is None:
+        shift *= 8
+    start, inverse = np.random.default_rng(0).standard_normal(size), LinearOperator(matrix.shape, solve, dtype=float)
     values, vectors = eigsh(matrix, _MODES, sigma=shift, v0=start, tol=1e-3, OPinv=inverse)
     order = np.argsort(values)
     return values[order], vectors[:, order]
+
+
+def _solver(matrix: Any, shift: float) -> Callable[[Floats], Floats] | None:
+    """Applies the inverse of matrix - shift; None unless that is positive definite."""
+    try:
+        if isinstance(matrix, np.ndarray):
+            shifted = matrix.copy()
+            shifted[np.diag_indices_from(shifted)] -= shift
+            return partial(cho_solve, cho_factor(shifted.T, overwrite_a=True), check_finite=False)
+        band = matrix.tocoo()
+        above, width = band.col >= band.row, int((band.col - band.row).max())
+        rows = np.zeros((width + 1, matrix.shape[0]), order="F")
+        rows[(width + band.row - band.col)[above], band.col[above]] = band.data[above]
+        rows[-1] -= shift
+        return partial(cho_solve_banded, (cholesky_banded(rows, overwrite_ab=True), False), check_finite=False)
+    except LinAlgError:
+        return None

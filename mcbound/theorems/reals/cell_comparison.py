@@ -82,7 +82,7 @@ def bound_form(chain: RealChain, valid: Fact, witness: Witness, sign: int) -> tu
         facts.append(Fact(HAS_A_GAP, True, "by the inertia of a factorisation, with its residual and all rounding"))
     else:
         facts.append(Fact(HAS_A_GAP, None, "no positive bound was shown"))
-    numbers = [*pairs.numbers, *[("loose cells", ratios.size)] * bool(ratios.size)]
+    numbers = [*pairs.numbers, *[("least log(hi/lo) of a loose cell", witness.window.looseness)] * bool(ratios.size)]
     numbers += [("the shift in the factorisation", witness.shift.value)]
     numbers += [(f"lambda_{1 + (sign < 0)}(W - G), at least", eigenvalue), ("d + W, at least", each)]
     vectors = [*pairs.vectors, *[("r for the loose cells", ratios)] * bool(ratios.size)]
@@ -91,7 +91,7 @@ def bound_form(chain: RealChain, valid: Fact, witness: Witness, sign: int) -> tu
             ("V", "the spec's `lyapunov`" if v.log is not None else f"h^-{v.power}"),
             ("theta, at least", theta),
         ]
-        numbers += [("the boxes for theta reach to a distance of", witness.drift.radius)]
+        numbers += [("outer radius of the boxes for theta", witness.drift.radius)]
         vectors += witness.drift.vectors
     method = "cells" if theta == math.inf else "cells and drift"
     record = Bound("gap", method, STATEMENT, tuple(facts), numbers=tuple(numbers), vectors=tuple(vectors))

@@ -178,8 +178,8 @@ class CellPairs:
         return (
             ("window", space.spell_box(self.cells.boxes.hull())),
             ("cells", len(self.cells)),
-            *[("cells are paired", "only within a step of each other")] * self.window.banded,
-            *[("the boxes outside reach to a distance of", self.window.radius)] * bool(space.unbounded.any()),
+            *[("paired cells", "those within a step of each other")] * self.window.banded,
+            *[("outer radius of the boxes outside", self.window.radius)] * bool(space.unbounded.any()),
             *[("times the chance of a proposal", float(rate))] * (rate < 1),
         )
 

@@ -10,18 +10,19 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from mcbound.formula.expr import Expr
+from mcbound.hypotheses.reals.metropolis_facts import REVERSIBLE, gibbs_reversible
 from mcbound.hypotheses.reals.refusals import refuse_if_no_mean
 from mcbound.models.assembly import Lazy
 from mcbound.models.finite_chain import Edges, FiniteChain, States
 from mcbound.models.kinds.gibbs_kernel import Sweep, Update
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.density import LogDensity
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.proposals import Steps, UniformSteps
 from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats, Ints
-from mcbound.results import Fact
 from mcbound.truncations.reals.mesh import thresholds
-from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal, log_proposal
 
 _FAINTEST = {1: 200.0, 2: 40.0}
 """By dimension: moves are dropped if they are less likely than e^-this in both directions."""
@@ -48,7 +49,7 @@ class RealGrid:
         return Boxes.grid(self.edges)
 
     def samples(self, e: Expr) -> Floats:
-        """Points at which to read a formula, one column a cell: its middle, or many if a jump runs aslant."""
+        """Return where to read a formula, one column a cell: at its middle, or all over if a jump runs aslant."""
         boxes = self._all
         if all(len(test.variables) < 2 for test in thresholds(e)):
             return boxes.centres[None]
@@ -63,7 +64,7 @@ class RealGrid:
 
     def table_of(self, density: LogDensity) -> Floats:
         """Return the log of a density in every cell."""
-        logs = density.at(self.samples(density.log))
+        logs = log_at(density, self.samples(density.log))
         return np.asarray(np.logaddexp.reduce(logs) - math.log(len(logs)))
 
     @cached_property
@@ -131,7 +132,7 @@ class RealGrid:
             assert isinstance(moves, Steps | PartitionedProposal)
             if isinstance(moves, Steps):
                 refuse_if_no_mean(moves, points)
-            out = moves.log_density(points[:, None], points[None]) + self.log_pi[:, None] + self.log_volumes
+            out = log_proposal(moves, points[:, None], points[None]) + self.log_pi[:, None] + self.log_volumes
             flows = np.minimum(out, out.T)
         # Quadrature can overshoot 1 where a narrow cell meets a wide one.
         rates = np.exp(flows - self.log_pi[:, None])
@@ -161,7 +162,10 @@ class RealGrid:
         return np.asarray(np.minimum(np.exp(self.log_rates).sum(axis=1), 1.0))
 
     def finite(self, start: tuple[Floats, Floats] | None = None) -> FiniteChain | None:
-        """None if the grid falls apart. A start, with its log rates to the cells, is a last state of no mass."""
+        """Return the finite chain on the cells, or None if the grid falls apart.
+
+        A start, with its log rates to the cells, is a last state of no mass.
+        """
         chain, points, log_pi = self.chain, self.boxes.centres, self.log_pi
         if len(self) < 2 or self.parted:
             return None
@@ -170,7 +174,7 @@ class RealGrid:
             sweep = Sweep(updates, chain.moves.scan == "systematic", math.inf)
             lazy = Lazy(sweep, float(1 - chain.proposal_rate), float(chain.proposal_rate))
             holding = None if chain.continuous_time else lazy.stay + lazy.move * sweep.holding
-            reversible = Fact("the chain is reversible", chain.moves.scan == "random", "by construction")
+            reversible = gibbs_reversible(chain.moves)
             states = States(chain.space.names, points)
             return FiniteChain(states, None, log_pi, 1e-13, holding, 1e-13, reversible, operator=lazy)
         logs = self.log_rates
@@ -186,8 +190,7 @@ class RealGrid:
             if connected_components(pattern, directed=False)[0] == 1:
                 edges = Edges(pattern.indptr, pattern.indices, logs[linked] + math.log(chain.proposal_rate), 1e-13)
                 holding = None if chain.continuous_time else np.maximum(1 - edges.leaving, 0.0)
-                reversible = Fact("the chain is reversible", True, "by construction")
-                return FiniteChain(States(chain.space.names, points), edges, log_pi, 1e-13, holding, 1e-13, reversible)
+                return FiniteChain(States(chain.space.names, points), edges, log_pi, 1e-13, holding, 1e-13, REVERSIBLE)
         return None
 
 

@@ -6,19 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from mcbound.models.finite_chain import FiniteChain, Law
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
 from mcbound.truncations.reals.grid import RealGrid
 from mcbound.truncations.reals.mass_partition import MassPartition
-from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal, subdivided
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal, log_proposal, subdivided
 from mcbound.truncations.reals.quadrature import leaving
 
 
 def depth_of(chain: PartitionedChain, start: Floats | MassPartition) -> float:
-    """How far below its mode the target is at the start."""
+    """Return how far below its mode the log target is at the start."""
     points = start.cells.boxes.centres[start.depths < 14] if isinstance(start, MassPartition) else start[None]
-    logs = chain.target.at(points)
-    return float(chain.target.at(chain.partition.mode) - logs[logs > -math.inf].min(initial=math.inf).clip(max=1e300))
+    logs = log_at(chain.target, points)
+    return float(
+        log_at(chain.target, chain.partition.mode) - logs[logs > -math.inf].min(initial=math.inf).clip(max=1e300)
+    )
 
 
 @np.errstate(all="ignore")
@@ -26,7 +29,7 @@ def started(grid: RealGrid, start: Floats | MassPartition) -> tuple[FiniteChain,
     """None if the grid falls apart or misses the start."""
     moves = grid.chain.moves
     if isinstance(start, MassPartition):
-        finite, logs = grid.finite(), start.density.at(grid.boxes.centres) + grid.log_volumes
+        finite, logs = grid.finite(), log_at(start.density, grid.boxes.centres) + grid.log_volumes
         total = np.logaddexp.reduce(logs)
         return (finite, Law(logs - total)) if finite and total > start.cells.total.lo - 0.1 else None
     if isinstance(moves, Gibbs):
@@ -64,10 +67,10 @@ def _first_moves(grid: RealGrid, start: Floats) -> Floats:
     """The log chance of moving from the start into each cell."""
     chain, moves, points = grid.chain, grid.chain.moves, grid.boxes.centres
     assert not isinstance(moves, Gibbs)
-    logs = moves.log_density(start[None], points)
-    ratios = grid.table[grid.kept] - chain.target.at(start)
+    logs = log_proposal(moves, start[None], points)
+    ratios = grid.table[grid.kept] - log_at(chain.target, start)
     if isinstance(moves, PartitionedProposal) or moves.means:
-        ratios += moves.log_density(points, start[None]) - logs
+        ratios += log_proposal(moves, points, start[None]) - logs
         logs = logs + grid.log_volumes
     else:
         # Chances of whole cells, which may be wider than a step.

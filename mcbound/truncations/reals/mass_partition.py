@@ -7,7 +7,7 @@ is the log of the total mass over its own. No proof trusts this search: each enc
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from mcbound.hypotheses.reals.valid_density import valid_density
 from mcbound.models.reals.boxes import Boxes, product
 from mcbound.models.reals.cover import Cover, log_mass_beyond
 from mcbound.models.reals.density import NOTHING, Cells, LogDensity
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.space_ends import PolarChart
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.results import Fact
@@ -59,7 +60,7 @@ class MassPartition:
     def heavy(self) -> Cells:
         """The cells that are seen to hold mass. Intervals alone may overstate it."""
         cells, depth = self.cells, DEPTH[len(self.density.space)]
-        seen = self.density.at(cells.boxes.centres) + cells.boxes.log_volumes.hi
+        seen = log_at(self.density, cells.boxes.centres) + cells.boxes.log_volumes.hi
         vague = cells.mass.hi > cells.total.lo + 1
         depths = cells.total.lo - np.where(vague, seen, cells.mass.hi)
         return cells[depths <= max(depth, depths.min())]
@@ -73,7 +74,7 @@ class MassPartition:
     def pile(self) -> Floats | None:
         """A point at which cells with no bound on their mass hold a share that matters, if there is one."""
         spikes = self.cells.boxes[self.cells.mass.hi == math.inf]
-        shares = np.exp(self.density.at(spikes.centres) + spikes.log_volumes.hi - self.cells.total.lo)
+        shares = np.exp(log_at(self.density, spikes.centres) + spikes.log_volumes.hi - self.cells.total.lo)
         matters = shares.sum() > _PILE[len(self.density.space)]
         return spikes.centres[shares.argmax()] if matters and self.singular else None
 
@@ -90,13 +91,13 @@ class MassPartition:
     def _log_total(self, share: float) -> float:
         cells = self.finer(int(share * min(4000 * len(self.density.space) ** 2, 20_000_000 // self.density.size)))
         # Cells stay wide where intervals already have their mass, and there the midpoint rule is poor.
-        seen = self.density.at(cells.boxes.centres) + cells.boxes.log_volumes.hi
+        seen = log_at(self.density, cells.boxes.centres) + cells.boxes.log_volumes.hi
         return float(np.logaddexp.reduce(np.clip(seen, cells.mass.lo, cells.mass.hi)))
 
     @cached_property
     def singular(self) -> bool:
         """Whether the density seems to be unbounded."""
-        at, boxes = self.density.at, self.cells.boxes[self.cells.level.hi == math.inf]
+        at, boxes = partial(log_at, self.density), self.cells.boxes[self.cells.level.hi == math.inf]
         if not len(boxes) or self.valid.holds:
             return bool(len(boxes))
         top = np.argmax(at(boxes.centres))
@@ -117,15 +118,15 @@ class MassPartition:
         if self.singular:
             return np.array(self.strips.centres[0])
         boxes = self.heavy.boxes
-        best = int(np.argmax(self.density.at(boxes.centres)))
+        best = int(np.argmax(log_at(self.density, boxes.centres)))
         point, reach = boxes.centres[best], boxes.widths[best]
         digits = [6 - math.floor(math.log10(width)) for width in reach]
         pattern = product([np.array([0, *np.arange(-8, 9)]) / 4] * len(point))
         for _ in range(9):
             trials = np.clip(point + reach * pattern, self.density.space.low.hi, self.density.space.high.lo)
-            point, reach = trials[np.argmax(self.density.at(trials))], reach / 6
+            point, reach = trials[np.argmax(log_at(self.density, trials))], reach / 6
         short = np.array([round(x, k) + 0.0 for x, k in zip(point.tolist(), digits, strict=True)])
-        return short if self.density.at(short) > self.density.at(point) - 1e-6 else point
+        return short if log_at(self.density, short) > log_at(self.density, point) - 1e-6 else point
 
     @cached_property
     def valid(self) -> Fact:
@@ -208,7 +209,7 @@ def _to_cut(density: LogDensity, cells: Cells, patient: bool) -> Bools:
     chosen = np.zeros(len(cells), dtype=bool)
     chosen[rows[np.argsort(depths[rows], kind="stable")[: _BATCH[size]]]] = True
     if len(rows) > _BATCH[size]:
-        seen = density.at(boxes.centres[rows]) + boxes[rows].log_volumes.hi
+        seen = log_at(density, boxes.centres[rows]) + boxes[rows].log_volumes.hi
         chosen[rows[np.argsort(-seen, kind="stable")[: _BATCH[size]]]] = True
     return chosen
 
@@ -226,5 +227,5 @@ def _spills(density: LogDensity, cells: Cells, radius: float, depth: float) -> b
     boxes, space = cells.boxes, density.space
     far = np.abs(boxes.centres - PolarChart(space).origin)[:, space.unbounded] > radius / 4
     outer = np.flatnonzero(far.any(axis=1))
-    seen = density.at(boxes.centres[outer]) + boxes[outer].log_volumes.hi
+    seen = log_at(density, boxes.centres[outer]) + boxes[outer].log_volumes.hi
     return bool((seen >= cells.total.lo - depth).any())

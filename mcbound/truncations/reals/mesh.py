@@ -10,6 +10,7 @@ from mcbound.enclosure.enclose import enclose
 from mcbound.formula.expr import PI, Expr, call, nodes
 from mcbound.formula.floats import evaluate
 from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.proposals import Steps
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
@@ -107,9 +108,9 @@ def _measure(found: MassPartition, depth: float) -> tuple[Boxes, Floats]:
     """The cells with mass, and the units that each needs on each axis, by differences of the log density."""
     depths = np.maximum(found.cells.total.lo - found.heavy.mass.hi, 0.0)
     boxes, depths = found.heavy.boxes[depths <= depth], depths[depths <= depth]
-    middle, units = found.density.at(boxes.centres), np.empty_like(boxes.lo)
+    middle, units = log_at(found.density, boxes.centres), np.empty_like(boxes.lo)
     for k, axis in enumerate(np.eye(boxes.lo.shape[1])):
-        below, above = (found.density.at(boxes.centres + side * axis * boxes.widths) for side in (-0.4, 0.4))
+        below, above = (log_at(found.density, boxes.centres + side * axis * boxes.widths) for side in (-0.4, 0.4))
         units[:, k] = 2.5 * np.sqrt(np.abs(above - 2 * middle + below)) + np.abs(above - below) / 3.2
     units = np.minimum(np.nan_to_num(units, nan=0.0, posinf=0.0), 8.0)
     return boxes, units / (1 + np.minimum(depths, 20.0)[:, None] / 4)

@@ -10,6 +10,7 @@ from mcbound.errors import InputError
 from mcbound.formula.exact import to_float
 from mcbound.hypotheses.reals.refusals import refuse_if_parted, refuse_if_unreached
 from mcbound.models.reals.density import LogDensity
+from mcbound.models.reals.pointwise import log_at, mean_at
 from mcbound.models.reals.proposals import Steps, UniformSteps
 from mcbound.models.reals.real_chain import Gibbs, Independent, RealChain, real_chain
 from mcbound.numerics.arrays import Floats
@@ -36,10 +37,6 @@ class PartitionedProposal(Independent):
             fine = subdivided(knots, math.ceil(_NODES[size] / len(knots)))
             found.append(np.append(fine[: -1 : max(1, len(fine) // _NODES[size])], fine[-1]))
         return found
-
-    def log_density(self, x: Floats, y: Floats) -> Floats:
-        """Return an estimate of log q(x, y), normalised, for points along the last axis."""
-        return self.density.at(y) - self.partition.log_total + np.zeros(x.shape[:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +71,19 @@ def start_of(spec: Spec, chain: PartitionedChain) -> Floats | MassPartition:
     if not (start and start.point):
         return chain.partition.mode
     point = np.array([to_float(coordinate) for coordinate in start.point])
-    if target.at(point) == -math.inf:
+    if log_at(target, point) == -math.inf:
         message = f"the target is 0 or has no value at the start, {chain.space.spell(point)}"
         raise InputError(f"{message}; start where it is positive", start.location)
     return point
+
+
+def log_proposal(moves: Steps | PartitionedProposal, x: Floats, y: Floats) -> Floats:
+    """Return log q(x, y) in floats, normalised, for points along the last axis."""
+    if isinstance(moves, PartitionedProposal):
+        return log_at(moves.density, y) - moves.partition.log_total + np.zeros(x.shape[:-1])
+    mean = mean_at(moves, x)
+    shapes = (moves.log_shape((y[..., k] - mean[..., k]) / scale) for k, scale in enumerate(moves.scales.mid))
+    return np.asarray(sum(shapes, moves.log_peak.mid))
 
 
 def subdivided(edges: Floats, multiple: int) -> Floats:

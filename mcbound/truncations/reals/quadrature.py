@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.pointwise import log_at, mean_at
 from mcbound.models.reals.proposals import Steps
 from mcbound.numerics.arrays import Floats
-from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal
+from mcbound.truncations.reals.partitioned_chain import PartitionedChain, PartitionedProposal, log_proposal
 
 _BLOCK = 500_000
 
@@ -37,10 +38,10 @@ def proposals(chain: PartitionedChain, points: Floats, edges: list[Floats], piec
     moves, x = chain.moves, points[:, None]
     if isinstance(moves, PartitionedProposal):
         y, chances = (part[None] for part in independent_draws(moves, edges))
-        forward = moves.log_density(x, y)
+        forward = log_proposal(moves, x, y)
     else:
         assert isinstance(moves, Steps)
-        mean, marks = moves.mean(points), moves.pieces(pieces or usual_pieces(chain))[0]
+        mean, marks = mean_at(moves, points), moves.pieces(pieces or usual_pieces(chain))[0]
         z, chances = np.empty((len(points), 1, 0)), np.ones((len(points), 1))
         for k, axis in enumerate(edges):
             cuts = np.clip((axis - mean[:, k, None]) / moves.scales.mid[k], marks[0], marks[-1])
@@ -50,15 +51,15 @@ def proposals(chain: PartitionedChain, points: Floats, edges: list[Floats], piec
             z = np.dstack([z.repeat(middles.shape[1], axis=1), np.tile(middles, z.shape[1])])
             chances = (chances[:, :, None] * (weights / weights.sum(axis=1)[:, None])[:, None]).reshape(z.shape[:2])
         y, forward = mean[:, None] + moves.scales.mid * z, moves.log_shape(z).sum(axis=2) + moves.log_peak.mid
-    rises = chain.target.at(y) - chain.target.at(x)
-    hastings = 0.0 if isinstance(moves, Steps) and not moves.means else moves.log_density(y, x) - forward
+    rises = log_at(chain.target, y) - log_at(chain.target, x)
+    hastings = 0.0 if isinstance(moves, Steps) and not moves.means else log_proposal(moves, y, x) - forward
     return Proposals(y, chances, np.nan_to_num(rises + hastings, nan=-math.inf), rises)
 
 
 def independent_draws(moves: PartitionedProposal, edges: list[Floats]) -> tuple[Floats, Floats]:
     """Return points and their chances under the proposal, on all its mass. `edges` resolve the target."""
     boxes = Boxes.grid(list(map(np.union1d, edges, moves.edges)))
-    logs = moves.density.at(boxes.centres) + np.log(boxes.widths).sum(axis=1)
+    logs = log_at(moves.density, boxes.centres) + np.log(boxes.widths).sum(axis=1)
     return boxes.centres, np.exp(logs - np.logaddexp.reduce(logs))
 
 
@@ -75,7 +76,7 @@ def in_blocks(
 def leaving(chain: PartitionedChain, points: Floats, edges: list[Floats], pieces: int | None = None) -> Floats:
     """Return the chance that a proposal from each point is accepted; NaN where the target is 0."""
     found = np.concatenate([block.moves.sum(axis=1) for block in in_blocks(chain, points, edges, pieces)])
-    return np.where(chain.target.at(points) > -math.inf, np.minimum(found, 1.0), np.nan)
+    return np.where(log_at(chain.target, points) > -math.inf, np.minimum(found, 1.0), np.nan)
 
 
 @np.errstate(all="ignore")
