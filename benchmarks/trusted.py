@@ -16,7 +16,7 @@ FAMILIES = {
     "finite": ["theorems/finite/*.py", "theorems/canonical_paths.py", "paths/*.py", *FINITE],
     "birth-death": ["theorems/countable/birth_death*.py", *COUNTABLE],
     "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), "hypotheses/countable/lattice_facts.py"],
-    "reals": ["theorems/reals/*.py"],
+    "reals": ["theorems/reals/*.py", "hypotheses/reals/*.py"],
 }
 
 

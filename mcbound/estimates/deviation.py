@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from mcbound.evolution.crossing import Steps
 from mcbound.evolution.total_variation import TotalVariation
 from mcbound.evolution.trajectories import Checkpoints
-from mcbound.evolution.uniformisation import Steps
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.banded import Slab
 

@@ -17,9 +17,9 @@ from mcbound.estimates.inverse import inverse_by_elimination
 from mcbound.estimates.norm import Modulus
 from mcbound.estimates.slowest import CLEAR
 from mcbound.job import Job
+from mcbound.models.elimination import eliminate
 from mcbound.models.elimination_order import ordering_of
 from mcbound.models.finite_chain import FiniteChain
-from mcbound.models.reversal import eliminate
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.lanczos import Apply

@@ -16,9 +16,10 @@ from mcbound.estimates.generator import Generator, generator_of, listed
 from mcbound.estimates.inverse import Inverse, inverse_by_elimination
 from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
+from mcbound.models.elimination import eliminate
 from mcbound.models.elimination_order import ordering_of
 from mcbound.models.finite_chain import FiniteChain
-from mcbound.models.reversal import additive, eliminate
+from mcbound.models.reversal import additive
 from mcbound.models.state_values import Evaluator
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits

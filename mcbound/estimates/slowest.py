@@ -18,8 +18,9 @@ from scipy.sparse import csr_array, diags_array
 from mcbound.estimates.inverse import Inverse, inverse_by_elimination
 from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
+from mcbound.models.elimination import eliminate
 from mcbound.models.elimination_order import network_ordering
-from mcbound.models.reversal import Network, eliminate
+from mcbound.models.reversal import Network
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.budget import allowance, fits, step_seconds
 from mcbound.numerics.eigen import Pair, lowest

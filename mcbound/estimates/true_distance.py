@@ -5,10 +5,9 @@ from fractions import Fraction
 from functools import cached_property
 
 from mcbound.estimates.deviation import AGREEMENT, UNDERFLOW, Deviation
-from mcbound.evolution.crossing import first_time_below
+from mcbound.evolution.crossing import Steps, first_time_below
 from mcbound.evolution.semigroup import Plan
 from mcbound.evolution.total_variation import FAINT, TIE, TotalVariation
-from mcbound.evolution.uniformisation import Steps
 
 DIGITS = 11
 """The digits of a long mixing time that rounding leaves alone."""

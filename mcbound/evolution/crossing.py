@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from typing import TypeAlias
 
-from mcbound.evolution.uniformisation import Steps
+Steps: TypeAlias = int | Fraction
+"""A time, in steps of the chain or of its uniformised chain."""
 
 RESOLUTION = 2**44
 """A time is located to one part in this."""

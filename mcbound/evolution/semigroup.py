@@ -12,7 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.evolution.uniformisation import Steps, UniformisedKernel
+from mcbound.evolution.crossing import Steps
+from mcbound.evolution.uniformisation import UniformisedKernel
 from mcbound.numerics.arrays import EPS
 from mcbound.numerics.banded import WIDTH, Banded, Slab
 

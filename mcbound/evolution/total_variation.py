@@ -11,11 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.evolution.crossing import first_time_below, stride
+from mcbound.evolution.crossing import Steps, first_time_below, stride
 from mcbound.evolution.semigroup import Semigroup
 from mcbound.evolution.symmetry import Orbits
 from mcbound.evolution.trajectories import Trajectories
-from mcbound.evolution.uniformisation import Steps
 from mcbound.models.finite_chain import FiniteChain, Law
 from mcbound.numerics.arrays import EPS, LIBM, Ints
 from mcbound.numerics.banded import WIDTH, Slab

@@ -4,8 +4,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from mcbound.evolution.crossing import Steps
 from mcbound.evolution.semigroup import Semigroup
-from mcbound.evolution.uniformisation import Steps
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.banded import Slab
 

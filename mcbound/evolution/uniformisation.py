@@ -7,16 +7,15 @@ Laws are columns. Their tally is the expected number of exits that the truncatio
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.sparse import diags_array
 
+from mcbound.evolution.crossing import Steps
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.numerics.arrays import EPS, LIBM, TINY, Floats
 from mcbound.numerics.banded import Slab
-
-Steps: TypeAlias = int | Fraction
 
 RUN = 128
 """Steps between two looks at which states hold mass."""

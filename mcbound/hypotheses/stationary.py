@@ -19,8 +19,8 @@ from mcbound.enclosure.points import Logs
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import ONE, ZERO, Expr, add, call
 from mcbound.job import Job
+from mcbound.models.elimination import eliminate
 from mcbound.models.finite_chain import Edges
-from mcbound.models.reversal import eliminate
 from mcbound.models.state_values import Evaluator, refusal
 from mcbound.models.transitions import Transitions, summing_error
 from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints

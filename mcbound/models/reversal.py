@@ -9,8 +9,7 @@ from scipy.sparse import csr_array, diags_array
 from scipy.sparse.csgraph import connected_components
 
 from mcbound.models.finite_chain import Edges, FiniteChain
-from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
-from mcbound.numerics.gth import Elimination
+from mcbound.numerics.arrays import EPS, LIBM, Floats
 from mcbound.numerics.inertia import SymmetricMatrix
 from mcbound.numerics.logspace import log_add, magnitude
 from mcbound.numerics.sparse import Sparse
@@ -70,11 +69,6 @@ class Network:
     def symmetric(self) -> SymmetricMatrix:
         """`matrix` with its error, ready for proofs by inertia."""
         return SymmetricMatrix(self.matrix, self.radius())
-
-
-def eliminate(edges: Edges, order: Ints) -> Elimination:
-    """The GTH factors of the chain with these edges."""
-    return Elimination(edges.matrix(edges.log_rates), edges.error, order)
 
 
 def _both_ways(edges: Edges, log_pi: Floats, log_weight: float, distortion: float) -> Network:

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from fractions import Fraction
 
+from mcbound.evolution.crossing import Steps
 from mcbound.evolution.semigroup import TooCostly
 from mcbound.evolution.total_variation import TIE, TotalVariation
-from mcbound.evolution.uniformisation import Steps
 from mcbound.numerics.arrays import EPS
 from mcbound.numerics.interval import up
 from mcbound.theorems import stepping

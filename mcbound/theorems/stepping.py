@@ -11,8 +11,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from mcbound.evolution.crossing import Steps
 from mcbound.evolution.total_variation import DistanceAtTime, TotalVariation
-from mcbound.evolution.uniformisation import Steps
 from mcbound.numerics.arrays import EPS, LIBM
 from mcbound.numerics.interval import Interval, up
 from mcbound.results import Bound, Fact

@@ -13,7 +13,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mcbound.models.reversal import Network, eliminate
+from mcbound.models.elimination import eliminate
+from mcbound.models.reversal import Network
 from mcbound.numerics.arrays import EPS, LIBM, Ints
 from mcbound.numerics.gth import Wide
 from mcbound.numerics.inertia import Shift, SymmetricMatrix
