@@ -24,6 +24,7 @@ STATEMENT = (
     "chain convergence: from finite to infinite, Proposition 1). Any mass that mu puts outside a truncation is added."
 )
 _NO_EXTERIOR = Fact("the stationary mass outside a truncation is small", None, "no theorem bounds it for this chain")
+_NO_WORST = Fact("the worst start is listed", None, "a truncation leaves out some starts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,7 @@ class ListedChain:
         facts = self.chain.facts if isinstance(self.chain, WholeChain) else (_NO_EXTERIOR,)
         return (
             *(self.exterior.facts if self.exterior else facts),
+            *[_NO_WORST] * (self.start is None and self.exterior is not None),
             Fact("the stationary law is enclosed", True if error < 1 else None, reason),
         )
 
@@ -90,4 +92,6 @@ def log_chi_bound(logs: Floats, log_pi: Floats, error: float, exterior: Exterior
     if exterior and exterior.mass < 1:  # The whole chain's pi is the listed one times 1 less the mass outside.
         total -= Interval(-exterior.mass).log1p()
     share = -(2.0 * Interval(mass).log() - Interval(total.hi)).expm1()
-    return float(((Interval(total.hi) + Interval(share.hi).log()) / 2.0).hi) if share.hi > 0 else -math.inf
+    if not share.hi > 0:  # NaN must not pass for chi = 0.
+        return -math.inf if share.hi <= 0 else math.inf
+    return float(((Interval(total.hi) + Interval(share.hi).log()) / 2.0).hi)

@@ -108,7 +108,7 @@ def decay_from_gap(
 
 def decay_from_beta(beta_upper: float, facts: tuple[Fact, ...]) -> Decay:
     """Return the decay that a proved bound on beta gives."""
-    return Decay(_lowered(-math.log(beta_upper), LIBM) if beta_upper > 0 else math.inf, facts)
+    return Decay(math.inf if beta_upper <= 0 else _lowered(-math.log(beta_upper), LIBM), facts)
 
 
 def decay_from_margin(margin_lower: float, facts: tuple[Fact, ...]) -> Decay:
@@ -117,8 +117,8 @@ def decay_from_margin(margin_lower: float, facts: tuple[Fact, ...]) -> Decay:
 
 
 def _rate(loss: float) -> float:
-    """-log(1 - loss), rounded down."""
-    return _lowered(-math.log1p(-loss), LIBM) if loss < 1 else math.inf
+    """-log(1 - loss), rounded down. NaN gives 0."""
+    return math.inf if loss >= 1 else _lowered(-math.log1p(-loss), LIBM)
 
 
 def _lowered(value: float, rel: float) -> float:

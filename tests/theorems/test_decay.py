@@ -7,7 +7,7 @@ import mpmath
 import pytest
 from references.exact_chains import GIVEN
 
-from mcbound.theorems.decay import decay_from_beta, decay_from_gap
+from mcbound.theorems.decay import decay_from_beta, decay_from_gap, decay_from_margin
 
 
 def test_proposition_1_gives_the_figures_of_example_5_1():
@@ -31,3 +31,9 @@ def test_a_tiny_gap_keeps_its_digits_and_rounds_outward():
     with mpmath.workdps(80):
         least = mpmath.log(2) / -mpmath.log1p(-mpmath.mpf(1e-40))
         assert least < steps < least * (1 + 1e-12)
+
+
+def test_nan_claims_nothing():
+    decays = [decay_from_gap(math.nan, 0.1, reversible, False, GIVEN) for reversible in (True, False)]
+    decays += [decay_from_beta(math.nan, GIVEN), decay_from_margin(math.nan, GIVEN)]
+    assert {decay.beta for decay in decays} == {1}

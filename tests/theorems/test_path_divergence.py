@@ -22,3 +22,8 @@ from mcbound.theorems.countable.path_divergence import verify
 def test_divergence(chain, paths, infinite):
     model, doubtful = checked(chain), Bound("gap", "", "", (Fact("a hypothesis", None, "open"),), 0.0, 0.0)
     assert {name for name in ("eta", "K", "kappa", "tuned") if verify(*model, paths, name, doubtful).proved} == infinite
+
+
+@pytest.mark.parametrize("chain", [sampler("2^-x", where="x < 10"), sampler("2^-x * (x < 10)")])
+def test_nothing_diverges_on_a_range_that_is_trimmed_to_a_finite_one(chain):
+    assert not any(verify(*checked(chain), "linear", name).proved for name in ("eta", "K", "kappa"))

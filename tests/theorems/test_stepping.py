@@ -16,7 +16,7 @@ from mcbound.estimates.budgeted_distance import Budget
 from mcbound.job import Job
 from mcbound.models.finite_chain import Exterior, Law
 from mcbound.results import Fact
-from mcbound.theorems import stepping
+from mcbound.theorems import chi_square, stepping
 from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay, decay_from_gap
 
@@ -165,3 +165,17 @@ def test_laws_of_another_chain_or_start_prove_nothing():
     assert not stepping.verify(ListedChain(slow.chain, None), stepped(slow.chain, listed.start), witness)
     leaking = replace(listed, exterior=Exterior(np.full(4, 0.01), 0.0, GIVEN))
     assert not stepping.verify(leaking, stepped(slow.chain, listed.start), witness)
+
+
+def test_a_truncation_proves_nothing_of_the_worst_start():
+    whole, part = (Exact.line([F(1, 1000)] * edges, [F(1, 10)] * edges) for edges in (7, 2))
+    exterior = Exterior(np.array([0, 0, 0.0011]), 1.01 * float(sum(whole.pi[3:])), GIVEN)
+    listed = ListedChain(part.chain, None, exterior)
+    bounds = stepping.verify(listed, stepped(part.chain, None, exterior.exits), stepping.Witness(60))
+    assert not any(bound.argument.proved for bound in [*bounds, chi_square.verify(listed, true_decay(whole))])
+
+
+def test_a_start_whose_error_is_nan_is_not_taken_for_pi():
+    exact = Exact.line([F(1, 5)] * 3, [F(3, 10)] * 3)
+    listed = ListedChain(exact.chain, Law(exact.point(3).log_mass, math.nan))
+    assert chi_square.verify(listed, true_decay(exact)).distance(1) == 1

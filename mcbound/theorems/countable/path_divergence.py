@@ -14,6 +14,7 @@ from mcbound.hypotheses.countable.facts import Facts
 from mcbound.models.countable.birth_death_rates import HEAVY, BirthDeathRates
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.infinite_star import InfiniteStar
+from mcbound.models.lattice import count_states
 from mcbound.results import Bound, Fact, rejected
 from mcbound.theorems import canonical_paths
 from mcbound.theorems.countable.infinite_paths import HUB_PATHS, LINE_PATHS
@@ -31,7 +32,8 @@ STATEMENTS = {
 def verify(chain: CountableChain, facts: Facts, paths: str, name: str, gap: Bound | None = None) -> Bound:
     """The claim that a constant is infinite, if a test shows it. `gap` is any known bound on the gap."""
     method, theorem = f"{paths} paths, {name}", f"{canonical_paths.STATEMENTS[name]} {STATEMENTS.get(name, '')}".strip()
-    reason = _reason(chain, paths, name)
+    # `where` or a target of 0 may have left finitely many states.
+    reason = _reason(chain, paths, name) if count_states(chain.space) == math.inf else None
     if name == "tuned" and gap and gap.proved and (gap.quantity, gap.upper) == ("gap", 0):
         reason = reason or "the gap is 0"
     if reason is None:
