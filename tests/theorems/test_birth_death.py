@@ -24,7 +24,7 @@ CASES = [
 def test_a_good_witness_proves_its_t_and_shows_all_of_itself():
     bound = verify(*QUEUE, GOOD)
     assert (bound.proved, bound.lower) == (True, 0.0999)
-    assert {"window": "x = 0 to 40", "t": 0.0999, "v above it": "2.0"}.items() <= dict(bound.numbers).items()
+    assert {"window": "x = 0 to 40", "t": 0.0999, "v above N": "2.0"}.items() <= dict(bound.numbers).items()
 
 
 @pytest.mark.parametrize(

@@ -28,10 +28,10 @@ from mcbound.theorems.countable.birth_death_window import JACOBI, jacobi_on
 from mcbound.theorems.finite.pivots import METHOD
 
 STATEMENT = (
-    f"{JACOBI} Let N be the window's upper end, take any v > 0, and put "
-    "T(x) = b(x) + a(x+1) - a(x)/v(x-1) - b(x+1) v(x). Do the same at the lower end, with x read as -x. If T(x) >= t "
-    "for all x >= N, and every pivot of J - t is positive once b(N) v(N-1) is taken off that corner of J, then "
-    "gap >= t (Chen's variational formula, 1996, on the tails)."
+    f"{JACOBI} If there are states above N, take any v(x) > 0, put T(x) = b(x) + a(x+1) - a(x)/v(x-1) - b(x+1) v(x) "
+    "for x >= N, and take the corner term b(N) v(N-1) off the last pivot. If there are states below M, do the same "
+    "for the chain of -x, and take its corner term off s(M). If every T(x) >= t and every pivot is still positive, "
+    "then gap >= t (Chen's variational formula, 1996, on the tails)."
 )
 TAILS = Fact("T(x) >= t beyond the window", True, "by branch and bound in order arithmetic")
 
@@ -79,6 +79,7 @@ def tail_bounds(rates: BirthDeathRates, last: int, weights: TailWeights | None) 
     v, onward = weights.formula(x), tail.at(tail.up, 1)
     if rates.high < math.inf:
         onward = choose(compare("lt", x + 1, int(rates.high)), onward, 0)
+    # At x, tail.up is b(x), tail.down is a(x+1) and onward is b(x+1).
     terms = tail.up + tail.down - tail.at(tail.down / v, -1) - onward * v
     if rates.walk.target is None and grows_fast(tail.down):  # The terms would be inf - inf far out.
         terms = meet(terms, tail.down * cancel(terms / tail.down))
@@ -96,9 +97,9 @@ def checked_numbers(rates: BirthDeathRates, witness: Witness) -> list[tuple[str,
     if not (below[0] >= t and above[0] >= t and jacobi_on(rates, first, last).lower(t, below[1], above[1]) == t):
         return None
     numbers: list[tuple[str, float | str]] = [("window", rates.describe(witness.window)), ("t", t)]
-    for side, v, (terms, corner) in (("below", witness.below, below), ("above", witness.above, above)):
+    for side, v, (terms, corner) in (("below M", witness.below, below), ("above N", witness.above, above)):
         if terms < math.inf:
-            numbers += [(f"v {side} it", str(v)), (f"T {side} it, at least", terms), (f"off the corner {side}", corner)]
+            numbers += [(f"v {side}", str(v)), (f"T {side}, at least", terms), (f"corner term {side}, at most", corner)]
     return numbers
 
 

@@ -14,9 +14,10 @@ from mcbound.results import Bound, rejected
 from mcbound.theorems.finite.pivots import METHOD, Jacobi
 
 JACOBI = (
-    "Let a birth-death chain have up rates b and down rates a. On a window of states, let J be the Jacobi matrix with "
-    "diagonal b(x) + a(x+1) and squared off-diagonal a(x+1) b(x+1). The pivots of J - t are a(x+1) + s(x), where "
-    "s(x) = b(x) - t at the first state, and s(x) = b(x) s(x-1)/(a(x) + s(x-1)) - t after it."
+    "Let a birth-death chain move from x up at the rate b(x) and down at the rate a(x), with `lazy` applied. On the "
+    "window from M to N, let J be the Jacobi matrix with a row for each M <= x < N, diagonal b(x) + a(x+1) and squared "
+    "off-diagonal a(x+1) b(x+1). The pivots of J - t are a(x+1) + s(x), where s(M) = b(M) - t and "
+    "s(x) = b(x) s(x-1)/(a(x) + s(x-1)) - t."
 )
 STATEMENT = (
     f"{JACOBI} If some pivot is not positive, then the window's gap is at most t, by Sylvester's criterion. So is the "

@@ -19,7 +19,12 @@ SYLVESTER = (
     "then the matrix has at most k eigenvalues below s - delta and at least k below s + delta (Sylvester and Weyl; "
     "see Horn and Johnson, 1985). delta includes all rounding, and each end moves out by the error in the matrix."
 )
-STATEMENT = f"Let H be the Dirichlet form as a symmetric matrix; the gap is its second eigenvalue. {SYLVESTER}"
+STATEMENT = (
+    "Let r(x,y) be the rate from x to y, averaged with the time reversal's if the chain is not reversible. Let H be "
+    "the Dirichlet form as a symmetric matrix: the rate of leaving x on the diagonal, and -sqrt(r(x,y) r(y,x)) off "
+    f"it, in units of the largest r(x,y). The gap is that unit times the second lowest eigenvalue of H. {SYLVESTER} "
+    "So a shift s with k <= 1 negative pivots bounds the gap from below, and one with k >= 2 from above."
+)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ quotient may be of any size.
 
 import math
 from dataclasses import dataclass
+from textwrap import shorten
 
 import numpy as np
 
@@ -32,7 +33,9 @@ def verify(chain: WholeChain, witness: Witness) -> Bound:
     """The upper bound on the gap that the function proves."""
     assert chain.edges is not None
     upper = rayleigh_quotient(chain.edges, chain.log_pi, chain.pi_error, witness.function)
-    return Bound("gap", "Rayleigh quotient", STATEMENT, chain.facts, upper=upper, vectors=(("f", witness.function),))
+    order = ", ".join(chain.states.labels[:400]) if chain.states.labels else "in lexicographic order"
+    numbers, vectors = (("the states of f", shorten(order, 400, placeholder=" ...")),), (("f", witness.function),)
+    return Bound("gap", "Rayleigh quotient", STATEMENT, chain.facts, upper=upper, numbers=numbers, vectors=vectors)
 
 
 def _log_moment(log_weights: Floats, values: Floats, power: int) -> tuple[float, float]:
