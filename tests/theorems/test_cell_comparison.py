@@ -42,6 +42,7 @@ def test_the_record_holds_the_witness():
     chain, good = trial("a zero").region.chain, trial("a zero").gap_witness(Job())
     bound = verify(chain, chain.partition.valid, good)
     vectors = dict(bound.vectors)
-    assert dict(bound.numbers)["the shift in the factorisation"] == good.shift.value
+    assert dict(bound.numbers)["shift 1 of H"] == good.shift.value
+    assert dict(bound.numbers)["negative pivots at shift 1 of H"] == 1
     assert len(good.ratios) and (vectors["r for the loose cells"] == good.ratios).all()
     assert (vectors["the cells, by lower and upper corner"][:, 0] == good.window.inside.lo).all()

@@ -126,5 +126,8 @@ def test_the_explanation_and_the_spec_are_enough_to_redo_the_check():
             if y in inside:
                 matrix[k, inside[y]] = -rate * math.exp((log_pi(*x) - log_pi(*y)) / 2)
     second = eigsh(matrix.tocsc(), 2, sigma=-0.01, v0=np.ones(len(inside)))[0].max()
-    assert second == pytest.approx(numbers["shift"], rel=1e-4)
+    assert second == pytest.approx(numbers["shift 1 of H"], rel=1e-4)
+    assert numbers["negative pivots at shift 1 of H"] == 1
+    proved = numbers["shift 1 of H"] - numbers["delta at shift 1 of H"] - numbers["error in H"]
+    assert numbers["lambda_2, at least"] == pytest.approx(proved, rel=1e-14, abs=0)
     assert second >= numbers["lambda_2, at least"] >= bound.lower > 0

@@ -19,7 +19,7 @@ from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.lattice_walk import LatticeWalk
-from mcbound.numerics.inertia import Shift, SymmetricMatrix
+from mcbound.numerics.inertia import Shift, SymmetricMatrix, orders
 from mcbound.results import Bound, not_proved
 from mcbound.theorems.countable.box_generator import NO_BOX, describe_box, restricted_to, sum_over_exits, with_potential
 from mcbound.theorems.countable.drift_condition import DriftCondition, check_drift
@@ -27,11 +27,14 @@ from mcbound.theorems.countable.lyapunov_function import LyapunovFunction, descr
 
 METHOD = "drift outside a box"
 STATEMENT = (
-    "Let a reversible chain have rates q and generator L. Let B be a finite box, and let V > 0 satisfy -LV/V >= theta "
+    "Let a reversible chain that does not explode have stationary law pi, rates q and generator L. In discrete time "
+    "q is P, with any `lazy` in it, and L = P - I. Let B be a finite box, and let V > 0 satisfy -LV/V >= theta "
     "outside B. For x in B let W(x) be the sum over y outside B of q(x,y) (1 - V(y)/V(x)), and let L_B be the "
     "generator on B with exits suppressed. Then gap >= min(lambda_2, theta), where lambda_2 is the second lowest "
     "eigenvalue of W - L_B. (On each edge not inside B, use (f(x) - f(y))^2 >= f(x)^2 (1 - r) + f(y)^2 (1 - 1/r) "
-    "with r = V(y)/V(x).) lambda_2 is bounded by Sylvester's law of inertia, from the pivots of W - L_B - shift."
+    "with r = V(y)/V(x).) Let H be W - L_B in symmetric form. If a factorisation of H - shift has at most one "
+    "negative pivot and a residual of at most delta, then by Sylvester's law of inertia lambda_2 >= shift - delta, "
+    "less the error in H."
 )
 
 
@@ -58,16 +61,17 @@ def verify(chain: CountableChain, facts: Facts, witness: Witness, job: Job) -> B
     drift = check_drift(walk, witness.condition)
     if not drift.fact.holds:
         return not_proved("gap", METHOD, STATEMENT, drift.fact, *facts.with_reversibility)
-    lambda_2, _ = matrix_on_box(walk, truncation, v).enclose(1, witness.shift)
+    matrix = matrix_on_box(walk, truncation, v)
+    lambda_2, _ = matrix.enclose(1, witness.shift)
     formulas, tables = describe(walk, v)
     numbers: tuple[tuple[str, float | str], ...] = (
         ("B", describe_box(walk, box)),
         *formulas,
         ("theta", drift.theta),
-        ("shift", witness.shift.value),
+        *matrix.numbers("H", [witness.shift]),
         ("lambda_2, at least", lambda_2),
     )
-    lower = max(0.0, min(lambda_2, drift.theta))
+    lower, vectors = max(0.0, min(lambda_2, drift.theta)), (*tables, *orders("H", [witness.shift]))
     return Bound(
-        "gap", METHOD, STATEMENT, (*facts.with_reversibility, drift.fact), lower, numbers=numbers, vectors=tuple(tables)
+        "gap", METHOD, STATEMENT, (*facts.with_reversibility, drift.fact), lower, numbers=numbers, vectors=vectors
     )

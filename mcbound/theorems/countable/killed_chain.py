@@ -16,7 +16,7 @@ from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.lattice_walk import LatticeWalk
 from mcbound.models.countable.weight_ratios import rates_both_ways
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.inertia import Shift, SymmetricMatrix
+from mcbound.numerics.inertia import Shift, SymmetricMatrix, orders
 from mcbound.numerics.interval import Interval
 from mcbound.results import Bound, not_proved
 from mcbound.theorems.countable.box_generator import (
@@ -32,8 +32,9 @@ METHOD = "killing outside a box"
 STATEMENT = (
     "Let a chain be reversible, and let B be a finite box. For x in B let k(x) be the total rate from x to states "
     "outside B, and let L_B be the generator on B with exits suppressed. Then gap <= lambda_2, the second lowest "
-    "eigenvalue of k - L_B, by the min-max principle (Courant and Fischer). lambda_2 is bounded by Sylvester's law of "
-    "inertia, from the pivots of k - L_B - shift."
+    "eigenvalue of k - L_B, by the min-max principle (Courant and Fischer). Let H be k - L_B in symmetric form. If a "
+    "factorisation of H - shift has two or more negative pivots and a residual of at most delta, then by Sylvester's "
+    "law of inertia lambda_2 <= shift + delta, plus the error in H."
 )
 
 
@@ -60,8 +61,8 @@ def verify(chain: CountableChain, facts: Facts, witness: Witness, job: Job) -> B
     """Return the upper bound on the gap that the witness proves."""
     if chain.walk is None or (truncation := restricted_to(chain, facts, witness.box, job)) is None:
         return not_proved("gap", METHOD, STATEMENT, NO_BOX, *facts.with_reversibility)
-    _, lambda_2 = matrix_on_box(chain.walk, truncation).enclose(1, witness.shift)
-    numbers = (("B", describe_box(chain.walk, witness.box)), ("shift", witness.shift.value))
-    return Bound(
-        "gap", METHOD, STATEMENT, facts.with_reversibility, upper=lambda_2, numbers=numbers, regions=(witness.box,)
-    )
+    matrix, shifts = matrix_on_box(chain.walk, truncation), [witness.shift]
+    _, lambda_2 = matrix.enclose(1, witness.shift)
+    numbers = (("B", describe_box(chain.walk, witness.box)), *matrix.numbers("H", shifts))
+    hypotheses, vectors = facts.with_reversibility, orders("H", shifts)
+    return Bound("gap", METHOD, STATEMENT, hypotheses, 0.0, lambda_2, numbers, (witness.box,), vectors)

@@ -14,6 +14,8 @@ which is nonnegative. The three terms then sum to at least the least of their we
 
 Masses are known only within [lo, hi], so flows take lo, and norms and W take hi. At a zero or a jump of h the two are
 far apart. Such a loose cell stays out of G, and its pairs with the other cells get an r of its own, as above.
+
+cell_pairs.py bounds c and the masses, window.py W, and outer_drift.py theta. cell_form.py assembles the matrix.
 """
 
 import math
@@ -24,7 +26,7 @@ import numpy as np
 from mcbound.hypotheses.reals.metropolis_facts import REVERSIBLE
 from mcbound.models.reals.real_chain import RealChain
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.inertia import Shift
+from mcbound.numerics.inertia import Shift, orders
 from mcbound.results import Bound, Fact
 from mcbound.theorems.reals.cell_form import CellForm
 from mcbound.theorems.reals.cell_pairs import CellPairs
@@ -40,7 +42,12 @@ STATEMENT = (
     "x in cell i, and theta at most that integral over all y, for x outside. Then gap >= min(lambda_2(W - G), min_i "
     "(d_i + W_i), theta), where lambda_2 is the second least eigenvalue. A loose cell i, whose mass is poorly known, "
     "may be left out of G and the sums d: for any 0 < r_i <= 1, multiply its d_i by 1 - r_i, and take c_ij pi_i "
-    "(1/r_i - 1) from each other W_j. (Proved in theorems/reals/cell_comparison.py.)"
+    "(1/r_i - 1) from each other W_j. All this is without `lazy`: multiply the bound by the chance of a proposal. "
+    "Here c_ij is the lesser of inf q(x, y)/sup h(y) and inf q(y, x)/sup h(x), for the proposal's density q, or 0 if "
+    "the cells are not paired. Flows take the masses' lower bounds, and norms their upper ones. With H for W - G in "
+    "symmetric form, lambda_2 >= shift - delta, less the error in H, if a factorisation of H - shift has at most one "
+    "negative pivot and a residual of at most delta. A radius is a distance in the max norm along the unbounded axes, "
+    "from a range's finite end or else from 0. (Proved in theorems/reals/cell_comparison.py.)"
 )
 HAS_A_GAP = "the chain of cells has a gap"
 
@@ -74,18 +81,19 @@ def bound_form(chain: RealChain, valid: Fact, witness: Witness, sign: int) -> tu
     theta = least_drift(chain, v, witness.window.inside, witness.drift)
     facts.append(_drifts(v, theta, witness.drift))
     eigenvalue = each = 0.0
+    inertia: tuple[tuple[str, float], ...] = ()
     # A smaller r would magnify underflow.
     if pairs.tight.any() and ratios.shape == ((~pairs.tight).sum(),) and ((ratios >= 1e-6) & (ratios <= 1)).all():
         form = shared(CellForm, pairs, ratios, pairs.outward[1], sign)
         eigenvalue, each = form.matrix.enclose(int(sign < 0), witness.shift)[0], float(form.cell_bounds.min())
+        inertia = form.matrix.numbers("H", [witness.shift])
     if eigenvalue > 0 and each > 0:
         facts.append(Fact(HAS_A_GAP, True, "by the inertia of a factorisation, with its residual and all rounding"))
     else:
         facts.append(Fact(HAS_A_GAP, None, "no positive bound was shown"))
     numbers = [*pairs.numbers, *[("least log(hi/lo) of a loose cell", witness.window.looseness)] * bool(ratios.size)]
-    numbers += [("the shift in the factorisation", witness.shift.value)]
-    numbers += [(f"lambda_{1 + (sign < 0)}(W - G), at least", eigenvalue), ("d + W, at least", each)]
-    vectors = [*pairs.vectors, *[("r for the loose cells", ratios)] * bool(ratios.size)]
+    numbers += [*inertia, (f"lambda_{1 + (sign < 0)}(W - G), at least", eigenvalue), ("d + W, at least", each)]
+    vectors = [*pairs.vectors, *[("r for the loose cells", ratios)] * bool(ratios.size), *orders("H", [witness.shift])]
     if theta < math.inf:
         numbers += [
             ("V", "the spec's `lyapunov`" if v.log is not None else f"h^-{v.power}"),
