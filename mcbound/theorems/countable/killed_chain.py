@@ -63,6 +63,7 @@ def verify(chain: CountableChain, facts: Facts, witness: Witness, job: Job) -> B
         return not_proved("gap", METHOD, STATEMENT, NO_BOX, *facts.with_reversibility)
     matrix, shifts = matrix_on_box(chain.walk, truncation), [witness.shift]
     _, lambda_2 = matrix.enclose(1, witness.shift)
-    numbers = (("B", describe_box(chain.walk, witness.box)), *matrix.numbers("H", shifts))
+    numbers: tuple[tuple[str, float | str], ...] = (("B", describe_box(chain.walk, witness.box)),)
+    numbers += matrix.numbers("H", shifts)
     hypotheses, vectors = facts.with_reversibility, orders("H", shifts)
     return Bound("gap", METHOD, STATEMENT, hypotheses, 0.0, lambda_2, numbers, (witness.box,), vectors)
