@@ -7,7 +7,7 @@ from mcbound.formula.exact import whole_number
 from mcbound.models.finite_chain import Law, States
 from mcbound.models.state_values import Evaluator
 from mcbound.numerics.arrays import EPS
-from mcbound.numerics.logspace import magnitude
+from mcbound.numerics.logspace import log_sum, magnitude
 from mcbound.spec.model import Formula, Spec
 
 
@@ -41,7 +41,7 @@ def weighted_law(weight: Formula, states: States, outside: float = 0.0) -> Law:
     logs = Evaluator(states).logs(weight)
     if not np.any(logs.values > -np.inf):
         raise InputError("the start's weight is 0 at every state; make it positive somewhere", weight.location)
-    total = logs.total()
-    log_mass = logs.values - float(total.mid)
-    error = logs.error + float(total.hi - total.lo) + EPS * magnitude(log_mass)
+    total, computed = logs.total(), log_sum(logs.values)
+    log_mass = logs.values - computed
+    error = logs.error + float(abs(total - computed).hi) + EPS * magnitude(log_mass)
     return Law(log_mass, error, outside)

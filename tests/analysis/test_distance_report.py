@@ -46,3 +46,10 @@ def test_a_sweep_too_large_to_list_matches_its_two_by_two_core():
     for row in report.distance:
         assert row.truth == pytest.approx(0.4 * 0.64 ** (row.steps - 1))
         assert row.truth <= row.bound < 1.001 * row.truth
+
+
+def test_a_start_whose_weights_have_no_digits_gets_a_truth_and_no_false_bound():
+    chain = "chain: {kind: metropolis, integers: {x: [0, 7]}, target: 2^-x}"
+    (row,) = report_of(chain + "\nstart: {weight: exp(1e18*(x - 2)^2)}\nsteps: [0]").distance
+    assert row.truth == pytest.approx(1 - 1 / 255)
+    assert row.bound is None or row.bound >= row.truth
