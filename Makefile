@@ -9,10 +9,10 @@ demo: .venv/.base
 	$(BIN)/mcbound bound specs/birth-death.yaml specs/star.yaml specs/metropolis-2d.yaml specs/truncated-normal.yaml
 
 test: .venv/.dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 test-long: .venv/.dev
-	MCBOUND_LONG=$(LONG) $(BIN)/pytest -q
+	MCBOUND_LONG=$(LONG) $(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
