@@ -101,3 +101,11 @@ def test_weights_that_lose_their_digits_give_no_estimates():
     assert found.gap.truth is None
     assert found.mixing[0].truth is None
     assert found.chain.holding == pytest.approx(0.25)
+
+
+def test_a_network_gets_its_decay_rate_beside_its_gap():
+    # The means obey linear equations, whose slower rate is the protein's.
+    rates = {("m", 1): 2, ("m", -1): "m", ("p", 1): "3*m", ("p", -1): "0.2*p"}
+    moves = [{"to": {x: f"{x} + {by}"}, "rate": rate} for (x, by), rate in rates.items()]
+    chain = {"kind": "moves", "time": "continuous", "integers": {"m": [0, "inf"], "p": [0, "inf"]}, "moves": moves}
+    assert mcbound.bound({"chain": chain}, only="spectrum").spectrum.relaxation_time == pytest.approx(5)

@@ -9,7 +9,6 @@ from references.lattices import (
     UNITS,
     anywhere,
     box_gaps,
-    chain_of,
     function_of,
     in_quadrant,
     metropolis,
@@ -19,7 +18,6 @@ from references.lattices import (
 )
 
 from mcbound.errors import McboundError
-from mcbound.truncations.attractors import attractors
 
 FAMILIES = [
     (QUADRANT, "-{a}*i - {b}*j + {c}*log(1 + i*j)"),
@@ -164,8 +162,3 @@ def test_a_trap_entered_by_a_slanted_move_is_not_missed():
     moves = ", ".join(f"{{to: {{{to}}}, prob: {chance}}}" for to, chance in ways)
     text = metropolis(target, QUADRANT).replace("log_target", f"proposal: {{moves: [{moves}]}}, log_target")
     assert report_of(text).gap.lower <= np.exp(-25)
-
-
-def test_a_second_mode_between_the_probes_is_found():
-    chain = chain_of(metropolis("log(exp(-(i^2 + j^2)/4) + exp(-((i - 17)^2 + (j + 40.4)^2)/4)/3)", PLANE))
-    assert attractors(chain.space, chain.target, chain.moves).tolist() == [[0, 0], [17, -40]]

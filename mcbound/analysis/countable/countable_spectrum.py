@@ -8,9 +8,12 @@ from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.finite_analysis import detail
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.countable.enlargements import Enlargements
+from mcbound.estimates.eigenvalues import true_slem
 from mcbound.estimates.estimate import Estimate
+from mcbound.estimates.generator import generator_of
 from mcbound.estimates.limits import SETTLED, is_settled
 from mcbound.estimates.spectrum import Spectrum, spectrum
+from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
 from mcbound.models.lattice import Ranges
 from mcbound.results import ChainSummary, Cut, Detail, Gap
@@ -85,13 +88,29 @@ def estimate_spectrum(enlargements: Enlargements, summary: ChainSummary, has_no_
     else:
         losses = [
             settled(enlargements.limit(lambda truncation: spectra(truncation).beta_gap, squares=True)),
-            settled(enlargements.limit(lambda truncation: spectra(truncation).slem_gap, squares=True)),
+            settled(enlargements.limit(lambda truncation: spectra(truncation).slem_gap, squares=True))
+            or _decay_rate(enlargements),
         ]
     beta, slem = (None if x is None else math.exp(-x) if continuous else 1 - x for x in losses)
     # Extrapolations differ by less than they err, so the difference is tripled.
     error = 3 * gap.error + enlargements.truncator.rate_error * gap.value
     beta_error = error if losses[0] == gap.value else 3 * SETTLED * (losses[0] or 0.0)
     return SpectrumEstimate(Spectrum(gap.value, beta, losses[0], slem, losses[1]), error, beta_error)
+
+
+def _decay_rate(enlargements: Enlargements) -> float | None:
+    """The decay rate alone, with the whole budget: a reader takes the gap for it otherwise. None, with a note."""
+    job = enlargements.job
+
+    def on(truncation: Truncation) -> float | None:
+        chain, quiet = truncation.chain, Job(only=frozenset(), effort=job.effort)
+        return (
+            true_slem(chain, generator_of(chain), enlargements.gap(truncation), quiet)[0].gap if chain.edges else None
+        )
+
+    if (rate := settled(enlargements.limit(on, squares=True))) is None:
+        job.note("The decay rate and the relaxation time are not given: they have not settled on the truncations.")
+    return rate
 
 
 def estimate_shape(

@@ -47,8 +47,14 @@ class DriftBoxes:
     def vectors(self) -> tuple[tuple[str, Floats], ...]:
         """The arrays that --explain lists."""
         cuts = np.vstack([self.cuts, self.direction_cuts]).astype(float)
-        boxes = (*self.boxes.listed("the boxes for theta"), *self.directions.listed("the directions beyond them"))
-        return (*boxes, ("the pieces and blocks of a step from each", cuts))
+        boxes = (
+            *self.boxes.listed("the boxes for theta"),
+            *self.directions.listed("the directions x/|x| beyond them, in the max norm"),
+        )
+        return (
+            *boxes,
+            ("for each, the pieces into which a step is cut on an axis, and the blocks that they form", cuts),
+        )
 
 
 def least_drift(chain: RealChain, v: Lyapunov, inside: Boxes, witness: DriftBoxes) -> float:
