@@ -28,9 +28,12 @@ def listed_sources(
     stepped = budget_for(report, job).distances(listed.chain, listed.start, exits)
     fixed: list[DistanceBound] = [chi_square.verify(listed, decay if decay.proved else Decay())]
     applies = fixed[0].argument.proved
+    if decay.proved and decay.uniform:
+        fixed.append(uniform_envelope(decay))
     # Without a decay the theorem says only that TV <= 1. It is kept if it names a hypothesis that is open.
-    fixed = fixed * (decay.proved or not applies) + [uniform_envelope(decay)] * (decay.proved and decay.uniform)
-    sources = DistanceSources(stepped, None, lambda: fixed * job.wants("proof"))
+    if not job.wants("proof") or (applies and not decay.proved):
+        fixed = []
+    sources = DistanceSources(stepped, None, lambda: fixed)
     if paths := _by_paths(report, listed, least_holding, job):
         sources = replace(sources, paths=paths[0], paths_status=paths[1])
     if stepped is None:
