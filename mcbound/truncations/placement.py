@@ -1,27 +1,23 @@
 """Where to truncate a countable chain: around every mode and threshold, with margins that hold the mass."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcbound.enclosure.extent import outermost, vanishes
-from mcbound.enclosure.rays import ray
-from mcbound.enclosure.regions import Box
+from mcbound.enclosure.extent import vanishes
 from mcbound.enclosure.thresholds import slanted_thresholds, thresholds, turning_tests
 from mcbound.errors import LimitError
-from mcbound.formula.expr import ONE, Expr, every, negate, shifted
+from mcbound.formula.expr import Expr
 from mcbound.hypotheses.countable.irreducibility import irreducible
+from mcbound.hypotheses.countable.largest_class import none_larger, two_way_beyond
 from mcbound.hypotheses.countable.reversible_box import Truncation
-from mcbound.hypotheses.countable.valid import strictly_positive, valid, valid_density
-from mcbound.hypotheses.irreducible import classes
+from mcbound.hypotheses.countable.valid import valid, valid_density
 from mcbound.hypotheses.restrict import chosen_class, note_class
 from mcbound.job import Job
 from mcbound.models.countable.axis_weights import LONGEST, AxisWeights
 from mcbound.models.countable.countable_chain import CountableChain
-from mcbound.models.countable.lattice_walk import LatticeWalk
-from mcbound.models.countable.region import box_of, origin_of, positive, trimmed
+from mcbound.models.countable.region import box_of, origin_of, trimmed
 from mcbound.models.lattice import Ranges, axis_size, count_states, whole_ranges
 from mcbound.models.starting_law import start_point
 from mcbound.models.tabulate import tabulate
@@ -226,28 +222,6 @@ def place_truncations(truncator: Truncator) -> Placement:
     return _from_weights(chain, most) if chain.axis_weights else _by_growth(truncator, most)
 
 
-def _beyond(walk: LatticeWalk, table: Transitions) -> Iterator[tuple[int, Box, Expr]]:
-    """Each cut end of a line's table: the way out, the edges beyond, and the test that one goes both ways."""
-    cuts = table.states.points[[0, -1], 0].tolist()
-    for way, x, end in zip((-1, 1), cuts, (*walk.box.lo, *walk.box.hi), strict=True):
-        if x != end:
-            state, rates = positive(walk.target), walk.listed((way,)) * walk.listed_back((way,))
-            two_way = every([state, shifted(state, walk.named((way,))), negate(vanishes(rates))])
-            yield way, ray(walk.box.names[0], *sorted((x, end - way))), two_way
-
-
-def _none_larger(walk: LatticeWalk, table: Transitions) -> bool:
-    """Whether a line is proved to have no closed class of several states that this table does not hold whole."""
-    found = classes(table)
-    for way, edges, two_way in _beyond(walk, table):
-        back = Density(replace(walk.moves[(-way,)], expr=walk.listed_back((way,))))
-        leaks = not walk.target and found.transient[found.labels[-1 if way > 0 else 0]]
-        drains = leaks and strictly_positive(back, ONE, edges).holds
-        if not drains and outermost(two_way, edges, 0, way) is not None:
-            return False
-    return True
-
-
 def _class_search_limit(chain: CountableChain, placement: Placement, job: Job) -> float:
     """The states in the widest truncation to search for a closed class: past where any formula switches or is 0."""
     box = box_of(chain.space)
@@ -283,10 +257,10 @@ def finite_table(chain: CountableChain, job: Job) -> Transitions | None:
     while placement.size(factor) <= most:
         table = tabulate(chain.spec, placement.ranges(factor), job, log_proposals)
         keep = chosen_class(chain.spec, table)
-        if keep is not None and (restrict == "start" or (line and _none_larger(line, table))):
+        if keep is not None and (restrict == "start" or (line and none_larger(line, table))):
             note_class(keep, job)
             return table.restricted(keep)
-        if line and all(outermost(negate(both), edges, 0, way) is None for way, edges, both in _beyond(line, table)):
+        if line and two_way_beyond(line, table):
             break  # Nothing further out ends a class.
         factor *= 2
     return None
