@@ -17,7 +17,7 @@ from mcbound.spec.load import load_spec, spec_from_object
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Part = Literal["spectrum", "paths", "proof", "distance", "observe"]
+Part = Literal["spectrum", "paths", "proof", "distance", "observe", "reach"]
 Format = Literal["table", "json", "csv", "markdown", "latex", "html"]
 
 

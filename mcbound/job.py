@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-PARTS = ("spectrum", "paths", "proof", "distance", "observe")
+PARTS = ("spectrum", "paths", "proof", "distance", "observe", "reach")
 
 SECONDS = 30.0
 GIGABYTES = 3.0

@@ -168,6 +168,8 @@ class Distance:
     bound: float | None = None
     truth: float | None = None
     error: float | None = None
+    lower: float | None = None
+    """Proved, as `bound` is: the distance is at least this."""
 
 
 @dataclass
@@ -179,6 +181,7 @@ class Mixing:
     bound: int | float | None = None
     truth: int | float | None = None
     error: float | None = None
+    lower: int | float | None = None
 
 
 @dataclass
@@ -190,6 +193,46 @@ class Observable:
     autocorrelation_time: float | None = None
     errors: dict[str, float] = field(default_factory=dict)
     """By the name of the figure, for those that are estimated."""
+    lower: float | None = None
+    """With `upper`, the proved ends of the mean."""
+    upper: float | None = None
+
+
+@dataclass
+class Enclosed:
+    """A figure's proved ends, and its true value."""
+
+    lower: float | None = None
+    upper: float | None = None
+    truth: float | None = None
+    error: float | None = None
+
+
+@dataclass
+class Reach:
+    """The first passage from the start to a set."""
+
+    time: Enclosed = field(default_factory=Enclosed)
+    """The expected time, which is inf if the set may never be reached."""
+    probability: Enclosed = field(default_factory=Enclosed)
+    steps: list[int | float] = field(default_factory=list)
+    by: list[float | None] = field(default_factory=list)
+    """The chance of having reached the set by each of `steps`."""
+    decay: float | None = None
+    """How fast the chance of not having reached it finally falls: 1 less the factor a step, or else the rate."""
+
+
+@dataclass
+class Absorption:
+    """Where a chain with transient states ends up, and when. The lists of starts have the same order."""
+
+    classes: list[list[State]]
+    """The closed classes, each by its first few states."""
+    starts: list[State]
+    time: list[Enclosed]
+    """From each start, the expected time until a closed class is entered."""
+    probability: list[list[Enclosed]]
+    """From each start, the chance of ending in each class."""
 
 
 @dataclass
@@ -221,6 +264,8 @@ class Detail:
     """Each edge's term in eta."""
     curve: list[Distance] = field(default_factory=list)
     """Distances at many steps, for plots."""
+    quasi_stationary: dict[str, Floats] = field(default_factory=dict)
+    """For each set of `reach`, the long-run law on `points` given that the set has not been reached."""
 
 
 @dataclass
@@ -247,6 +292,8 @@ class Report:
     distance: list[Distance] = field(default_factory=list)
     mixing: list[Mixing] = field(default_factory=list)
     observe: dict[str, Observable] = field(default_factory=dict)
+    reach: dict[str, Reach] = field(default_factory=dict)
+    absorption: Absorption | None = None
     acceptance: float | None = None
     acceptance_error: float | None = None
     bottleneck: Cut | None = None

@@ -8,7 +8,7 @@ from mcbound.analysis import record
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.listed_distance import listed_sources
-from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathResults
+from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, Listing, PathResults
 from mcbound.errors import LimitError
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.estimate import Estimate
@@ -117,6 +117,10 @@ class FiniteAnalysis(ChainAnalysis):
     def observables(self, gap: Gap) -> dict[str, Observable]:
         """Return each observable's figures, by sums over the states."""
         return observables(self.spec, self.chain, self.job)
+
+    def listing(self) -> Listing:
+        """Return the chain itself."""
+        return Listing(self.chain, self._law)
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources:
         """Return the distances by exact stepping."""

@@ -5,6 +5,7 @@ calls, record and distance_report, write to the report.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from mcbound.analysis.comparison import SpectrumEstimate, spectrum_comparisons
 from mcbound.analysis.distance_report import DistanceSources, report_distance
 from mcbound.estimates.estimate import Estimate
 from mcbound.job import Job
+from mcbound.models.finite_chain import FiniteChain, Law
 from mcbound.results import (
     Bound,
     ChainSummary,
@@ -55,6 +57,17 @@ class Evidence:
     truncations: list[TruncationRow] = field(default_factory=list)
     bottleneck: Cut | None = None
     detail: Detail | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """A chain whose states are listed, with its start: a finite chain, or a truncation that holds the mass."""
+
+    chain: FiniteChain
+    start: Law | None
+    """None stands for the worst start."""
+    narrower: "Callable[[], Listing] | None" = None
+    """For a truncation, a smaller one. The difference between the two shows the error of a figure."""
 
 
 class ChainAnalysis(ABC):
@@ -115,6 +128,14 @@ class ChainAnalysis(ABC):
     @abstractmethod
     def observables(self, gap: Gap) -> dict[str, Observable]:
         """Return each observable's figures."""
+
+    def mean_bounds(self) -> dict[str, Bound]:
+        """Return what is proved of each observable's stationary mean, or why nothing is."""
+        return {}
+
+    def listing(self) -> Listing | None:
+        """Return the states on which to compute the stationary law and the means over time, if there are such."""
+        return None
 
     @abstractmethod
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:

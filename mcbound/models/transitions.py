@@ -49,6 +49,8 @@ class Transitions:
     """Some holding that is given as 0 was not shown to be exactly so."""
     is_rescaled: bool = False
     """Each row was divided by its sum, which `exact_rates` leaves out."""
+    log_exits: Logs | None = None
+    """The rates out of a truncation themselves, where they are known from both sides."""
 
     def holding_at(self, chances: Floats) -> "Transitions":
         """These transitions with this much more holding. NaN stands for next to none, and perhaps none."""
@@ -82,6 +84,7 @@ class Transitions:
             weights=self.weights and Logs(self.weights.values[keep], self.weights.error),
             exact_rates=exact and (lambda: list(np.array(exact(), dtype=object)[inner])),
             accepted=None if self.accepted is None else self.accepted[keep],
+            log_exits=None,
         )
 
     def rescaled(self) -> "Transitions":

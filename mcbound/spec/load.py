@@ -155,6 +155,8 @@ def _build(
         start=requests.read_start(document, states, scope),
         window=requests.read_window(document, states.space, params),
         observe={str(name): scope.formula(text) for name, text in document.observe.items()},
+        precision=requests.read_precision(document, params),
+        reach=requests.read_reach(document, states, scope),
         lengths=scope.optional(document.lengths),
         lyapunov=scope.optional(document.lyapunov),
         expect=tuple(requests.read_expectation(path, item, states) for path, item in document.expect.items()),

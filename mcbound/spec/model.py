@@ -67,6 +67,8 @@ class Move:
     to: tuple[tuple[str, Expr], ...]
     """Simultaneous assignments, by axis name."""
     rate: Formula
+    over: Axis | None = None
+    """An index with an infinite range. `to` and `rate` then speak of it too, and there is one move for each value."""
 
 
 @dataclass(frozen=True)
@@ -232,6 +234,10 @@ class Spec:
     """Ints in discrete time."""
     epsilon: tuple[Fraction, ...] = (Fraction(1, 4), Fraction(1, 100))
     observe: dict[str, Formula] = field(default_factory=dict)
+    reach: dict[str, Formula] = field(default_factory=dict)
+    """Sets of states, each given by a formula that is not 0 on it."""
+    precision: dict[str, Fraction] = field(default_factory=dict)
+    """For some observables, the standard error that a run's average should have."""
     lengths: Formula | None = None
     lyapunov: Formula | None = None
     expect: tuple[Expectation, ...] = ()

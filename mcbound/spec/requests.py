@@ -9,7 +9,7 @@ from mcbound.errors import InputError
 from mcbound.formula.exact import exact
 from mcbound.spec import schema
 from mcbound.spec.document import Text, brief, suggest
-from mcbound.spec.model import Expectation, Lattice, Paths, RealAxis, Reals, Start
+from mcbound.spec.model import Expectation, Formula, Lattice, Paths, RealAxis, Reals, Start
 from mcbound.spec.scope import Constant, Scope, plain
 from mcbound.spec.space import StateReader, float_range
 
@@ -94,6 +94,24 @@ def _epsilon(epsilon: Constant) -> Fraction:
     if not 0 < float(epsilon) < 1:
         raise epsilon.refuse("epsilon", "between 0 and 1")
     return epsilon.fraction()
+
+
+def read_precision(document: schema.Document, params: Scope) -> dict[str, Fraction]:
+    """Returns the standard errors that the spec asks for, by the observable's name."""
+    found = {}
+    for name, text in document.precision.items():
+        if name not in document.observe:
+            remedy = suggest(name, document.observe) if document.observe else "add it under `observe`"
+            raise InputError(f"{brief(name)} is not an observable; {remedy}", name.location)
+        if not 0 < float(error := params.constant(text)) < math.inf:
+            raise error.refuse("a standard error", "positive and finite")
+        found[str(name)] = error.fraction()
+    return found
+
+
+def read_reach(document: schema.Document, states: StateReader, scope: Scope) -> dict[str, Formula]:
+    """Returns the sets to be hit, by name."""
+    return {str(name): scope.formula(text) for name, text in document.reach.items()}
 
 
 def read_window(document: schema.Document, space: Lattice | Reals, params: Scope) -> dict[str, tuple[float, float]]:

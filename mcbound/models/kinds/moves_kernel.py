@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mcbound.enclosure.points import Logs
 from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import Expr, add
@@ -83,9 +84,16 @@ def moves_transitions(lattice: LatticeStates, moves: Sequence[Move], are_rates: 
     if not are_rates:
         with np.errstate(over="ignore"):
             rest, slack = _unused(lattice, outcomes, 1 - edges.leaving - exits - loops, slack)
-    return Transitions(
-        lattice.states, edges, loops, 3 * slack, exits * (1 + slack), None, None, exact_rates, None, loops
-    ).holding_at(rest)
+    found = Transitions(lattice.states, edges, loops, 3 * slack, exits * (1 + slack), exact_rates=exact_rates)
+    return replace(found, accepted=loops, log_exits=_log_exits(len(lattice), outcomes, error)).holding_at(rest)
+
+
+def _log_exits(size: int, outcomes: list[_Outcome], error: float) -> Logs:
+    """The total rate from each state to those that are not listed."""
+    parts = [(o.rows[out], 0 * o.rows[out], o.log_rates[out]) for o in outcomes for out in [o.heads < 0]]
+    merged, logs = Arcs.join(size, parts, error).merged(), np.full(size, -np.inf)
+    logs[merged.tails] = merged.log_rates
+    return Logs(logs, merged.error)
 
 
 def _unused(lattice: LatticeStates, outcomes: list[_Outcome], rest: Floats, error: float) -> tuple[Floats, float]:
