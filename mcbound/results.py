@@ -14,6 +14,9 @@ Status: TypeAlias = Literal["proved", "estimated"]
 RATE = "-log beta, at least"
 """The name, among a bound's numbers, of the rate that keeps the digits of a beta near 1."""
 
+MEAN = "mean of "
+"""With an observable's name after it, the quantity of a bound on its stationary mean."""
+
 
 @dataclass(frozen=True)
 class Fact:
@@ -199,6 +202,15 @@ class Observable:
 
 
 @dataclass
+class Mass:
+    """One state's stationary probability."""
+
+    state: State
+    probability: float
+    error: float | None = None
+
+
+@dataclass
 class Enclosed:
     """A figure's proved ends, and its true value."""
 
@@ -291,6 +303,7 @@ class Report:
     """The status of the `paths` figures in `distance` and `mixing`."""
     distance: list[Distance] = field(default_factory=list)
     mixing: list[Mixing] = field(default_factory=list)
+    stationary: list[Mass] = field(default_factory=list)
     observe: dict[str, Observable] = field(default_factory=dict)
     reach: dict[str, Reach] = field(default_factory=dict)
     absorption: Absorption | None = None

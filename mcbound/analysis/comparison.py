@@ -9,7 +9,7 @@ from mcbound.estimates.deviation import AGREEMENT
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.spectrum import Spectrum
 from mcbound.evolution.total_variation import FAINT
-from mcbound.results import Report
+from mcbound.results import Observable, Report
 
 _SOLVER_ERROR = 1e-6
 """The relative accuracy of a gap or a distance that is computed on listed states."""
@@ -59,6 +59,16 @@ def spectrum_comparisons(report: Report, found: SpectrumEstimate) -> list[Compar
         error, upper = found.beta_error + solver + 1e-7, 1.0 if report.beta.bound is None else report.beta.bound
         comparisons.append(Comparison("beta", beta, error, report.beta.lower or 0.0, upper))
     return comparisons
+
+
+def mean_comparison(name: str, figures: Observable) -> Comparison | None:
+    """Return an observable's computed mean beside its proved ends, if it has both."""
+    if figures.mean is None or figures.lower is None or figures.upper is None:
+        return None
+    # A mean that cancels is only as good as its terms, whose size the standard deviation shows.
+    size = abs(figures.mean) + (math.sqrt(figures.variance or 0.0) if figures.lower < 0 or figures.mean <= 0 else 0.0)
+    error = figures.errors.get("mean", 0.0) + _SOLVER_ERROR * size
+    return Comparison(f"the mean of {name}", figures.mean, error, figures.lower, figures.upper)
 
 
 def distance_comparison(time: int | Fraction, truth: Estimate, bound: float) -> Comparison:

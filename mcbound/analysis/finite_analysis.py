@@ -21,6 +21,7 @@ from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain, Law, WholeChain
 from mcbound.models.starting_law import point_law, start_row, weighted_law
+from mcbound.models.state_values import Evaluator
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Floats
 from mcbound.paths.choose import path_system
@@ -31,6 +32,7 @@ from mcbound.search.pivot_bisection import pivot_bound
 from mcbound.spec.model import Spec
 from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
+from mcbound.theorems.finite import finite_mean
 from mcbound.theorems.independence import independence_bounds
 
 _LONG_LINE = 2000
@@ -117,6 +119,11 @@ class FiniteAnalysis(ChainAnalysis):
     def observables(self, gap: Gap) -> dict[str, Observable]:
         """Return each observable's figures, by sums over the states."""
         return observables(self.spec, self.chain, self.job)
+
+    def mean_bounds(self) -> dict[str, Bound]:
+        """Return an enclosure of each observable's sum over the states."""
+        values = Evaluator(self.chain.states).values
+        return {name: finite_mean.verify(self.chain, name, values(f)) for name, f in self.spec.observe.items()}
 
     def listing(self) -> Listing:
         """Return the chain itself."""

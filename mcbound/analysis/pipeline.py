@@ -1,7 +1,7 @@
 """The one route from a chain to its report: hypotheses, theorems, estimates, and the comparison of the last two.
 
-A finite, a countable and a real chain each supply the steps, as a ChainAnalysis. Only this module and the two that it
-calls, record and distance_report, write to the report.
+A finite, a countable and a real chain each supply the steps, as a ChainAnalysis. Only this module and those that it
+calls, record and the ones named for a part of the report, write to the report.
 """
 
 from abc import ABC, abstractmethod
@@ -12,6 +12,8 @@ from functools import cached_property
 from mcbound.analysis import record
 from mcbound.analysis.comparison import SpectrumEstimate, spectrum_comparisons
 from mcbound.analysis.distance_report import DistanceSources, report_distance
+from mcbound.analysis.law_report import report_laws
+from mcbound.analysis.observable_report import report_observables
 from mcbound.estimates.estimate import Estimate
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain, Law
@@ -163,9 +165,10 @@ def run(analysis: ChainAnalysis) -> Report:
         record.record_spectrum(report, spectrum)
     _record_evidence(report, analysis.evidence(report))
     if job.wants("observe"):
-        report.observe = analysis.observables(report.gap)
+        report_observables(report, analysis)
     if job.wants("distance"):
         report_distance(report, spec, analysis.distances(report, decay), job)
+    report_laws(report, analysis)
     return report
 
 

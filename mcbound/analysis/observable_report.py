@@ -1,0 +1,24 @@
+"""Each observable's figures in the report: the estimates, and the proved ends of the mean."""
+
+from typing import TYPE_CHECKING
+
+from mcbound.analysis.comparison import mean_comparison
+from mcbound.results import Report
+
+if TYPE_CHECKING:
+    from mcbound.analysis.pipeline import ChainAnalysis
+
+
+def report_observables(report: Report, analysis: "ChainAnalysis") -> None:
+    """Enter each observable's stationary figures, and hold its mean against what is proved."""
+    job = analysis.job
+    report.observe = analysis.observables(report.gap)
+    bounds = analysis.mean_bounds() if analysis.spec.observe and job.wants("proof") else {}
+    for name, bound in bounds.items():
+        report.proofs.append(bound)
+        if bound.proved and (figures := report.observe.get(name)):
+            figures.lower, figures.upper = bound.lower, bound.upper
+            if comparison := mean_comparison(name, figures):
+                comparison.require()
+        elif (fact := bound.obstacle) is not None:
+            job.note(f"The mean of {name} is not proved: {fact.reason}.")
