@@ -38,6 +38,10 @@ class InputError(McboundError):
     exit_status = 2
 
 
+class NoStationaryLaw(InputError):
+    """The chain has no stationary law, or several. That is wrong only if nothing else was asked of it."""
+
+
 class LimitError(McboundError):
     """The input is past a limit, or a computation could not finish."""
 

@@ -71,7 +71,7 @@ def mean_comparison(name: str, figures: Observable) -> Comparison | None:
     return Comparison(f"the mean of {name}", figures.mean, error, figures.lower, figures.upper)
 
 
-def distance_comparison(time: int | Fraction, truth: Estimate, bound: float) -> Comparison:
-    """Return a true distance beside its bound."""
+def distance_comparison(time: int | Fraction, truth: Estimate, bound: float, lower: float = 0.0) -> Comparison:
+    """Return a true distance beside its bounds."""
     rounding = (AGREEMENT if truth.value < FAINT else _SOLVER_ERROR) * truth.value
-    return Comparison(f"the distance at time {float(time):g}", truth.value, truth.error + rounding, upper=bound)
+    return Comparison(f"the distance at time {float(time):g}", truth.value, truth.error + rounding, lower, bound)

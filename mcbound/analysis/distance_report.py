@@ -8,14 +8,14 @@ from typing import Protocol
 
 import numpy as np
 
-from mcbound.analysis.comparison import distance_comparison
+from mcbound.analysis.comparison import Comparison, distance_comparison
 from mcbound.analysis.record import shown_error
 from mcbound.estimates.deviation import UNDERFLOW
 from mcbound.estimates.estimate import Estimate
 from mcbound.job import Job
-from mcbound.results import Distance, Mixing, Report, State, Status
+from mcbound.results import Bound, Distance, Mixing, Report, State, Status
 from mcbound.spec.model import Spec
-from mcbound.theorems.envelope import DistanceBound, Time, distance_claim, mixing_claim
+from mcbound.theorems.envelope import DistanceBound, LowerEnd, Time, distance_claim, mixing_claim
 
 _CURVE_POINTS = 30
 """Times on the plotted curve, evenly spaced; as many again are spaced by ratio."""
@@ -40,6 +40,7 @@ class DistanceSources:
     """More careful truths, for where a proof excludes the first."""
     bounds: Callable[[], Sequence[DistanceBound]] = tuple
     """Every bound found so far. Computing truths may add to them."""
+    lower_ends: Callable[[], Sequence[LowerEnd]] = tuple
     tighten: Callable[[Fraction], None] = lambda epsilon: None
     """Looks for a better bound on one mixing time."""
     paths: DistanceBound | None = None
@@ -78,6 +79,7 @@ class _Rows:
         self.report, self.sources, self.continuous_time = report, sources, report.chain.time == "continuous"
         self._for_epsilon: dict[Fraction, DistanceBound] = {}
         self._for_time: dict[Time, DistanceBound] = {}
+        self._from_below: dict[tuple[str, Time], Bound] = {}
 
     def mixing(self, epsilon: Fraction) -> Mixing:
         paths, truths = self.sources.paths, self.sources.truths
@@ -91,6 +93,10 @@ class _Rows:
                 time = Fraction(row.bound) if self.continuous_time else int(row.bound)
                 agreeing = self._agreeing(truths.distance(time, True), time, float(epsilon), True)[1]
                 truth = truth if agreeing is truths else agreeing.mixing_time(epsilon)
+        if below := self._greatest(lambda end: end.mixing_time(epsilon, self.continuous_time)):
+            row.lower, self._from_below["mixing", epsilon] = below.lower, below
+            if truth and truth.value < math.inf:
+                Comparison("a mixing time", truth.value, truth.error + 1e-6 * truth.value, row.lower).require()
         if truth:
             row.truth, row.error = truth.value, shown_error(self.report, truth)
         return row
@@ -104,11 +110,15 @@ class _Rows:
         if best := self._least(lambda bound: bound.distance(time)):
             row.bound, self._for_time[time] = best
             truth = self._agreeing(truth, time, row.bound, asked)[0] if truth else None
+        if below := self._greatest(lambda end: end.distance(time, self.continuous_time)):
+            row.lower, self._from_below["distance", time] = below.lower, below
+            if truth:
+                distance_comparison(time, truth, 1.0, row.lower).require()
         if truth:
             row.truth, row.error = truth.value, shown_error(self.report, truth)
         return row
 
-    def record_arguments(self, epsilons: Iterable[Fraction], times: Iterable[Time], job: Job) -> None:
+    def record_arguments(self, epsilons: Sequence[Fraction], times: Sequence[Time], job: Job) -> None:
         """Enter the argument behind each of these rows' bounds or, if there is none, what stood in the way."""
         by_epsilon, by_time, timed = self._for_epsilon, self._for_time, self.continuous_time
         claims = [mixing_claim(by_epsilon[e], e, timed) for e in dict.fromkeys(epsilons) if e in by_epsilon]
@@ -117,7 +127,15 @@ class _Rows:
             if (fact := bound.argument.obstacle) is not None:
                 claims.append(bound.argument)
                 job.note(f"Distances are not proved: the hypothesis that {fact.claim} stayed open: {fact.reason}.")
-        self.report.proofs += claims
+        asked = [*(("mixing", epsilon) for epsilon in epsilons), *(("distance", time) for time in times)]
+        self.report.proofs += claims + [
+            self._from_below[key] for key in dict.fromkeys(asked) if key in self._from_below
+        ]
+
+    def _greatest(self, claim: Callable[[LowerEnd], Bound | None]) -> Bound | None:
+        """The proved claim with the greatest lower end."""
+        found = (bound for bound in map(claim, self.sources.lower_ends()) if bound and bound.proved)
+        return max(found, key=lambda bound: bound.lower, default=None)
 
     def _least(self, figure: Callable[[DistanceBound], float | None]) -> tuple[float, DistanceBound] | None:
         """The least figure that a proved bound gives, with that bound."""

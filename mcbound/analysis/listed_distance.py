@@ -27,7 +27,7 @@ def listed_sources(
     exits = listed.exterior.exits if listed.exterior else None
     stepped = budget_for(report, job).distances(listed.chain, listed.start, exits)
     fixed: list[DistanceBound] = [chi_square.verify(listed, decay if decay.proved else Decay())]
-    applies = fixed[0].argument.proved
+    applies = all(fact.holds for fact in listed.hypotheses)
     if decay.proved and decay.uniform:
         fixed.append(uniform_envelope(decay))
     # Without a decay the theorem says only that TV <= 1. It is kept if it names a hypothesis that is open.
@@ -51,8 +51,10 @@ def listed_sources(
         found = stepped.mixing_times.get(epsilon)
         if not found or found.value < math.inf:
             stepped.attempt(lambda: search.tighten(epsilon, found is not None), found is not None)
+        if found and found.value < math.inf:
+            stepped.attempt(lambda: search.tighten_below(epsilon), True)
 
-    return replace(sources, bounds=lambda: [*fixed, *search.bounds()], tighten=tighten)
+    return replace(sources, bounds=lambda: [*fixed, *search.bounds()], lower_ends=search.lower_ends, tighten=tighten)
 
 
 def _cheap_times(stepped: BudgetedDistances, mixing_times: list[int | float]) -> list[Time] | None:

@@ -79,8 +79,8 @@ def branch_tests(node: Expr) -> list[Expr]:
     return [node] if node.op in COMPARISONS or node.op in ("floor", "mod") else []
 
 
-def _resolve(e: Expr, decided: dict[Expr, float]) -> Expr:
-    """e with these tests replaced by their values, and each `abs`, `min` and `max` that they decide taken."""
+def resolve(e: Expr, decided: dict[Expr, float]) -> Expr:
+    """Return e with these tests replaced by their values, and each `abs`, `min` and `max` that they decide taken."""
 
     def holds(a: Expr | int, b: Expr | int) -> bool:
         test = compare("le", a, b)
@@ -112,7 +112,7 @@ def pieces(e: Expr, names: Sequence[str], lo: Floats, hi: Floats, integer: bool)
     kinds, which = np.unique(signatures, axis=0, return_inverse=True)
     for k, kind in enumerate(kinds[:12]):
         decided = {test: value for test, value in zip(tests, kind.tolist(), strict=True) if value < math.inf}
-        yield which.ravel() == k, _resolve(e, decided)
+        yield which.ravel() == k, resolve(e, decided)
 
 
 def on_box(e: Expr, box: Box) -> Expr:

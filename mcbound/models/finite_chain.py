@@ -184,10 +184,12 @@ class Law:
 
 @dataclass(frozen=True, eq=False)
 class Exterior:
-    """What a truncation leaves out of a chain whose pi, conditioned on the truncation, is the truncation's."""
+    """What a truncation leaves out of a chain."""
 
     exits: Floats
     """For each state, an upper bound on its suppressed rate out of the truncation."""
     mass: float
-    """An upper bound on the stationary mass outside."""
+    """An upper bound on the total variation between the two stationary laws, and so on the mass outside."""
     facts: tuple[Fact, ...]
+    is_conditioned: bool = True
+    """Whether the truncation's pi is the whole chain's, conditioned on the truncation."""

@@ -60,6 +60,8 @@ class LatticeStates:
     ranges: Ranges
     points: Ints
     """In lexicographic order."""
+    is_partial: bool = False
+    """Whether states within the ranges may be missing from the list."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -121,8 +123,9 @@ class LatticeStates:
         return np.where(inside, self.locate(keys), -1)
 
     def beyond(self, rows: Ints, changes: Mapping[int, Ints]) -> Bools:
-        """Which of the changed states lie in the space, though outside these ranges."""
-        outside, allowed = np.zeros(len(rows), dtype=bool), np.ones(len(rows), dtype=bool)
+        """Which of the changed states lie in the space, though outside these ranges or missing from the list."""
+        outside = self.find(rows, changes) < 0 if self.is_partial else np.zeros(len(rows), dtype=bool)
+        allowed = np.ones(len(rows), dtype=bool)
         for k, coordinates in changes.items():
             axis = self.space.axes[k]
             listed = self.digits(k, coordinates) >= 0
@@ -183,6 +186,23 @@ def list_states(space: Lattice, ranges: Ranges, job: Job) -> LatticeStates:
     if space.where is not None and not len(lattice):
         raise InputError("no state satisfies `where`; loosen it or widen the ranges", space.where.location)
     return lattice
+
+
+def states_among(space: Lattice, points: Ints) -> LatticeStates:
+    """List those of the points, one a row, that are states. Any other state counts as beyond the list."""
+    inside = np.abs(points).max(axis=1, initial=0) < MAX_COORDINATE
+    for axis, column in zip(space.axes, points.T, strict=True):
+        inside &= (axis.low <= column) & (column <= axis.high) if axis.values is None else np.isin(column, axis.values)
+    points = points[inside].astype(np.int64)
+    points = points[np.lexsort(points.T[::-1])]
+    points = points[np.diff(points, axis=0, prepend=points[:1] - 1).any(axis=1)]
+    points = points[_admitted(space, points)] if len(points) else points
+    ranges = [
+        (int(axis.low), int(axis.high)) if axis.values else (int(column.min()), int(column.max()))
+        for axis, column in zip(space.axes, points.T, strict=True)
+        if len(points)
+    ]
+    return LatticeStates(space, ranges, np.asfortranarray(points), True)
 
 
 def _may_hold(space: Lattice, where: Formula, ranges: Ranges, points: Ints) -> Bools:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from fractions import Fraction
 
-from mcbound.evolution.crossing import Steps
+from mcbound.evolution.crossing import RESOLUTION, Steps
 from mcbound.evolution.semigroup import TooCostly
 from mcbound.evolution.total_variation import TIE, TotalVariation
 from mcbound.numerics.arrays import EPS
@@ -11,7 +11,7 @@ from mcbound.numerics.interval import up
 from mcbound.theorems import stepping
 from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
-from mcbound.theorems.envelope import DistanceBound
+from mcbound.theorems.envelope import DistanceBound, LowerEnd
 
 _CLOSE, _FEW_ENTRIES = 1e-3, 100_000
 """Proposition 1 is started afresh from every law this close to pi, if all the starts' laws have so few entries."""
@@ -23,6 +23,7 @@ class SteppingSearch:
     def __init__(self, listed: ListedChain, laws: TotalVariation, decay: Decay) -> None:
         self.listed, self.laws, self.decay = listed, laws, decay
         self._bounds: list[DistanceBound] = []
+        self._lower_ends: list[LowerEnd] = []
         self._stepped: set[Steps] = set()
         self._continued: set[Steps] = set()
 
@@ -31,10 +32,27 @@ class SteppingSearch:
         for time, found in [item for item in self.laws.known.items() if item[0] not in self._stepped]:
             self._stepped.add(time)
             self._bounds += stepping.verify(self.listed, self.laws, stepping.Witness(time))
+            self._lower_ends += stepping.verify_lower(self.listed, self.laws, stepping.Witness(time))
             if found.distance < _CLOSE and self.laws.count * self.listed.chain.size <= _FEW_ENTRIES:
                 with suppress(TooCostly):
                     self._continue_from(time)
         return self._bounds
+
+    def lower_ends(self) -> list[LowerEnd]:
+        """Return the same from below."""
+        self.bounds()
+        return self._lower_ends
+
+    def tighten_below(self, epsilon: Fraction) -> None:
+        """Find the last time at which the distance is above epsilon with room for its error."""
+        laws = self.laws
+        if laws.floor >= epsilon or (time := laws.first_below(float(epsilon) * (1 - TIE))) is None:
+            return
+        error = stepping.distance_error(self.listed, laws, laws.at(time))
+        level = float(epsilon) * (1 + 1e3 * TIE) + 1.5 * error
+        if level < 1 and (time := laws.first_below(level)):
+            # A long time is located only to one part in RESOLUTION.
+            laws.at(time if laws.chain.continuous_time else time - max(1, 2 * int(time) // RESOLUTION))
 
     def tighten(self, epsilon: Fraction, reachable: bool) -> None:
         """Step on until the distance is below epsilon with room for its error.

@@ -44,12 +44,22 @@ class ListedChain:
         reason = (
             f"each log pi is within {error * 1.1:.2g}" if error < 1 else "the error of its computed value is unknown"
         )
+        if self.exterior and not self.exterior.is_conditioned:
+            reason = f"it is within {outside * 1.1:.2g} of the listed one in total variation"
         facts = self.chain.facts if isinstance(self.chain, WholeChain) else (_NO_EXTERIOR,)
         return (
             *(self.exterior.facts if self.exterior else facts),
             *[_NO_WORST] * (self.start is None and self.exterior is not None),
             Fact("the stationary law is enclosed", True if error < 1 else None, reason),
         )
+
+    @property
+    def pointwise(self) -> Fact:
+        """That pi is bounded below at each state, which chi needs and total variation does not."""
+        claim = "each stationary mass is enclosed"
+        if self.exterior and not self.exterior.is_conditioned:
+            return Fact(claim, None, "the stationary law is known only in total variation")
+        return Fact(claim, True, "the listed law is the whole chain's, conditioned on the listed states")
 
 
 def verify(listed: ListedChain, decay: Decay) -> Envelope:
@@ -63,7 +73,9 @@ def verify(listed: ListedChain, decay: Decay) -> Envelope:
         support = np.isfinite(start.log_mass)
         logs, log_pi, error = start.log_mass[support], chain.log_pi[support], start.error
     log_chi = log_chi_bound(logs[:, None], log_pi, pi_error + 2 * error, listed.exterior, 1.0)
-    source = Bound("distance", METHOD, STATEMENT, listed.hypotheses)
+    source = Bound(
+        "distance", METHOD, STATEMENT, listed.hypotheses + (listed.pointwise,) * (not listed.pointwise.holds)
+    )
     return chi_envelope(source, Fraction(0), min(1.0, start.outside) if start else 0.0, log_chi, decay)
 
 

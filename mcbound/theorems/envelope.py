@@ -1,7 +1,7 @@
 """The forms that a bound on total variation takes, and the claims that follow from one.
 
 Total variation never rises. So a bound at one time holds at all later ones, and any time at which a bound is below
-epsilon is at least the mixing time.
+epsilon is at least the mixing time. Likewise a lower bound at one time holds at all earlier ones.
 """
 
 import math
@@ -83,6 +83,33 @@ class Curve:
         level = float(Interval.of(epsilon).lo)
         time = first_time_below(self.bound_at, level, continuous_time, 0, lambda t: 2 * t + 1 if t < _LONGEST else None)
         return None if time is None or not self.bound_at(time) < epsilon else _rounded_up(time, continuous_time)
+
+
+@dataclass(frozen=True)
+class LowerEnd:
+    """The bound TV(k) >= least, for all k <= until."""
+
+    source: Bound
+    until: Fraction
+    least: float
+
+    def distance(self, time: Time, continuous_time: bool) -> Bound | None:
+        """Return the claim about the distance at this time, or None if it is too late."""
+        given = ("k", float(time) if continuous_time else int(time))
+        return self._claim("distance", given, self.least) if time <= self.until else None
+
+    def mixing_time(self, epsilon: Fraction, continuous_time: bool) -> Bound | None:
+        """Return the claim that the mixing time comes after `until`, or None if the distance may be below epsilon."""
+        time = float(Interval.of(self.until).lo) if continuous_time else int(self.until) + 1
+        # An epsilon is printed as a float, and the claim must hold for that too.
+        is_above = self.least >= max(epsilon, math.nextafter(float(epsilon), 1.0))
+        return self._claim("mixing", ("epsilon", float(epsilon)), time) if is_above else None
+
+    def _claim(self, quantity: str, given: tuple[str, float], lower: float) -> Bound:
+        until = int(self.until) if self.until.denominator == 1 else float(self.until)
+        return replace(
+            self.source, quantity=quantity, lower=lower, numbers=(given, ("k0", until), *self.source.numbers)
+        )
 
 
 def uniform_envelope(decay: Decay) -> Envelope:

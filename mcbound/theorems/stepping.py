@@ -14,16 +14,18 @@ import numpy as np
 from mcbound.evolution.crossing import Steps
 from mcbound.evolution.total_variation import DistanceAtTime, TotalVariation
 from mcbound.numerics.arrays import EPS, LIBM
-from mcbound.numerics.interval import Interval, up
+from mcbound.numerics.interval import Interval, down, up
 from mcbound.results import Bound, Fact
 from mcbound.theorems.chi_square import ListedChain, chi_envelope, log_chi_bound
 from mcbound.theorems.decay import Decay
-from mcbound.theorems.envelope import Envelope
+from mcbound.theorems.envelope import Envelope, LowerEnd
 
 STATEMENTS = {
     "stepping": "Total variation never rises. So from time k0 on it is at most that of the law computed for k0, plus "
     "an error. The error adds up the rounding and, on a truncation, the chance of an exit by k0, the mass of pi "
     "outside and the mass of the start outside.",
+    "stepping, from below": "Total variation never rises. So up to time k0 it is at least that of the law computed for "
+    "k0, less the same error as in the bound from above.",
     "submultiplicativity": "From the worst start, 2 TV(j + k) <= 2 TV(j) * 2 TV(k). So if d < 1/2 bounds the distance "
     "at k0, as by stepping, then TV(k) <= (2d)^((k - k0)/k0) / 2 for all k >= k0.",
     "stepping, then Proposition 1": "Let chi be the chi-square distance to pi of the law computed for time k0, and "
@@ -60,9 +62,19 @@ def verify(listed: ListedChain, laws: TotalVariation, witness: Witness) -> list[
     return envelopes
 
 
+def verify_lower(listed: ListedChain, laws: TotalVariation, witness: Witness) -> list[LowerEnd]:
+    """Return the bound from below. Any one start gives such a bound for the worst."""
+    if (found := _at(listed, laws, witness)) is None:
+        return []
+    error, until = distance_error(listed, laws, found), found.time / laws.semigroup.kernel.rate
+    numbers = (("computed distance", found.distance), ("error, at most", error))
+    least = float(down(found.distance - error))
+    return [LowerEnd(_source("stepping, from below", listed, numbers), until, least)] if least > 0 else []
+
+
 def verify_onward(listed: ListedChain, laws: TotalVariation, decay: Decay, witness: Witness) -> list[Envelope]:
     """Return the bounds of Proposition 1 from the laws at k0. Their error is added to the distance, or else to chi."""
-    if (found := _at(listed, laws, witness)) is None or not decay.proved:
+    if (found := _at(listed, laws, witness)) is None or not (decay.proved and listed.pointwise.holds):
         return []
     chain, log_chi = listed.chain, -math.inf
     for batch in laws.laws(found.time):
