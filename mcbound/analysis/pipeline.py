@@ -14,6 +14,7 @@ from mcbound.analysis.comparison import SpectrumEstimate, spectrum_comparisons
 from mcbound.analysis.distance_report import DistanceSources, report_distance
 from mcbound.analysis.law_report import report_laws
 from mcbound.analysis.observable_report import report_observables
+from mcbound.analysis.reach_report import Absorbed, Passage, report_absorption, report_reach
 from mcbound.estimates.estimate import Estimate
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain, Law
@@ -78,6 +79,9 @@ class ChainAnalysis(ABC):
     spec: Spec
     job: Job
     is_affordable = True
+    no_single_law: str | None = None
+    """Why the chain has no one stationary law, if it has none or several. Only `start`, `summary`, `reach` and
+    `absorption` are then called."""
 
     @cached_property
     def proofs(self) -> GapProofs:
@@ -139,6 +143,14 @@ class ChainAnalysis(ABC):
         """Return the states on which to compute the stationary law and the means over time, if there are such."""
         return None
 
+    def reach(self) -> dict[str, Passage]:
+        """Return what is proved and what is computed of the first passage to each set of `reach`."""
+        return {}
+
+    def absorption(self) -> Absorbed | None:
+        """Return where the chain ends up from its transient states, and when, if that is worth a report."""
+        return None
+
     @abstractmethod
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:
         """Return the bounds on total variation and its truth, or None with a note if there are neither."""
@@ -149,10 +161,23 @@ def run(analysis: ChainAnalysis) -> Report:
     spec, job = analysis.spec, analysis.job
     report = Report(spec.source, spec.name, spec.params, ChainSummary(spec.kind, "finite", "discrete", 0))
     report.start = analysis.start()
-    record.record_bounds(report, analysis.proofs.bounds)
+    if analysis.no_single_law is None:
+        record.record_bounds(report, analysis.proofs.bounds)
     report.chain = analysis.summary()
     if not analysis.is_affordable:
         return report
+    if analysis.no_single_law is None:
+        _report_convergence(report, analysis)
+    else:
+        job.note(f"{analysis.no_single_law} So the figures that need one stationary law are left out.")
+    if job.wants("reach"):
+        report_reach(report, analysis.reach() if spec.reach else {}, job)
+        report_absorption(report, analysis.absorption(), job)
+    return report
+
+
+def _report_convergence(report: Report, analysis: ChainAnalysis) -> None:
+    spec, job = analysis.spec, analysis.job
     if job.wants("paths"):
         paths = analysis.path_constants(report.gap)
         report.paths, report.bounds = paths.name, report.bounds | paths.constants
@@ -169,7 +194,6 @@ def run(analysis: ChainAnalysis) -> Report:
     if job.wants("distance"):
         report_distance(report, spec, analysis.distances(report, decay), job)
     report_laws(report, analysis)
-    return report
 
 
 def _compared_spectrum(analysis: ChainAnalysis, report: Report) -> SpectrumEstimate | None:

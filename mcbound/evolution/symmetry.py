@@ -109,4 +109,5 @@ def _mismatch(chain: FiniteChain, image: Ints) -> float:
 
 
 def _change(a: Floats, b: Floats) -> float:
-    return float(np.abs(a - b).max())
+    differ = a != b  # Two transient states agree in their log pi of -inf.
+    return float(np.abs(a[differ] - b[differ]).max(initial=0.0))

@@ -44,13 +44,15 @@ class DistanceAtTime:
 
 
 class TotalVariation:
-    """The computed distances of one chain, from a given start or from the worst of several."""
+    """The computed distances of one chain, from a given start or from the worst of several.
+
+    The chain may have transient states, where log pi is -inf. `period` is then that of its closed class.
+    """
 
     def __init__(self, chain: FiniteChain, start: Law | Orbits, semigroup: Semigroup, period: int) -> None:
         self.chain, self.start, self.semigroup = chain, start, semigroup
         self.known: dict[Steps, DistanceAtTime] = {}
-        self.floor = _periodic_floor(chain, start, period)
-        """The limit of the distance."""
+        self._period = period
         self.tracked: int | None = None
         """The state that has been the worst start so far."""
         self.slowest: int | None = None
@@ -65,6 +67,16 @@ class TotalVariation:
             self.tracked = int(start.starts[chain.log_pi[start.starts].argmin()])
             first = Slab.units(np.array([self.tracked]))
         self._starts = {self.tracked: _TrackedStart(self, first)}
+
+    @cached_property
+    def floor(self) -> float:
+        """The limit of the distance. From a transient start it takes stepping, which may raise TooCostly."""
+        start, period = self.start, self._period
+        if period == 1 or isinstance(start, Orbits):
+            return 1 - 1 / period
+        if len(log_pi := self.chain.log_pi[start.log_mass > -np.inf]) == 1 and log_pi[0] > -np.inf:
+            return 1 - 1 / period
+        return _periodic_floor(self.chain, start, period, self.semigroup)
 
     @property
     def reached(self) -> int:
@@ -199,14 +211,18 @@ class _TrackedStart:
         return now < TIE or before / 2 < now < FAINT
 
 
-def _periodic_floor(chain: FiniteChain, start: Law | Orbits, period: int) -> float:
-    """How far the start is from giving each cyclic class the same mass."""
-    if period == 1 or isinstance(start, Orbits) or np.isfinite(start.log_mass).sum() == 1:
-        return 1 - 1 / period
+def _periodic_floor(chain: FiniteChain, start: Law, period: int, semigroup: Semigroup) -> float:
+    """How far the start is from giving each cyclic class the same mass, once it has left the transient states."""
     from scipy.sparse.csgraph import dijkstra
 
     assert chain.edges is not None
-    depth = dijkstra(chain.edges.matrix(np.ones(len(chain.edges.heads))), indices=[0], unweighted=True)[0]
-    masses = np.bincount(depth.astype(np.int64) % period, np.exp(start.log_mass), period)
+    closed, law, steps = chain.log_pi > -np.inf, np.exp(start.log_mass), 1
+    while law[~closed].sum() > TIE / 10:
+        semigroup.prepare(steps, 1, chain.size)
+        law = semigroup.advance(Slab(0, law[:, None], np.zeros(1)), steps).normalised().padded(0, chain.size)[:, 0]
+        steps *= 2
+    graph = chain.edges.matrix(np.ones(len(chain.edges.heads)))
+    depth = dijkstra(graph, indices=[int(closed.argmax())], unweighted=True)[0][closed]
+    masses = np.bincount(depth.astype(np.int64) % period, law[closed], period)
     floor = float(np.maximum(masses - 1 / period, 0.0).sum())
     return floor if floor > TIE else 0.0

@@ -66,7 +66,8 @@ def _weighted_sums(edges: Edges, values: Floats) -> tuple[Floats, Floats]:
     sizes = np.abs(terms) * relative[edges.tails]
     # A rate or a product that underflows errs by under 2^-1020.
     sizes += np.where(values == 0, 0.0, 2.0**-1019 * (1 + np.abs(values) * (edges.rates.data < 2.0**-1020)))
-    return 1.0 * np.bincount(edges.tails, terms, edges.size), 1.01 * np.bincount(edges.tails, sizes, edges.size)
+    sums, errors = (np.bincount(edges.tails, part, edges.size).astype(np.float64) for part in (terms, 1.01 * sizes))
+    return sums, errors
 
 
 @np.errstate(all="ignore")
