@@ -90,7 +90,10 @@ def _proposal(chain: schema.Metropolis, space: Lattice | Reals, scope: Scope) ->
     if not isinstance(proposal, schema.Proposal):
         return model.NeighbourProposal()
     if proposal.moves is not None:
-        return model.MovesProposal(read_moves(proposal.moves, scope, proposal.at("moves")))
+        moves = read_moves(proposal.moves, scope, proposal.at("moves"))
+        if endless := next((move for move in moves if move.over), None):
+            raise InputError("a proposal's loops must be finite; end the range at a number", endless.rate.location)
+        return model.MovesProposal(moves)
     if proposal.independent is not None:
         return model.IndependentProposal(Density(scope.formula(proposal.independent)))
     widths = _per_axis(proposal, form, len(space.axes), scope)

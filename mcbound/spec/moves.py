@@ -1,5 +1,6 @@
 """Moves, with their loops unrolled and their assignments made axis by axis."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -7,18 +8,21 @@ from typing import Any
 
 from mcbound.errors import InputError, Location
 from mcbound.formula.bind import Value
-from mcbound.formula.expr import ONE, UNDEFINED, ZERO, Expr, call, choose, compare, const, some
+from mcbound.formula.expr import ONE, UNDEFINED, ZERO, Expr, call, choose, compare, const, some, var
 from mcbound.spec import schema
 from mcbound.spec.document import Text, brief, suggest
-from mcbound.spec.model import Move
+from mcbound.spec.model import Axis, Move
 from mcbound.spec.scope import Scope, flatten, placed
 
 MAX_TURNS = 50_000
 MAX_LOOPS = 20
 
+Turn = Value | int | Axis
+"""A loop's value, or an index that stands for infinitely many. An index named -k counts k's values downward."""
+
 
 def read_moves(written: list[schema.Move], scope: Scope, location: Location) -> tuple[Move, ...]:
-    """Returns the moves with their loops unrolled, leaving out those whose probability is the constant 0."""
+    """Returns the moves with their finite loops unrolled, leaving out those whose probability is the constant 0."""
     if not written:
         raise InputError("there are no moves; add one, as in {to: {x: x + 1}, prob: 1/2}", location)
     coordinates = {name: value for name, value in scope.names.items() if _is_coordinate(value)}
@@ -29,11 +33,11 @@ def read_moves(written: list[schema.Move], scope: Scope, location: Location) -> 
     moves = []
     for move in written:
         rate = getattr(move, move.one_of("prob", "rate") or "prob")
-        for inner in _repeats(_loops(move), scope):
+        for inner, over in _repeats(_loops(move), scope):
             formula = inner.formula(rate)
             # A move that never happens is not read further, so `prob` can guard an index.
             if formula.expr is not ZERO:
-                moves.append(Move(_assignments(move.to, inner, coordinates), formula))
+                moves.append(Move(_assignments(move.to, inner, coordinates), formula, over))
     return tuple(moves)
 
 
@@ -72,26 +76,43 @@ def _words(node: Any) -> str:
     return " ".join(map(_words, node)) if isinstance(node, list) else str(node)
 
 
-def _repeats(loops: list[tuple[Text, Any]], scope: Scope) -> Iterator[Scope]:
-    """A scope for each turn of the loops. A later range may use the earlier names."""
+def _repeats(
+    loops: list[tuple[Text, Any]], scope: Scope, over: Axis | None = None
+) -> Iterator[tuple[Scope, Axis | None]]:
+    """A scope for each turn of the loops, and its infinite index. A later range may use the earlier names."""
     if not loops:
-        yield scope
+        yield scope, over
         return
     (name, node), rest = loops[0], loops[1:]
     for value in _loop_values(name, node, scope):
-        yield from _repeats(rest, _turn(scope, name, value))
+        if over and isinstance(value, Axis):
+            raise InputError(f"only one loop of a move may be infinite; give {name} a finite range", name.location)
+        yield from _repeats(rest, _turn(scope, name, value), value if isinstance(value, Axis) else over)
 
 
-def _turn(scope: Scope, name: Text, value: Value | int) -> Scope:
+def _turn(scope: Scope, name: Text, value: Turn) -> Scope:
+    if isinstance(value, Axis):
+        # `check_new` has shown that no coordinate has this name.
+        value = var(value.name) if value.name == name else -var(value.name)
     return scope.with_names({str(name): const(value) if isinstance(value, int) else value})
 
 
-def _loop_values(name: Text, node: Any, scope: Scope) -> Sequence[Value | int]:
+def _loop_values(name: Text, node: Any, scope: Scope) -> Sequence[Turn]:
     if isinstance(node, schema.Values):
         values = scope.value(node.values)
         return [values] if isinstance(values, Expr) else values
-    low, high = (end.integer(f"an end of {name}") for end in scope.pair(node, name.location))
-    return range(low, high + 1)[: MAX_TURNS + 1]
+    if varying := next((end for end in scope.formulas(node) if end.expr.variables), None):
+        raise InputError(
+            f"the range of {name} cannot depend on {min(varying.expr.variables).lstrip('-')}; use a fixed range, "
+            f"which may end at inf, and make the probability 0 past the end, as in `p if {name} <= n else 0`",
+            varying.location,
+        )
+    (first, last), what = scope.pair(node, name.location), f"an end of {name}"
+    down, up = (isinstance(end.value, float) and end.value * side > 0 for end, side in ((first, -1), (last, 1)))
+    if not (down or up):
+        return range(first.integer(what), last.integer(what) + 1)[: MAX_TURNS + 1]
+    rising = [Axis(str(name), 0 if down else first.coordinate(what), math.inf)] if up else []
+    return rising + ([Axis(f"-{name}", 1 if up else -last.coordinate(what), math.inf)] if down else [])
 
 
 def _assignments(to: dict[Text, Any], scope: Scope, coordinates: dict[str, Value]) -> tuple[tuple[str, Expr], ...]:

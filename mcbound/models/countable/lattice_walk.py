@@ -161,7 +161,7 @@ def _shifts(move: Move, box: Box) -> list[tuple[Shift, Expr]] | None:
 def _with_moves(walk: LatticeWalk, moves: Sequence[Move]) -> LatticeWalk | None:
     grouped = defaultdict(list)
     for move in moves:
-        if (shifts := _shifts(move, walk.box)) is None:
+        if move.over or (shifts := _shifts(move, walk.box)) is None:
             return None
         for shift, condition in shifts:
             box = walk.sources(shift)

@@ -1,0 +1,1 @@
+"""Moves whose index has an infinite range, and so whose jumps may have any length."""
