@@ -6,11 +6,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from mcbound.errors import InputError, Location
-from mcbound.expect import flatten, is_close, is_computed, number, written
+from mcbound.expect import errors_by_path, flatten, is_close, is_computed, number, written
 
 FORMAT = 1
 TOLERANCE = 1e-6
@@ -24,10 +25,20 @@ _KEPT = (
     *("chain.*", "gap.lower", "gap.upper", "gap.truth", "beta.lower", "beta.bound", "beta.truth"),
     *("spectrum.slem", "spectrum.relaxation_time", "bounds.*.constant", "bounds.*.gap", "bounds.*.status"),
     *("paths_status", "acceptance", "distance.*.steps", "mixing.*.epsilon"),
-    *(f"{table}.*.{column}" for table in ("distance", "mixing") for column in ("paths", "bound", "truth")),
-    *(f"observe.*.{figure}" for figure in ("mean", "variance", "autocorrelation_time")),
+    *(f"{table}.*.{column}" for table in ("distance", "mixing") for column in ("paths", "lower", "bound", "truth")),
+    *(f"observe.*.{figure}" for figure in ("mean", "variance", "autocorrelation_time", "lower", "upper")),
+    *(f"{table}.*.{column}" for table in ("reach", "absorption") for column in ("lower", "upper", "truth")),
+    *("observe.*.steps.*", "observe.*.transient.*", "reach.*.steps.*", "reach.*.by.*", "reach.*.decay"),
+    *("stationary.*.probability", "absorption.starts.*", "absorption.classes.*"),
 )
-_ROW_KEYS = {"distance": "steps", "mixing": "epsilon"}
+_MOST_STATES = 20
+"""A chain with more keeps no figures of single states."""
+_ROWS = (
+    (re.compile(r"(distance\.)(\d+)(\..+)"), "{}{}.steps"),
+    (re.compile(r"(mixing\.)(\d+)(\..+)"), "{}{}.epsilon"),
+    (re.compile(r"((?:observe|reach)\..+\.)(?:steps|transient|by)\.(\d+)()"), "{}steps.{}"),
+)
+"""The paths of figures in a row, as a table, an index and a column; and the path of the row's step or epsilon."""
 
 
 class Baseline:
@@ -92,21 +103,25 @@ def _read(path: Path) -> dict[str, Figures]:
 
 def figures(record: dict[str, Any]) -> Figures:
     """Returns the figures of a JSON report that a baseline stores, by dotted path."""
+    if (number(record.get("chain", {}).get("states")) or 0) > _MOST_STATES:
+        record = record | {"stationary": None, "absorption": None}
+    # Which of several equally slow starts is called the worst may depend on rounding.
+    skipped = ("*.errors.*", *["observe.*.steps.*", "observe.*.transient.*"] * (record.get("start") == "worst"))
     return {
         path: value
         for path, value in flatten(record).items()
-        if value is not None and any(fnmatchcase(path, pattern) for pattern in _KEPT) and ".errors." not in path
+        if value is not None and _matches(path, _KEPT) and not _matches(path, skipped)
     }
+
+
+def _matches(path: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(path, pattern) for pattern in patterns)
 
 
 def own_errors(record: dict[str, Any]) -> dict[str, float]:
     """Returns the error of each estimate in a report, by the estimate's path, capped at a small share of it."""
     flat = flatten(record)
-    found = {}
-    for path, error in flat.items():
-        estimate = re.sub(r"_error$|(?<=\.)errors\.", "", re.sub(r"^(gap|\w+\.\d+)\.error$", r"\1.truth", path))
-        if estimate != path:
-            found[estimate] = error
+    found = errors_by_path(flat)
     if flat.get("chain.space") == "continuous":
         found["chain.holding"] = 2e-6  # It is given to six places.
     known = ((path, error, flat.get(path)) for path, error in found.items() if isinstance(error, float))
@@ -148,16 +163,15 @@ def compare(
 
 def _same_row(path: str, old: Figures, new: Figures) -> str | None:
     """Rows are matched by their step or epsilon. None where the spec now asks for other rows."""
-    table, _, rest = path.partition(".")
-    if table not in _ROW_KEYS:
-        return path
-    index, _, column = rest.partition(".")
-    key = _ROW_KEYS[table]
-    rows = {name: value for name, value in new.items() if fnmatchcase(name, f"{table}.*.{key}")}
-    for name, value in rows.items():
-        if value == old.get(f"{table}.{index}.{key}"):
-            return name.removesuffix(key) + column
-    return None if rows else path
+    for pattern, key in _ROWS:
+        if found := pattern.fullmatch(path):
+            table, index, column = found.groups()
+            rows = list(takewhile(new.__contains__, (key.format(table, k) for k in count())))
+            for k, name in enumerate(rows):
+                if new[name] == old.get(key.format(table, index)):
+                    return f"{path[: found.start(2)]}{k}{column}"
+            return None if rows else path
+    return path
 
 
 def _status_path(path: str) -> str | None:
@@ -176,7 +190,8 @@ def _is_lower(path: str) -> bool:
 
 
 def _is_vacuous(path: str, value: Any) -> bool:
-    return bool(value == (0 if _is_lower(path) else "inf"))
+    least = "-inf" if path.startswith("observe.") else 0
+    return bool(value == (least if _is_lower(path) else "inf"))
 
 
 def _is_tighter(path: str, before: Any, now: Any) -> bool:
@@ -186,8 +201,10 @@ def _is_tighter(path: str, before: Any, now: Any) -> bool:
 
 def _floor(path: str, old: Figures, rel: float) -> float:
     """The absolute tolerance of a figure whose true value may be 0, and whose computed one is then noise."""
-    if fnmatchcase(path, "observe.*.mean"):
-        variance = old.get(path.removesuffix("mean") + "variance")
+    if found := re.fullmatch(r"(observe\..+\.)(mean|lower|upper|transient\.\d+)", path):
+        lower, upper, variance = (old.get(found[1] + name) for name in ("lower", "upper", "variance"))
+        if found[2] != "mean" and ((number(lower) or 0) > 0 or (number(upper) or 0) < 0):
+            return 0.0  # The mean is proved not to be 0, so a tail probability is held to its own digits.
         return rel * math.sqrt(abs(variance)) if isinstance(variance, int | float) else 0.0
     noisy = ("distance.*.truth", "beta.truth", "spectrum.slem", "observe.*.autocorrelation_time")
-    return _NOISE if any(fnmatchcase(path, pattern) for pattern in noisy) else 0.0
+    return _NOISE if _matches(path, (*noisy, "distance.*.lower")) else 0.0

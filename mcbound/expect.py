@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -28,6 +29,18 @@ _NEEDS = {
     "bounds.*": {"paths"},
     "paths": {"paths"},
     "paths_status": {"distance", "paths"},
+    "reach.*.lower": {"reach", "proof"},
+    "reach.*.upper": {"reach", "proof"},
+    "reach.*": {"reach"},
+    "absorption.*.lower": {"reach", "proof"},
+    "absorption.*.upper": {"reach", "proof"},
+    "absorption*": {"reach"},
+    "observe.*.lower": {"observe", "proof"},
+    "observe.*.upper": {"observe", "proof"},
+    "observe.*.steps*": {"observe", "distance"},
+    "observe.*.transient*": {"observe", "distance"},
+    "stationary*": {"observe"},
+    "*.lower": {"distance", "proof"},
     "*.paths": {"distance", "paths"},
     "*.bound": {"distance", "proof"},
     "distance.*": {"distance"},
@@ -38,7 +51,10 @@ _NEEDS = {
 }
 """The parts of the analysis that a figure needs; the first pattern that matches counts."""
 
-_WHOLE = ("start", "worst_start", "params.*", "bounds.*.bottleneck.*", "bottleneck.states")
+_WHOLE = (
+    *("start", "worst_start", "params.*", "bounds.*.bottleneck.*", "bottleneck.states"),
+    *("stationary.*.state", "absorption.classes.*", "absorption.starts.*"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,14 +66,34 @@ class Verdict:
     failure: str | None = None
 
 
+def parts_for(path: str) -> frozenset[str]:
+    """Returns the parts of the analysis that work out the figure at `path`."""
+    return frozenset(next((parts for pattern, parts in _NEEDS.items() if fnmatchcase(path, pattern)), ()))
+
+
 def is_computed(path: str, only: frozenset[str]) -> bool:
     """Returns whether a run with these parts works out the figure at `path`."""
-    return next((parts <= only for pattern, parts in _NEEDS.items() if fnmatchcase(path, pattern)), True)
+    return parts_for(path) <= only
 
 
 def flatten(record: dict[str, Any]) -> dict[str, Any]:
     """Returns the leaves of a record by dotted path. States and list params stay whole."""
     return {path: value for path, value, leaf in _walk(record) if leaf}
+
+
+def by_path(record: dict[str, Any]) -> dict[str, Any]:
+    """Returns every part of a record by dotted path, whether it is a leaf or not."""
+    return {path: value for path, value, _ in _walk(record)}
+
+
+def errors_by_path(flat: dict[str, Any]) -> dict[str, float]:
+    """Returns the error of each estimate among these figures, by the estimate's own path."""
+    found = {}
+    for path, error in flat.items():
+        if isinstance(error, float) and "error" in path:
+            name = "probability" if path.startswith("stationary.") else "truth"
+            found[re.sub(r"_error$|(?<=\.)errors\.", "", re.sub(r"(?<=\.)error$", name, path))] = error
+    return {path: error for path, error in found.items() if flat.get(path) is not error}
 
 
 def _walk(node: Any, prefix: str = "", within_leaf: bool = False) -> Iterator[tuple[str, Any, bool]]:
@@ -92,29 +128,29 @@ def written(value: Any) -> str:
 
 def check(record: dict[str, Any], expectations: "Iterable[Expectation]", only: frozenset[str]) -> list[Verdict]:
     """Returns a verdict on each expectation whose figure the parts in `only` compute."""
-    values = {path: value for path, value, _ in _walk(record)}
+    values = by_path(record)
     return [
-        Verdict(wanted.path, wanted.location, _failure(_lookup(values, wanted), wanted))
+        Verdict(wanted.path, wanted.location, _failure(lookup(values, wanted.path, wanted.location), wanted))
         for wanted in expectations
         if is_computed(wanted.path, only)
     ]
 
 
-def _lookup(values: dict[str, Any], wanted: "Expectation") -> Any:
-    """The figure; None where the report leaves it out; an error if no report has such a key."""
-    if isinstance(group := values.get(wanted.path), dict) and group:
-        figures = ", ".join(f"{wanted.path}.{key}" for key in list(group)[:6])
-        raise InputError(f"{wanted.path} holds several figures; name one, such as {figures}", wanted.location)
-    if wanted.path in values:
-        return values[wanted.path]
-    parent = wanted.path
+def lookup(values: dict[str, Any], path: str, location: Location) -> Any:
+    """Returns the figure, or None where the report leaves it out. Raises InputError if no report has such a key."""
+    if isinstance(group := values.get(path), dict) and group:
+        figures = ", ".join(f"{path}.{key}" for key in list(group)[:6])
+        raise InputError(f"{path} holds several figures; name one, such as {figures}", location)
+    if path in values:
+        return values[path]
+    parent = path
     while parent and parent not in values:
         parent, _, key = parent.rpartition(".")
     if parent and (values[parent] in (None, {}) or (isinstance(values[parent], list) and key.isdigit())):
         return None
-    near = get_close_matches(wanted.path, values, 1)
+    near = get_close_matches(path, values, 1)
     remedy = f"did you mean {near[0]}?" if near else "see --format json for the figures"
-    raise InputError(f"the report has no figure {wanted.path}; {remedy}", wanted.location)
+    raise InputError(f"the report has no figure {path}; {remedy}", location)
 
 
 def _failure(value: Any, wanted: "Expectation") -> str | None:

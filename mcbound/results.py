@@ -17,6 +17,9 @@ RATE = "-log beta, at least"
 MEAN = "mean of "
 """With an observable's name after it, the quantity of a bound on its stationary mean."""
 
+STABILITY = "stability"
+"""The quantity of the claim, which has no numeric ends, that the chain has exactly one stationary law."""
+
 
 @dataclass(frozen=True)
 class Fact:
@@ -46,7 +49,7 @@ class Bound:
     """The claim lower <= quantity <= upper about the whole chain, already rounded outward."""
 
     quantity: str
-    """gap, beta, eta, K, kappa, tuned, lengths, distance or mixing."""
+    """Such as gap, beta, eta, distance, mixing, stability, or the mean of an observable."""
     method: str
     """A few words that name the argument."""
     theorem: str
@@ -199,6 +202,12 @@ class Observable:
     lower: float | None = None
     """With `upper`, the proved ends of the mean."""
     upper: float | None = None
+    steps: list[int | float] = field(default_factory=list)
+    transient: list[float | None] = field(default_factory=list)
+    """The mean at each of `steps`."""
+    precision: float | None = None
+    run_length: int | float | None = None
+    """The steps or time after which a stationary run's average has the standard error `precision`."""
 
 
 @dataclass
@@ -278,6 +287,8 @@ class Detail:
     """Distances at many steps, for plots."""
     quasi_stationary: dict[str, Floats] = field(default_factory=dict)
     """For each set of `reach`, the long-run law on `points` given that the set has not been reached."""
+    warm_up: dict[str, Floats] = field(default_factory=dict)
+    """For each observable, rows of a time and the mean then, for plots."""
 
 
 @dataclass
@@ -304,6 +315,9 @@ class Report:
     distance: list[Distance] = field(default_factory=list)
     mixing: list[Mixing] = field(default_factory=list)
     stationary: list[Mass] = field(default_factory=list)
+    """Every state of a small chain, in order, or the heaviest states of a large one, by falling probability."""
+    stationary_mass: float | None = None
+    """The probability that those states hold."""
     observe: dict[str, Observable] = field(default_factory=dict)
     reach: dict[str, Reach] = field(default_factory=dict)
     absorption: Absorption | None = None

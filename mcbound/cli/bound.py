@@ -21,7 +21,9 @@ _MOST_PLOTTED = 12
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True, type=click.Path(readable=False))
 @options.analysis
 @options.presentation
-@click.option("--vectors", type=options.NewFile(), help="Write pi and the slow eigenvector as CSV.")
+@click.option(
+    "--vectors", type=options.NewFile(), help="Write pi, the slow eigenvector and quasi-stationary laws as CSV."
+)
 def bound(
     specs: tuple[str, ...],
     format: str,

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -65,6 +65,16 @@ def _parts(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -
     return frozenset(names or PARTS)
 
 
+def completing(words: Sequence[str]) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Returns the shell's completion for one of these words, or for the last of several between commas."""
+
+    def complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+        done, comma, last = typed.rpartition(",")
+        return [done + comma + word for word in words if word.startswith(last)]
+
+    return complete
+
+
 def _positive(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
     if value is not None and not 0 < value < math.inf:
         raise click.BadParameter("give a positive number")
@@ -112,7 +122,14 @@ overrides = click.option(
 )
 analysis = _together(
     overrides,
-    click.option("--only", metavar="PARTS", multiple=True, callback=_parts, help=f"Any of {','.join(PARTS)}."),
+    click.option(
+        "--only",
+        metavar="PARTS",
+        multiple=True,
+        callback=_parts,
+        shell_complete=completing(PARTS),
+        help=f"Any of {','.join(PARTS)}.",
+    ),
     click.option(
         "--effort", default=1.0, metavar="N", callback=_positive, help="Allow each step N times the time and memory."
     ),

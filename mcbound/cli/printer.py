@@ -62,12 +62,14 @@ class Printer:
             self._batch.write(records_csv(self._rows), only_errors=all("error" in row for row in self._rows))
 
 
-def write_plot(figure: "Figure", path: Path) -> None:
-    """Saves a figure, and warns of the characters that no font could draw."""
+def write_plot(figure: "Figure", path: Path, remarks: Sequence[str] = ()) -> None:
+    """Saves a figure, and warns of what it leaves out and of the characters that no font could draw."""
     from mcbound.report.plots import save
 
     with replacing(path) as scratch:
         missing = save(figure, scratch)
+    for remark in remarks:
+        click.echo(printable(f"{path}: warning: {remark[0].lower()}{remark[1:].removesuffix('.')}"), err=True)
     if missing:
         shown = ", ".join(f"{c} (U+{ord(c):04X})" for c in missing[:5]) + ", ..." * (len(missing) > 5)
         remedy = "install one that does, such as Noto Sans for that script, or use other characters"

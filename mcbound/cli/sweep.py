@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
@@ -17,12 +17,17 @@ from mcbound.cli.batch import Batch
 from mcbound.cli.protect import protect
 from mcbound.cli.work import Done, Refused, Task, streams
 from mcbound.errors import InputError, McboundError
+from mcbound.report.blocks import printable
 
 if TYPE_CHECKING:
     from mcbound.cli.printer import Printer
     from mcbound.results import Report
 
 _MOST_POINTS = 100_000
+_FIGURES = (
+    *("gap", "beta", "mixing.0", "mixing.1", "distance.0", "spectrum.relaxation_time", "acceptance"),
+    *("observe.", "reach.", "stationary.0", "absorption.time.0"),
+)
 _NUMBER = r"\s*([-+]?(?:\d{1,30}/[1-9]\d{0,30}|(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{1,2})?))\s*"
 _GRID = re.compile(rf"{_NUMBER}:{_NUMBER}:\s*0*([1-9][\d_]{{0,999}}(?:e\d{{1,2}})?)(?<!_)")
 
@@ -83,12 +88,21 @@ def _split(text: str) -> Iterator[str]:
     callback=_axes,
     help="FROM:TO:COUNT, or a list such as 4,8,16. Repeat it to sweep every combination.",
 )
+@click.option(
+    "--figure",
+    "paths",
+    metavar="PATH",
+    multiple=True,
+    shell_complete=options.completing(_FIGURES),
+    help="Tabulate and plot this figure, named as in `expect`, such as observe.queue.mean; may repeat.",
+)
 @options.analysis
 @options.presentation
 @click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask scheduler.")
 def sweep(
     spec: str,
     axes: dict[str, list[str]],
+    paths: tuple[str, ...],
     format: str,
     output: Path | None,
     explain: bool,
@@ -101,6 +115,7 @@ def sweep(
     \b
     Examples:
       mcbound sweep queue.yaml --over b=0.3:0.6:7 --plot gap.pdf
+      mcbound sweep queue.yaml --over b=0.3:0.6:7 --figure mixing.0 --plot mixing.pdf
       mcbound sweep ising.yaml --over n=4,8,12 --over b=0.1,0.5 -o ising.csv
     """
     from mcbound.cli.printer import Printer, write_plot
@@ -111,6 +126,9 @@ def sweep(
         raise click.UsageError("--jobs and --timeout govern local workers, so they do not go with --scheduler")
     if both := axes.keys() & settings.overrides.keys():
         raise click.UsageError(f"{min(both)} is given to both --set and --over; keep one")
+    for path in paths:
+        if missing := _parts_for(path) - settings.only:
+            raise click.UsageError(f"--figure {path} needs {' and '.join(sorted(missing))}; add that to --only")
     files = streams([spec])
     protect([spec], files, output, plot)
     tasks = []
@@ -119,29 +137,46 @@ def sweep(
         label = ", ".join(f"{name} = {value}" for name, value in point.items())
         tasks.append(Task(spec, settings.overrides | point, settings.only, settings.effort, bool(plot), label, files))
     reports: list[Report] = []
+    failed: list[str] = []
     with Batch(tasks, settings, output) as batch, closing(Printer(batch, format, output, explain)) as printer:
         try:
-            for report in _reports(batch, printer, scheduler):
+            for report in _reports(batch, printer, scheduler, paths, failed):
                 reports.append(report)
         finally:
             if reports and printer.wants_pages:
-                printer.page(sweep_page(reports, list(axes), explain))
+                printer.page(sweep_page(reports, list(axes), explain, paths))
     if plot and reports:
         from mcbound.report.plots import sweep_figure
 
-        write_plot(sweep_figure(reports, list(axes)), plot)
+        figure, remarks = sweep_figure(reports, list(axes), paths, failed)
+        write_plot(figure, plot, remarks)
+    elif plot:
+        click.echo(printable(f"{plot}: warning: not written, since no point gave a report"), err=True)
     sys.exit(batch.status)
 
 
-def _reports(batch: Batch, printer: "Printer", scheduler: str | None) -> "Iterator[Report]":
+def _parts_for(path: str) -> frozenset[str]:
+    """A path such as `gap` stands for a truth and its proved ends, and the truth is enough."""
+    from mcbound.expect import parts_for
+
+    return parts_for(f"{path}.truth" if path in ("gap", "beta") else path)
+
+
+def _reports(
+    batch: Batch, printer: "Printer", scheduler: str | None, paths: Sequence[str], failed: list[str]
+) -> "Iterator[Report]":
+    """Yields each report, and adds each point that has none to `failed`."""
     said = set()  # a mistake in the spec is the same at every point
+    unchecked = paths
     for outcome in batch.outcomes(scheduler):
         if isinstance(outcome, Done):
             _prepare(outcome)
+            unchecked = _unchecked(outcome.report, unchecked)
         if not printer.wants_pages:
             printer.record(outcome)
         try:
             if isinstance(outcome, Refused):
+                failed.append(outcome.task.point)
                 raise outcome.error
             yield outcome.report
             _check(batch, outcome)
@@ -149,6 +184,20 @@ def _reports(batch: Batch, printer: "Printer", scheduler: str | None) -> "Iterat
             if str(error) not in said or error.exit_status != InputError.exit_status:
                 batch.refuse(error, outcome.task)
             said.add(str(error))
+        if isinstance(outcome, Done) and not any(path.startswith("stationary.") for path in paths):
+            outcome.report.stationary = []  # a long sweep could not keep them all
+
+
+def _unchecked(report: "Report", paths: Sequence[str]) -> list[str]:
+    """Refuse a mistaken path at the first report that shows it to be one. Return the paths still without a value."""
+    from mcbound.report.swept_figures import read
+    from mcbound.results import Enclosed
+
+    try:
+        figures = read(report, paths) if paths else []
+    except InputError as error:
+        raise click.BadParameter(error.message, param_hint="--figure") from None
+    return [path for path, figure in zip(paths, figures, strict=True) if figure == Enclosed()]
 
 
 def _prepare(done: Done) -> None:

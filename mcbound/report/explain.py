@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mcbound.report.blocks import Block, Heading, Paragraph, items
 from mcbound.report.rounding import DOWN, UP, show
-from mcbound.results import RATE, Bound, Fact, Report
+from mcbound.results import MEAN, RATE, STABILITY, Bound, Fact, Report
 
 _DIGITS = 10
 _MOST_ENTRIES = 64
@@ -24,7 +24,7 @@ _VERDICTS = {True: "Holds", False: "Fails", None: "Open"}
 
 def explanation(report: Report) -> list[Block]:
     """Returns the blocks that `--explain` adds: the proved arguments first, then those that stayed open."""
-    proofs = sorted(report.proofs, key=lambda bound: not bound.proved)
+    proofs = sorted(report.proofs, key=lambda bound: (not bound.proved, bound.quantity != STABILITY))
     if not proofs:
         return [Heading("Proofs"), Paragraph("No proof was attempted in this run.")]
     shared = [fact for fact in proofs[0].facts if len(proofs) > 1 and all(fact in b.facts for b in proofs)]
@@ -32,10 +32,9 @@ def explanation(report: Report) -> list[Block]:
     stated: dict[str, int] = {}
     listed: dict[Fact, int] = {}
     for number, bound in enumerate(proofs, 1):
-        claim = f"Proved: {_claim(bound)}" if bound.proved else f"Not proved: a bound on {_name(bound)}"
         first = stated.setdefault(bound.theorem, number)
         statement = bound.theorem if first == number else f"As in {first}."
-        blocks += [Heading(f"{number}. {claim}"), Paragraph(f"Theorem ({bound.method}). {statement}")]
+        blocks += [Heading(f"{number}. {_heading(bound)}"), Paragraph(f"Theorem ({bound.method}). {statement}")]
         own = [fact for fact in bound.facts if fact not in shared]
         hypotheses = [_hypothesis(fact) for fact in own if listed.setdefault(fact, number) == number]
         hypotheses += [
@@ -62,15 +61,23 @@ def _name(bound: Bound) -> str:
     return f"({name}{at})" if at else name
 
 
+def _heading(bound: Bound) -> str:
+    if bound.quantity == STABILITY:
+        return "Proved: the chain has exactly one stationary law" if bound.proved else "Stability is not proved"
+    return f"Proved: {_claim(bound)}" if bound.proved else f"Not proved: a bound on {_name(bound)}"
+
+
 def _claim(bound: Bound) -> str:
     name, lower, upper = _name(bound), show(bound.lower, DOWN, _DIGITS), show(bound.upper, UP, _DIGITS)
     if bound.quantity == "beta" and 0 < (rate := dict(bound.numbers).get(RATE, 0)) < _NEAR_ONE:  # type: ignore[operator]
         return f"{name} <= exp(-{show(float(rate), DOWN, _DIGITS)})"
     if lower == upper:
         return f"{name} = {lower}"
+    # Only a mean can be negative, so a lower end of 0 says nothing of any other figure.
+    has_lower = bound.lower > (-math.inf if bound.quantity.startswith(MEAN) else 0)
     if bound.upper == math.inf:
-        return f"{name} >= {lower}" if bound.lower else f"bounds on {name}"
-    return f"{lower} <= {name} <= {upper}" if bound.lower else f"{name} <= {upper}"
+        return f"{name} >= {lower}" if has_lower else f"bounds on {name}"
+    return f"{lower} <= {name} <= {upper}" if has_lower else f"{name} <= {upper}"
 
 
 def _hypothesis(fact: Fact) -> str:

@@ -26,8 +26,8 @@ _DIRECTIONS = {
     "Distance.bound": UP,
     "Mixing.paths": UP,
     "Mixing.bound": UP,
-    "Bound.lower": DOWN,
-    "Bound.upper": UP,
+    **{f"{kind}.lower": DOWN for kind in ("Distance", "Mixing", "Observable", "Enclosed", "Bound")},
+    **{f"{kind}.upper": UP for kind in ("Observable", "Enclosed", "Bound")},
 }
 
 
@@ -78,6 +78,6 @@ def plain(value: Any, direction: Direction = NEAREST) -> Any:
         case float() if math.isnan(value):
             return None
         case float():
-            value = outward(value, direction)
+            value = outward(value, direction) if direction else value
             return str(value) if math.isinf(value) else value + 0.0  # never -0.0
     return value

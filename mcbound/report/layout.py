@@ -2,12 +2,12 @@
 
 import math
 
-from mcbound.report import table_cells
+from mcbound.report import law_tables, passage_tables, table_cells
 from mcbound.report.blocks import BLANK, Block, Figure, Heading, Paragraph, Symbol, items, table
 from mcbound.report.explain import explanation
 from mcbound.report.rounding import DOWN, UP, label, show
 from mcbound.report.table_cells import figure, state, truth
-from mcbound.results import PathBound, Report, TruncationRow
+from mcbound.results import STABILITY, PathBound, Report, TruncationRow
 
 LEGEND = Paragraph("Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.", apart=True)
 SYMBOLS = {name: Symbol(name) for name in ("eta", "K", "kappa")}
@@ -22,11 +22,16 @@ def page(report: Report, explain: bool = False) -> list[Block]:
     return [
         Heading(report.name),
         Paragraph(_description(report)),
+        *_stability(report),
         *_answer(report),
+        *passage_tables.first_passages(report),
+        *passage_tables.absorption(report),
+        *law_tables.means(report),
         *_path_bounds(report),
         *_truncations(report),
         *_distances(report),
-        *_observables(report),
+        *law_tables.warm_up(report),
+        *law_tables.stationary_law(report),
         *items("Structure" if report.chain.space == "finite" else "Structure (estimated)", _structure(report)),
         *items("Notes", report.notes),
         LEGEND,
@@ -34,9 +39,9 @@ def page(report: Report, explain: bool = False) -> list[Block]:
     ]
 
 
-def mixing_label(report: Report, epsilon: float) -> str:
+def mixing_label(report: Report, epsilon: float, exact: bool = False) -> str:
     """Returns the name of the row for this epsilon's mixing time."""
-    return f"{'Steps' if report.chain.time == 'discrete' else 'Time'} to TV < {label(epsilon)}"
+    return f"{'Steps' if report.chain.time == 'discrete' else 'Time'} to TV < {label(epsilon, exact)}"
 
 
 def path_cells(bound: PathBound | None) -> tuple[str, str]:
@@ -69,41 +74,58 @@ def _description(report: Report) -> str:
     return f"{chain.kind}{f' ({params})' if params else ''}: {', '.join(filter(None, words))}"
 
 
-def _start(report: Report) -> str:
-    if isinstance(report.start, dict):
-        return f"from the law with weight {report.start['weight']}"
-    if report.start == "worst":
-        return "from the worst start" + ("" if report.worst_start is None else f", {state(report.worst_start)}")
-    return "" if report.start is None else f"from {state(report.start)}"
+def _stability(report: Report) -> list[Block]:
+    proofs = [bound for bound in report.proofs if bound.quantity == STABILITY]
+    if any(bound.proved for bound in proofs):
+        return [Paragraph("Proved: the chain has exactly one stationary law.")]
+    return [Paragraph("Stability is not proved: the chain may have no stationary law.")] * bool(proofs)
+
+
+def _is_network(report: Report) -> bool:
+    """On an infinite chain that is not reversible, the gap says little of how fast the chain converges."""
+    return report.chain.space == "countable" and report.chain.reversible is False
+
+
+def _gap_is_aside(report: Report) -> bool:
+    return _is_network(report) and not report.gap.lower and bool(report.mixing)
 
 
 def _answer(report: Report) -> list[Block]:
-    gap = report.gap
+    gap, aside = report.gap, _gap_is_aside(report)
     paper = [bound for name in SYMBOLS if (bound := report.bounds.get(name))]
     best = max(paper, key=lambda bound: bound.gap, default=None)
-    rows = [
+    gaps = [
         [gap_label(report), table_cells.interval(gap.lower, gap.upper), table_cells.true_gap(gap), path_cells(best)[1]]
-    ]
+    ] * (not aside)
     decay, relaxation, beta = _rates(report)
-    rows += [["Decay rate", BLANK, decay, BLANK]] * (decay is not BLANK and not report.chain.reversible)
-    rows += [
+    decays = [["Decay rate", BLANK, decay, BLANK]] * (decay is not BLANK and not report.chain.reversible)
+    times = [
         [
-            mixing_label(report, row.epsilon),
-            figure(row.bound, UP),
+            mixing_label(report, row.epsilon, bool(row.lower)),
+            table_cells.proved(row),
             truth(row.truth, report, row.error),
             table_cells.by_paths(row.paths, report),
         ]
         for row in report.mixing
     ]
+    rows = times + decays + gaps if _is_network(report) else gaps + decays + times
+    proved_beta = table_cells.rate(report.beta.bound, report.beta.margin_lower, UP)
     extras = [
-        ("Rate beta", table_cells.rate(report.beta.bound, report.beta.margin_lower, UP), beta),
+        ("Rate beta", proved_beta, BLANK if aside and proved_beta is BLANK else beta),
         ("Relaxation time", BLANK, relaxation),
         ("Acceptance rate", BLANK, truth(report.acceptance, report, report.acceptance_error)),
     ]
     rows += [[*row, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]
-    title = f"Convergence {_start(report) if report.mixing or report.distance else ''}".strip()
-    captions = _captions(report, relaxation is not BLANK)
-    return [*table(title, ["", "proved", "truth", "by paths"], rows), *map(Paragraph, captions)]
+    start = table_cells.start(report, report.worst_start) if report.mixing or report.distance else ""
+    blocks = table(f"Convergence {start}".strip(), ["", "proved", "truth", "by paths"], rows)
+    if not blocks and (report.reach or report.absorption or report.stationary):
+        return []
+    captions = [] if aside else _gap_captions(report)
+    if relaxation is not BLANK:
+        discrete = report.chain.time == "discrete"
+        second = "1 - |second eigenvalue|" if discrete else "|real part of the second eigenvalue|"
+        captions.append(f"The relaxation time is 1 over the decay rate, {second}.")
+    return [*blocks, *map(Paragraph, captions)]
 
 
 def _rates(report: Report) -> tuple[str, str, str]:
@@ -118,8 +140,8 @@ def _rates(report: Report) -> tuple[str, str, str]:
     return decay_cell, time_cell, table_cells.estimated_rate(beta.truth, beta.margin, share)
 
 
-def _captions(report: Report, has_relaxation_time: bool) -> list[str]:
-    """What proves the gap, and the meaning of the rows that a reader could take for something else."""
+def _gap_captions(report: Report) -> list[str]:
+    """What proves the gap, and what a reader could take it for."""
     gap, discrete = report.gap, report.chain.time == "discrete"
     if not gap.lower and gap.upper == math.inf:
         lines = ["Nothing is proved about the gap."]
@@ -129,9 +151,6 @@ def _captions(report: Report, has_relaxation_time: bool) -> list[str]:
     if not report.chain.reversible and (gap.truth is not None or gap.method):
         kernel = "P" if discrete else "L"
         lines.append(f"{kernel}* is the chain run backwards. This gap may differ widely from the decay rate.")
-    if has_relaxation_time:
-        second = "1 - |second eigenvalue|" if discrete else "|real part of the second eigenvalue|"
-        lines.append(f"The relaxation time is 1 over the decay rate, {second}.")
     return lines
 
 
@@ -170,20 +189,15 @@ def _truncations(report: Report) -> list[Block]:
 def _distances(report: Report) -> list[Block]:
     rows = [
         [
-            Figure(label(row.steps)),
-            figure(row.bound, UP),
+            Figure(label(row.steps, bool(row.lower))),
+            table_cells.proved(row),
             truth(row.truth, report, row.error),
             table_cells.by_paths(row.paths, report),
         ]
         for row in report.distance
     ]
-    header = ["steps" if report.chain.time == "discrete" else "time", "proved", "truth", "by paths"]
+    header = [table_cells.time_unit(report), "proved", "truth", "by paths"]
     return table("Total variation distance to stationarity", header, rows)
-
-
-def _observables(report: Report) -> list[Block]:
-    rows = [[name, *table_cells.observable(row, report)] for name, row in report.observe.items()]
-    return table("At stationarity", ["", "mean", "variance", "autocorrelation time"], rows)
 
 
 def _eigenvalue(value: complex, report: Report) -> str:
@@ -206,6 +220,10 @@ def _structure(report: Report) -> list[str]:
     if spectrum.slem is not None and report.chain.reversible is False:
         modulus = table_cells.rate(spectrum.slem, None)
         lines.append(f"Largest eigenvalue modulus besides the 1: {modulus}.")
+    gap = report.gap
+    cells = [cell for cell in (table_cells.true_gap(gap), table_cells.ends(None, gap.upper)) if cell is not BLANK]
+    if _gap_is_aside(report) and cells:
+        lines.append(f"{gap_label(report)}, where * runs the chain backwards: {', proved '.join(cells)}.")
     if cut:
         heaviest = [state(member) for member in cut.states]
         members = table_cells.listing(heaviest, max(30 // (len(heaviest[0]) + 2), 1), cut.size)

@@ -30,9 +30,13 @@ def outward(value: float, direction: Direction) -> float:
     return math.nextafter(value, direction * math.inf) if unsafe else value
 
 
-def label(value: float) -> str:
-    """Returns an epsilon or a time as a row's name. It is rounded up, since a bound at one holds at any larger one."""
-    return show(value if isinstance(value, int) else Decimal(repr(float(value))), UP, 12)
+def label(value: float, exact: bool = False) -> str:
+    """Returns an epsilon or a time as a row's name.
+
+    It is rounded up, since an upper bound at one holds at any larger one. A lower bound does not, so it needs `exact`.
+    """
+    number = value if isinstance(value, int) else Decimal(repr(float(value)))
+    return show(number, UP, len(str(number)) if exact else 12)
 
 
 def reliable_digits(value: float, error: float, most: int) -> int:

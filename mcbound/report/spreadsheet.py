@@ -12,6 +12,7 @@ from mcbound.expect import flatten
 from mcbound.report.json_report import plain
 from mcbound.results import Detail
 
+_MOST_STATES = 20
 _FORMULA = re.compile(r"\s*[-+=@]|\t")
 _NEGATIVE = re.compile(r"-[\d.]+(e[-+]?\d+)?")
 
@@ -25,7 +26,7 @@ def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[Any]])
 
 def records_csv(records: Sequence[dict[str, Any]]) -> str:
     """Returns CSV with a row for each record, and a column for each dotted path that any of them fills."""
-    records = [record | {"notes": " ".join(record.get("notes", ()))} for record in records]
+    records = [_shortened(record) | {"notes": " ".join(record.get("notes", ()))} for record in records]
     rows = list(map(flatten, records))
     filled = {path for row in rows for path, value in row.items() if value is not None}
     parents = {path[:k] for path in filled for k, c in enumerate(path) if c == "."} - filled
@@ -37,17 +38,33 @@ def records_csv(records: Sequence[dict[str, Any]]) -> str:
     return out.getvalue()
 
 
+def _shortened(record: dict[str, Any]) -> dict[str, Any]:
+    """Without the later entries of lists that have one for each state, since each entry takes several columns."""
+
+    short = dict(record)
+    if record.get("stationary"):
+        short["stationary"] = record["stationary"][:_MOST_STATES]
+    if found := record.get("absorption"):
+        short["absorption"] = {key: rows[:_MOST_STATES] for key, rows in found.items()}
+        short["absorption"]["probability"] = [row[:_MOST_STATES] for row in found["probability"][:_MOST_STATES]]
+    return short
+
+
 def write_vectors(out: TextIO, detail: Detail) -> None:
-    """Writes the stationary law and the slow eigenfunction as CSV. log_pi keeps the masses that underflow."""
+    """Writes the stationary law, the slow eigenfunction and any quasi-stationary laws. log_pi keeps tiny masses."""
     names = ["state"] if detail.labels else list(detail.names)
-    write_csv(out, [*names, "pi", "log_pi", "slow"], _vector_rows(detail))
+    laws = [f"quasi_stationary.{name}" for name in detail.quasi_stationary]
+    write_csv(out, [*names, "pi", "log_pi", "slow", *laws], _vector_rows(detail))
 
 
 def _vector_rows(detail: Detail) -> Iterator[list[Any]]:
+    has_pi = bool((detail.log_pi > -math.inf).any())
     for k, log_pi in enumerate(map(float, detail.log_pi)):
         point = (int(x) if float(x).is_integer() else x for x in detail.points[k].tolist())
         slow = None if detail.slow is None else plain(detail.slow[k])
-        yield [*([detail.labels[k]] if detail.labels else point), math.exp(log_pi), log_pi, slow]
+        pi = [math.exp(log_pi), log_pi] if has_pi else [None, None]
+        laws = (plain(law[k]) for law in detail.quasi_stationary.values())
+        yield [*([detail.labels[k]] if detail.labels else point), *pi, slow, *laws]
 
 
 def _cell(value: Any) -> Any:

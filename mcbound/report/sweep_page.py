@@ -1,15 +1,16 @@
 """Many reports of one spec as a page, with a row for each point."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from mcbound.report import table_cells
-from mcbound.report.blocks import Block, Heading, items, table
+from mcbound.report.blocks import Block, Heading, Paragraph, items, table
 from mcbound.report.explain import explanation
 from mcbound.report.layout import LEGEND, SYMBOLS, gap_label, mixing_label, path_cells
-from mcbound.report.rounding import UP
-from mcbound.report.table_cells import figure, truth
-from mcbound.results import Mixing, Observable, Report
+from mcbound.report.swept_figures import swept
+from mcbound.report.table_cells import truth
+from mcbound.results import Enclosed, Mixing, Observable, Reach, Report
 
 
 def point_label(report: Report, names: Sequence[str]) -> str:
@@ -17,15 +18,25 @@ def point_label(report: Report, names: Sequence[str]) -> str:
     return ", ".join(f"{name} = {table_cells.param(report.params[name])}" for name in names)
 
 
-def sweep_page(reports: Sequence[Report], names: Sequence[str], explain: bool = False) -> list[Block]:
-    """Returns the blocks of a sweep's page. `names` are the params that were swept."""
+def sweep_page(
+    reports: Sequence[Report], names: Sequence[str], explain: bool = False, paths: Sequence[str] = ()
+) -> list[Block]:
+    """Returns the blocks of a sweep's page. `names` are the swept params, and `paths` the figures to show first."""
 
     def section(title: str, header: list[str], row: Callable[[Report], list[str]]) -> list[Block]:
-        rows = [[*(table_cells.param(report.params[name]) for name in names), *row(report)] for report in reports]
-        return table(title, [*names, *header], rows, keys=len(names))
+        return tabulated(title, header, map(row, reports))
+
+    def tabulated(title: str, header: list[str], rows: Iterable[list[str]]) -> list[Block]:
+        points = ([table_cells.param(report.params[name]) for name in names] for report in reports)
+        return table(title, [*names, *header], [a + b for a, b in zip(points, rows, strict=True)], keys=len(names))
 
     first = reports[0]
     blocks: list[Block] = [Heading(first.name)]
+    for chosen in swept(reports, paths) if paths else ():
+        cells = (_chosen(value, report) for value, report in zip(chosen.values, reports, strict=True))
+        blocks += tabulated(chosen.name, ["proved", "truth"], cells) or [
+            Paragraph(f"No point has {chosen.name}.", True)
+        ]
     blocks += section(
         gap_label(min(reports, key=lambda report: bool(report.chain.reversible))),
         ["proved", "truth", "acceptance"],
@@ -33,11 +44,15 @@ def sweep_page(reports: Sequence[Report], names: Sequence[str], explain: bool = 
     )
     for epsilon in dict.fromkeys(row.epsilon for report in reports for row in report.mixing):
         header = ["proved", "truth", "by paths"]
-        blocks += section(mixing_label(first, epsilon), header, partial(_mixing, epsilon))
+        blocks += section(mixing_label(first, epsilon, exact=True), header, partial(_mixing, epsilon))
     blocks += section("Path constants", [SYMBOLS.get(name, name) for name in first.bounds], _constants)
     for name in dict.fromkeys(name for report in reports for name in report.observe):
-        header = ["mean", "variance", "autocorrelation time"]
-        blocks += section(f"At stationarity: {name}", header, partial(_observed, name))
+        blocks += section(f"At stationarity: {name}", list(table_cells.OBSERVABLE), partial(_observed, name))
+    for name in dict.fromkeys(name for report in reports for name in report.reach):
+        header, unit = ["proved", "truth"], table_cells.time_unit(first)
+        blocks += section(f"Expected {unit} to {name}", header, partial(_reached, name, "time"))
+        if any(name in report.reach and report.reach[name].time.truth in (None, math.inf) for report in reports):
+            blocks += section(f"Probability of reaching {name}", header, partial(_reached, name, "probability"))
     blocks += [*items("Notes", _notes(reports, names)), LEGEND]
     for report in reports if explain else ():
         blocks += [Heading(point_label(report, names)), *explanation(report)]
@@ -55,7 +70,7 @@ def _gap(report: Report) -> list[str]:
 
 def _mixing(epsilon: float, report: Report) -> list[str]:
     row = next((row for row in report.mixing if row.epsilon == epsilon), Mixing(epsilon))
-    return [figure(row.bound, UP), truth(row.truth, report, row.error), table_cells.by_paths(row.paths, report)]
+    return [table_cells.proved(row), truth(row.truth, report, row.error), table_cells.by_paths(row.paths, report)]
 
 
 def _constants(report: Report) -> list[str]:
@@ -64,6 +79,14 @@ def _constants(report: Report) -> list[str]:
 
 def _observed(name: str, report: Report) -> list[str]:
     return table_cells.observable(report.observe.get(name, Observable()), report)
+
+
+def _reached(name: str, what: str, report: Report) -> list[str]:
+    return table_cells.enclosed(getattr(report.reach.get(name, Reach()), what), report)
+
+
+def _chosen(value: Enclosed, report: Report) -> list[str]:
+    return [table_cells.ends(value.lower, value.upper), truth(value.truth, report, value.error)]
 
 
 def _notes(reports: Sequence[Report], names: Sequence[str]) -> list[str]:

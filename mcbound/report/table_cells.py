@@ -6,8 +6,9 @@ from typing import Any
 from mcbound.report.blocks import BLANK, Figure
 from mcbound.report.json_report import plain
 from mcbound.report.rounding import DOWN, NEAREST, UP, Direction, reliable_digits, show
-from mcbound.results import Gap, Observable, Report, State
+from mcbound.results import Distance, Enclosed, Gap, Mixing, Observable, Report, State
 
+OBSERVABLE = ("proved mean", "mean", "variance", "autocorrelation time")
 _RELATIONS = {DOWN: ">= ", NEAREST: "", UP: "<= "}
 _SHORT_VECTOR = 3
 _ROUGH_DIGITS = 3
@@ -39,8 +40,28 @@ def interval(lower: float, upper: float) -> str:
     """Returns the cell for a proved interval, or for its lower end alone if the upper is infinite."""
     if upper == math.inf:
         return figure(lower, DOWN) if lower > 0 else BLANK
-    ends = show(lower, DOWN), show(upper, UP)
-    return Figure(f"= {ends[0]}" if ends[0] == ends[1] else f"[{ends[0]}, {ends[1]}]")
+    low, high = show(lower, DOWN), show(upper, UP)
+    return Figure(f"= {low}" if low == high else f"[{low}, {high}]")
+
+
+def ends(lower: float | None, upper: float | None) -> str:
+    """Returns the cell for whichever proved ends a figure of either sign has."""
+    if lower is None or lower == -math.inf:
+        return BLANK if upper == math.inf else figure(upper, UP)
+    if lower != math.inf and (upper is None or upper == math.inf):
+        return figure(lower, DOWN)
+    return Figure("= inf") if upper is None or lower == math.inf else interval(lower, upper)
+
+
+def proved(row: Distance | Mixing) -> str:
+    """Returns the cell for the proved ends of a distance or a mixing time."""
+    return ends(row.lower, row.bound) if row.lower else figure(row.bound, UP)
+
+
+def enclosed(value: Enclosed, report: Report) -> list[str]:
+    """Returns the cells for the proved ends and the truth of a figure that cannot be negative."""
+    lower = None if value.lower == 0 and value.upper != 0 else value.lower
+    return [ends(lower, value.upper), truth(value.truth, report, value.error)]
 
 
 def true_gap(gap: Gap) -> str:
@@ -54,9 +75,9 @@ def truth(value: float | None, report: Report, error: float | None = None, digit
 
 
 def observable(row: Observable, report: Report) -> list[str]:
-    """Returns the cells for an observable's mean, variance and autocorrelation time."""
+    """Returns the cells for an observable under OBSERVABLE."""
     names = ("mean", "variance", "autocorrelation_time")
-    return [truth(getattr(row, name), report, row.errors.get(name)) for name in names]
+    return [ends(row.lower, row.upper), *(truth(getattr(row, name), report, row.errors.get(name)) for name in names)]
 
 
 def by_paths(value: float | None, report: Report) -> str:
@@ -86,6 +107,20 @@ def state(value: State) -> str:
     if isinstance(value, list):
         return _vector([state(item) for item in value])
     return show(value) if isinstance(value, float) else str(value)
+
+
+def time_unit(report: Report) -> str:
+    """Returns the word for how long the chain has run."""
+    return "steps" if report.chain.time == "discrete" else "time"
+
+
+def start(report: Report, worst: State = None) -> str:
+    """Returns where the chain starts, as in "from 0". `worst` is the state that is worst for the figure at hand."""
+    if isinstance(report.start, dict):
+        return f"from the law with weight {report.start['weight']}"
+    if report.start == "worst":
+        return "from the worst start" + ("" if worst is None else f", {state(worst)}")
+    return "" if report.start is None else f"from {state(report.start)}"
 
 
 def edge(tail: State, head: State) -> str:

@@ -18,8 +18,8 @@ def text(chain, explain=False, **more):
 
 
 def test_a_row_is_labelled_with_the_epsilon_and_the_time_that_were_proved():
-    assert "Steps to TV < 0.2500001 <= 1 " in text(COIN, epsilon=[0.2500001])
-    assert " 1.0000004 <= " in text(COIN | {"time": "continuous"}, steps=[1.0000004])
+    assert "Steps to TV < 0.2500001 = 1 " in text(COIN, epsilon=[0.2500001])
+    assert " 1.0000004 [" in text(COIN | {"time": "continuous"}, steps=[1.0000004])
 
 
 @pytest.mark.parametrize("value", [1 / 3, 0.25 + 1e-14, 10**15 + 1, 0.01, 2 / 3 * 1e-30])
@@ -60,7 +60,11 @@ def test_a_periodic_chain_is_advised_to_be_lazy():
 def test_explain_argues_every_row_of_the_table(states):
     chain = {"kind": "birth-death", "states": states, "up": 0.2, "down": 0.3}
     report = mcbound.bound({"chain": chain, "start": 0, "epsilon": [0.3, 0.1, 1e-4], "steps": [5, 50, 5000]})
-    argued = {(bound.quantity, bound.numbers[0][1]): bound.upper for bound in report.proofs if bound.numbers}
+    argued = {
+        (bound.quantity, bound.numbers[0][1]): bound.upper
+        for bound in report.proofs
+        if not bound.lower and bound.numbers
+    }
     assert [argued["mixing", row.epsilon] for row in report.mixing] == [row.bound for row in report.mixing]
     assert [argued["distance", row.steps] for row in report.distance] == [row.bound for row in report.distance]
-    assert len(re.findall(r"Proved: \(mixing time", report.render(explain=True))) == 3
+    assert len(re.findall(r"Proved: \(mixing time[^)]*\) <=", report.render(explain=True))) == 3

@@ -15,11 +15,12 @@ def drawn(axes):
 
 
 def test_a_report_has_distance_truncations_and_congestion():
-    distance, truncations, congestion = report_figure([queue()]).axes
+    distance, truncations, congestion, law = report_figure([queue()]).axes
     assert drawn(distance)["proved bound"] == [0.2034781, 0.015476]
     assert drawn(distance)["truth (estimated)"] == [0.203478, 0.015475]
     assert drawn(truncations)["truncations"] == [0.0299464, 0.010339]
     assert truncations.patches[0].get_y() == 0.01010205
+    assert law.lines[0].get_ydata()[:2] == pytest.approx([1 / 3, 2 / 9])
     assert congestion.lines[0].get_ydata().max() == pytest.approx(10)
 
 
@@ -38,9 +39,10 @@ def test_thinning_keeps_the_most_congested_edge(names):
 
 def test_a_sweep_has_the_gap_and_a_curve_for_each_point():
     reports = [replace(queue(), params={"b": b}, gap=replace(queue().gap, truth=b / 2)) for b in (0.5, 0.3)]
-    gap, cutoff = sweep_figure(reports, ["b"]).axes
+    gap, *_, cutoff = sweep_figure(reports, ["b"])[0].axes
     assert gap.lines[0].get_xydata().tolist() == [[0.3, 0.15], [0.5, 0.25]]
-    assert list(drawn(cutoff)) == ["b = 0.5", "b = 0.3"]
+    assert cutoff.get_legend_handles_labels()[1] == ["b = 0.5", "b = 0.3"]
+    assert len(drawn(cutoff)) == 2
 
 
 @pytest.mark.parametrize(("suffix", "magic"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])

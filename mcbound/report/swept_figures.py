@@ -1,0 +1,85 @@
+"""The figures that a sweep follows from point to point, named by their dotted paths in the JSON report."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mcbound.errors import NOWHERE, InputError
+from mcbound.expect import by_path, errors_by_path, lookup, number, written
+from mcbound.report.json_report import as_record
+from mcbound.report.rounding import label
+from mcbound.report.table_cells import time_unit
+from mcbound.results import Enclosed, Report
+
+_TRUTHS, _UPPERS = ("truth", "mean", "probability"), ("upper", "bound")
+
+
+@dataclass(frozen=True)
+class Swept:
+    """A figure's name, and its values at each point."""
+
+    name: str
+    values: list[Enclosed]
+
+
+def read(report: Report, paths: Sequence[str]) -> list[Enclosed]:
+    """Returns the figure at each path. Raises InputError if a path names no number."""
+    values = by_path(as_record(report))
+    errors = errors_by_path(values)
+    return [_figure(values, errors, path) for path in paths]
+
+
+def _figure(values: dict[str, Any], errors: dict[str, float], path: str) -> Enclosed:
+    """A path such as `gap` stands for a truth together with its proved ends."""
+
+    def at(*names: str) -> float | None:
+        return next((_number(values[key], key) for name in names if (key := f"{path}.{name}") in values), None)
+
+    for name in _TRUTHS:
+        if isinstance(values.get(key := f"{path}.{name}", {}), dict):
+            continue
+        lower, upper = at("lower"), at(*_UPPERS)
+        if path == "gap":  # With no proof its ends are 0 and inf, and not null.
+            lower, upper = (lower or None) if upper else lower, None if upper == math.inf else upper
+        return Enclosed(lower, upper, at(name), errors.get(key))
+    value, last = _number(lookup(values, path, NOWHERE), path), path.rpartition(".")[2]
+    if not path.startswith("params.") and last in ("lower", "margin_lower", *_UPPERS):
+        return Enclosed(upper=value) if last in _UPPERS else Enclosed(lower=value)
+    return Enclosed(truth=value, error=0.0 if path.startswith("params.") else errors.get(path))
+
+
+def _number(value: Any, path: str) -> float | None:
+    if value is None or value in ([], {}):
+        return None
+    if isinstance(value, list):
+        raise InputError(f"{path} is a list; name an entry, counting from 0, such as {path}.0")
+    if number(value) is None:
+        raise InputError(f"{path} is {written(value)}, which is not a number; see --format json for the figures")
+    return value if isinstance(value, int) else float(value)
+
+
+def swept(reports: Sequence[Report], paths: Sequence[str] = ()) -> list[Swept]:
+    """Returns the figures at these paths. By default they are those of the main figures that some point has."""
+    names = {path: path for path in paths} or _defaults(reports)
+    rows = []
+    for report in reports:
+        values = by_path(as_record(report))
+        errors = errors_by_path(values)
+        rows.append([_figure(values, errors, path) if path in values else Enclosed() for path in names])
+    found = [Swept(name, [row[k] for row in rows]) for k, name in enumerate(names.values())]
+    return [figure for figure in found if paths or any(value != Enclosed() for value in figure.values)]
+
+
+def _defaults(reports: Sequence[Report]) -> dict[str, str]:
+    names, unit = {"gap": "spectral gap"}, time_unit(reports[0])
+    for k, rows in enumerate(zip(*(report.mixing for report in reports if report.mixing), strict=False)):
+        is_fixed = len({row.epsilon for row in rows}) == 1
+        names[f"mixing.{k}"] = f"{unit} to TV < {label(rows[0].epsilon) if is_fixed else 'epsilon'}"
+    names |= {f"observe.{name}": f"stationary mean of {name}" for report in reports for name in report.observe}
+    for name, reach in (item for report in reports for item in report.reach.items()):
+        if reach.time.truth != math.inf:
+            names[f"reach.{name}.time"] = f"expected {unit} to {name}"
+        if reach.time.truth in (None, math.inf):
+            names[f"reach.{name}.probability"] = f"probability of reaching {name}"
+    return names
