@@ -48,5 +48,5 @@ def fill_pattern(graph: Sparse) -> tuple[Ints, Ints]:
     """The factor's columns below the diagonal, compressed and sorted."""
     indptr = np.concatenate([[0], np.cumsum(count_fill(graph))])
     indices = np.empty(indptr[-1], dtype=np.int32)
-    _run(graph, np.inf, 0.0, indptr[:-1].copy(), indices)
+    _run(graph, np.inf, 2 * len(indices), indptr[:-1].copy(), indices)
     return indptr, indices

@@ -182,7 +182,6 @@ class Elimination:
         )
         self.pivots = pivots.take(self._rank)
         """The last state's is as good as infinite, which holds every solution at 0 there."""
-        self._work = 0.0
         largest = np.maximum.reduceat(np.abs(log_rates.data), log_rates.indptr[:-1])
         reading = size * (error + LIBM + 2 * EPS) + 2 * EPS * float(largest.sum())
         self.error = 2 * reading + EPS * (8 * len(later) + 8 * size)
@@ -190,8 +189,7 @@ class Elimination:
 
     def _pass(self, weights: Wide, x: Wide, forward: bool) -> Wide:
         x = x.take(self._order)
-        self._work += 4 * (len(self._later) + self.size)
-        kernel(_substitute, self._work)(self._indptr, self._later, weights, x, forward)
+        kernel(_substitute, 4 * (len(self._later) + self.size))(self._indptr, self._later, weights, x, forward)
         return x.take(self._rank)
 
     def _unit(self, state: int) -> Wide:

@@ -1,5 +1,6 @@
 """Write a scalar kernel once; compile it only when the work repays numba's start-up."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
@@ -9,12 +10,17 @@ R = TypeVar("R")
 WORTH_COMPILING = 1_000_000
 """Inner-loop steps that plain Python gets through while numba would be starting."""
 
+_WORTH_LOADING = 50_000
+"""The same while it would be loading one more kernel."""
+
 _compiled: dict[Callable[..., object], Callable[..., object]] = {}
+_asked: Counter[Callable[..., object]] = Counter()
 
 
 def kernel(function: Callable[P, R], work: float) -> Callable[P, R]:
-    """The function, compiled if `work` is large. It releases the GIL, so threads can share the work."""
-    if work >= WORTH_COMPILING and function not in _compiled:
+    """The function, compiled once the work so far is large. It releases the GIL, so threads can share the work."""
+    _asked[function] += int(min(work, WORTH_COMPILING))
+    if function not in _compiled and _asked[function] >= _WORTH_LOADING and _asked.total() >= WORTH_COMPILING:
         _compiled[function] = _compile(function)
     return cast(Callable[P, R], _compiled.get(function, function))
 

@@ -41,7 +41,6 @@ class Geodesic(PathSystem):
         n, m = chain.size, len(edges.heads)
         # On a complete graph each search ends after one state.
         self.work = 4 * m if m == n * (n - 1) else n * m
-        self.work_done = 0
 
     @cached_property
     def graph(self) -> tuple[memoryview, ...]:
@@ -56,14 +55,13 @@ class Geodesic(PathSystem):
         if not 0.05 < in_floats < 1e3:
             return in_floats
         log_flow = self.log_pi[self.edges.tails] + self.edges.log_rates
-        fits = self._in_floats(range(1), -log_flow, len(log_flow)) is not None
+        fits = self._in_floats(range(1), -log_flow) is not None
         return in_floats if fits else 10 * in_floats
 
     def loads(self, log_lengths: Floats) -> Loads:
         """The loads for these lengths."""
         n, m = len(self.log_pi), len(log_lengths)
-        self.work_done += self.work
-        kernel(_brandes, self.work_done)  # Before the threads start, so that they share one compilation.
+        kernel(_brandes, self.work)  # Before the threads start, so that they share one compilation.
         count = math.ceil(self.work / max(_BATCH_STEPS, 200 * m))
         batches = [range(n * k // count, n * (k + 1) // count) for k in range(count)]
         pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
@@ -80,18 +78,18 @@ class Geodesic(PathSystem):
 
     def _batch(self, sources: range, log_lengths: Floats) -> tuple[Floats, float]:
         """Plain and weighted loads from some sources, and the largest log count (-1 if floats sufficed)."""
-        total = self._in_floats(sources, log_lengths, self.work_done)
+        total = self._in_floats(sources, log_lengths)
         if total is not None:
             return total, -1.0
-        return self._run(sources, self.log_pi, log_lengths, True, math.inf, self.work_done)
+        return self._run(sources, self.log_pi, log_lengths, True, math.inf)
 
-    def _in_floats(self, sources: range, log_lengths: Floats, work: float) -> Floats | None:
+    def _in_floats(self, sources: range, log_lengths: Floats) -> Floats | None:
         room = _RANGE - 2 * np.ptp(self.log_pi) - np.ptp(log_lengths)
         if room <= 0:
             return None
         heaviest, longest = self.log_pi.max(), log_lengths.max()
         mass, lengths, limit = np.exp(self.log_pi - heaviest), np.exp(log_lengths - longest), math.exp(room)
-        total, largest = self._run(sources, mass, lengths, False, limit, work)
+        total, largest = self._run(sources, mass, lengths, False, limit)
         if largest > limit:
             return None
         with np.errstate(divide="ignore"):
@@ -100,14 +98,15 @@ class Geodesic(PathSystem):
         return total
 
     def _run(
-        self, sources: range, mass: Floats, lengths: Floats, logs: bool, limit: float, work: float
+        self, sources: range, mass: Floats, lengths: Floats, logs: bool, limit: float
     ) -> tuple[Floats, float]:
         n, m = len(mass), len(lengths)
         total = np.full((2, m), -np.inf if logs else 0.0)
         # Plain Python indexes a memoryview several times faster than an array.
         numbers = tuple(np.ascontiguousarray(row).data for row in (mass, lengths, *total, *np.empty((4, n))))
         search = np.empty(n, np.int32).data, np.empty(n + 1, np.uint32).data, np.empty(m + 1, np.uint32).data
-        return total, kernel(_brandes, work)(self.graph, numbers, search, sources.start, sources.stop, logs, limit)
+        run = kernel(_brandes, m)  # `loads` has declared the bulk of the work.
+        return total, run(self.graph, numbers, search, sources.start, sources.stop, logs, limit)
 
 
 def _brandes(graph: Any, numbers: Any, search: Any, first: int, last: int, logs: bool, limit: float) -> float:
