@@ -13,7 +13,7 @@ from scipy.linalg import eigvals
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigs
 
 from mcbound.estimates.generator import Generator, affords_extra, listed, poisson_terms
-from mcbound.estimates.inverse import inverse_by_elimination
+from mcbound.estimates.inverse import inverse_by_elimination, inverse_by_factors
 from mcbound.estimates.norm import Modulus
 from mcbound.estimates.slowest import CLEAR
 from mcbound.job import Job
@@ -21,9 +21,9 @@ from mcbound.models.elimination import eliminate
 from mcbound.models.elimination_order import ordering_of
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.numerics.arrays import EPS, Floats
-from mcbound.numerics.budget import allowance, fits
+from mcbound.numerics.budget import allowance, fits, step_seconds
 from mcbound.numerics.lanczos import Apply
-from mcbound.numerics.ordering import GTH
+from mcbound.numerics.ordering import GTH, INSTANT, LU
 
 Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
@@ -41,13 +41,17 @@ def decay(values: Any, continuous_time: bool) -> Floats:
 
 
 def true_slem(
-    chain: FiniteChain, generator: Generator, gap: float | None, job: Job
+    chain: FiniteChain, generator: Generator, gap: float | None, job: Job, hint: complex | None = None
 ) -> tuple[Modulus, list[complex] | None]:
-    """The second largest modulus, and the leading eigenvalues."""
+    """The second largest modulus, and the leading eigenvalues. `hint` is the first of a smaller truncation's."""
     job.stage("the eigenvalues")
     continuous, unit = chain.continuous_time, generator.unit
     dense = 1.2e-9 * chain.size**3 + chain.size * generator.step_seconds * (generator.matrix is None)
-    runs = _by_arnoldi(generator, continuous, gap, job) if dense > 1 and gap else None
+    runs = None
+    if hint is not None and dense > INSTANT:
+        runs = _nearest_zero(chain, generator, abs(hint - (not continuous)), job)
+    if runs is None and dense > 1 and gap:
+        runs = _by_arnoldi(generator, continuous, gap, job)
     whole = runs is None
     if runs is None:
         if not affords_extra(job, "the eigenvalue modulus", dense, _SHARE):
@@ -126,6 +130,18 @@ def _by_arnoldi(generator: Generator, continuous_time: bool, gap: float, job: Jo
             return None
         runs.append(unit * values[sound])
     return runs or None
+
+
+def _nearest_zero(chain: FiniteChain, generator: Generator, reach: float, job: Job) -> list[Complexes] | None:
+    """The eigenvalues of L nearest 0, from its inverse. None unless they take in all those within `reach` of it."""
+    if chain.edges is None:
+        return None
+    ordering = ordering_of(chain.edges)
+    if not fits(job, *ordering.cost(LU, job)) or (solve := inverse_by_factors(generator, ordering)) is None:
+        return None
+    products = min(allowance(job) / step_seconds(chain.size, 4 * ordering.entries), 20 * _BASIS)
+    runs = [-generator.unit / values for values, _ in _dominant(solve, chain.size, products) or []]
+    return runs if runs and all(np.abs(run).max() > 1.1 * reach for run in runs) else None
 
 
 def _smallest(chain: FiniteChain, job: Job) -> Complexes | None:

@@ -5,9 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array
 
+from mcbound.estimates.generator import Generator
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.gth import Elimination, Wide
+from mcbound.numerics.ordering import Ordering
+from mcbound.numerics.sparse import Factors
 
 
 class Inverse(NamedTuple):
@@ -28,3 +32,21 @@ def inverse_by_elimination(elimination: Elimination, log_pi: Floats) -> Inverse:
         return np.asarray(image - (root @ image) * root)
 
     return Inverse(apply, power * math.log(2))
+
+
+def inverse_by_factors(generator: Generator, ordering: Ordering) -> Callable[[Floats], Floats] | None:
+    """The inverse of -L / unit from plain LU factors, which lose the digits of a tiny gap. None if they break down."""
+    assert generator.matrix is not None
+    root = generator.root
+    # Killing at the heaviest state makes the matrix regular, and moves a solution only by a constant function.
+    killing = diags_array(1.0 * (np.arange(generator.size) == np.argmax(root)))
+    try:
+        factors = Factors(csr_array(killing - generator.matrix), ordering.order)
+    except RuntimeError:
+        return None
+
+    def apply(vector: Floats) -> Floats:
+        image = factors.solve(vector - (root @ vector) * root)
+        return np.asarray(image - (root @ image) * root)
+
+    return apply

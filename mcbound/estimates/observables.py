@@ -13,7 +13,7 @@ from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse.linalg import LinearOperator
 
 from mcbound.estimates.generator import Generator, generator_of, listed
-from mcbound.estimates.inverse import Inverse, inverse_by_elimination
+from mcbound.estimates.inverse import Inverse, inverse_by_elimination, inverse_by_factors
 from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
 from mcbound.models.elimination import eliminate
@@ -25,7 +25,7 @@ from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.gth import Wide
 from mcbound.numerics.krylov import Krylov
-from mcbound.numerics.ordering import GTH, QUICK, Ordering
+from mcbound.numerics.ordering import GTH, INSTANT, LU, QUICK, Ordering
 from mcbound.results import Observable
 from mcbound.spec.model import Spec
 
@@ -42,8 +42,8 @@ def _expectation(terms: Wide, pi: Wide) -> float:
     return float(_total(terms.times(pi)).floats()[0])
 
 
-def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job) -> dict[str, Observable]:
-    """The figures of each named function, given by its values at the states."""
+def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job, times: bool = True) -> dict[str, Observable]:
+    """The figures of each named function, given by its values at the states. `times` are the costly ones."""
     pi, root = Wide.exp(chain.log_pi), Wide.exp(chain.log_pi / 2)
     pi = pi.over(_total(pi))
     methods = cache(lambda: [cache(method) for method in _methods(chain, job)])
@@ -62,7 +62,7 @@ def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job) -> dict[
             continue
         centred = Wide.of(offset - _expectation(Wide.of(offset), pi))
         source = centred.times(root)
-        time = _time(chain, name, source.floats(float(source.exponent.max())), methods(), job)
+        time = _time(chain, name, source.floats(float(source.exponent.max())), methods(), job) if times else None
         mean, variance = _expectation(Wide.of(function), pi), _expectation(centred.times(centred), pi)
         # A mean that cancels to within rounding is 0 by symmetry, and its digits would be noise.
         cancels = abs(mean) < 16 * EPS * _expectation(Wide.of(np.abs(function)), pi)
@@ -103,6 +103,8 @@ def _methods(chain: FiniteChain, job: Job) -> Iterator[Callable[[], Inverse | No
         return
     ordering = ordering_of(chain.edges, int(np.argmax(chain.log_pi)))
     cost = ordering.cost(GTH, job, QUICK)
+    if cost[0] > INSTANT and chain.edges.line is None:
+        yield partial(_by_factors, chain, ordering, job)
     if not (cost[0] <= QUICK and fits(job, *cost)):
         if chain.reversible.holds and chain.edges.line is None:
             yield partial(inverse_by_wells, additive(chain), job)
@@ -132,6 +134,15 @@ def _by_lapack(chain: FiniteChain) -> Inverse | None:
     return _if_well_conditioned(generator, partial(lu_solve, lu_factor(matrix)))
 
 
+def _by_factors(chain: FiniteChain, ordering: Ordering, job: Job) -> Inverse | None:
+    cost = ordering.cost(LU, job, QUICK)
+    if cost[0] > QUICK or not fits(job, *cost):
+        return None
+    generator = generator_of(chain)
+    solve = inverse_by_factors(generator, ordering)
+    return solve and _if_well_conditioned(generator, solve, 1e6)
+
+
 def _by_iteration(chain: FiniteChain, seconds: float, job: Job) -> Inverse | None:
     generator = generator_of(chain)
     size, root = generator.size, generator.root
@@ -145,14 +156,14 @@ def _by_iteration(chain: FiniteChain, seconds: float, job: Job) -> Inverse | Non
     return _if_well_conditioned(generator, solve)
 
 
-def _if_well_conditioned(generator: Generator, solve: Callable[[Floats], Floats]) -> Inverse | None:
+def _if_well_conditioned(generator: Generator, solve: Callable[[Floats], Floats], most: float = 1e8) -> Inverse | None:
     """A random source meets every mode, so it shows any that is too slow for a plain solver."""
     probe = np.random.default_rng(0).standard_normal(generator.size)
     longest = np.linalg.norm(solve(probe / np.linalg.norm(probe))) * math.sqrt(generator.size)
-    return Inverse(solve, -math.log(generator.unit)) if longest < 1e8 else None
+    return Inverse(solve, -math.log(generator.unit)) if longest < most else None
 
 
-def observables(spec: Spec, chain: FiniteChain, job: Job) -> dict[str, Observable]:
+def observables(spec: Spec, chain: FiniteChain, job: Job, times: bool = True) -> dict[str, Observable]:
     """The mean, variance and autocorrelation time of each of the spec's observables."""
     values = {name: Evaluator(chain.states).values(formula).mid for name, formula in spec.observe.items()}
-    return observe(chain, values, job) if values else {}
+    return observe(chain, values, job, times) if values else {}

@@ -50,8 +50,18 @@ class Spectrum:
 
 def poincare_gap(chain: FiniteChain, job: Job, hint: float | None = None) -> float | None:
     """The Poincare gap alone. `hint` is a guess, such as a smaller truncation's gap, which picks the method."""
-    mode = slowest(additive(chain), job, hint) if chain.edges else slowest_of_operator(chain, job).mode
+    mode = _slowest_mode(chain, job, hint)
     return mode.gap if mode else None
+
+
+def slow_function(chain: FiniteChain, job: Job) -> Floats | None:
+    """The function that attains the gap alone, with mean 0 and variance 1."""
+    mode = _slowest_mode(chain, job)
+    return _slow(chain, mode, job) if mode else None
+
+
+def _slowest_mode(chain: FiniteChain, job: Job, hint: float | None = None) -> Mode | None:
+    return slowest(additive(chain), job, hint) if chain.edges else slowest_of_operator(chain, job).mode
 
 
 def spectrum(chain: FiniteChain, job: Job, hint: float | None = None) -> Spectrum:

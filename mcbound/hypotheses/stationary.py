@@ -97,6 +97,8 @@ class Guess(NamedTuple):
 
     log_pi: Floats
     z: Floats
+    held: int | None = None
+    """The state where u = 1. By default, the one with the most flow."""
 
 
 Witness: TypeAlias = Ints | Guess
@@ -106,8 +108,8 @@ Witness: TypeAlias = Ints | Guess
 def verify(edges: Edges, witness: Witness) -> tuple[Floats, float]:
     """The normalised log pi of an irreducible chain, and a bound on the error of each log: inf if none is proved."""
     if isinstance(witness, Guess):
-        if witness.log_pi.shape == witness.z.shape == (edges.size,):
-            return BalanceEquations(edges, witness.log_pi).law(witness.z)
+        if witness.log_pi.shape == witness.z.shape == (edges.size,) and (witness.held or 0) in range(edges.size):
+            return BalanceEquations(edges, witness.log_pi, witness.held).law(witness.z)
     elif is_permutation(witness, edges.size):
         elimination = eliminate(edges, witness)
         law = elimination.stationary()
@@ -119,12 +121,12 @@ class BalanceEquations:
     """The equations for u - 1, where u is the ratio of pi to a guess: `matrix` (u - 1) = `excess`."""
 
     @np.errstate(all="ignore")
-    def __init__(self, edges: Edges, log_guess: Floats) -> None:
+    def __init__(self, edges: Edges, log_guess: Floats, held: int | None = None) -> None:
         size, self._edges, self._log_guess = edges.size, edges, log_guess
         log_leaving = edges.log_leaving
         tilt = log_guess[edges.tails] - log_guess[edges.heads]
         weights = csr_array(edges.matrix(np.exp(tilt + edges.log_rates - log_leaving[edges.heads])).T)
-        free = np.arange(size) != np.argmax(log_guess + log_leaving)
+        free = np.arange(size) != (np.argmax(log_guess + log_leaving) if held is None else held)
         mask = diags_array(1.0 * free)
         self.matrix: Sparse = csr_array(eye_array(size) - mask @ weights @ mask)
         """I - W, but I at the state where u = 1."""

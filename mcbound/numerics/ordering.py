@@ -41,6 +41,8 @@ LU = Price(1e-6, 5e-8, 3e-10, 50)
 GTH = Price(1e-6, 5e-8, 2e-9, 50)
 QUICK = 3.0
 """Seconds of elimination that are not worth trying to save."""
+INSTANT = 0.1
+"""Seconds of GTH elimination that are not worth saving even by plain LU factors."""
 
 
 class Ordering:

@@ -97,9 +97,7 @@ class Geodesic(PathSystem):
         total += [[2 * heaviest], [2 * heaviest + longest]]
         return total
 
-    def _run(
-        self, sources: range, mass: Floats, lengths: Floats, logs: bool, limit: float
-    ) -> tuple[Floats, float]:
+    def _run(self, sources: range, mass: Floats, lengths: Floats, logs: bool, limit: float) -> tuple[Floats, float]:
         n, m = len(mass), len(lengths)
         total = np.full((2, m), -np.inf if logs else 0.0)
         # Plain Python indexes a memoryview several times faster than an array.

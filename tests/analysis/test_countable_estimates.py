@@ -109,3 +109,12 @@ def test_a_network_gets_its_decay_rate_beside_its_gap():
     moves = [{"to": {x: f"{x} + {by}"}, "rate": rate} for (x, by), rate in rates.items()]
     chain = {"kind": "moves", "time": "continuous", "integers": {"m": [0, "inf"], "p": [0, "inf"]}, "moves": moves}
     assert mcbound.bound({"chain": chain}, only="spectrum").spectrum.relaxation_time == pytest.approx(5)
+
+
+def test_the_decay_rate_of_gene_expression_is_the_slower_degradation():
+    rates = [("m", 1, 2), ("m", -1, "m"), ("p", 1, "m"), ("p", -1, "0.3*p")]
+    moves = [{"to": {name: f"{name} + {by}"}, "rate": rate} for name, by, rate in rates]
+    chain = {"kind": "moves", "time": "continuous", "integers": {"m": [0, "inf"], "p": [0, "inf"]}, "moves": moves}
+    report = mcbound.bound({"chain": chain, "observe": {"m": "m"}}, only="spectrum,observe")
+    assert report.spectrum.relaxation_time == pytest.approx(1 / 0.3, rel=1e-6)
+    assert report.observe["m"].autocorrelation_time == pytest.approx(2, rel=1e-7)

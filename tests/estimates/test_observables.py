@@ -18,9 +18,9 @@ def test_a_mode_that_symmetry_hides_gives_no_noise():
     assert "rounding" in job.notes[0]
 
 
-def test_an_autocorrelation_time_by_iteration():
-    side = 25
+@pytest.mark.parametrize(("side", "effort"), [(25, 0.05), (14, 1)], ids=["iteration", "factors"])
+def test_an_autocorrelation_time_without_elimination(side, effort):
     chain = chain_of(torus_edges((side,) * 3, 0.2, 0.1), np.zeros(side**3))
     turn = np.exp(2j * np.pi / side)
-    time = observe(chain, {"wave": np.cos(2 * np.pi * np.arange(side**3) / side)}, Job(effort=0.05))["wave"]
+    time = observe(chain, {"wave": np.cos(2 * np.pi * np.arange(side**3) / side)}, Job(effort=effort))["wave"]
     assert time.autocorrelation_time == close(2 * (1 / (0.3 - 0.2 * turn - 0.1 / turn)).real - 1)

@@ -1,5 +1,6 @@
 """Stationary laws that are known in closed form, by elimination and by iteration."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,8 @@ from references.makers import (
 from scipy.special import gammaln, logsumexp
 
 from mcbound.errors import LimitError
+from mcbound.hypotheses.stationary import Guess
+from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -42,3 +45,18 @@ def test_the_law_by_iteration_where_elimination_is_too_dear():
     assert truth.min() < -100 and np.abs(log_pi - truth).max() <= error < 1e-7
     with pytest.raises(LimitError, match="--effort"):
         stationary_law(edges, Job(effort=1e-4))
+
+
+def test_the_law_by_plain_factors_where_they_are_as_accurate():
+    edges, truth = stirred(16)
+    assert isinstance(stationary_witness(edges, Job()), Guess)
+    log_pi, error = stationary_law(edges, Job())
+    assert truth.min() < -50 and np.abs(log_pi - truth).max() <= error < 1e-8
+
+
+def test_plain_factors_are_not_believed_across_a_bottleneck():
+    edges, truth = stirred(16)
+    crosses = (edges.tails < 3 * 16**2) != (edges.heads < 3 * 16**2)
+    edges = replace(edges, log_rates=edges.log_rates - 25 * crosses)
+    assert not isinstance(stationary_witness(edges, Job()), Guess)
+    assert np.abs(stationary_law(edges, Job())[0] - truth).max() < 1e-11

@@ -12,7 +12,8 @@ from mcbound.estimates.eigenvalues import true_slem
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.generator import generator_of
 from mcbound.estimates.limits import SETTLED, is_settled
-from mcbound.estimates.spectrum import Spectrum, spectrum
+from mcbound.estimates.norm import true_beta
+from mcbound.estimates.spectrum import Spectrum, slow_function, spectrum
 from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
 from mcbound.models.lattice import Ranges
@@ -79,13 +80,15 @@ def estimate_spectrum(enlargements: Enlargements, summary: ChainSummary, has_no_
             job.note(f"The true gap is not given: it has not settled, and is {last:.3g} on the widest truncation.")
         return None
     holding, continuous = summary.holding, summary.time == "continuous"
-    spectra = cache(lambda truncation: spectrum(truncation.chain, Job(only=frozenset(), effort=job.effort / 10)))
     losses: list[float | None]
     if (summary.period or 1) > 1:
         losses = [0.0, 0.0]
     elif summary.reversible and (holding is None or gap.value <= 2 * holding or enlargements.chain.proposal):
         losses = [gap.value, gap.value]
+    elif summary.reversible is False and enlargements.truncations[-1].chain.edges:
+        losses = [_beta_gap(enlargements), _decay_rate(enlargements)]
     else:
+        spectra = cache(lambda truncation: spectrum(truncation.chain, _quiet(job.effort / 10)))
         losses = [
             settled(enlargements.limit(lambda truncation: spectra(truncation).beta_gap, squares=True)),
             settled(enlargements.limit(lambda truncation: spectra(truncation).slem_gap, squares=True))
@@ -98,18 +101,44 @@ def estimate_spectrum(enlargements: Enlargements, summary: ChainSummary, has_no_
     return SpectrumEstimate(Spectrum(gap.value, beta, losses[0], slem, losses[1]), error, beta_error)
 
 
-def _decay_rate(enlargements: Enlargements) -> float | None:
-    """The decay rate alone, with the whole budget: a reader takes the gap for it otherwise. None, with a note."""
-    job = enlargements.job
+def _quiet(effort: float) -> Job:
+    """A job whose notes are dropped: what one truncation lacks is no news about the chain."""
+    return Job(only=frozenset(), effort=effort)
+
+
+def _beta_gap(enlargements: Enlargements) -> float | None:
+    """1 - beta, or -log beta in continuous time, for a chain that is not reversible."""
 
     def on(truncation: Truncation) -> float | None:
-        chain, quiet = truncation.chain, Job(only=frozenset(), effort=job.effort)
-        return (
-            true_slem(chain, generator_of(chain), enlargements.gap(truncation), quiet)[0].gap if chain.edges else None
-        )
+        chain = truncation.chain
+        if chain.period > 1:
+            return 0.0
+        return true_beta(
+            chain, generator_of(chain), enlargements.gap(truncation), _quiet(enlargements.job.effort / 10)
+        ).gap
 
-    if (rate := settled(enlargements.limit(on, squares=True))) is None:
-        job.note("The decay rate and the relaxation time are not given: they have not settled on the truncations.")
+    return settled(enlargements.costly_limit(on, squares=True))
+
+
+def _decay_rate(enlargements: Enlargements) -> float | None:
+    """The decay rate, with the whole budget: a reader takes the gap for it otherwise. None, with a note."""
+    job = enlargements.job
+    hint: complex | None = None
+
+    @cache
+    def on(truncation: Truncation) -> float | None:
+        nonlocal hint
+        if not (chain := truncation.chain).edges:
+            return None
+        modulus, leading = true_slem(chain, generator_of(chain), enlargements.gap(truncation), _quiet(job.effort), hint)
+        hint = leading[0] if leading else None
+        return modulus.gap
+
+    if (rate := settled(enlargements.costly_limit(on, squares=True))) is None:
+        last = "".join(f" The widest that gave a rate had {x:.3g}." for x in enlargements.values(on)[-1:])
+        job.note(
+            f"The decay rate and the relaxation time are not given: they have not settled on the truncations.{last}"
+        )
     return rate
 
 
@@ -119,7 +148,7 @@ def estimate_shape(
     """Return the bottleneck, if the slow mode lives among the mass, and the arrays for plots."""
     job, truncation = enlargements.job, enlargements.truncations[min(1, len(enlargements.truncations) - 1)]
     slow = (
-        spectrum(truncation.chain, Job(effort=job.effort / 10, detail=job.detail)).slow
+        slow_function(truncation.chain, Job(effort=job.effort / 10, detail=job.detail))
         if job.wants("spectrum")
         else None
     )

@@ -20,6 +20,7 @@ from mcbound.truncations.placement import Placement, most_states, user_ranges
 from mcbound.truncations.truncator import Truncator
 
 _PRECISE = 1e-6
+_FINAL = 1e-7
 _CHEAP = 12_000
 """Truncations keep doubling up to this size for more digits, and past it only until the gap has settled."""
 _MOST = 7
@@ -95,13 +96,31 @@ class Enlargements:
         values = self.values(figure)
         return limit(values, squares) if values else None
 
-    def values(self, figure: Callable[[Truncation], float | None]) -> list[float]:
+    def costly_limit(self, figure: Callable[[Truncation], float | None], squares: bool = False) -> Estimate | None:
+        """The same from the smallest truncations on which the figure stops changing."""
+        values = self.values(figure, self._is_final)
+        return limit(values, squares) if values else None
+
+    def _is_final(self, values: list[float], truncation: Truncation) -> bool:
+        """Whether the last two values agree, on truncations so wide that wider ones show no slower mode."""
+        if len(values) < 2 or not abs(values[-1] - values[-2]) <= _FINAL * abs(values[-1]):
+            return False
+        gap, last = self._gaps.get(truncation), self._gaps.get(self.truncations[-1])
+        return not (gap and last) or last > gap / 2
+
+    def values(
+        self,
+        figure: Callable[[Truncation], float | None],
+        is_final: Callable[[list[float], Truncation], bool] | None = None,
+    ) -> list[float]:
         """A figure on the last few truncations, up to the first that does not give one."""
         found: list[float] = []
-        for value in map(figure, self.truncations[-4:]):
-            if value is None and found:
+        for truncation in self.truncations[-4:]:
+            if (value := figure(truncation)) is None and found:
                 break
             found += [] if value is None else [value]
+            if is_final and is_final(found, truncation):
+                break
         return found
 
     def path_name(self) -> str | None:

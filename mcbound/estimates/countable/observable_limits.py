@@ -61,10 +61,12 @@ def _widened(enlargements: Enlargements, name: str, masses: list[FarMass], job: 
 
 def _limits(enlargements: Enlargements, formulas: dict[str, Formula], job: Job) -> dict[str, Observable]:
     spec = replace(enlargements.chain.spec, observe=formulas)
-    on_truncation = cache(lambda truncation: observables(spec, truncation.chain, job))
+    on_truncation = cache(lambda truncation, times: observables(spec, truncation.chain, job, times))
 
     def limit(name: str, figure: str) -> Estimate | None:
-        return enlargements.limit(lambda truncation: getattr(on_truncation(truncation)[name], figure))
+        times = figure == "autocorrelation_time"
+        over = enlargements.costly_limit if times else enlargements.limit
+        return over(lambda truncation: getattr(on_truncation(truncation, times)[name], figure))
 
     def figures(name: str) -> Observable:
         mean, variance, time = estimates = [limit(name, figure) for figure in _FIGURES]
