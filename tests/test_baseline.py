@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from report.handmade import queue
+from report.handmade import queue, ruin, tandem
 
 from mcbound.baseline import Baseline, compare, figures, own_errors
 from mcbound.errors import InputError
@@ -97,3 +97,28 @@ def test_an_estimate_may_move_by_its_own_error_but_not_far():
     assert verdict(0.50001, 2e-5) == {"gap.truth": None}
     assert "changed" in verdict(0.50001, 5e-6)["gap.truth"]
     assert "changed" in verdict(0.501, 0.01)["gap.truth"]
+
+
+@pytest.mark.parametrize(
+    ("report", "changes", "message"),
+    [
+        (tandem, {"observe.debt.lower": -3.05, "observe.debt.upper": -2.95, "mixing.0.lower": 2.915}, None),
+        (tandem, {"observe.debt.lower": -3.2}, "observe.debt.lower is looser"),
+        (tandem, {"observe.debt.upper": None}, "observe.debt.upper lost its proof"),
+        (tandem, {"mixing.0.lower": 2.8}, "mixing.0.lower is looser"),
+        (tandem, {"observe.debt.transient.1": -1.3}, "observe.debt.transient.1 changed"),
+        (tandem, {"observe.debt.steps.1": 5.0, "observe.debt.transient.1": -1.3}, None),
+        (ruin, {"reach.over.time.upper": 22}, "reach.over.time.upper is looser"),
+        (ruin, {"reach.rich.time.lower": 5.0}, "reach.rich.time.lower is looser"),
+        (ruin, {"reach.over.by.0": 0.2}, "reach.over.by.0 changed"),
+        (ruin, {"absorption.probability.2.1.truth": 0.4}, "absorption.probability.2.1.truth changed"),
+    ],
+)
+def test_means_and_first_passage_are_held_too(report, changes, message):
+    stored = figures(as_record(report()))
+    found = [text.partition(":")[0] for text in compare(stored, stored | changes, ALL).values() if text]
+    assert found == [message] * bool(message)
+
+
+def test_a_large_chain_stores_no_single_states():
+    assert not [path for path in figures(as_record(tandem())) if path.startswith("stationary")]

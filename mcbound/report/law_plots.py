@@ -23,7 +23,7 @@ def law_panels(report: Report) -> list[Panel]:
     if report.detail and np.isfinite(report.detail.log_pi).any():
         panels.append(partial(_labelled, report.detail) if report.detail.labels else partial(_marginals, report))
     names = [name for name, row in report.observe.items() if any(mean is not None for mean in row.transient)]
-    more = f" (the first {_MOST_MEANS} of {len(names)} observables are drawn)" * (len(names) > _MOST_MEANS)
+    more = f"only the first {_MOST_MEANS} of {len(names)} observables are drawn" * (len(names) > _MOST_MEANS)
     panels += [partial(_warm_up, report, name, more) for name in names[:_MOST_MEANS]]
     if any(chance is not None for reach in report.reach.values() for chance in reach.by):
         panels.append(partial(_passage, report))
@@ -57,7 +57,7 @@ def _marginals(report: Report, axes: Axes) -> None:
     what = "distribution function" if is_real else "probability"
     axes.set(xlabel="value" if several else text(names[0]), ylabel=f"stationary {'marginal ' * several}{what}")
     axes.set_ylim(bottom=0)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=not is_real))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=not is_real))
     remarks = [{"countable": "on a truncation", "continuous": "on a grid"}.get(report.chain.space)]
     remarks += [f"{len(names)} of {len(detail.names)} coordinates"] * (len(names) < len(detail.names))
     axes.set_title(", ".join(filter(None, remarks)))
@@ -94,7 +94,7 @@ def _warm_up(report: Report, name: str, remark: str, axes: Axes) -> None:
     if row.mean is not None and np.isfinite(row.mean):
         axes.axhline(row.mean, color=PROVED, ls="--", label="at stationarity")
     axes.set(xlabel=time_unit(report), ylabel=text(f"mean of {name}"))
-    axes.set_title(remark.strip(), fontsize=8)
+    axes.set_title(remark, fontsize=8)
     low, high = axes.get_ylim()
     if high - low < 1e-6 * abs(high):  # or rounding noise would fill the panel
         axes.set_ylim(high - 0.01 * abs(high), high + 0.01 * abs(high))

@@ -32,11 +32,16 @@ def warm_up(report: Report) -> list[Block]:
         ]
         blocks += table(title, [unit, *group], rows)
     rows = [
-        [name, figure(row.precision, digits=3), truth(row.run_length, report, digits=3)]
+        [name, figure(row.precision, digits=3), truth(_rounded(row.run_length), report, digits=3)]
         for name, row in report.observe.items()
         if row.run_length is not None
     ]
     return blocks + table("Run length for an average, after the warm-up", ["", "standard error", unit], rows)
+
+
+def _rounded(length: float) -> float:
+    """An int is written in full, and a long run needs no such detail."""
+    return length if length < 1e6 else float(length)
 
 
 def _transient(row: Observable, index: int, report: Report) -> str:

@@ -1,6 +1,7 @@
 """The panels of a sweep. Whatever cannot be drawn is marked at the panel's edge, or named in a remark."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -65,8 +66,6 @@ class SweepPanels:
     def _thinned(self, curves: list[Any], what: str) -> list[Any]:
         if len(curves) > _MOST_CURVES:
             self.remarks.append(f"Only {_MOST_CURVES} of the {len(curves):,} {what} are drawn, evenly spaced.")
-        elif len(curves) > _MOST_NAMED:
-            self.remarks.append(f"The legend names {_MOST_NAMED} of the {len(curves)} {what}; colours run in order.")
         return [curves[k] for k in _evenly(len(curves), _MOST_CURVES)]
 
     def _remark(self, what: str, points: Sequence[int]) -> None:
@@ -77,19 +76,33 @@ class SweepPanels:
 
     def _remark_on(self, figure: Swept) -> None:
         self._remark(f"No value for {figure.name}", [k for k, v in enumerate(figure.values) if _best(v) is None])
+        for end, what in (("truth", "truth"), ("lower", "proved lower end"), ("upper", "proved upper end")):
+            drawn = np.isfinite(series(getattr(value, end) for value in figure.values))
+            others = np.isfinite(series(map(_best, figure.values)))
+            if drawn.any():
+                self._remark(f"No finite {what} for {figure.name}", np.flatnonzero(others & ~drawn).tolist())
+
+    def _labels(self, points: Sequence[int], names: Sequence[str]) -> list[str]:
+        """With four digits, if those tell the points apart."""
+        labels = [point_label(self._reports[k], names) for k in points]
+        short = [re.sub(r"\d*\.\d{5,}", lambda found: f"{float(found[0]):.4g}", label) for label in labels]
+        return [text(label) for label in (short if len(set(short)) == len(set(labels)) else labels)]
 
     def _over_param(self, figure: Swept, axes: Axes) -> None:
         several, named = len(self._groups) > 1, _evenly(len(self._groups), _MOST_NAMED)
+        labels = self._labels([rows[0] for rows in self._groups], self._names[1:])
         truth, lower, upper = (series(getattr(v, end) for v in figure.values) for end in ("truth", "lower", "upper"))
         for k, (rows, colour) in enumerate(zip(self._groups, colours(len(self._groups)), strict=True)):
             first, x = self._reports[rows[0]], self._x[rows]
             dots = "o" * (len(rows) <= 40)
-            line(axes, x, truth[rows], dots + "-", color=colour if several else "black")
+            # Each line is thinner than the last, so that one which coincides with it does not hide it.
+            size = 1 + (1 - k / (len(self._groups) - 1)) * (len(self._groups) <= _MOST_NAMED) if several else 1
+            line(axes, x, truth[rows], dots + "-", color=colour if several else "black", lw=1.3 * size, ms=4 * size)
             for end, marker in ((lower, "^"), (upper, "v")):
                 style = marker * bool(dots) + "--"
                 line(axes, x, end[rows], style, mfc="none", ms=7, lw=0.8, color=colour if several else PROVED)
             if k in named and (several or np.isfinite(truth).any()):
-                name = text(point_label(first, self._names[1:])) if several else truth_label(first)
+                name = labels[k] if several else truth_label(first)
                 axes.plot([], [], dots + "-", color=colour if several else "black", label=name)
         for end, marker, name in ((lower, "^", "proved lower end"), (upper, "v", "proved upper end")):
             if np.isfinite(end).any():
@@ -102,7 +115,7 @@ class SweepPanels:
             axes.set_xticks(range(len(names)), names, rotation=30, ha="right")
         elif spans(self._x, 30):
             axes.set_xscale("log")
-        legend(axes, **ABOVE)
+        _legend(axes, len(self._groups))
 
     def _mark_edges(self, figure: Swept, axes: Axes) -> None:
         best = [_best(value) for value in figure.values]
@@ -119,6 +132,7 @@ class SweepPanels:
     def _cutoff(self, points: Sequence[int], axes: Axes) -> None:
         """Time is logarithmic, so that cutoff shows as curves that steepen."""
         named, times, has_bounds = _evenly(len(points), _MOST_NAMED), [], False
+        labels = self._labels(points, self._names)
         for k, (point, colour) in enumerate(zip(points, colours(len(points)), strict=True)):
             report = self._reports[point]
             curve = distance_curve(report)
@@ -129,7 +143,7 @@ class SweepPanels:
                 line(axes, steps, bound, "--", color=colour)
                 has_bounds = True
             if k in named:
-                axes.plot([], [], "-", color=colour, label=text(point_label(report, self._names)))
+                axes.plot([], [], "-", color=colour, label=labels[k])
             times += steps.tolist()
         if has_bounds:
             axes.plot([], [], "--", color="grey", label="upper bound")
@@ -137,7 +151,12 @@ class SweepPanels:
             axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(least)), linscale=0.5)
             axes.set_xlim(left=min(times))
         axes.set(ylim=(0, 1.02), xlabel=table_cells.time_unit(self._reports[0]), ylabel="total variation distance")
-        legend(axes, **ABOVE)
+        _legend(axes, len(points))
+
+
+def _legend(axes: Axes, curves: int) -> None:
+    title = f"{_MOST_NAMED} of {curves} curves are named" if curves > _MOST_NAMED else None
+    legend(axes, title=title, title_fontsize=8, **ABOVE)
 
 
 def _evenly(count: int, most: int) -> list[int]:

@@ -60,3 +60,30 @@ def test_too_many_points_are_counted(mcbound, over):
 def test_a_grid_may_reach_the_limit(mcbound, monkeypatch):
     monkeypatch.setattr(import_module("mcbound.cli.sweep"), "_values", lambda text: ["0.1"])
     assert mcbound("sweep coin.yaml --over p=0.1:0.2:100000 --only spectrum").exit_code == 0
+
+
+def test_any_figure_can_be_followed(mcbound):
+    done = mcbound("sweep coin.yaml --over p=0.1,0.25 --figure spectrum.relaxation_time --figure mixing.0 --plot a.svg")
+    assert "spectrum.relaxation_time p truth 0.1 5 0.25 2 mixing.0 p proved truth 0.1 = 4 4 " in " ".join(
+        done.stdout.split()
+    )
+    assert "spectrum.relaxation_time" in Path("a.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--figure gap.trut", "did you mean gap.truth?"),
+        ("--figure chain.kind", "not a number"),
+        ("--figure mixing", "such as mixing.0"),
+        ("--figure spectrum", "holds several figures"),
+        ("--figure mixing.0 --only spectrum", "needs distance"),
+    ],
+)
+def test_a_mistaken_figure_is_refused(mcbound, options, message):
+    done = mcbound(f"sweep coin.yaml --over p=0.1,0.25 {options}")
+    assert (done.exit_code, message in done.stderr) == (2, True)
+
+
+def test_a_plot_warns_of_the_points_that_failed(mcbound):
+    assert "a.svg: warning: no report at p = 2" in mcbound("sweep coin.yaml --over p=0.1,2 --plot a.svg").stderr

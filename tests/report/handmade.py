@@ -81,3 +81,43 @@ def awkward():
     report.observe = {AWKWARD: r.Observable(-2.0, 6.0, 99.0), "[a, b]": r.Observable(1.0)}
     report.bounds["eta"].bottleneck = ("=1+1", "@b")
     return report
+
+
+def ruin():
+    """A chain with no one stationary law."""
+    near = lambda x: r.Enclosed(x * (1 - 1e-9), x * (1 + 1e-9), x)  # noqa: E731
+    never = r.Enclosed(math.inf, math.inf, math.inf)
+    starts = list(range(1, 10))
+    return r.Report(
+        spec="ruin.yaml",
+        name="Ruin",
+        params={},
+        chain=r.ChainSummary("birth-death", "finite", "discrete", 11),
+        start=3,
+        reach={"over": r.Reach(near(21), near(1), [3], [0.125], 0.0489), "rich": r.Reach(never, near(0.3))},
+        absorption=r.Absorption(
+            [[0], [10]],
+            starts,
+            [near(x * (10 - x)) for x in starts],
+            [[near(1 - x / 10), near(x / 10)] for x in starts],
+        ),
+    )
+
+
+def tandem():
+    """A stable network that is not reversible."""
+    return r.Report(
+        spec="tandem.yaml",
+        name="Tandem",
+        params={},
+        chain=r.ChainSummary("moves", "countable", "continuous", math.inf, False, ergodic=True),
+        gap=r.Gap(truth=0.05, truth_status="estimated"),
+        start=[0, 0],
+        mixing=[r.Mixing(0.25, None, 2.92, 2.9167, 1e-4, 2.91)],
+        stationary=[r.Mass([0, k], (2 / 3) ** k / 6, 1e-9) for k in range(50)],
+        observe={"debt": r.Observable(-3.0, 8.0, 30.0, {}, -3.1, -2.9, [1.0, 2.0], [-0.9, -1.2])},
+        proofs=[
+            r.Bound("mean of debt", "residual", "A theorem.", (r.Fact("V drifts", True, "checked"),), -3.1, -2.9),
+            r.Bound("stability", "drift", "Another.", (r.Fact("V drifts", True, "checked"),)),
+        ],
+    )

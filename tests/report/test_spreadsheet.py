@@ -36,3 +36,15 @@ def test_vectors_keep_masses_that_underflow():
     rows = list(csv.DictReader(io.StringIO(out.getvalue())))
     assert math.isclose(float(rows[0]["pi"]), 1 / 3)
     assert rows[-1] == {"x": "59", "pi": "0.0", "log_pi": "-2000.0", "slow": ""}
+
+
+def test_a_long_stationary_law_takes_few_columns():
+    (row,) = csv.DictReader(records_csv([as_record(tandem())]).splitlines())
+    assert (row["stationary.19.state"], "stationary.20.state" in row) == ("[0, 19]", False)
+
+
+def test_vectors_hold_a_quasi_stationary_law_where_there_is_no_stationary_one():
+    detail = Detail(("x",), np.array([[1.0], [2]]), None, np.full(2, -np.inf))
+    detail.quasi_stationary["out"] = np.array([0.25, 0.75])
+    write_vectors(out := StringIO(), detail)
+    assert out.getvalue() == "x,pi,log_pi,slow,quasi_stationary.out\n1,,,,0.25\n2,,,,0.75\n"
