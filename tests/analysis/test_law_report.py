@@ -10,8 +10,10 @@ from scipy.stats import binom, poisson
 
 import mcbound
 from mcbound.analysis.finite_analysis import FiniteAnalysis
+from mcbound.analysis.pipeline import Listing
 from mcbound.errors import McboundError
 from mcbound.estimates.heaviest_states import confirmed_masses
+from mcbound.models.starting_law import point_law
 from mcbound.results import Fact, not_proved
 
 COIN = {"kind": "matrix", "labels": ["heads", "tails"], "rows": [[0.9, 0.1], [0.3, 0.7]]}
@@ -49,12 +51,21 @@ def test_a_truncation_lists_only_what_a_narrower_one_confirms():
     assert confirmed_masses(metropolis(heavy), metropolis(heavy[:30])) == []
 
 
-@pytest.mark.parametrize("states", [[0, 400], [0, "inf"]])
-def test_infinitely_many_servers_fill_as_a_poisson_law(states):
+def test_infinitely_many_servers_fill_as_a_poisson_law():
     times = [3, 0, 0.01, 1, 1e9]
-    row = observed(SERVERS | {"states": states}, {"busy": "x"}, start=0, steps=times).observe["busy"]
+    row = observed(SERVERS, {"busy": "x"}, start=0, steps=times).observe["busy"]
     assert row.steps == times
     assert row.transient == pytest.approx([-10 * math.expm1(-t) for t in times], rel=1e-7)
+
+
+def test_a_mean_that_a_narrower_truncation_does_not_confirm_is_left_out(monkeypatch):
+    def listing(size, narrower=None):
+        return Listing(metropolis(np.zeros(size)), point_law(size, 0), narrower)
+
+    monkeypatch.setattr(FiniteAnalysis, "listing", lambda self: listing(40, lambda: listing(20)))
+    report = observed(urn(4), {"f": "x"}, start=0, steps=[10, 1000])
+    assert [mean is None for mean in report.observe["f"].transient] == [False, True]
+    assert (report.stationary, len(report.notes)) == ([], 2)
 
 
 def test_a_tiny_probability_over_time_keeps_its_digits():

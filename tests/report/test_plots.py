@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 
 def drawn(axes):
-    return {line.get_label(): line.get_ydata().tolist() for line in axes.lines if len(line.get_ydata()) > 1}
+    return {line.get_label(): list(line.get_ydata()) for line in axes.lines if len(line.get_ydata()) > 1}
 
 
 def test_a_report_has_distance_truncations_and_congestion():

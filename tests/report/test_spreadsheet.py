@@ -5,10 +5,12 @@ import io
 import json
 import math
 
-from report.handmade import awkward, double_well, queue
+import numpy as np
+from report.handmade import awkward, double_well, queue, tandem
 
 from mcbound.report.json_report import as_record
 from mcbound.report.spreadsheet import records_csv, write_csv, write_vectors
+from mcbound.results import Detail
 
 
 def test_csv_has_a_row_a_report_and_a_column_a_figure():
@@ -46,5 +48,5 @@ def test_a_long_stationary_law_takes_few_columns():
 def test_vectors_hold_a_quasi_stationary_law_where_there_is_no_stationary_one():
     detail = Detail(("x",), np.array([[1.0], [2]]), None, np.full(2, -np.inf))
     detail.quasi_stationary["out"] = np.array([0.25, 0.75])
-    write_vectors(out := StringIO(), detail)
+    write_vectors(out := io.StringIO(), detail)
     assert out.getvalue() == "x,pi,log_pi,slow,quasi_stationary.out\n1,,,,0.25\n2,,,,0.75\n"
