@@ -1,25 +1,29 @@
 """The report on a finite chain."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from mcbound.analysis import record
+from mcbound.analysis import record, transient_states
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
+from mcbound.analysis.finite_passage import FinitePassage
 from mcbound.analysis.listed_distance import listed_sources
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, Listing, PathResults
+from mcbound.analysis.reach_report import Absorbed, Passage
 from mcbound.errors import LimitError
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.observables import observables
 from mcbound.estimates.path_estimates import log_lengths
 from mcbound.estimates.spectrum import Spectrum, independence_spectrum, spectrum
-from mcbound.hypotheses.assemble import whole_chain
+from mcbound.hypotheses.assemble import whole_chain, with_transients
 from mcbound.hypotheses.irreducible import period
+from mcbound.hypotheses.restrict import irreducible_transitions
 from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
-from mcbound.models.finite_chain import FiniteChain, Law, WholeChain
+from mcbound.models.finite_chain import FiniteChain, Law, States, WholeChain
 from mcbound.models.starting_law import point_law, start_row, weighted_law
 from mcbound.models.state_values import Evaluator
 from mcbound.models.transitions import Transitions
@@ -41,35 +45,58 @@ _LARGEST_LOG = 1e11
 
 
 def _is_line(chain: FiniteChain) -> bool:
-    return chain.edges is not None and chain.edges.line is not None
+    return chain.size > 1 and chain.edges is not None and chain.edges.line is not None
 
 
 class FiniteAnalysis(ChainAnalysis):
-    """The steps of the pipeline for a chain whose states are all listed."""
+    """The steps of the pipeline for a chain whose states are all listed.
+
+    `chain` and `transitions` are its closed class, which has the gap, and `whole` has any transient states too.
+    """
 
     def __init__(self, spec: Spec, transitions: Transitions, job: Job) -> None:
         self.spec, self.job = spec, job
-        self.chain, self.transitions = whole_chain(spec, transitions.whole(), stationary_witness, job)
+        kept = irreducible_transitions(spec, transitions.whole(), job)
+        is_cut = len(kept.states) < len(transitions.states)
+        if is_cut and spec.restrict != "start" and spec.start and spec.start.weight:
+            job.note("The start's weights are taken on that class alone.")
+        self._start, self._law = _start(spec, kept.states)
+        self._passage = FinitePassage(spec, kept, self._start, self._law, job)
+        self._constants, found = PathConstants(), self._passage.classes
+        if (count := int(found.closed.sum())) > 1:
+            self.no_single_law = (
+                f"The chain has {count:,} closed classes, each with a stationary law of its own. "
+                f"Its classes are {found.describe(kept.states)}."
+            )
+            return
+        self.chain, self.transitions = whole_chain(spec, kept, stationary_witness, job)
         _check_digits(self.transitions, self.chain, job)
-        self._start, self._law = _start(spec, self.chain)
-        self._constants = PathConstants()
+        self.whole = self.chain
+        if len(found) > 1:
+            self.whole = with_transients(spec, kept, self.chain)
+            job.note(transient_states.explanation(self.whole, self.chain))
 
     @cached_property
     def _spectrum(self) -> Spectrum:
-        if not self.job.wants("spectrum"):
+        if not self.job.wants("spectrum") or self.chain.size == 1:
             return Spectrum()
         known = independence_spectrum(self.chain, self.transitions.log_least_ratio, self.spec.lazy, self.job)
         return known or spectrum(self.chain, self.job)
 
     def prove_gap(self) -> GapProofs:
         """Return the bounds of the theorems on finite chains, which take the true spectrum as a hint."""
+        if self.chain.size == 1:
+            return GapProofs()
         return _prove(self.spec, self.transitions, self.chain, self._spectrum, self.job)
 
     def summary(self) -> ChainSummary:
         """Return the chain's size, reversibility, period and least holding."""
-        spec, chain = self.spec, self.chain
-        summary = ChainSummary(spec.kind, "finite", record.time_of(spec), chain.size, chain.reversible.verdict)
-        summary.ergodic = chain.period == 1
+        spec, size = self.spec, len(self._passage.transitions.states)
+        summary = ChainSummary(spec.kind, "finite", record.time_of(spec), size, ergodic=False)
+        if self.no_single_law:
+            return summary
+        chain = self.whole
+        summary.reversible, summary.ergodic = chain.reversible.verdict, chain.period == 1 and chain is self.chain
         if chain.holding is not None:
             summary.period, summary.holding = chain.period, float(chain.holding.min())
         if self.transitions.may_hold and not spec.lazy and period(self.transitions) > 1:
@@ -84,7 +111,7 @@ class FiniteAnalysis(ChainAnalysis):
     def path_constants(self, gap: Gap) -> PathResults:
         """Return the constants of the spec's path system, tuned too if proofs are wanted."""
         spec, chain, job = self.spec, self.chain, self.job
-        if (system := path_system(chain, spec.paths, job)) is None:
+        if chain.size == 1 or (system := path_system(chain, spec.paths, job)) is None:
             return PathResults()
         self._constants = path_bounds(
             chain, system, job, tuned=job.wants("proof"), log_lengths=log_lengths(spec, chain)
@@ -103,7 +130,9 @@ class FiniteAnalysis(ChainAnalysis):
 
     def estimate_spectrum(self, gap: Gap) -> SpectrumEstimate:
         """Return the spectrum, whose only error is the solver's."""
-        return SpectrumEstimate(self._spectrum)
+        if self.whole is self.chain:
+            return SpectrumEstimate(self._spectrum)
+        return SpectrumEstimate(transient_states.spectrum(self._spectrum, self.chain, self._passage.transient_decay()))
 
     def evidence(self, report: Report) -> Evidence:
         """Return the acceptance rate, the bottleneck and the arrays for plots."""
@@ -114,6 +143,8 @@ class FiniteAnalysis(ChainAnalysis):
         elif job.wants("spectrum") and _is_line(chain) and chain.size <= _VERY_LONG_LINE:
             cut = bottleneck(chain, np.arange(chain.size, dtype=float), job)
         arrays = detail(chain, slow, self._constants.congestion) if job.detail else None
+        if arrays and self.whole is not chain:
+            arrays = detail(self.whole, None, None)
         return Evidence(None if rate is None else Estimate(rate), [], cut, arrays)
 
     def observables(self, gap: Gap) -> dict[str, Observable]:
@@ -127,12 +158,24 @@ class FiniteAnalysis(ChainAnalysis):
 
     def listing(self) -> Listing:
         """Return the chain itself."""
-        return Listing(self.chain, self._law)
+        return Listing(self.whole, self._law)
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources:
         """Return the distances by exact stepping."""
-        listed = ListedChain(self.chain, self._law)
-        return listed_sources(report, listed, decay, self.least_holding, self.job)
+        law, closed = self._law, self.whole.log_pi > -np.inf
+        if not closed.all():
+            if law is None or self.chain.size == 1 or np.any(law.log_mass[~closed] > -np.inf):
+                return transient_states.sources(report, ListedChain(self.whole, law), self.job)
+            law = replace(law, log_mass=law.log_mass[closed])
+        return listed_sources(report, ListedChain(self.chain, law), decay, self.least_holding, self.job)
+
+    def reach(self) -> dict[str, Passage]:
+        """Return the first passage to each set."""
+        return self._passage.reach()
+
+    def absorption(self) -> Absorbed | None:
+        """Return where the transient states lead, unless that is to one class in which the chain moves on."""
+        return self._passage.absorption() if self.no_single_law or self.chain.size == 1 else None
 
 
 def _check_digits(transitions: Transitions, chain: FiniteChain, job: Job) -> None:
@@ -149,13 +192,13 @@ def _check_digits(transitions: Transitions, chain: FiniteChain, job: Job) -> Non
         )
 
 
-def _start(spec: Spec, chain: FiniteChain) -> tuple[State, Law | None]:
+def _start(spec: Spec, states: States) -> tuple[State, Law | None]:
     """The start as the report shows it, and its law unless it is the worst."""
     if spec.start and spec.start.weight:
-        return {"weight": spec.start.weight.text}, weighted_law(spec.start.weight, chain.states)
+        return {"weight": spec.start.weight.text}, weighted_law(spec.start.weight, states)
     if spec.start and spec.start.point:
-        row = start_row(spec, chain.states)
-        return chain.states.show(row), point_law(chain.size, row)
+        row = start_row(spec, states)
+        return states.show(row), point_law(len(states), row)
     return "worst", None
 
 

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeAlias
+
+import numpy as np
 
 from mcbound.enclosure.points import Logs
 from mcbound.errors import LimitError
 from mcbound.formula.expr import nodes
 from mcbound.hypotheses import stationary
-from mcbound.hypotheses.claims import IRREDUCIBLE, VALID
-from mcbound.hypotheses.irreducible import period
-from mcbound.hypotheses.restrict import irreducible_transitions
+from mcbound.hypotheses.claims import IRREDUCIBLE, REVERSIBLE, VALID
+from mcbound.hypotheses.irreducible import classes, period
+from mcbound.hypotheses.restrict import reducible
 from mcbound.hypotheses.reversible import detailed_balance
 from mcbound.job import Job
 from mcbound.models.assembly import finite_chain
@@ -24,20 +27,36 @@ Search: TypeAlias = Callable[[Edges, Job, str], stationary.Witness]
 """Proposes a witness for pi where no formula gives it, or refuses with the given advice. It is not trusted."""
 
 
+IS_VALID = Fact(VALID, True, "every formula was evaluated at every state, exactly where rounding left doubt")
+
+
 def whole_chain(
     spec: Spec, transitions: WholeTransitions, search: Search, job: Job
 ) -> tuple[WholeChain, WholeTransitions]:
-    """The chain with the facts that proofs rest on, and its transitions. `restrict` may pick one class of it."""
-    kept = irreducible_transitions(spec, transitions, job)
-    if len(kept.states) < len(transitions.states) and spec.restrict != "start" and spec.start and spec.start.weight:
-        job.note("The start's weights are taken on that class alone.")
-    stationary.verify_stationary(spec, kept)
-    chain = assemble(spec, kept, search, job)
-    facts = (
-        Fact(VALID, True, "every formula was evaluated at every state, exactly where rounding left doubt"),
-        Fact(IRREDUCIBLE, True, f"its {chain.size:,} states form one communicating class"),
-    )
-    return WholeChain(**vars(chain), facts=facts), kept
+    """The one closed class of these transitions, as a chain with the facts that proofs rest on, and its transitions."""
+    found = classes(transitions)
+    if found.closed.sum() > 1:
+        raise reducible(spec, transitions)
+    closed, size = found.closed[found.labels], len(transitions.states)
+    kept = transitions if closed.all() else transitions.restricted(closed).whole()
+    if len(kept.states) > 1:
+        stationary.verify_stationary(spec, kept)
+        chain = assemble(spec, kept, search, job)
+    else:
+        chain = finite_chain(spec, kept, Logs(np.zeros(1), 0.0), Fact(REVERSIBLE, None, "it ends in one state"), 1)
+    fact = Fact(IRREDUCIBLE, True, f"its {size:,} states form one communicating class")
+    if not closed.all():
+        reason = f"it holds {chain.size:,} of the {size:,} states; the others are transient, and pi is 0 on them"
+        fact = Fact("the chain has one closed class", True, reason)
+    return WholeChain(**vars(chain), facts=(IS_VALID, fact)), kept
+
+
+def with_transients(spec: Spec, transitions: WholeTransitions, inner: WholeChain) -> WholeChain:
+    """The chain on all its states, given the `whole_chain` of the same transitions. log pi is -inf off that class."""
+    found, logs = classes(transitions), np.full(len(transitions.states), -np.inf)
+    logs[found.closed[found.labels]] = inner.log_pi
+    chain = finite_chain(spec, transitions, Logs(logs, 0.0), inner.reversible, inner.period)
+    return WholeChain(**vars(replace(chain, log_pi=logs, pi_error=inner.pi_error)), facts=inner.facts)
 
 
 def assemble(spec: Spec, transitions: Transitions, search: Search, job: Job, known: Fact | None = None) -> FiniteChain:

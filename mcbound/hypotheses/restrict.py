@@ -79,9 +79,13 @@ def note_class(keep: Bools, job: Job) -> None:
 
 
 def irreducible_transitions(spec: Spec, transitions: WholeTransitions, job: Job) -> WholeTransitions:
-    """A finite chain's transitions, or those of the class that `restrict` picks."""
-    keep = np.ones(len(transitions.states), dtype=bool)
-    if len(classes(transitions)) > 1:
+    """A finite chain's transitions, or those of the class that `restrict` picks.
+
+    Without `restrict`, a reducible chain is kept whole if there is a question to answer: `reach`, or where its
+    transient states lead. One that merely falls into pieces is refused.
+    """
+    keep, found = np.ones(len(transitions.states), dtype=bool), classes(transitions)
+    if len(found) > 1 and (spec.restrict or not (spec.reach or found.transient.any())):
         if (chosen := chosen_class(spec, transitions) if spec.restrict else None) is None:
             raise reducible(spec, transitions)
         keep = chosen

@@ -46,10 +46,19 @@ class Lazy:
         return self.stay * function + self.move * self.inner.pull(function)
 
 
-def _slowed(edges: Edges, lazy: Fraction) -> Edges:
+def slowed(edges: Edges, lazy: Fraction) -> Edges:
+    """The edges of the chain that first stays put with this chance."""
+    if not lazy:
+        return edges
     slowing = log_interval(1 - lazy)
     logs = edges.log_rates + float(slowing.mid)
     return Edges(edges.indptr, edges.heads, logs, edges.error + float(slowing.hi - slowing.lo) + EPS * magnitude(logs))
+
+
+def holding_of(spec: Spec, transitions: Transitions) -> Floats | None:
+    """P(x, x), with `lazy` and the moves that would leave a truncation. None in continuous time."""
+    stay, suppressed = float(spec.lazy), np.where(transitions.exits < np.inf, transitions.exits, 0.0)
+    return None if spec.continuous_time else stay + (1 - stay) * np.minimum(transitions.holding + suppressed, 1.0)
 
 
 def finite_chain(spec: Spec, transitions: Transitions, weights: Logs, reversible: Fact, period: int) -> FiniteChain:
@@ -58,19 +67,18 @@ def finite_chain(spec: Spec, transitions: Transitions, weights: Logs, reversible
     # A weight and the total each bring their error. The rest is rounding in the sum and in two subtractions.
     pi_error = 2 * weights.error + 2 * EPS * (magnitude(weights.values) + magnitude(log_pi)) + 64 * LIBM
     stay, edges, operator = float(spec.lazy), transitions.edges, transitions.operator
-    if spec.lazy and edges is not None:
-        edges = _slowed(edges, spec.lazy)
+    if edges is not None:
+        edges = slowed(edges, spec.lazy)
     if spec.lazy and operator is not None:
         if 1 - spec.lazy < 1e-200:
             raise LimitError("`lazy` is within 1e-200 of 1, too near for a kernel this large; lower it")
         operator = Lazy(operator, stay, float(1 - spec.lazy))
-    suppressed = np.where(transitions.exits < np.inf, transitions.exits, 0.0)
     return FiniteChain(
         transitions.states,
         edges,
         log_pi,
         pi_error if math.isfinite(pi_error) else math.inf,
-        None if spec.continuous_time else stay + (1 - stay) * np.minimum(transitions.holding + suppressed, 1.0),
+        holding_of(spec, transitions),
         2 * transitions.holding_error + 4 * EPS,
         reversible,
         period,

@@ -51,6 +51,11 @@ class StoppedChain:
         moves = number[edges.tails[used]], number[edges.heads[used]], edges.log_rates[used]
         return Arcs.join(last + 1, [moves, (np.array([last]), np.array([0]), np.zeros(1))], edges.error).merged()
 
+    @property
+    def is_eliminated(self) -> bool:
+        """Whether some GTH factors are kept."""
+        return self._elimination is not None
+
     def elimination(self, order: Ints) -> Elimination:
         """The GTH factors of `killed`, given an order of the live states. The latest are kept."""
         if self._elimination is None or not np.array_equal(order, self._elimination[0]):

@@ -1,16 +1,16 @@
 """Float solves of -L h = source for a stopped chain, by the cheapest method first. No proof depends on them."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from typing import TypeAlias
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array, diags_array, eye_array
 from scipy.sparse.csgraph import connected_components
 
 from mcbound.models.stopped_chain import StoppedChain
 from mcbound.numerics.arrays import Floats, Ints
-from mcbound.numerics.budget import Budget, allowance, fits
+from mcbound.numerics.budget import Budget, allowance, fits, step_seconds
 from mcbound.numerics.krylov import Krylov
 from mcbound.numerics.ordering import GTH, LU, QUICK, Ordering
 from mcbound.numerics.sparse import Factors, Sparse
@@ -23,10 +23,15 @@ _SMALL = 1500
 
 
 class StoppedEquations:
-    """The solvers for one stopped chain. Each factorises once."""
+    """The solvers for one stopped chain. Each factorises once. One with the same graph may lend its order."""
 
-    def __init__(self, stopped: StoppedChain, job: Budget) -> None:
+    def __init__(self, stopped: StoppedChain, job: Budget, like: "StoppedEquations | None" = None) -> None:
         self.stopped, self.job = stopped, job
+        self.spent = 0.0
+        """The seconds of work so far, from operation counts."""
+        if like is not None:
+            self.ordering, self.is_narrow = like.ordering, like.is_narrow
+        self._prefers_factors = False
 
     @cached_property
     def matrix(self) -> Sparse:
@@ -43,45 +48,82 @@ class StoppedEquations:
         return Ordering(csr_array(pattern + pattern.T))
 
     @cached_property
-    def _is_narrow(self) -> bool:
-        """Whether LU is surely quick. The width tells without a count of the fill, which would start numba."""
+    def _likely_cost(self) -> tuple[float, float]:
+        """That of LU. The width of a connected graph tells without a count of the fill, which would start numba."""
         ordering = self.ordering
-        if ordering.size <= _SMALL:
-            return True
         if connected_components(ordering.graph, directed=False)[0] > 1:
-            return ordering.cost(LU, self.job, QUICK)[0] <= QUICK
-        cost = LU.of(ordering.size, ordering.graph.nnz / 2 + 3 * ordering.width**2, 3 * ordering.width**3)
-        return cost[0] <= QUICK and fits(self.job, *cost)
+            return ordering.cost(LU, self.job, QUICK)
+        return LU.of(ordering.size, ordering.graph.nnz / 2 + 3 * ordering.width**2, 3 * ordering.width**3)
 
     @cached_property
-    def factors(self) -> Factors | None:
-        """The LU factors of `matrix`, unless they cost too much or rounding makes it singular."""
-        if not (self._is_narrow or fits(self.job, *self.ordering.cost(LU, self.job))):
+    def is_narrow(self) -> bool:
+        """Whether LU is surely quick."""
+        return self.ordering.size <= _SMALL or (self._likely_cost[0] <= QUICK and fits(self.job, *self._likely_cost))
+
+    @cached_property
+    def _krylov(self) -> Krylov:
+        seconds = min(2 * allowance(self.job), max(QUICK, self._likely_cost[0]))
+        return Krylov(len(self.stopped.rows), self.matrix.nnz, seconds)
+
+    def factorised(self, shift: float = 0.0) -> Factors | None:
+        """The LU factors of -L - shift, scaled as `matrix` is, unless they cost too much or are singular in floats."""
+        if not (self.is_narrow or fits(self.job, *self.ordering.cost(LU, self.job))):
             return None
+        matrix = self.matrix
+        if shift:
+            matrix = csr_array(matrix - diags_array(shift / self.stopped.edges.leaving[self.stopped.rows]))
         try:
-            return Factors(self.matrix, self.ordering.order)
+            factors = Factors(matrix, self.ordering.order)
         except RuntimeError:
             return None
+        self.spent += LU.of(self.ordering.size, factors.lu.nnz, factors.lu.nnz**2 / self.ordering.size)[0]
+        return factors
 
-    def solvers(self) -> Iterator[tuple[Solve, bool]]:
-        """Each affordable solver, and whether it is iterative, so that its error is even over the states."""
-        if not self._is_narrow and vars(self).get("factors") is None:
-            krylov = Krylov(len(self.stopped.rows), self.matrix.nnz, allowance(self.job))
-            yield self._on_live(lambda source: krylov.solve(self.matrix, source, 1e-7)), True
-        if self.factors is not None:
-            yield self._on_live(self.factors.solve), False
+    @cached_property
+    def _factors(self) -> Factors | None:
+        factors = self.factorised()
+        self._prefers_factors = factors is not None
+        return factors
 
-    def _on_live(self, solve: Solve) -> Solve:
+    def solvers(self, transposed: bool = False) -> Iterator[tuple[Solve, bool]]:
+        """Each affordable solver, and whether it is iterative, so that its error is even over the states.
+
+        Transposed, they take a law to the expected time in each state.
+        """
+        if not (self.is_narrow or self._prefers_factors) and self._krylov.steps > 0:
+            yield self._on_live(partial(self._iterate, self.matrix.T if transposed else self.matrix), transposed), True
+        if self._factors is not None:
+            yield self.solver_from(self._factors, transposed), False
+
+    def solver_from(self, factors: Factors, transposed: bool = False) -> Solve:
+        """The solver that uses these factors."""
+
+        def solve(source: Floats) -> Floats:
+            self.spent += step_seconds(len(source), 3 * factors.lu.nnz)
+            return factors.solve(source, transposed)
+
+        return self._on_live(solve, transposed)
+
+    def _iterate(self, matrix: Any, source: Floats) -> Floats:
+        before, solution = self._krylov.steps, self._krylov.solve(matrix, source, 1e-7)
+        self.spent += (before - self._krylov.steps) * step_seconds(len(source), matrix.nnz)
+        return solution
+
+    def _on_live(self, solve: Solve, transposed: bool) -> Solve:
         rows, leaving = self.stopped.rows, self.stopped.edges.leaving
 
         @np.errstate(all="ignore")
         def on_all(source: Floats) -> Floats:
             solution = np.zeros(len(source))
-            solution[rows] = solve(source[rows] / leaving[rows])
+            solution[rows] = solve(source[rows]) / leaving[rows] if transposed else solve(source[rows] / leaving[rows])
             return solution
 
         return on_all
 
-    def gth_order(self, what: str) -> Ints | None:
-        """The order for a GTH elimination, or None with a note that says `what` was skipped."""
-        return self.ordering.order if self.job.affords(what, *self.ordering.cost(GTH, self.job)) else None
+    def gth_order(self) -> Ints | None:
+        """The order for a GTH elimination, or None with a note."""
+        cost = self.ordering.cost(GTH, self.job)
+        if not self.job.affords("the elimination that keeps the digits of a rare event", *cost):
+            return None
+        self.spent += self.ordering.solve_seconds + (0.0 if self.stopped.is_eliminated else cost[0])
+        return self.ordering.order

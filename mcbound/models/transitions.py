@@ -51,6 +51,8 @@ class Transitions:
     """Each row was divided by its sum, which `exact_rates` leaves out."""
     log_exits: Logs | None = None
     """The rates out of a truncation themselves, where they are known from both sides."""
+    unlisted: tuple[int, Callable[[], Edges]] | None = None
+    """For an operator, about how many edges it has, and a way to list them after all."""
 
     def holding_at(self, chances: Floats) -> "Transitions":
         """These transitions with this much more holding. NaN stands for next to none, and perhaps none."""

@@ -216,3 +216,7 @@ class Elimination:
     def solve(self, source: Wide) -> Wide:
         """The f that is 0 at the last state and has -L f = source elsewhere."""
         return self.spread(self.gather(source))
+
+    def occupation(self, law: Wide) -> Wide:
+        """The expected time in each state, from this law, until the chain reaches the last one."""
+        return self._pass(self._arrive, self._pass(self._depart, law, True).over(self.pivots), False)

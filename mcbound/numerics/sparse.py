@@ -42,8 +42,9 @@ class Factors:
         natural = np.arange(len(self.order))
         return not (np.array_equal(self.lu.perm_r, natural) and np.array_equal(self.lu.perm_c, natural))
 
-    def solve(self, vector: Floats) -> Floats:
-        """The solution x of matrix x = vector, in the original numbering."""
+    def solve(self, vector: Floats, transposed: bool = False) -> Floats:
+        """The solution x of matrix x = vector, or of x matrix = vector, in the original numbering."""
         result = np.empty_like(vector)
-        result[self.order] = self.lu.solve(vector[self.order])
+        lu: Any = self.lu  # SciPy's stubs leave out the second argument.
+        result[self.order] = lu.solve(vector[self.order], "T" if transposed else "N")
         return result

@@ -2,15 +2,17 @@
 
 import math
 import re
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 from mcbound.errors import InputError
 from mcbound.formula.exact import exact
+from mcbound.formula.expr import compare, const, some, var
 from mcbound.spec import schema
 from mcbound.spec.document import Text, brief, suggest
 from mcbound.spec.model import Expectation, Formula, Lattice, Paths, RealAxis, Reals, Start
-from mcbound.spec.scope import Constant, Scope, plain
+from mcbound.spec.scope import RESERVED, Constant, Scope, plain
 from mcbound.spec.space import StateReader, float_range
 
 MAX_LISTED = {"truncations": 100, "steps": 1000, "epsilon": 100}
@@ -111,7 +113,42 @@ def read_precision(document: schema.Document, params: Scope) -> dict[str, Fracti
 
 def read_reach(document: schema.Document, states: StateReader, scope: Scope) -> dict[str, Formula]:
     """Returns the sets to be hit, by name."""
-    return {str(name): scope.formula(text) for name, text in document.reach.items()}
+    if document.reach and isinstance(states.space, Reals):
+        raise InputError(
+            "`reach` needs a discrete space; on reals, `observe` gives a set's stationary probability",
+            document.at("reach"),
+        )
+    return {str(name): _set(text, states, scope) for name, text in document.reach.items()}
+
+
+def _set(text: Text, states: StateReader, scope: Scope) -> Formula:
+    """A condition on the state, in which a label stands for its row; or else labels alone, with commas between."""
+    rows, name = states.rows, states.space.axes[0].name
+    labels = [text] if text in rows else [label.strip() for label in text.split(",")]
+    if all(label in rows for label in labels):
+        expr = some(compare("eq", var(name), const(rows[label])) for label in labels)
+        return Formula(expr, str(text), text.location)
+
+    def row_of(quoted: re.Match[str]) -> str:
+        if quoted[2] not in rows:
+            raise InputError(f"no state is labelled {brief(quoted[2])}; {suggest(quoted[2], rows)}", text.location)
+        return str(rows[quoted[2]]).ljust(len(quoted[0]))  # Later columns keep their places, for messages.
+
+    written = Text.at(re.sub(r"""(["'])(.*?)\1""", row_of, text), text.location) if rows else text
+    words = set(re.findall(r"[^\W\d]\w*(?![\w(])", written))
+    if rows and name not in words and words - scope.names.keys():
+        unknown = next(label for label in labels if label not in rows)
+        remedy = suggest(unknown, rows) if len(words) <= len(labels) else f"write a condition on {name}"
+        raise InputError(f"no state is labelled {brief(unknown)}; {remedy}", text.location)
+    bare = (words - scope.names.keys() - RESERVED) & rows.keys()
+    formula = replace(scope.with_names({word: const(rows[word]) for word in bare}).formula(written), text=str(text))
+    if not formula.expr.variables:
+        value = formula.expr.integer if text.lstrip("-").isdigit() else 0
+        raise InputError(
+            f"`{text}` does not depend on the state; write a condition on a coordinate, such as `{name} == {value}`",
+            text.location,
+        )
+    return formula
 
 
 def read_window(document: schema.Document, space: Lattice | Reals, params: Scope) -> dict[str, tuple[float, float]]:

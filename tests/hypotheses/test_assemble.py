@@ -11,6 +11,7 @@ from references import audit, brute, inventor
 
 from mcbound.errors import InputError, LimitError, McboundError
 from mcbound.hypotheses.assemble import assemble, whole_chain
+from mcbound.hypotheses.restrict import irreducible_transitions
 from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 from mcbound.models.finite_chain import WholeChain
@@ -24,7 +25,8 @@ LONG = int(os.environ.get("MCBOUND_LONG", 1))
 
 def build(spec):
     loaded = load_spec("-", text=spec if isinstance(spec, str) else brute.text_of(spec))
-    return whole_chain(loaded, tabulate(loaded, None, Job()).whole(), stationary_witness, Job())[0]
+    kept = irreducible_transitions(loaded, tabulate(loaded, None, Job()).whole(), Job())
+    return whole_chain(loaded, kept, stationary_witness, Job())[0]
 
 
 def invented(kind, count):

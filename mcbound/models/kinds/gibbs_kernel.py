@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mcbound.formula.separable import separate
 from mcbound.job import Job
+from mcbound.models.finite_chain import Edges
 from mcbound.models.kinds.metropolis_kernel import support
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
 from mcbound.models.transitions import Arcs, Transitions, by_construction
@@ -154,10 +155,13 @@ def gibbs_transitions(lattice: LatticeStates, chain: GibbsSpec, job: Job) -> Tra
     if systematic:
         reversible = _sweep_reversible(chain, lattice, scan, weights.values)
     entries = size**2 if systematic else sum(int(u.sizes @ (u.sizes - 1)) for u in updates)
-    edges = None
+
+    def listed() -> Edges:
+        return (_sweep_arcs if systematic else _random_arcs)(updates, size, error).merged()
+
+    exits = np.full(size, np.inf if lattice.is_truncated else 0.0)
+    transitions = Transitions(lattice.states, None, holding, scan.error, exits, weights, reversible)
     if entries <= max(_LISTED, scan.cost) or not _connected(updates):
         require_room(entries, "transitions", MAX_ENTRIES, job)
-        edges = (_sweep_arcs if systematic else _random_arcs)(updates, size, error).merged()
-    exits = np.full(size, np.inf if lattice.is_truncated else 0.0)
-    operator = scan if edges is None else None
-    return Transitions(lattice.states, edges, holding, scan.error, exits, weights, reversible, operator=operator)
+        return replace(transitions, edges=listed())
+    return replace(transitions, operator=scan, unlisted=(entries, listed))

@@ -1,12 +1,14 @@
 """The independence sampler on a lattice: P(x, y) = q(y) min(1, w(y)/w(x)), where w = pi/q."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mcbound.enclosure.points import Logs
 from mcbound.errors import InputError
+from mcbound.models.finite_chain import Edges
 from mcbound.models.kinds.metropolis_kernel import REVERSIBLE, support
 from mcbound.models.lattice import LatticeStates
 from mcbound.models.transitions import Transitions, sorted_edges, summing_error
@@ -82,16 +84,21 @@ def independence_transitions(
     beyond = max(1 - np.exp(proposal.values).sum(), 0) + error + size * EPS
     exits = np.full(size, beyond if log_total is not None and lattice.is_truncated else 0.0)
     least = weights.total() - Interval.around(log_w.max(), error)
-    edges, sampler = None, None
+    edges, sampler, listed = None, None, partial(_edges, log_q, log_w, error)
     if size <= _LISTED:
-        tails, heads = np.nonzero(~np.eye(size, dtype=bool))
-        edges = sorted_edges(size, tails, heads, log_q[heads] + np.minimum(log_w[heads] - log_w[tails], 0), error)
+        edges = listed()
         accepted, error = edges.leaving + np.exp(log_q), 2 * summing_error(edges)
     else:
         sampler = _sampler(log_q, log_w, 4 * (error + size * EPS))
         accepted, error = 1 - sampler.stay[np.argsort(sampler.order)], min(sampler.error, 1)
     holding = np.maximum(1 - accepted + np.exp(log_q) - exits, 1e-300)
-    return Transitions(inner.states, edges, holding, error, exits, weights, REVERSIBLE, None, sampler, accepted, least)
+    found = Transitions(inner.states, edges, holding, error, exits, weights, REVERSIBLE, None, sampler, accepted, least)
+    return found if edges else replace(found, unlisted=(size**2, listed))
+
+
+def _edges(log_q: Floats, log_w: Floats, error: float) -> Edges:
+    tails, heads = np.nonzero(~np.eye(len(log_q), dtype=bool))
+    return sorted_edges(len(log_q), tails, heads, log_q[heads] + np.minimum(log_w[heads] - log_w[tails], 0), error)
 
 
 def _sampler(log_q: Floats, log_w: Floats, error: float) -> _Sampler:

@@ -1,0 +1,59 @@
+"""What transient states change in the report on a finite chain that has one closed class."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+from mcbound.analysis.distance_report import DistanceSources
+from mcbound.analysis.listed_distance import budget_for
+from mcbound.estimates.norm import Modulus
+from mcbound.estimates.spectrum import Spectrum
+from mcbound.job import Job
+from mcbound.models.finite_chain import FiniteChain
+from mcbound.results import Report
+from mcbound.search.stepping_times import SteppingSearch
+from mcbound.theorems.chi_square import ListedChain
+from mcbound.theorems.decay import Decay
+
+
+def explanation(whole: FiniteChain, closed: FiniteChain) -> str:
+    """Return the note that says which figures are whose."""
+    if closed.size == 1:
+        return (
+            f"The chain is reducible: every start ends in the absorbing state {closed.states.show(0)}. "
+            "So the distance is the chance of not being there yet, and there is no gap to report."
+        )
+    return (
+        f"The chain is reducible, with one closed class, which holds {closed.size:,} of its {whole.size:,} states. "
+        "Reversibility, the period, the gap, beta and the path bounds are those of that class, and give no bound from "
+        "a start outside it. Distances, mixing times and the relaxation time are the whole chain's."
+    )
+
+
+def spectrum(found: Spectrum, closed: FiniteChain, decay: float | None) -> Spectrum:
+    """Return the closed class's spectrum with the whole chain's second modulus, given the transient states' decay."""
+    inner = math.inf if closed.size == 1 else found.slem_gap
+    if inner is None or decay is None:
+        return replace(found, slem=None, slem_gap=None, leading=None)
+    slem, slem_gap = Modulus.of(min(inner, decay), closed.continuous_time)
+    return replace(found, slem=slem, slem_gap=slem_gap, leading=None)
+
+
+def sources(report: Report, listed: ListedChain, job: Job) -> DistanceSources:
+    """Return the distances by stepping alone. Proposition 1 says nothing of a start that pi misses."""
+    if (stepped := budget_for(report, job).distances(listed.chain, listed.start)) is None:
+        return DistanceSources()
+    states = listed.chain.states
+    found = DistanceSources(
+        stepped, worst_start=lambda: None if stepped.worst_start is None else states.show(stepped.worst_start)
+    )
+    if not job.wants("proof"):
+        return found
+    search = SteppingSearch(listed, stepped.laws, Decay())
+
+    def tighten(epsilon: Fraction) -> None:
+        if (time := stepped.mixing_times.get(epsilon)) and time.value < math.inf:
+            stepped.attempt(lambda: search.tighten(epsilon, True), True)
+            stepped.attempt(lambda: search.tighten_below(epsilon), True)
+
+    return replace(found, bounds=search.bounds, lower_ends=search.lower_ends, tighten=tighten)
