@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from mcbound.enclosure.thresholds import directions
-from mcbound.formula.expr import ZERO, Expr, add, choose, var
+from mcbound.formula.expr import Expr, add, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density
-from mcbound.models.countable.region import arrival, box_of, constraints
+from mcbound.models.countable.mean_change import first_moves, mean_change
+from mcbound.models.countable.region import box_of, constraints
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.spec.model import Density, Lattice, Move
 
@@ -19,17 +20,18 @@ _ROUNDS = 160
 _SHORTEST, _REACH = 0.6, 1e9
 _CLIMBS = 20
 _SLIDES = 40
+_JUMPS = 40
 
 
 def mean_drift(space: Lattice, moves: Sequence[Move], name: str) -> Expr:
     """The mean change of one coordinate in a unit of time, as a formula of the state."""
-    terms = [
-        choose(arrival(space, move, None), move.rate.expr * (to - var(name)), 0)
-        for move in moves
-        for axis, to in move.to
-        if axis == name
-    ]
-    return add(*terms) if terms else ZERO
+    terms = []
+    for move in (move for move in moves if name in dict(move.to)):
+        # Where the mean jump is not known, the shorter jumps stand in for it.
+        whole = mean_change(space, move, var(name))
+        parts = [whole] if whole else [mean_change(space, m, var(name)) for m in first_moves(move, _JUMPS)[0]]
+        terms += [part[0] for part in parts if part]
+    return add(*terms)
 
 
 def _probes(lo: Floats, hi: Floats) -> Floats:

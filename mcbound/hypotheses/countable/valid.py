@@ -30,6 +30,7 @@ from mcbound.models.countable.region import (
     log_is_finite,
     positive,
 )
+from mcbound.models.jumps.indexed_moves import never_negative, tail_of, total_rate
 from mcbound.models.state_values import describe, refusal, too_likely
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Formula, Lattice, Move
@@ -125,14 +126,28 @@ def valid_density(density: Density, space: Lattice) -> Fact:
 def _valid_moves(moves: Sequence[Move], space: Lattice, target: Density | None, are_rates: bool) -> Fact:
     """`target` has been checked, and is given only if it may vanish."""
     box, here = box_of(space), every([constraints(space), positive(target)])
-    made = [every([here, arrival(space, move, target)]) for move in moves]
-    facts = [_nonnegative(move.rate, present, box) for move, present in zip(moves, made, strict=True)]
-    if not all(Encloser({}, box.names).is_whole(e) for move in moves for _, e in move.to):
+    facts, least, most = [], [], []
+    for move in moves:
+        present = every([here, arrival(space, move, target)])
+        if move.over:
+            tail = tail_of(space, move, 0)
+            if not never_negative(move.rate.expr, tail.box):
+                facts.append(_nonnegative(move.rate, present, tail.box))
+            low, high = total_rate(space, move)
+            if high is None and not (are_rates and tail.ends):
+                facts.append(Fact(VALID, None, f"`{move.rate.text}` was not summed over {tail.index} at every state"))
+            least.append(choose(here, low, 0))
+            most.append(choose(here, high or low, 0))
+        else:
+            facts.append(_nonnegative(move.rate, present, box))
+            least.append(choose(present, move.rate.expr, 0))
+            most.append(least[-1])
+    if not all(Encloser({}, e.variables).is_whole(e) for move in moves for _, e in move.to):
         facts.append(Fact(VALID, None, "a move's destination was not shown to be whole everywhere"))
     if not are_rates and moves:
-        total = add(*(choose(present, move.rate.expr, 0) for move, present in zip(moves, made, strict=True)))
-        proved, point = _counterexample(ONE - total, box)
-        if point and not _fault(total, point):
+        total = add(*least)
+        proved, point = _counterexample(ONE - add(*most), box)
+        if point and not _fault(total, point) and _fault(ONE - total, point):
             raise too_likely(point, as_float(exact(total, point)), moves[-1].rate)
         facts.append(Fact(VALID, proved or None, "the probabilities were not shown to sum to at most 1 everywhere"))
     return conjunction(VALID, facts)

@@ -3,7 +3,7 @@
 Let t be positive with B(k) t(k + 1) = A(k) t(k), where A and B have degree at most 1. That covers the geometric,
 Poisson, negative binomial and Yule-Simon laws. Then k^j B(k - 1) t(k) has the difference D_j(k) t(k), with
 D_j = (k + 1)^j A(k) - k^j B(k - 1), so those series telescope. p is a combination of the D_j and perhaps of 1, and
-the sum of t itself is an exponential or a binomial series. A power of k gives Hurwitz's zeta function instead.
+the sum of t itself is an exponential, binomial or logarithmic series. A power of k gives Hurwitz's zeta function.
 
 Every series that is summed here converges absolutely.
 """
@@ -12,7 +12,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from flint import ctx, fmpq
@@ -59,11 +59,7 @@ def product(factors: list[tuple[Expr, int]]) -> Expr:
     return mul(*(x for x, power in factors if power > 0)) / mul(*(x for x, power in factors if power < 0))
 
 
-def stays_positive(w: Expr, name: str, start: int) -> bool:
-    """Whether w is proved finite and positive from `start` on."""
-    return is_positive(Density(Formula(w, "")), ray(name, start))
-
-
+@lru_cache(maxsize=1024)
 def closed_sum(w: Expr, name: str, start: int) -> Sum | None:
     """The sum of w from `start` on, if it has a closed form. Only a zeta function's value has a radius."""
     for stop in (start + skip for skip in (0, 1, 2, 4, 16, 64, _MOST_TERMS)):
@@ -94,7 +90,7 @@ def _smooth_sum(w: Expr, name: str, start: int) -> Sum | None:
                 return found
             parts = [_smooth_sum(p * others * term, name, start) for term in x.args]
             return None if None in parts else sum(filter(None, parts), Sum(ZERO))
-    if not stays_positive(product(factors), name, start):
+    if not is_positive(Density(Formula(product(factors), "")), ray(name, start)):
         return None
     return _hypergeometric(p, factors, name, start) or _zeta_series(p, factors, name, start)
 
@@ -154,10 +150,14 @@ def _over_first_term(b: Expr, a: Expr, c: Expr, start: int) -> Expr | None:
     """The sum of t over t(start), where the ratio is (a k + b)/(k + c) and c is whole.
 
     In m = k + c - 1, t is a multiple of the terms of the series for e^b' or (1 - a)^(-b'/a), with b' = b - a (c - 1).
+    Where b' is 0, they are those of the series for -log(1 - a).
     """
     if c.integer is None or not 0 <= start + c.integer - 1 <= _MOST_TERMS:
         return None
     b, terms = cancel(b - a * (c - 1)), [ONE]
+    if b is ZERO and a is not ZERO and start + c.integer > 1:
+        terms = [a**m / m for m in range(1, start + c.integer)]
+        return (-call("log", cancel(1 - a)) - add(*terms[:-1])) / terms[-1]
     for m in range(start + c.integer - 1):
         terms.append(terms[-1] * (a * m + b) / (m + 1))
     whole = call("exp", b) if a is ZERO else (1 - a) ** cancel(-b / a)

@@ -5,22 +5,42 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import product as pairs
+from typing import Any
 
 from mcbound.enclosure.rays import ray
 from mcbound.enclosure.regions import Box, on_box
-from mcbound.formula.expr import COMPARISONS, ONE, ZERO, Expr, add, call, choose, compare, const, nodes, rewrite, var
-from mcbound.formula.expr import substitute as put
+from mcbound.formula.algebra import cancel
+from mcbound.formula.differences import term_step
+from mcbound.formula.expr import (
+    COMPARISONS,
+    ONE,
+    ZERO,
+    Expr,
+    add,
+    call,
+    choose,
+    compare,
+    const,
+    every,
+    given,
+    nodes,
+    rewrite,
+    shifted,
+    substitute,
+    var,
+)
 from mcbound.formula.polynomials import coefficients
-from mcbound.models.countable.region import against_zero, arrival, box_of
-from mcbound.models.jumps.closed_sums import Sum, product, signed_factors, stays_positive
+from mcbound.models.countable.region import against_zero, arrival, box_of, finite_only, is_positive
+from mcbound.models.jumps.closed_sums import Sum, product, signed_factors
 from mcbound.models.jumps.series_sums import series_sum
-from mcbound.spec.model import Axis, Lattice, Move
+from mcbound.spec.model import Axis, Density, Formula, Lattice, Move
 
 Terms = list[tuple[Expr, Expr]]
 """A sum of products a(x) w(k), of a formula of the state and a formula of the index."""
 
 _MOST_TERMS = 200
 _MOST_SPLITS = 6
+_FEW_WRITTEN, _MOST_WRITTEN = 4, 16
 
 
 def first_moves(move: Move, count: int) -> tuple[list[Move], Axis | None]:
@@ -39,7 +59,8 @@ def at_index(move: Move, k: int) -> Move:
     assert move.over
     value = {move.over.name: k}
     return Move(
-        tuple((name, put(e, value)) for name, e in move.to), replace(move.rate, expr=put(move.rate.expr, value))
+        tuple((name, substitute(e, value)) for name, e in move.to),
+        replace(move.rate, expr=substitute(move.rate.expr, value)),
     )
 
 
@@ -79,7 +100,25 @@ class JumpTail:
         if self.index not in self.arrives.variables:
             return self.arrives
         fixed = tuple((name, e) for name, e in self.to.items() if self.index not in e.variables)
-        return on_box(arrival(Lattice(self.space.axes), Move(fixed, self.move.rate), None), self.box)
+        ahead = substitute(every(self._limits), {self.index: self.start})
+        return on_box(every([arrival(Lattice(self.space.axes), Move(fixed, self.move.rate), None), ahead]), self.box)
+
+    @cached_property
+    def _limits(self) -> list[Expr]:
+        """That the destination has not passed an end toward which it moves steadily. Each fails for good at some k."""
+        found = []
+        for axis in self.space.axes:
+            line = coefficients(self.to.get(axis.name, ZERO), self.index)
+            slope = line[1].rational if line and len(line) == 2 else None
+            if slope and math.isfinite(end := axis.high if slope > 0 else axis.low):
+                sides = self.to[axis.name], const(int(end))
+                found.append(compare("le", *(sides if slope > 0 else sides[::-1])))
+        return found
+
+    @property
+    def ends(self) -> bool:
+        """Whether only finitely many of the moves from any one state arrive."""
+        return self.arrives is ZERO or bool(self._limits)
 
     @cached_property
     def terms(self) -> Terms | None:
@@ -108,7 +147,7 @@ class JumpTail:
         total = ZERO
         for a, w in self.terms or ():
             found = series_sum((var(self.index) - self.start) ** power * w, self.index, self.start)
-            if found is None or not never_negative(w, self.index, self.start):
+            if found is None or not never_negative(w, ray(self.index, self.start)):
                 return None
             total += call("abs", a) * (found.centre + found.radius)
         return None if self.terms is None else total
@@ -134,13 +173,52 @@ def terms_until_plain(space: Lattice, move: Move, most: int) -> int | None:
     return most
 
 
+def total_rate(space: Lattice, move: Move) -> tuple[Expr, Expr | None]:
+    """Formulas below and above the total rate of an indexed move, given that no move is made at a negative rate.
+
+    The second is None unless the rate's sum is shown to be finite.
+    """
+    count = terms_until_plain(space, move, _MOST_WRITTEN)
+    count = _FEW_WRITTEN if count is None else count
+    tail, box = tail_of(space, move, count), box_of(space)
+    first = add(*(choose(on_box(arrival(space, m, None), box), m.rate.expr, 0) for m in first_moves(move, count)[0]))
+    if (rest := tail.moment(0)) is None:
+        return first, None
+    low, high = (choose(tail.may_arrive, rest.centre + side * rest.radius, 0) for side in (-1, 1))
+    if tail.may_arrive is tail.arrives:
+        return first + low, first + high
+    return first, first + high if never_negative(move.rate.expr, tail.box) else None
+
+
+def never_negative(e: Expr, box: Box) -> bool:
+    """Whether e is proved finite and not negative on a box, whose last axis is an index."""
+    return _never_negative(e, *map(tuple, (box.names, box.lo, box.hi)))
+
+
 @lru_cache(maxsize=1024)
-def never_negative(w: Expr, name: str, start: int) -> bool:
-    """Whether a formula of the index is proved not to be negative from `start` on."""
-    if stays_positive(w, name, start) or against_zero(w, ray(name, start)).lower >= 0:
-        return True
-    factors = list(signed_factors(w))
-    return len(factors) > 1 and all((never_negative if p > 0 else stays_positive)(x, name, start) for x, p in factors)
+def _never_negative(e: Expr, *ends: Any) -> bool:
+    # A rate underflows far out, so its sign is read from its parts where it can be.
+    box, factors = Box(*ends), list(signed_factors(e))
+
+    def positive(x: Expr) -> bool:
+        return is_positive(Density(Formula(x, "")), box)
+
+    if len(factors) > 1:
+        if all(never_negative(x, box) if power > 0 else positive(x) for x, power in factors):
+            return True
+    elif e.op in ("add", "if") and e.variables:
+        guarded = e.op == "add" or against_zero(e.args[0], box).defined
+        if guarded and all(never_negative(x, box) for x in e.args[e.op == "if" :]):
+            return True
+    if e.rational is not None:
+        return e.rational >= 0
+    forms = [finite_only(e)]
+    for f in e.args if e.op == "add" else ():
+        if f - shifted(f, {box.names[-1]: 1}) - e is ZERO:
+            forms.append(given(forms[0], -term_step(f, {box.names[-1]: 1})))
+        elif len(e.args) == 2 and positive(f):
+            forms.append(given(forms[0], cancel(e / f)))
+    return positive(e) or any(against_zero(form, box).lower >= 0 for form in reversed(forms))
 
 
 def separated(e: Expr, index: str, space: Lattice, splits: int = _MOST_SPLITS) -> Terms | None:
@@ -205,7 +283,7 @@ def _cases(e: Expr, index: str, space: Lattice) -> Iterator[tuple[Expr, Expr]]:
     """Conditions that split the states, each with a simpler form of e. There may be none."""
     for axis in space.axes:
         if axis.name in e.variables and len(values := axis.values or _few_values(axis)):
-            yield from ((compare("eq", var(axis.name), x), put(e, {axis.name: x})) for x in values)
+            yield from ((compare("eq", var(axis.name), x), substitute(e, {axis.name: x})) for x in values)
             return
     states = {axis.name for axis in space.axes}
     for test in nodes(e):

@@ -10,6 +10,8 @@ from mcbound.errors import InputError
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import Expr, add
 from mcbound.job import Job
+from mcbound.models.jumps.unrolled_move import UnrolledMove, unroll
+from mcbound.models.jumps.unused_chance import left_by_series
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
 from mcbound.models.state_values import too_likely
 from mcbound.models.transitions import FAINT_HOLDING, Arcs, Transitions, summing_error
@@ -21,6 +23,7 @@ from mcbound.spec.model import Formula, Move
 class _Outcome:
     """One move: the states from which it reaches the space at a positive rate."""
 
+    lattice: LatticeStates
     move: Move
     rows: Ints
     heads: Ints
@@ -31,6 +34,12 @@ class _Outcome:
     @property
     def travels(self) -> Bools:
         return np.asarray((self.heads >= 0) & (self.heads != self.rows))
+
+    def exact_rates(self) -> list[Expr]:
+        return self.lattice.evaluator.at(self.rows[self.travels]).exact(self.move.rate.expr)
+
+
+Outcome = _Outcome | UnrolledMove
 
 
 def _destinations(lattice: LatticeStates, move: Move, rows: Ints) -> dict[int, Ints]:
@@ -56,29 +65,29 @@ def _outcome(lattice: LatticeStates, move: Move) -> _Outcome:
     rows, heads = rows[reaches], heads[reaches]
     logs = lattice.evaluator.at(rows).logs(move.rate)
     made = logs.values > -np.inf
-    return _Outcome(move, rows[made], heads[made], logs.values[made], logs.error)
+    return _Outcome(lattice, move, rows[made], heads[made], logs.values[made], logs.error)
 
 
 def moves_transitions(lattice: LatticeStates, moves: Sequence[Move], are_rates: bool, job: Job) -> Transitions:
     """The transitions that the moves make. `accepted` holds the chance of those that lead back to their own state."""
     require_room(len(lattice) * len(moves), "moves to try", 5 * MAX_ENTRIES, job)
-    outcomes, count = [], 0
+    outcomes, count = list[Outcome](), 0
     for move in moves:
-        outcomes.append(_outcome(lattice, move))
+        outcomes.append(unroll(lattice, move, job) if move.over else _outcome(lattice, move))
         require_room(count := count + len(outcomes[-1].rows), "transitions or more", MAX_ENTRIES, job)
     error = max((outcome.error for outcome in outcomes), default=0.0)
     parts = [(o.rows[t], o.heads[t], o.log_rates[t]) for o in outcomes for t in [o.travels]]
     arcs = Arcs.join(len(lattice), parts, error)
     edges = arcs.merged()
-    slack = summing_error(edges) + len(moves) * 2.0**-52
+    terms = sum(np.bincount(o.rows, minlength=1).max() + 1 if o.move.over else 1 for o in outcomes)
+    slack = summing_error(edges) + int(terms) * 2.0**-52
     exits, loops = np.zeros((2, len(lattice)))
     for o in outcomes:
         for total, which in ((exits, o.heads < 0), (loops, o.heads == o.rows)):
-            total[o.rows[which]] += np.maximum(np.exp(o.log_rates[which].clip(max=700)), 1e-300)
+            total += np.bincount(o.rows[which], np.exp(o.log_rates[which].clip(max=700)).clip(1e-300), len(total))
 
     def exact_rates() -> list[Expr]:
-        rates = [rate for o in outcomes for rate in lattice.evaluator.at(o.rows[o.travels]).exact(o.move.rate.expr)]
-        return arcs.merge_exact(rates)
+        return arcs.merge_exact([rate for o in outcomes for rate in o.exact_rates()])
 
     rest = np.zeros(len(lattice))
     if not are_rates:
@@ -88,7 +97,7 @@ def moves_transitions(lattice: LatticeStates, moves: Sequence[Move], are_rates: 
     return replace(found, accepted=loops, log_exits=_log_exits(len(lattice), outcomes, error)).holding_at(rest)
 
 
-def _log_exits(size: int, outcomes: list[_Outcome], error: float) -> Logs:
+def _log_exits(size: int, outcomes: list[Outcome], error: float) -> Logs:
     """The total rate from each state to those that are not listed."""
     parts = [(o.rows[out], 0 * o.rows[out], o.log_rates[out]) for o in outcomes for out in [o.heads < 0]]
     merged, logs = Arcs.join(size, parts, error).merged(), np.full(size, -np.inf)
@@ -96,7 +105,7 @@ def _log_exits(size: int, outcomes: list[_Outcome], error: float) -> Logs:
     return Logs(logs, merged.error)
 
 
-def _unused(lattice: LatticeStates, outcomes: list[_Outcome], rest: Floats, error: float) -> tuple[Floats, float]:
+def _unused(lattice: LatticeStates, outcomes: list[Outcome], rest: Floats, error: float) -> tuple[Floats, float]:
     """The probability that no move takes, and its error. Where it is faint, it is found exactly."""
     doubtful = np.flatnonzero(np.abs(rest) <= max(error, FAINT_HOLDING))
     made = np.zeros((len(doubtful), len(outcomes)), dtype=bool)
@@ -106,11 +115,20 @@ def _unused(lattice: LatticeStates, outcomes: list[_Outcome], rest: Floats, erro
     order = np.lexsort(packed.T) if len(doubtful) else doubtful
     for group in np.split(order, np.flatnonzero(np.diff(packed[order], axis=0).any(axis=1)) + 1):
         if len(group):
-            rates = [outcomes[k].move.rate for k in np.flatnonzero(made[group[0]])]
-            unused = replace(rates[0], expr=cancel(1 - add(*(rate.expr for rate in rates))))
-            rest[doubtful[group]], width = lattice.evaluator.at(doubtful[group]).chances(unused)
+            rest[doubtful[group]], width = _left_by(
+                [outcomes[k] for k in np.flatnonzero(made[group[0]])], doubtful[group]
+            )
             error = max(error, width)
     if len(bad := np.flatnonzero(rest < 0)):
         rate = next(o.move.rate for o in outcomes if bad[0] in o.rows)
         raise too_likely(lattice.evaluator.point(int(bad[0])), 1 - rest[bad[0]], rate)
     return rest, error
+
+
+def _left_by(outcomes: list[Outcome], rows: Ints) -> tuple[Floats, float]:
+    """The probability that these moves leave unused at states where each is made, and its error."""
+    rate, plain = outcomes[0].move.rate, [o.move.rate.expr for o in outcomes if isinstance(o, _Outcome)]
+    left = replace(rate, expr=cancel(1 - add(*plain)))
+    if unrolled := [o for o in outcomes if isinstance(o, UnrolledMove)]:
+        return left_by_series(unrolled, left, rows)
+    return outcomes[0].lattice.evaluator.at(rows).chances(left)
