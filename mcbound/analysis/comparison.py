@@ -66,8 +66,9 @@ def mean_comparison(name: str, figures: Observable) -> Comparison | None:
     if figures.mean is None or figures.lower is None or figures.upper is None:
         return None
     # A mean that cancels is only as good as its terms, whose size the standard deviation shows.
-    size = abs(figures.mean) + (math.sqrt(figures.variance or 0.0) if figures.lower < 0 or figures.mean <= 0 else 0.0)
-    error = figures.errors.get("mean", 0.0) + _SOLVER_ERROR * size
+    may_cancel = figures.lower < 0 or figures.mean <= 0
+    sizes = abs(figures.mean), math.sqrt(figures.variance or 0.0) if may_cancel else 0.0
+    error = figures.errors.get("mean", 0.0) + _SOLVER_ERROR * sum(filter(math.isfinite, sizes))
     return Comparison(f"the mean of {name}", figures.mean, error, figures.lower, figures.upper)
 
 
