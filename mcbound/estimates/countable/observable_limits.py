@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from mcbound.errors import InputError
 from mcbound.estimates.countable.enlargements import Enlargements
@@ -76,7 +77,7 @@ def _limits(enlargements: Enlargements, formulas: dict[str, Formula], job: Job) 
             kept["mean"] = mean
         if "mean" not in kept or "variance" not in kept or (time and not is_settled(time)):
             job.note(f"Some figures for `{name}` are not given: they have not settled, and may be infinite.")
-        values = {figure: found.value for figure, found in kept.items()}
+        values: dict[str, Any] = {figure: found.value for figure, found in kept.items()}
         return Observable(**values, errors={figure: found.error for figure, found in kept.items()})
 
     return {name: figures(name) for name in formulas}

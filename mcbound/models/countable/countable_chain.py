@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from mcbound.formula.floats import evaluate
 from mcbound.models.countable.axis_weights import AxisWeights, product_weights
 from mcbound.models.countable.birth_death_rates import BirthDeathRates
 from mcbound.models.countable.infinite_star import InfiniteStar
@@ -88,4 +89,14 @@ class CountableChain:
         """An upper bound on the rate q(x) of leaving any state. It is 1 wherever the moves are probabilities."""
         if not self.spec.continuous_time or not (self.moves or self.star):
             return 1.0
-        return -self.walk.fastest.lower if self.walk else math.inf
+        return -self.walk.fastest.lower if self.walk and not _grows_far_out(self.walk) else math.inf
+
+
+def _grows_far_out(walk: LatticeWalk) -> bool:
+    """Whether the total rate seems unbounded. A search for a bound on it would take seconds to fail."""
+    ends = list(zip(walk.box.names, walk.box.lo, walk.box.hi, strict=True))
+    near, far = (
+        evaluate(walk.leaving, {name: min(max(lo, far if hi == math.inf else -far), hi) for name, lo, hi in ends})
+        for far in (1e12, 1e15)
+    )
+    return walk.target is None and bool(0 < 100 * near < far < math.inf)

@@ -1,6 +1,6 @@
 """Run the theorems whose structure a countable chain has."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mcbound.hypotheses.countable.facts import Facts
 from mcbound.job import Job
@@ -10,14 +10,22 @@ from mcbound.results import Bound, Fact, not_proved
 from mcbound.search.bisection import bisect
 from mcbound.search.countable.birth_death_gap import birth_death_bounds
 from mcbound.search.countable.lattice_gap import LatticeGap, prove_lattice_gap
-from mcbound.spec.model import lattice_of
-from mcbound.theorems.countable import independence_ratio, star_gap
+from mcbound.spec.model import MovesSpec, lattice_of
+from mcbound.theorems.countable import additive_reversibilisation, independence_ratio, star_gap
 from mcbound.theorems.decay import Decay
 from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement
 
 _REACHED = "a theorem here covers the chain"
-_SCOPE = "they cover birth-death chains, their products, stars, independence samplers and reversible walks"
+_SCOPE = (
+    "they cover birth-death chains, their products, stars, independence samplers, and walks by fixed steps on a box "
+    "that are reversible or have a `stationary`"
+)
+_NO_FORMULA = Fact(
+    "the chain is reversible or its stationary law is given",
+    False,
+    "it is not reversible; if you know a formula for the law, giving it as `stationary` would allow a proof",
+)
 _LONG = 8000
 """On a line this wide the drift theorem is slow, and adds nothing to the pivots."""
 
@@ -34,6 +42,11 @@ class CountableProofs:
 
 def prove_gap(chain: CountableChain, facts: Facts, placement: Placement, job: Job) -> CountableProofs:
     """The bounds of the theorem for the chain's structure, and the drift theorem's if those leave room."""
+    if not facts.reversible.holds and isinstance(kind := chain.spec.chain, MovesSpec) and chain.walk:
+        if kind.stationary:
+            return _by_reversibilisation(chain, facts, placement, job)
+        if facts.reversible.fails:
+            return _no_theorem(facts, _NO_FORMULA)
     if not (facts.valid.holds and facts.irreducible.holds and facts.reversible.holds):
         return _no_theorem(facts, *facts.with_reversibility[:: -1 if facts.reversible.fails else 1])
     if facts.law.holds and chain.star:
@@ -50,6 +63,19 @@ def prove_gap(chain: CountableChain, facts: Facts, placement: Placement, job: Jo
         return CountableProofs(facts, bounds)
     drift = prove_lattice_gap(chain, facts, chain.walk, placement, job)
     return CountableProofs(drift.facts, bounds + drift.bounds, [], drift)
+
+
+def _by_reversibilisation(chain: CountableChain, facts: Facts, placement: Placement, job: Job) -> CountableProofs:
+    """The bounds on the gap of (L + L*)/2. Its drift condition and its other facts say nothing of the chain itself."""
+    job.stage("global balance on the whole space")
+    if isinstance(mean := additive_reversibilisation.verify(chain, facts), Fact):
+        method, theorem = additive_reversibilisation.METHOD, additive_reversibilisation.STATEMENT
+        return CountableProofs(facts, [not_proved("gap", method, theorem, mean)])
+    # Its notes would speak of a chain that the user did not write.
+    found = prove_gap(mean.chain, mean.facts, placement, replace(job, notes=[]))
+    bounds = [mean.carry_over(bound) for bound in found.bounds if bound.quantity == "gap"]
+    slow_state = found.drift.slow_state if found.drift else None
+    return CountableProofs(mean.original, bounds, [], LatticeGap(bounds, mean.original, None, slow_state))
 
 
 def _no_theorem(facts: Facts, *obstacles: Fact) -> CountableProofs:

@@ -23,6 +23,7 @@ from mcbound.numerics.eigen import lowest
 from mcbound.numerics.inertia import SymmetricMatrix
 from mcbound.results import Bound, Fact, not_proved
 from mcbound.search.countable.fit_corrections import corrected_functions
+from mcbound.search.countable.fit_exponentials import fitted_exponentials
 from mcbound.search.countable.lyapunov import SMALL_BOX, choose_function, sums_of_exponentials
 from mcbound.search.shifts import find_shifts
 from mcbound.theorems.countable import drift, foster, heavy_tail, killed_chain
@@ -60,6 +61,10 @@ def prove_lattice_gap(
             return LatticeGap([bound], facts)
     killed, candidates = _grow_box(chain, facts, walk, placement, job)
     best = _best_lower_end(chain, facts, candidates, killed.estimate if killed else 0.0)
+    if killed and killed.resolved and not (best.bounds or walk.target) and len(walk.box.names) > 1:
+        wider, fitted = _grow_box(chain, facts, walk, placement, job, fitted=True)
+        if wider and (found := _best_lower_end(chain, facts, fitted, wider.estimate)).bounds:
+            killed, best, candidates = min(killed, wider, key=lambda box: box.estimate), found, fitted
     lower = best.bounds or [
         not_proved("gap", drift.METHOD, drift.STATEMENT, _obstacle(killed), *facts.with_reversibility)
     ]
@@ -143,11 +148,12 @@ def _boxes(chain: CountableChain, facts: Facts, placement: Placement, job: Job) 
 
 
 def _grow_box(
-    chain: CountableChain, facts: Facts, walk: LatticeWalk, placement: Placement, job: Job
+    chain: CountableChain, facts: Facts, walk: LatticeWalk, placement: Placement, job: Job, fitted: bool = False
 ) -> tuple[_Killed | None, list[_Candidate]]:
     """Grow the box until the ends meet, or growing stops helping.
 
     Return the last box, and the best candidate from each family of functions, with the user's first.
+    With `fitted`, the one family is that of fitted exponentials, which are slow to find.
     """
     given = [v for v in [chain.spec.lyapunov] if v and is_positive(walk, v)]
     killed, setbacks, width = None, 0, math.inf
@@ -164,7 +170,7 @@ def _grow_box(
             corrected_functions(walk, truncation.ranges, upper),
             sums_of_exponentials(walk, truncation),
         )
-        for family, options in enumerate(families):
+        for family, options in enumerate([fitted_exponentials(walk, truncation, upper)] if fitted else families):
             choice = choose_function(walk, truncation, options, upper)
             far_theta = max(far_theta, choice.far_theta)
             if choice.v is None:

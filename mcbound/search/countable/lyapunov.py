@@ -43,7 +43,11 @@ def choose_function(
     best, theta, far_theta, box = None, 0.0, -math.inf, tuple(truncation.ranges)
     for v in options:
         near, far = (
-            float(drift_at_states_outside(walk, v, box, _samples(walk, truncation, distances))[1].min(initial=math.inf))
+            float(
+                drift_at_states_outside(walk, v, box, points_around(walk, truncation, distances))[1].min(
+                    initial=math.inf
+                )
+            )
             for distances in (_NEAR, _FAR)
         )
         far_theta = max(far_theta, far)
@@ -55,7 +59,7 @@ def choose_function(
     return Choice(best, theta, far_theta)
 
 
-def _samples(walk: LatticeWalk, truncation: Truncation, distances: tuple[float, ...]) -> Floats:
+def points_around(walk: LatticeWalk, truncation: Truncation, distances: tuple[float, ...]) -> Floats:
     """Return points so many box widths out: on rays from the box's centre, and on lines along each valley."""
     boundary = truncation.chain.states.points[truncation.transitions.exits > 0].astype(float)
     boundary = boundary[:: max(1, len(boundary) // 1500)]

@@ -12,9 +12,11 @@ import numpy as np
 from mcbound.enclosure.cones import Cells
 from mcbound.enclosure.enclose import Encloser
 from mcbound.enclosure.increments import first_forms_on
+from mcbound.enclosure.linear_forms import linear
 from mcbound.enclosure.monomials import CellEncloser
+from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import weighted_mean
-from mcbound.formula.expr import Expr, call, meet, nodes, var
+from mcbound.formula.expr import Expr, add, call, meet, nodes, terms_of, var
 from mcbound.formula.logarithms import first_forms, log_of
 from mcbound.models.countable import region
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
@@ -89,7 +91,11 @@ class Drift:
 def drift_of(walk: LatticeWalk, v: LyapunovFunction) -> Drift:
     """Return the drift of a V that `is_positive`, on a reversible walk."""
     if isinstance(v, Formula):
-        return _drift_of_exp(walk, log_of(v.expr, True))
+        drift = _drift_of_exp(walk, log_of(v.expr, True))
+        terms = terms_of(v.expr)
+        if len(terms) > 2 and all(term.op == "exp" and linear(term.args[0], drift.names) for term in terms):
+            return replace(drift, total=_drift_of_sum(walk, [term.args[0] for term in terms]))
+        return drift
     plain, corrected = _inverse_root_drifts(walk)
     return replace(corrected, corrections=v.corrections) if v.corrections else plain
 
@@ -103,6 +109,17 @@ def _drift_of_exp(walk: LatticeWalk, f: Expr) -> Drift:
         # L is linear, so the drift of A + B is the mean of the drifts of A and of B, with weights A and B.
         total = meet(total, weighted_mean(*form.args, *(_drift_of_exp(walk, part).total for part in form.args)))
     return Drift(tuple(walk.box.names), terms, total)
+
+
+def _drift_of_sum(walk: LatticeWalk, exponents: list[Expr]) -> Expr:
+    """The drift of a sum of exponentials is the mean of theirs, weighted by their shares of the sum.
+
+    It is written as each one's drift plus the others' excesses, so that a share need not be known where its excess is
+    positive.
+    """
+    drifts = [_drift_of_exp(walk, f).total for f in exponents]
+    shares = [1 / add(*(call("exp", cancel(g - f)) for g in exponents)) for f in exponents]
+    return meet(*(base + add(*(w * (d - base) for w, d in zip(shares, drifts, strict=True))) for base in drifts))
 
 
 @lru_cache(maxsize=8)
