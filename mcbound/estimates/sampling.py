@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from mcbound.models.tabulate import tabulate
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Density, Reals, Spec, lattice_of
+from mcbound.truncations.jump_law import destination, running_rates
 from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, finite_table, place_truncations
 from mcbound.truncations.truncator import Truncator
@@ -33,7 +35,12 @@ def sample(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[
         return sample_reals(spec, steps, seed)
     run = _Run(spec, np.random.default_rng(seed))
     states = run.transitions.states
-    return ["time"] * spec.continuous_time + (["state"] if states.labels else list(states.names)), run.rows(steps)
+    rows = run.jumping_rows(steps) if run.infinite and _jumps_far(run.infinite[0].chain) else run.rows(steps)
+    return ["time"] * spec.continuous_time + (["state"] if states.labels else list(states.names)), rows
+
+
+def _jumps_far(chain: CountableChain) -> bool:
+    return any(move.over for move in chain.moves)
 
 
 class _Run:
@@ -48,7 +55,10 @@ class _Run:
             self._use(irreducible_transitions(spec, transitions.whole(), job))
         elif chain:
             truncator = Truncator(chain, lattice_facts(chain), job)
-            placement, point = place_truncations(truncator), start_point(spec)
+            if (point := start_point(spec)) and _jumps_far(chain):
+                placement = Placement(chain.space, [(x, x) for x in point], ((1, 1),) * len(point))
+            else:
+                placement = place_truncations(truncator)
             if spec.start and spec.start.weight:
                 placement = placement.including(mass_ranges(Density(spec.start.weight), chain.space, job))
             self._widen(truncator, placement.including([(x, x) for x in point]) if point else placement)
@@ -107,3 +117,23 @@ class _Run:
             if step % _BATCH == 0:
                 draws = zip(self.rng.random(_BATCH).tolist(), self.rng.exponential(size=_BATCH).tolist(), strict=True)
             time += self._step(*next(draws))
+
+    def jumping_rows(self, steps: int) -> Iterator[list[Any]]:
+        """The rows of a chain whose jumps no truncation holds. Each state's rates are found as it is met."""
+        assert self.infinite
+        chain, rng, scale = self.infinite[0].chain, self.rng, float(1 - self.spec.lazy)
+
+        @lru_cache(1024)
+        def rates(state: tuple[int, ...]) -> tuple[list[Floats], list[float]]:
+            sums = [scale * running_rates(chain.space, move, state) for move in chain.moves]
+            return sums, [0.0, *accumulate(float(each[-1]) for each in sums)]
+
+        time, state = 0.0, tuple(self.transitions.states.points[self.state].tolist())
+        for _ in range(steps + 1):
+            yield [time] * self.spec.continuous_time + list(state)
+            sums, ends = rates(state)
+            total = ends[-1] if self.spec.continuous_time else 1.0
+            time += rng.exponential() / total if total else math.inf
+            if (choice := bisect_right(ends, rng.random() * total) - 1) < len(sums):
+                block = int(np.searchsorted(sums[choice], rng.random() * sums[choice][-1], "right"))
+                state = destination(chain.space, chain.moves[choice], state, block, rng)

@@ -14,6 +14,7 @@ from mcbound.models.countable.mean_change import first_moves, mean_change
 from mcbound.models.countable.region import box_of, constraints
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.spec.model import Density, Lattice, Move
+from mcbound.truncations.jump_law import destination, running_rates
 
 _PROBES = 600
 _ROUNDS = 160
@@ -91,9 +92,24 @@ def _rests(field: Callable[[Floats], Floats], points: Floats, lo: Floats, hi: Fl
     return found
 
 
-@np.errstate(all="ignore")
 def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) -> Ints:
-    """Distinct resting points, heaviest first where there is a target, and otherwise nearest first."""
+    """Distinct resting points, heaviest first where there is a target, and otherwise nearest first.
+
+    Then come the places where long jumps from them land, which a small truncation would never see.
+    """
+    rests = _resting_points(space, target, moves)
+    landings = [
+        destination(space, move, state, int(np.searchsorted(sums, share * sums[-1])))
+        for state in rests[:4].tolist()
+        for move in moves
+        if move.over and (sums := running_rates(space, move, state))[-1] > 0
+        for share in (0.5, 0.9)
+    ]
+    return np.array([*rests, *(x for x in dict.fromkeys(landings) if max(map(abs, x)) < _REACH)], dtype=np.int64)
+
+
+@np.errstate(all="ignore")
+def _resting_points(space: Lattice, target: Density | None, moves: Sequence[Move]) -> Ints:
     box = box_of(space)
     lo, hi = np.array(box.lo, float), np.array(box.hi, float)
 

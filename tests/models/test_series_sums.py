@@ -84,6 +84,7 @@ def test_a_series_with_a_pole_or_without_absolute_convergence_has_no_sum(text):
         ("exp(-2) * 2^k / factorial(k)", 30, stats.poisson.logsf(29, 2)),
         ("exp(-2) * 2^k / factorial(k)", 2000, special.logsumexp(stats.poisson.logpmf(range(2000, 2100), 2))),
         ("k^-1.1", 400, math.log(special.zeta(1.1, 400))),
+        ("binomial(k + 1.5, k) * 0.2^k * 0.8^2.5", 300, stats.nbinom.logsf(299, 2.5, 0.8)),
     ],
 )
 def test_a_faint_tail_keeps_its_digits(text, start, log):

@@ -12,6 +12,7 @@ from mcbound.models.kinds.moves_kernel import moves_transitions
 from mcbound.models.lattice import states_among
 from mcbound.models.tabulate import tabulate
 from mcbound.spec.load import load_spec
+from mcbound.truncations.attractors import attractors
 
 POISSON = "exp(-0.8) * 0.8^k / factorial(k)"
 K = np.arange(3000)
@@ -142,3 +143,9 @@ def test_what_cannot_be_tabulated_names_its_line(read, move, message):
 def test_a_table_too_dense_is_past_a_limit(read):
     with pytest.raises(LimitError, match="moves to try"):
         tabulate(read(jump("n + k", "0.5^k / 2")), [(0, 100_000)], Job())
+
+
+def test_a_truncation_reaches_as_far_as_rare_long_jumps(read):
+    moves = jump("n + k", "exp(-100) * 100^k / factorial(k) / 100"), "{to: {n: n - 1}, rate: n}"
+    chain = read(*moves, time="continuous").chain
+    assert stats.poisson.ppf(0.9, 100) <= attractors(chain.space, None, chain.moves).max() < 120

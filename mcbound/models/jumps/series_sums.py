@@ -1,7 +1,7 @@
 """The sum of w(k) over k >= start: in closed form where there is one, and otherwise enclosed.
 
 An enclosure adds the terms up to some N. If k^s w(k) lies in [a, b] from there on, with s > 1, then the rest lies
-between a and b times the sum of k^-s.
+between a and b times the sum of k^-s. Terms that fall faster are first compared with a geometric series.
 """
 
 import math
@@ -14,12 +14,15 @@ import numpy as np
 from mcbound.enclosure.points import BadPoint, logs_at
 from mcbound.enclosure.rays import greatest, least, ray
 from mcbound.enclosure.regions import on_box
+from mcbound.enclosure.series import series_of
 from mcbound.formula.exact import exact, log_interval, sign
 from mcbound.formula.expr import ZERO, Expr, call, const, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_of
+from mcbound.models.countable.region import is_positive
 from mcbound.models.jumps.closed_sums import Sum, closed_sum, zeta
 from mcbound.numerics.interval import Interval, log_add_exp
+from mcbound.spec.model import Density, Formula
 
 _COUNTS = (64, 1024, 2**14, 2**18)
 _TIGHT = 1e-11
@@ -91,6 +94,8 @@ def _log_rest(w: Expr, name: str, start: int) -> Interval | None:
         return None
     near, far = evaluate(log_of(w), {name: np.array([2.0**40, 2.0**41])}) + np.zeros(2)
     if not (slope := (near - far) / math.log(2)) < _STEEP:
+        if is_positive(Density(Formula(w, "")), box) and (total := series_of(w, False, box).total()) < math.inf:
+            return logs_at(w, {name: np.array([start])}, 1).enclosure()[0] + Interval(1.0, total).log()
         top = greatest(log_of(w) + 2 * call("log", k), box, rel=0.1)
         # The sum of 1/k^2 is under 2.
         return Interval(-math.inf, (Interval(max(top, -1e300)) + 1).hi) if top < math.inf else None
