@@ -19,9 +19,10 @@ Value: TypeAlias = Expr | tuple[Any, ...]
 Scope: TypeAlias = Mapping[str, Value]
 
 
-def _binomial(n: Expr, k: Expr) -> Expr:
+def binomial(n: Expr, k: Expr) -> Expr:
+    """Return the binomial coefficient, which is 0 where k or n - k is a negative whole number."""
     if n.integer is not None and n.integer < 0:
-        return const(-1) ** k * _binomial(k - n - 1, k)
+        return const(-1) ** k * binomial(k - n - 1, k)
     poles = (every([compare("lt", u, 0), compare("eq", call("floor", u), u)]) for u in (k, n - k))
     return choose(some(poles), 0, call("gamma", n + 1) / (call("gamma", k + 1) * call("gamma", n - k + 1)))
 
@@ -36,7 +37,7 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "sqrt": lambda x: x ** (const(1) / 2),
     "ceil": lambda x: -call("floor", -x),
     "factorial": lambda x: call("gamma", x + 1),
-    "binomial": _binomial,
+    "binomial": binomial,
 }
 _REDUCTIONS: dict[str, Callable[[list[Expr]], Expr]] = {
     "sum": lambda items: ex.add(*items),

@@ -161,7 +161,8 @@ class Arcs:
         logs, error = self.log_rates[order], self.error
         if not first.all():
             groups = np.cumsum(first) - 1
-            error += log_error(np.bincount(groups).max() + 2, magnitude(logs) + 40)
+            # Terms are added relative to their largest, so only four roundings are on the scale of the logs.
+            error += log_error(4, magnitude(logs) + 40) + log_error(np.bincount(groups).max() - 2, 40)
             logs, order = log_sum_by(groups, logs, int(first.sum())), order[first]
         return sorted_edges(self.size, self.tails[order], self.heads[order], logs, error)
 

@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from mcbound.formula.bind import Binder
 from mcbound.formula.exact import as_float, exact
@@ -10,7 +11,7 @@ from mcbound.formula.parser import parse
 from mcbound.models.countable.mean_change import first_moves, mean_change
 from mcbound.spec.load import spec_from_object
 
-K = np.arange(0.0, 400_000)
+K = np.arange(0.0, 60_000)
 
 
 def read(to, rate, ends=(0, "inf"), **more):
@@ -42,6 +43,7 @@ CASES = [
     ({"n": "n - k", "m": "m + k"}, "0.9^k", lambda n, m, g: (n - K, m + K, g, 0.9**K), False),
     ({"n": "max(n + 1 - k, 0)"}, "0.9^k", lambda n, m, g: (np.maximum(n + 1 - K, 0), m, g, 0.9**K), False),
     ({"n": "n - k if k < n else 2"}, "0.9^k", lambda n, m, g: (np.where(n > K, n - K, 2), m, g, 0.9**K), False),
+    ({"n": "n - 2*k"}, "(k + 1)^-1.5", lambda n, m, g: (n - 2 * K, m, g, (K + 1) ** -1.5), False),
     ({"n": "n + floor(k/2)"}, "0.9^k", lambda n, m, g: (n + K // 2, m, g, 0.9**K), False),
 ]
 
@@ -60,6 +62,38 @@ def test_the_mean_change_holds_the_sum(to, rate, written_out, is_exact):
             centre, radius = (as_float(exact(e, dict(zip("nmg", state, strict=True)))) for e in found)
             truth = np.sum(rates * (f(*there) - f(*state)))
             assert abs(centre - truth) <= radius + 1e-10 * (1 + abs(truth))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize(
+    ("to", "rate", "written_out"),
+    [
+        ("n - k", "m * binomial(n, k) * 0.3^k * 0.7^(n - k)", lambda n, m: (n - K, m * binom.pmf(K, n, 0.3))),
+        ("k", "binomial(n, k) / 2^n", lambda n, m: (K, binom.pmf(K, n, 0.5))),
+        (
+            "n + k",
+            "binomial(m, k) * exp(-k) * (1 - exp(-1))^(m - k)",
+            lambda n, m: (n + K, binom.pmf(K, m, np.exp(-1))),
+        ),
+        ("n - k", "(k + m) / (n + 1)", lambda n, m: (n - K, (K + m) / (n + 1))),
+        ("k", "1/n if k < n else 0", lambda n, m: (K, (n > K) / max(n, 1))),
+        ("n + 2*k", "3 * (k <= m - 2)", lambda n, m: (n + 2 * K, 3 * (m - 2 >= K))),
+    ],
+)
+def test_a_sum_that_ends_with_the_state_is_exact(first, to, rate, written_out):
+    space, (move,) = read({"n": to}, rate, (first, "inf"))
+    centre, radius = mean_change(space, move, formula("n^3 - n*m"))
+    assert radius is ZERO
+    for n, m in itertools.product((0, 1, 2, 30), (0, 7)):
+        there, rates = written_out(n, m)
+        truth = np.sum(rates * (there >= 0) * (first <= K) * (there**3 - there * m - n**3 + n * m))
+        assert as_float(exact(centre, {"n": n, "m": m})) == pytest.approx(truth, rel=1e-11, abs=1e-9)
+
+
+@pytest.mark.parametrize("rate", ["binomial(m, k) / 2^m", "k <= m", "binomial(n, k) * 0.3^k * 0.7^(n + k)"])
+def test_a_sum_with_two_ends_or_no_law_gives_nothing(rate):
+    space, (move,) = read({"n": "n - k"}, rate)
+    assert mean_change(space, move, formula("n")) is None
 
 
 def test_more_terms_shrink_the_radius():

@@ -11,7 +11,7 @@ from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.kinds.moves_kernel import moves_transitions
 from mcbound.models.lattice import states_among
 from mcbound.models.tabulate import tabulate
-from mcbound.spec.load import load_spec
+from mcbound.spec.load import load_spec, spec_from_object
 from mcbound.truncations.attractors import attractors
 
 POISSON = "exp(-0.8) * 0.8^k / factorial(k)"
@@ -47,6 +47,7 @@ MOVES = [
     ("k", "0.5^(k - n) if k > n else 0", lambda n: (K, 0.5 ** np.abs(K - n) * (n < K))),
     ("n - k", "binomial(n, k) * 0.3^k * 0.7^(n - k)", lambda n: (n - K, stats.binom.pmf(K, n, 0.3))),
     ("k", "binomial(n, k) * 0.3^k * 0.7^(n - k)", lambda n: (K, stats.binom.pmf(K, n, 0.3))),
+    ("n - k", "1 / (n + 1)", lambda n: (n - K, 0 * K + 1 / (n + 1))),
     ("n + k", "1 / (n + k + 1) / 2 if k <= n else 0", lambda n: (n + K, (n >= K) / (n + K + 1) / 2)),
 ]
 
@@ -96,6 +97,8 @@ def test_a_faint_holding_keeps_its_digits(read):
         ([jump("n - k", "0.5^k", "[1, inf]"), "{to: {n: 1}, prob: n == 0}"], "discrete", True),
         ([jump("n + k", "n * k^-1.5", "[1, inf]")], "continuous", True),
         ([jump("n - k", "1/n", "[1, inf]")], "continuous", True),
+        ([jump("n - k", "1/n", "[1, inf]")], "discrete", True),
+        ([jump("k", "binomial(n, k) * 0.3^k * 0.7^(n - k)")], "discrete", True),
         ([jump("n + k", "(n > 1000) / k", "[1, inf]")], "continuous", None),
         ([jump("n - k", "1 / (k + 1) / 20")], "discrete", None),
         ([jump("n - k", "0.5^k * 0.500000001")], "discrete", None),
@@ -149,3 +152,25 @@ def test_a_truncation_reaches_as_far_as_rare_long_jumps(read):
     moves = jump("n + k", "exp(-100) * 100^k / factorial(k) / 100"), "{to: {n: n - 1}, rate: n}"
     chain = read(*moves, time="continuous").chain
     assert stats.poisson.ppf(0.9, 100) <= attractors(chain.space, None, chain.moves).max() < 120
+
+
+def test_an_infinite_loop_beside_a_finite_one_is_the_limit_of_long_loops():
+    def table(low, high):
+        moves = [
+            {"for": {"j": [0, 1], "k": [low, high]}, "to": {"s[j]": "s[j] + k"}, "rate": "(1 + j) * 0.3^abs(k - 1)"},
+            {"for": {"k": [low, 0]}, "to": {"s[0]": "max(s[0] + k, -2)", "s[1]": "s[1] - 1"}, "rate": "2^k"},
+        ]
+        space = {"integers": {"s": {"size": 2, "range": [-2, "inf"]}}, "where": "s[0] - s[1] <= 4"}
+        spec = spec_from_object({"chain": {"kind": "moves", "time": "continuous", **space, "moves": moves}})
+        return tabulate(spec, [(-2, 6), (-2, 5)], Job())
+
+    endless, long = table("-inf", "inf"), table(-60, 60)
+    assert endless.edges.rates.toarray() == pytest.approx(long.edges.rates.toarray(), rel=1e-12)
+    assert endless.log_exits.values == pytest.approx(long.log_exits.values, rel=1e-12)
+
+
+def test_a_proposal_cannot_have_an_infinite_loop():
+    proposal = {"moves": [{"for": {"k": [1, "inf"]}, "to": {"n": "n + k"}, "prob": "0.5^k"}]}
+    chain = {"kind": "metropolis", "integers": {"n": [0, 9]}, "target": "1", "proposal": proposal}
+    with pytest.raises(InputError, match="loops must be finite"):
+        spec_from_object({"chain": chain})

@@ -5,7 +5,8 @@ moves all arrive or all fail, and V at their destination is a polynomial in j, t
 moments of the rate in j. Otherwise |V(destination) - V(x)| is bounded by such a polynomial, which gives a radius.
 """
 
-from functools import lru_cache, reduce
+from collections.abc import Callable
+from functools import lru_cache, partial, reduce
 
 from mcbound.enclosure.regions import on_box
 from mcbound.formula.algebra import cancel
@@ -72,27 +73,34 @@ def _tail_change(tail: JumpTail, v: Expr) -> Sum | None:
         return Sum(ZERO)
     there = shifted(substitute(v, tail.to), {tail.index: tail.start})
     first = cancel(substitute(there, {tail.index: 0}) - v)
-    polynomial = coefficients(there, tail.index)
-    known: Polynomial = [first]
-    if polynomial and tail.arrives is tail.may_arrive:
-        known, bound = [first, *map(cancel, polynomial[1:])], None
-    elif (bound := _growth(there, tail.index)) is None:
+    if tail.made and (polynomial := coefficients(there, tail.index)):
+        total, where = _sum_of([first, *map(cancel, polynomial[1:])], tail.moment), tail.made
+    elif (growth := _growth(there, tail.index)) is None:
         return None
-    elif tail.arrives is not tail.may_arrive:
-        known, bound = [], plus(bound, [call("abs", first)])
+    else:
+        # If the first of these moves stands for all, its change is no part of the doubt.
+        known = _sum_of([first], tail.moment) if tail.made else Sum(ZERO)
+        doubt = _sum_of(growth if tail.made else plus(growth, [call("abs", first)]), partial(_size, tail))
+        total, where = known and doubt and known + Sum(ZERO, doubt.centre), tail.made or tail.may_arrive
+    return total and Sum(*(x if x is ZERO else choose(where, x, 0) for x in (total.centre, total.radius)))
+
+
+def _sum_of(p: Polynomial, moment: Callable[[int], Sum | None]) -> Sum | None:
     total = Sum(ZERO)
-    for power, c in enumerate(known):
+    for power, c in enumerate(p):
         if c is not ZERO:
-            if (moment := tail.moment(power)) is None:
+            if (found := moment(power)) is None:
                 return None
-            total += moment.times(c)
-    for power, c in enumerate(bound or ()):
-        if c is not ZERO:
-            if (size := tail.absolute_moment(power)) is None:
-                return None
-            total += Sum(ZERO, c * size)
-    radius = total.radius if total.radius is ZERO else choose(tail.may_arrive, total.radius, 0)
-    return Sum(choose(tail.may_arrive, total.centre, 0), radius)
+            total += found.times(c)
+    return total
+
+
+def _size(tail: JumpTail, power: int) -> Sum | None:
+    """An upper bound on the sum of j^power |rate| over the moves that arrive. A bound on j can spare a moment."""
+    if found := tail.absolute_moment(power):
+        return Sum(found)
+    lower = _size(tail, power - 1) if power and tail.room else None
+    return Sum(lower.centre * tail.room) if lower and tail.room else None
 
 
 def _growth(e: Expr, name: str) -> Polynomial | None:

@@ -32,6 +32,7 @@ from mcbound.formula.expr import (
 from mcbound.formula.polynomials import coefficients
 from mcbound.models.countable.region import against_zero, arrival, box_of, finite_only, is_positive
 from mcbound.models.jumps.closed_sums import Sum, product, signed_factors
+from mcbound.models.jumps.finite_sums import FiniteSum, finite_sum, trials_of
 from mcbound.models.jumps.series_sums import series_sum
 from mcbound.spec.model import Axis, Density, Formula, Lattice, Move
 
@@ -116,6 +117,34 @@ class JumpTail:
         return found
 
     @property
+    def room(self) -> Expr | None:
+        """An upper bound on k - start over the moves that arrive, where `may_arrive` holds."""
+        for limit in self._limits:
+            first, slope = coefficients(limit.args[1] - limit.args[0], self.index) or ()
+            return (first + slope * self.start) / -slope
+        return None
+
+    @cached_property
+    def finite(self) -> FiniteSum | None:
+        """The moves as a finite sum in closed form. All of them up to its last arrive, or none does."""
+        found = finite_sum(self.move.rate.expr, self.index, self.start, self._limits)
+        if found is None or self.index in self._arrives_within_limits.variables:
+            return None
+        margins = (cancel(substitute(x.args[1] - x.args[0], {self.index: found.last})) for x in self._limits)
+        return found if all(on_box(compare("le", 0, margin), self.box) is ONE for margin in margins) else None
+
+    @cached_property
+    def _arrives_within_limits(self) -> Expr:
+        return rewrite(self.arrives, dict.fromkeys(self._limits, ONE).get)
+
+    @cached_property
+    def made(self) -> Expr | None:
+        """The condition on the state under which `moment` sums just the moves that arrive. Elsewhere none does."""
+        if self.finite:
+            return on_box(every([compare("le", self.start, self.finite.last), self._arrives_within_limits]), self.box)
+        return None if self.index in self.arrives.variables else self.arrives
+
+    @property
     def ends(self) -> bool:
         """Whether only finitely many of the moves from any one state arrive."""
         return self.arrives is ZERO or bool(self._limits)
@@ -129,12 +158,17 @@ class JumpTail:
 
     @property
     def is_plain(self) -> bool:
-        """Whether all or none of the moves from a state arrive, at places that are polynomials in the index."""
+        """Whether `moment` covers the moves that arrive, at places that are polynomials in the index."""
         straight = all(coefficients(e, self.index) for e in self.to.values())
-        return self.terms == [] or (self.terms is not None and straight and self.index not in self.arrives.variables)
+        return self.terms == [] or (straight and self.made is not None and bool(self.finite or self.terms))
 
     def moment(self, power: int) -> Sum | None:
-        """The sum of (k - start)^power times the rate, as formulas of the state, whether or not the moves arrive."""
+        """The sum of (k - start)^power times the rate, as formulas of the state.
+
+        Unless the sum is `finite`, it counts the moves that do not arrive too.
+        """
+        if self.finite:
+            return Sum(cancel(self.finite.total((var(self.index) - self.start) ** power)))
         total = Sum(ZERO)
         for a, w in self.terms or ():
             if (found := series_sum((var(self.index) - self.start) ** power * w, self.index, self.start)) is None:
@@ -184,8 +218,8 @@ def total_rate(space: Lattice, move: Move) -> tuple[Expr, Expr | None]:
     first = add(*(choose(on_box(arrival(space, m, None), box), m.rate.expr, 0) for m in first_moves(move, count)[0]))
     if (rest := tail.moment(0)) is None:
         return first, None
-    low, high = (choose(tail.may_arrive, rest.centre + side * rest.radius, 0) for side in (-1, 1))
-    if tail.may_arrive is tail.arrives:
+    low, high = (choose(tail.made or tail.may_arrive, rest.centre + side * rest.radius, 0) for side in (-1, 1))
+    if tail.made:
         return first + low, first + high
     return first, first + high if never_negative(move.rate.expr, tail.box) else None
 
@@ -198,20 +232,21 @@ def never_negative(e: Expr, box: Box) -> bool:
 @lru_cache(maxsize=1024)
 def _never_negative(e: Expr, *ends: Any) -> bool:
     # A rate underflows far out, so its sign is read from its parts where it can be.
-    box, factors = Box(*ends), list(signed_factors(e))
+    box = Box(*ends)
 
     def positive(x: Expr) -> bool:
         return is_positive(Density(Formula(x, "")), box)
 
-    if len(factors) > 1:
-        if all(never_negative(x, box) if power > 0 else positive(x) for x, power in factors):
-            return True
-    elif e.op in ("add", "if") and e.variables:
-        guarded = e.op == "add" or against_zero(e.args[0], box).defined
+    if e.op == "div" and never_negative(e.args[0], box) and positive(e.args[1]):
+        return True
+    if e.op in ("add", "mul", "if"):
+        guarded = e.op != "if" or against_zero(e.args[0], box).defined
         if guarded and all(never_negative(x, box) for x in e.args[e.op == "if" :]):
             return True
     if e.rational is not None:
         return e.rational >= 0
+    if trials := trials_of(e, box.names[-1]):
+        return against_zero(call("abs", trials), box).defined
     forms = [finite_only(e)]
     for f in e.args if e.op == "add" else ():
         if f - shifted(f, {box.names[-1]: 1}) - e is ZERO:

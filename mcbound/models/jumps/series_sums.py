@@ -69,9 +69,9 @@ def _enclosed(w: Expr, name: str, start: int) -> Interval | None:
     """The log of a sum whose terms are not negative."""
     best = None
     for count in _COUNTS:
-        if (rest := _log_rest(w, name, start + count)) is None:
-            continue
         try:
+            if (rest := _log_rest(w, name, start + count)) is None:
+                continue
             logs = logs_at(w, {name: start + np.arange(count)}, count)
         except BadPoint:
             return None

@@ -164,7 +164,7 @@ def unroll(lattice: LatticeStates, move: Move, job: Job) -> UnrolledMove:
             "fall with it, as in n + k, min(n + k, N) or max(n - k, 0), or end the range at a number",
             move.rate.location,
         )
-    require_room(len(lattice) * (cut - _low(move)), "moves to try", 5 * MAX_ENTRIES, job)
+    require_room(max(len(lattice), 100) * (cut - _low(move)), "moves to try", 5 * MAX_ENTRIES, job)
     everyone: Ints = np.arange(len(lattice), dtype=np.int32)
     live = everyone[~_fates(lattice, move, everyone, cut)[0]]
     tail = TailRates(lattice, move, cut)

@@ -19,13 +19,14 @@ from mcbound.spec.model import Formula
 def left_by_series(moves: list[UnrolledMove], left: Formula, rows: Ints) -> tuple[Floats, float]:
     """`left` less the probabilities of these moves at each of the states, with its exact sign, and the error."""
     lattice, rest, error = moves[0].lattice, np.full(len(rows), -1.0), 0.0
-    wholes = [tail_of(lattice.space, move.move, 0).moment(0) for move in moves]
+    tails = [tail_of(lattice.space, move.move, 0) for move in moves]
+    wholes = [tail.moment(0) for tail in tails]
     # Most often the whole series is a law. What is left is then a sum of positive terms: the moves that are not made.
     with suppress(InputError):
         if None not in wholes:
             spare, error = _less(left, sum(filter(None, wholes), Sum(ZERO)), lattice.evaluator.at(rows))
-            lost, errors = zip(*(move.not_made(rows) for move in moves), strict=True)
-            extra = np.sum(lost, axis=0)
+            lost = [move.not_made(rows) for move, tail in zip(moves, tails, strict=True) if not tail.finite]
+            extra, errors = sum((x for x, _ in lost), np.zeros(len(rows))), [0.0, *(x for _, x in lost)]
             rest = np.where((spare < 0) | (extra == 0), spare, np.nan_to_num(spare) + extra)
             error += float(extra[~(spare < 0)].max(initial=0.0)) * (max(errors) + (len(moves) + 1) * EPS) + 1e-300
     for place in np.flatnonzero(rest < 0):
