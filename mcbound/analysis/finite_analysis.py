@@ -65,8 +65,8 @@ class FiniteAnalysis(ChainAnalysis):
         self._constants, found = PathConstants(), self._passage.classes
         if (count := int(found.closed.sum())) > 1:
             self.no_single_law = (
-                f"The chain has {count:,} closed classes, each with a stationary law of its own. "
-                f"Its classes are {found.describe(kept.states)}."
+                f"The chain is reducible: its classes are {found.describe(kept.states)}. "
+                f"Each of the {count:,} closed ones has a stationary law of its own."
             )
             return
         self.chain, self.transitions = whole_chain(spec, kept, stationary_witness, job)
@@ -165,7 +165,8 @@ class FiniteAnalysis(ChainAnalysis):
         law, closed = self._law, self.whole.log_pi > -np.inf
         if not closed.all():
             if law is None or self.chain.size == 1 or np.any(law.log_mass[~closed] > -np.inf):
-                return transient_states.sources(report, ListedChain(self.whole, law), self.job)
+                times = self._passage.absorption_times if self.chain.size == 1 and self.job.wants("proof") else None
+                return transient_states.sources(report, ListedChain(self.whole, law), times, self.job)
             law = replace(law, log_mass=law.log_mass[closed])
         return listed_sources(report, ListedChain(self.chain, law), decay, self.least_holding, self.job)
 

@@ -93,6 +93,12 @@ class FinitePassage:
         witness = solver.witness(hitting.chance_source(sets, solver.stopped), rows)
         return hitting.chances(name, (IS_VALID,), sets, solver.stopped, witness)
 
+    @cached_property
+    def absorption_times(self) -> hitting.Enclosure:
+        """From every state, the proved time until a closed class is entered."""
+        transient = self._transient
+        return self._times("absorption", HittingSets(self._edges, ~transient, transient), transient, None)
+
     def transient_decay(self) -> float | None:
         """How fast the chance of being in a transient state finally falls, from the slowest of them."""
         return self._estimates.decay(self._transient, self._transient.astype(float))[0]
@@ -137,8 +143,7 @@ class FinitePassage:
         if not transient.any():
             return None
         self.job.stage("absorption")
-        sets = HittingSets(self._edges, ~transient, transient)
-        true_times = self._estimates.times(sets)
+        true_times = self._estimates.times(HittingSets(self._edges, ~transient, transient))
         start = self.law or point_law(len(states), int((transient if true_times is None else true_times).argmax()))
         support, listed = np.flatnonzero(start.log_mass > -np.inf), self._listed_classes(start)
         rows = self._listed_starts(support, min(_MOST_STARTS, _MOST_FIGURES // len(listed)))
@@ -159,13 +164,13 @@ class FinitePassage:
             columns.append(
                 column(self._chances(name, one, live, wanted), self._estimates.chances(one, live, is_wanted))
             )
-        explained = 0 if is_mixed else int(np.searchsorted(rows, support[0]))
+        explained = 0 if is_mixed else int(np.argmax(rows == support[0]))
         starts = [self.start] * is_mixed + [states.show(row) for row in rows]
-        time = column(self._times("absorption", sets, transient, wanted), true_times)
+        time = column(self.absorption_times, true_times)
         return Absorbed(shown, starts, time, [list(row) for row in zip(*columns, strict=True)], explained)
 
     def _listed_classes(self, start: Law) -> Ints:
-        """The closed classes in the order of their first states: all of them, or else the likeliest from the start."""
+        """The closed classes in the order of their first states or, if they are many, the likeliest from the start."""
         labels, edges = self.classes.labels, self._edges
         closed = labels[np.sort(np.unique(labels, return_index=True)[1][self.classes.closed])]
         if len(closed) <= (most := _MOST_CLASSES if len(edges.heads) <= _MANY_EDGES else _FEW_CLASSES):
@@ -178,12 +183,15 @@ class FinitePassage:
         self.job.note(
             f"Absorption lists the {which} {most} of {len(closed):,} closed classes. `reach` can name others."
         )
-        return np.asarray(closed[np.sort(np.argsort(-weights[closed], kind="stable")[:most])])
+        return np.asarray(closed[np.argsort(-weights[closed], kind="stable")[:most]])
 
     def _listed_starts(self, support: Ints, most: int) -> Ints:
-        """The transient states, or some that are evenly spaced among them, and the start if it is one state."""
-        rows = np.flatnonzero(self._transient)
+        """The transient states and a start that is one state. If they are many, that start and a sample of them."""
+        rows, start = np.flatnonzero(self._transient), support if len(support) == 1 else support[:0]
         if len(rows) > most:
-            self.job.note(f"Absorption is listed from {most} of {len(rows):,} transient states. `start` adds another.")
-            rows = rows[np.linspace(0, len(rows) - 1, most).astype(int)]
-        return np.union1d(rows, support) if len(support) == 1 else rows
+            self.job.note(
+                f"Absorption is listed from {most} of {len(rows):,} transient states. `start` picks the first."
+            )
+            rest = np.setdiff1d(rows, start)
+            return np.append(start, rest[np.linspace(0, len(rest) - 1, most - len(start)).astype(int)])
+        return np.union1d(rows, start)

@@ -14,6 +14,8 @@ from mcbound.results import Report
 from mcbound.search.stepping_times import SteppingSearch
 from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
+from mcbound.theorems.finite import absorption_tail
+from mcbound.theorems.finite.hitting import Enclosure
 
 
 def explanation(whole: FiniteChain, closed: FiniteChain) -> str:
@@ -39,14 +41,18 @@ def spectrum(found: Spectrum, closed: FiniteChain, decay: float | None) -> Spect
     return replace(found, slem=slem, slem_gap=slem_gap, leading=None)
 
 
-def sources(report: Report, listed: ListedChain, job: Job) -> DistanceSources:
-    """Return the distances by stepping alone. Proposition 1 says nothing of a start that pi misses."""
-    if (stepped := budget_for(report, job).distances(listed.chain, listed.start)) is None:
-        return DistanceSources()
-    states = listed.chain.states
-    found = DistanceSources(
-        stepped, worst_start=lambda: None if stepped.worst_start is None else states.show(stepped.worst_start)
-    )
+def sources(report: Report, listed: ListedChain, times: Enclosure | None, job: Job) -> DistanceSources:
+    """Return the distances by stepping, and by the `times` to the absorbing state if there is one.
+
+    Proposition 1 says nothing of a start that pi misses.
+    """
+    offsets = [share * float(times.values.hi.max()) for share in (0, 0.01, 0.1, 0.3)] if times else []
+    fixed = [e for c in offsets if times for e in absorption_tail.verify(listed, times, absorption_tail.Witness(c))]
+    stepped, states = budget_for(report, job).distances(listed.chain, listed.start), listed.chain.states
+    found = DistanceSources(stepped, bounds=lambda: fixed)
+    if stepped is None:
+        return found
+    found = replace(found, worst_start=lambda: None if (row := stepped.worst_start) is None else states.show(row))
     if not job.wants("proof"):
         return found
     search = SteppingSearch(listed, stepped.laws, Decay())
@@ -56,4 +62,4 @@ def sources(report: Report, listed: ListedChain, job: Job) -> DistanceSources:
             stepped.attempt(lambda: search.tighten(epsilon, True), True)
             stepped.attempt(lambda: search.tighten_below(epsilon), True)
 
-    return replace(found, bounds=search.bounds, lower_ends=search.lower_ends, tighten=tighten)
+    return replace(found, bounds=lambda: [*fixed, *search.bounds()], lower_ends=search.lower_ends, tighten=tighten)

@@ -189,6 +189,12 @@ def test_faint_distances_to_an_absorbing_state_keep_their_digits():
     assert nbinom.sf(report.mixing[0].truth - 3, 3, 0.5) < 1e-30 <= nbinom.sf(report.mixing[0].truth - 4, 3, 0.5)
 
 
+def test_a_slow_extinction_gets_a_proved_mixing_time():
+    report = report_of(line(100, "2*(x > 0)", 1, "start: 100\nepsilon: [0.01]", "continuous"), ("distance", "proof"))
+    wait = 2**101 * math.log(100)  # The mean is 2^101 - 102, and the law is all but exponential.
+    assert report.mixing[0].truth == close(wait, 1e-6) and wait <= report.mixing[0].bound <= 1.2 * wait
+
+
 def test_symmetries_do_not_exchange_unlike_transient_states():
     report = report_of(line(300, "(x < 150)*0.9", "(x > 150)*0.5", "epsilon: [0.5]"), ("distance", "proof"))
     assert report.worst_start == 300 and report.mixing[0].bound == 300
@@ -200,8 +206,10 @@ def test_many_classes_and_starts_are_capped_round_the_start():
         f"chain: {{kind: moves, integers: {{x: [0, 299], dead: [0, 1]}}, moves: {moves}}}\nstart: [101, 0]"
     )
     found = report.absorption
-    assert found.classes == [[[x, 1]] for x in range(101, 151)] and len(found.starts) <= 41
-    assert_encloses(found.probability[found.starts.index([101, 0])][9], Fraction(1, 2**10))
+    assert (
+        found.classes == [[[x, 1]] for x in range(101, 151)] and len(found.starts) == 40 and found.starts[0] == [101, 0]
+    )
+    assert_encloses(found.probability[0][9], Fraction(1, 2**10))
     assert sum("Absorption" in note for note in report.notes) == 2
 
 
