@@ -243,6 +243,12 @@ def test_a_bad_set_is_refused_with_its_line(chain, written, message):
     assert refusal.value.location.line == 3
 
 
+def test_a_dead_end_absorbs():
+    report = report_of("chain: {kind: graph, directed: true, edges: [[a, b], [b, a], [b, c]]}")
+    assert_encloses(report.absorption.time[0], 4)
+    assert "State 'c' has no weight out" in report.notes[0]
+
+
 def test_a_chain_in_pieces_is_refused_unless_reach_is_asked():
     pieces = "chain: {kind: graph, edges: [[a, b], [c, d]]}\nstart: a\n"
     with pytest.raises(InputError, match="reducible"):

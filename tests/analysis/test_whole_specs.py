@@ -58,7 +58,7 @@ def false_claims(report, spec):
     """The names of the figures that the oracle contradicts."""
     try:
         chain = oracle.Chain(spec)
-    except oracle.Tie:
+    except (oracle.Tie, oracle.Transient):
         return []
     except oracle.NoChain:
         proved = report["gap"]["lower"] > 0 or any(row["bound"] is not None for row in report["mixing"])

@@ -192,7 +192,9 @@ class Chain:
         if len(self.graph) < 2 or nx.is_strongly_connected(self.graph):
             return self.graph
         if not self.spec["chain"].get("restrict"):
-            raise Refused("reducible")
+            # A chain with transient states is answered, and absorbing.py is the reference for that.
+            in_pieces = sum(map(len, nx.attracting_components(self.graph))) == len(self.graph)
+            raise Refused("reducible" * in_pieces)
         *others, largest = sorted(nx.attracting_components(self.graph), key=len)
         if others and len(others[-1]) == len(largest):
             raise Refused("")  # A tie, which mcbound may break either way.

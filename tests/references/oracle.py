@@ -26,6 +26,10 @@ class Tie(Exception):
     """Two classes are equally large, so `restrict` may keep either."""
 
 
+class Transient(Exception):
+    """A finite chain has transient states that no `restrict` drops. absorbing.py is the reference for those."""
+
+
 class Rates:
     """The states, and the dense matrix of rates between them, before `lazy` and `restrict`."""
 
@@ -156,6 +160,8 @@ class Chain:
         options = set(labels[inner])
         if len(options) > 1 and restrict != "connected":
             options -= set(labels[((rates > 0) & (labels[:, None] != labels)).any(axis=1) & inner])
+            if restrict is None and inner.all() and len(options) == 1:
+                raise Transient
             options &= {"largest": options, None: set()}.get(restrict, set(labels[self.weights(self.written) > 0]))
         best, *others = sorted(options, key=lambda label: -sizes[label]) or [None]
         if best is None or sizes[best] < 2 or (others and restrict == "start"):

@@ -205,7 +205,6 @@ REFUSED = [
     ("-1.5,1.5\n2.5,-3.5", {"time": "continuous"}, ":2: row 1 of the generator sums to -1"),
     ("-1.5,2.5\n1.5,-2.5", {"time": "continuous"}, "transpose"),
     ("1.5,-0.5\n0.5,0.5", {}, ":1: the entry from 0 to 1 is negative"),
-    ("1,2\n0,0", {"normalize": "true"}, ":2: state 1 has no weight"),
     ("0.5,0.5\n0.5,NA", {}, ":2: 'NA' is not a finite number"),
     ("0.5,0.5\n#N/A,0.5", {}, ":2: '#N/A'"),
     ("0.5,0.5,0\n0.5,0.5\n0,0,1", {}, ":2: this line has 2 cells"),

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from mcbound.errors import InputError
 from mcbound.numerics.arrays import Bools, Floats
@@ -68,19 +67,16 @@ def generator(entries: Entries) -> tuple[MatrixSpec, tuple[str, ...]]:
 def random_walk(entries: Entries, restricted: bool) -> tuple[MatrixSpec, tuple[str, ...]]:
     """Returns the chain that divides each row by its sum, and notes on it.
 
-    Where `restrict` is to drop them, states with no way out stay put.
+    States with no way out stay put. That needs no note where `restrict` is to drop them.
     """
     _check_signs(entries, entries.values < 0)
     entries = entries.canonical()
     empty = np.flatnonzero(entries.row_sums() == 0)
     if len(empty) and not restricted:
-        moves = csr_array((entries.values != 0, (entries.rows, entries.columns)), shape=(entries.size,) * 2)
-        moves.eliminate_zeros()
-        has_cycle = connected_components(moves, connection="strong")[0] < entries.size
-        raise InputError(
-            f"state {entries.name(empty[0])} has no weight out of it, so the chain is reducible; give it some"
-            + ", or keep the largest strongly connected set with `restrict: connected`" * has_cycle,
-            entries.row_at(empty[0]),
+        others = f" and {len(empty) - 1:,} more have" if len(empty) > 1 else " has"
+        entries = entries.noting(
+            f"State {entries.name(empty[0])}{others} no weight out, so the chain stays there for good. To leave such "
+            "states out, keep the largest strongly connected set with `restrict: connected`."
         )
     return _finish(entries.with_loops(empty).canonical(), normalize=True)
 
