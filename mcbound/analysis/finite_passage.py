@@ -111,7 +111,7 @@ class FinitePassage:
         return {name: self._passage(name, target) for name, target in self._targets.items()}
 
     def _passage(self, name: str, target: Bools) -> Passage:
-        if self._edges.size > _MANY_EDGES:
+        if len(self._targets) > 1 and len(self._edges.heads) > _MANY_EDGES:
             self._forget()
         self.job.stage(f"the first passage to {name}")
         start = self.law or self._worst_start(name, target)

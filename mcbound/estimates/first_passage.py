@@ -10,7 +10,7 @@ import numpy as np
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.green_values import GreenValues
 from mcbound.estimates.passage_law import PassageLaw, Time
-from mcbound.estimates.quasi_stationary import decline, quasi_stationary
+from mcbound.estimates.quasi_stationary import Decline, decline, quasi_stationary
 from mcbound.job import Job
 from mcbound.models.finite_chain import Edges, Law
 from mcbound.models.hitting_sets import HittingSets
@@ -49,6 +49,7 @@ class FirstPassage:
         self.edges, self.holding, self.job = edges, holding, job
         self._equations = equations or (lambda live: StoppedEquations(StoppedChain(edges, live), job))
         self._values: dict[bytes, GreenValues] = {}
+        self._declines: dict[bytes, Decline | None] = {}
 
     def green(self, live: Bools) -> GreenValues:
         """The solver for the chain stopped when it leaves these states."""
@@ -98,8 +99,10 @@ class FirstPassage:
         """How fast the chance of being in these states finally falls, and the quasi-stationary law if it is wanted."""
         if not live.any():
             return math.inf if self.holding is None else 1.0, None
-        values = self.green(live)
-        if (found := decline(values.stopped, self.job)) is None:
+        values, key = self.green(live), live.tobytes()
+        if key not in self._declines:
+            self._declines[key] = decline(values.stopped, self.job)
+        if (found := self._declines[key]) is None:
             return None, None
         if self.holding is not None and not self.holding[live].any() and found.classes.max() + 1 == live.sum():
             return 1.0, None  # No state can be visited twice.

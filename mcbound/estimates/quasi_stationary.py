@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
 from scipy.sparse.csgraph import connected_components
 
 from mcbound.estimates.green_values import GreenValues
@@ -38,7 +39,7 @@ class Decline:
     is_slowest: Bools
     """Whether a state's class has that rate."""
     log_v: Floats
-    """The eigenfunction of each of those classes."""
+    """About the log of each class's eigenfunction. Its quasi-stationary mass is where that is low."""
 
 
 @np.errstate(all="ignore")
@@ -50,6 +51,10 @@ def decline(stopped: StoppedChain, job: Job) -> Decline | None:
     labels = np.append(classes, -1)
     inner = labels[killed.tails] == labels[killed.heads]
     tails, heads, rows = killed.tails[inner], killed.heads[inner], np.arange(size)
+    if not classes.any() and np.all(np.abs(heads - tails) == 1):
+        logs = killed.log_rates[inner]
+        if line := _on_a_line(killed.leaving[:size], logs[heads > tails], logs[heads < tails]):
+            return line
     log_killing = log_sum_by(killed.tails[~inner], killed.log_rates[~inner], size + 1)[:size]
     log_v, shift, trial, spent, equations = np.zeros(size), 0.0, 0.0, 0.0, None
     fastest, lower, upper = float(killed.leaving[:size].max()), 0.0, math.inf
@@ -80,6 +85,15 @@ def decline(stopped: StoppedChain, job: Job) -> Decline | None:
         job.note(f"A rate of decay is left out: {known if lower else 'it is past the floats, or out of reach'}.")
         return None
     return Decline((lower + upper) / 2, classes, (highest <= upper * (1 + 100 * _ENOUGH))[classes], log_v)
+
+
+def _on_a_line(leaving: Floats, log_up: Floats, log_down: Floats) -> Decline | None:
+    """A birth-death chain's matrix is similar to a symmetric one. None if the rate is too small for its rounding."""
+    if not 1e-100 < (unit := float(leaving.max())) < 1e100:
+        return None
+    rate = float(eigvalsh_tridiagonal(leaving, -np.exp((log_up + log_down) / 2), select="i", select_range=(0, 0))[0])
+    log_v, size = np.append(0.0, np.cumsum(log_down - log_up) / 2), len(leaving)
+    return Decline(rate, np.zeros(size, dtype=int), np.ones(size, dtype=bool), log_v) if rate > _CLEAR * unit else None
 
 
 def _inverse_iteration(equations: StoppedEquations, shift: float, classes: Ints) -> tuple[Floats, Floats] | None:

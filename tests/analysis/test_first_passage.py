@@ -161,6 +161,13 @@ def test_the_decay_of_a_periodic_walk_with_any_drift(size, up):
     assert report.detail.quasi_stationary["out"] == pytest.approx(law / law.sum(), abs=1e-6)
 
 
+def test_the_decay_of_a_strong_drift_that_is_not_on_a_line():
+    moves = "[{to: {x: x + 1}, rate: 3}, {to: {x: x - 1}, rate: 7}, {to: {y: 1 - y}, rate: 1}]"
+    chain = f"chain: {{kind: moves, time: continuous, integers: {{x: [0, 2000], y: [0, 1]}}, moves: {moves}}}"
+    found = report_of(f"{chain}\nstart: [1, 0]\nsteps: [1]\nreach: {{out: x == 0 or x == 2000}}").reach["out"]
+    assert found.decay == close(10 - 2 * math.sqrt(21) * math.cos(math.pi / 2000))
+
+
 def test_a_chain_too_large_to_square_gets_the_chance_at_far_times():
     """The second coordinate does not bear on the first, so the line alone gives the answer."""
     moves = "[{to: {x: x + 1}, rate: 1}, {to: {x: x - 1}, rate: 4}, {to: {y: (y + 1) % 400}, rate: 1}]"
