@@ -1,11 +1,11 @@
 """The report on a finite chain."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from mcbound.analysis import record, transient_states
+from mcbound.analysis import record, surfer_proofs, transient_states
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.finite_passage import FinitePassage
@@ -87,7 +87,8 @@ class FiniteAnalysis(ChainAnalysis):
         """Return the bounds of the theorems on finite chains, which take the true spectrum as a hint."""
         if self.chain.size == 1:
             return GapProofs()
-        return _prove(self.spec, self.transitions, self.chain, self._spectrum, self.job)
+        prove = partial(_prove, self.spec, self.transitions, self.chain, self._spectrum, self.job)
+        return surfer_proofs.gap_proofs(self.spec, self.chain, prove)
 
     def summary(self) -> ChainSummary:
         """Return the chain's size, reversibility, period and least holding."""
@@ -168,7 +169,8 @@ class FiniteAnalysis(ChainAnalysis):
                 times = self._passage.absorption_times if self.chain.size == 1 and self.job.wants("proof") else None
                 return transient_states.sources(report, ListedChain(self.whole, law), times, self.job)
             law = replace(law, log_mass=law.log_mass[closed])
-        return listed_sources(report, ListedChain(self.chain, law), decay, self.least_holding, self.job)
+        sources = listed_sources(report, ListedChain(self.chain, law), decay, self.least_holding, self.job)
+        return surfer_proofs.distance_sources(self.spec, self.chain, sources, self.job)
 
     def reach(self) -> dict[str, Passage]:
         """Return the first passage to each set."""

@@ -50,7 +50,8 @@ def true_beta(chain: FiniteChain, generator: Generator, gap: float | None, job: 
         if chain.edges is not None and (found := beta_by_product(chain, job)).gap is not None:
             return found
         if not (lanczos.run(most) and lanczos.value > CLEAR):
-            whole = listed(chain, job) if chain.edges is None else None
+            is_slow = chain.size < 10_000 or lanczos.value <= CLEAR
+            whole = listed(chain, job) if chain.edges is None and is_slow else None
             if whole is None:
                 job.note("The true beta is not given: its iteration did not settle.")
             return Modulus() if whole is None else beta_by_product(whole, job)

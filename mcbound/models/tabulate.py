@@ -9,6 +9,7 @@ from mcbound.models.kinds.matrix_kernel import matrix_transitions
 from mcbound.models.kinds.metropolis_kernel import metropolis_transitions
 from mcbound.models.kinds.moves_kernel import moves_transitions
 from mcbound.models.kinds.star_kernel import star_transitions
+from mcbound.models.kinds.surfer_kernel import surfer_transitions
 from mcbound.models.lattice import Ranges, list_states, whole_ranges
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.interval import Interval
@@ -24,7 +25,7 @@ def tabulate(spec: Spec, ranges: Ranges | None, job: Job, log_proposals: Interva
     chain, space = spec.chain, lattice_of(spec)
     ranges = ranges or whole_ranges(space)
     if isinstance(chain, model.MatrixSpec):
-        return matrix_transitions(chain)
+        return surfer_transitions(chain, chain.teleport, job) if chain.teleport else matrix_transitions(chain)
     if isinstance(chain, model.StarSpec):
         return star_transitions(chain, ranges[0][1], spec.continuous_time, job)
     lattice = list_states(space, ranges, job)

@@ -35,7 +35,7 @@ FORMULA_KINDS: dict[str, Any] = {
     "metropolis": kinds.metropolis,
     "gibbs": kinds.gibbs,
 }
-CHAIN_SETTINGS = ("kind", "normalize", "transpose", "directed", "time", "lazy", "restrict", *FILE_SETTINGS)
+CHAIN_SETTINGS = ("kind", "normalize", "transpose", "directed", "time", "lazy", "restrict", "teleport", *FILE_SETTINGS)
 SETTINGS = (*CHAIN_SETTINGS, "name", "paths", "start", "steps", "epsilon")
 """The keys that overrides may set on a matrix that has no spec, and so no params."""
 
@@ -132,7 +132,7 @@ def _build(
     chain: ChainSpec
     if isinstance(written, schema.Matrix | schema.Graph):
         entries = entries or matrices.entries_of(written, params, files)
-        chain, read = matrices.matrix_spec(written, entries)
+        chain, read = matrices.matrix_spec(written, entries, params)
         notes += read
         scope = kinds.with_state("x", params, written)
     else:

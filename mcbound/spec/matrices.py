@@ -20,8 +20,10 @@ from mcbound.spec.data.numbers import DECIMAL, Numbers
 from mcbound.spec.data.settings import FILE_SETTINGS, Options
 from mcbound.spec.data.square import check_labels
 from mcbound.spec.document import Items, Text
-from mcbound.spec.model import Formula, MatrixSpec
+from mcbound.spec.model import Formula, MatrixSpec, Teleport
 from mcbound.spec.scope import Scope, as_constant
+
+_RAREST = Fraction(1, 10**100)
 
 
 def entries_of(chain: schema.Matrix | schema.Graph, params: Scope, files: Files) -> Entries:
@@ -37,21 +39,45 @@ def entries_of(chain: schema.Matrix | schema.Graph, params: Scope, files: Files)
     return _edges(chain.edges or [], params, chain.at("edges"))
 
 
-def matrix_spec(chain: schema.Matrix | schema.Graph, entries: Entries) -> tuple[MatrixSpec, tuple[str, ...]]:
+def matrix_spec(
+    chain: schema.Matrix | schema.Graph, entries: Entries, params: Scope
+) -> tuple[MatrixSpec, tuple[str, ...]]:
     """Returns the chain that these entries make under the keys of its kind, and notes on it."""
     if chain.labels is not None:
         if len(chain.labels) != entries.size:
             message = f"there are {len(chain.labels)} labels for {entries.size} states; give each state one"
             raise InputError(message, chain.at("labels"))
         entries = replace(entries, labels=check_labels(list(chain.labels), chain.at("labels")))
-    restricted = chain.restrict is not None
+    is_walk = isinstance(chain, schema.Graph) or chain.normalize
     if isinstance(chain, schema.Graph):
-        return weights.random_walk(entries if chain.directed else weights.undirected(entries), restricted)
-    if chain.transpose:
+        entries = entries if chain.directed else weights.undirected(entries)
+    elif chain.transpose:
         entries = entries.transposed()
-    if chain.normalize:
-        return weights.random_walk(entries, restricted)
-    return weights.generator(entries) if is_continuous(chain, entries) else weights.transition_matrix(entries)
+    are_rates = not is_walk and is_continuous(chain, entries)
+    if teleport := _teleport(chain, entries, are_rates, params):
+        entries = entries.with_loops(np.flatnonzero(teleport.dangling))
+    if is_walk:
+        matrix, notes = weights.random_walk(entries, chain.restrict is not None)
+    else:
+        matrix, notes = weights.generator(entries) if are_rates else weights.transition_matrix(entries)
+    return replace(matrix, teleport=teleport), notes
+
+
+def _teleport(chain: schema.Data, entries: Entries, are_rates: bool, params: Scope) -> Teleport | None:
+    if chain.teleport is None:
+        return None
+    if chain.teleport.lower() in ("true", "false"):
+        raise InputError("teleport is the probability of a jump; write `teleport: 0.15`, say", chain.teleport.location)
+    chance = params.constant(chain.teleport)
+    if not isinstance(chance.value, Fraction) or not (chance.value == 0 or _RAREST <= chance.value <= 1 - _RAREST):
+        raise chance.refuse("teleport", "0, or a rational number from 1e-100 to below 1")
+    if chance.value and are_rates:
+        raise InputError(
+            "teleport is a probability, but this matrix holds rates; add the jumps' rate to every entry instead",
+            chain.at("teleport"),
+        )
+    dangling = np.bincount(entries.rows[entries.values != 0], minlength=entries.size) == 0
+    return Teleport(chance.value, dangling) if chance.value else None
 
 
 def is_continuous(chain: schema.Chain, entries: Entries | None) -> bool:

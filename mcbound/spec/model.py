@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from mcbound.errors import NOWHERE, Location
 from mcbound.formula.expr import Expr
+from mcbound.numerics.arrays import Bools
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,16 @@ class GibbsSpec:
     scan: Literal["random", "systematic"]
 
 
+@dataclass(frozen=True, eq=False)
+class Teleport:
+    """A random surfer's jumps to a uniformly random state."""
+
+    chance: Fraction
+    """Above 0 and below 1."""
+    dangling: Bools
+    """The states with no way out, which always jump. In the weights each has a loop, and nothing else."""
+
+
 @dataclass(frozen=True)
 class MatrixSpec:
     """The kinds `matrix` and `graph`. In formulas a state is `x`, its row counted from 0."""
@@ -167,6 +178,7 @@ class MatrixSpec:
     labels: tuple[str, ...] | None = None
     rounding: float = 0.0
     """The largest relative error that the entries' digits could hide."""
+    teleport: Teleport | None = None
 
 
 ChainSpec: TypeAlias = MovesSpec | StarSpec | MetropolisSpec | GibbsSpec | MatrixSpec

@@ -75,6 +75,7 @@ _SYNONYMS = {
     "prob": "p probability",
     "target": "density pi pdf",
     "normal": "gaussian sd sigma",
+    "teleport": "damping restart pagerank",
     "rows": "matrix p transitions",
     "equals": "value",
     "rel": "tol tolerance rtol",
@@ -219,6 +220,7 @@ class Data(Tabular):
     weight: Scalar | None = key("The column or NetworkX attribute that weighs the edges, or none.")
     verbatim: bool | None = key("Take every name in an edge list as a node, even NA or a near copy of another.")
     labels: list[Scalar] | None = key("The states' names, in the order of the rows.")
+    teleport: Scalar | None = key("p: with this chance, jump to a uniformly random state, as in PageRank.")
 
 
 class Matrix(Data, Chain):
