@@ -53,6 +53,9 @@ def bound(
     spec: object,
     *,
     params: Mapping[str, object] | None = None,
+    observe: Mapping[str, object] | None = None,
+    reach: Mapping[str, object] | None = None,
+    start: object = None,
     only: Part | Iterable[Part] | None = None,
     effort: float = 1.0,
     detail: bool = False,
@@ -62,15 +65,23 @@ def bound(
     `spec` is the path of a spec or matrix file, a spec as a dict, a NumPy or SciPy transition matrix, or a
     NetworkX graph. `params`, `only` and `effort` are `--set`, `--only` and `--effort`. With `detail`, the
     report keeps pi and the slow eigenvector. Raises InputError for bad input, and LimitError past a limit.
+
+    `observe` and `reach` add to the spec's, by name, and `start` replaces its start. Besides a formula, a set may be
+    a list of states. On a matrix or a graph a set may also be a boolean mask, and an observable or the start a
+    vector with one number for each state.
     """
     parts = frozenset(PARTS if only is None else only.split(",") if isinstance(only, str) else only)
     if not parts or not parts <= set(PARTS):
         raise InputError(f"`only` takes any of {', '.join(PARTS)}")
     if not effort > 0:
         raise InputError("`effort` must be positive")
-    overrides = params or {}
+    overrides = dict(params or {})
+    for key, entries in (("observe", observe), ("reach", reach)):
+        if not isinstance(entries, Mapping | None):
+            raise InputError(f'`{key}` takes a dict, which names each entry; write {key}={{"NAME": ...}}')
+        overrides |= {f"{key}.{name}": value for name, value in (entries or {}).items()}
     if isinstance(spec, str | os.PathLike):
-        loaded = load_spec(os.fspath(spec), overrides)
+        loaded = load_spec(os.fspath(spec), overrides, start=start)
     else:
-        loaded = spec_from_object(spec, overrides)
+        loaded = spec_from_object(spec, overrides, start)
     return Report(**vars(analyse(loaded, Job(parts, effort, detail))))

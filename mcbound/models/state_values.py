@@ -13,9 +13,10 @@ from mcbound.errors import InputError
 from mcbound.formula.exact import Undecided, exact, sign
 from mcbound.formula.expr import Expr, substitute
 from mcbound.models.finite_chain import States
-from mcbound.numerics.arrays import Floats, Ints
+from mcbound.numerics.arrays import EPS, LIBM, TINY, Floats, Ints
 from mcbound.numerics.interval import Interval
-from mcbound.spec.model import Density, Formula
+from mcbound.numerics.logspace import magnitude
+from mcbound.spec.model import Density, Formula, Vector
 
 T = TypeVar("T")
 
@@ -75,7 +76,16 @@ class Evaluator:
 
     def values(self, formula: Formula) -> Interval:
         """An enclosure of the formula's value at each state."""
+        if isinstance(formula, Vector):
+            given = self._given(formula)
+            is_exact = (given % 1 == 0) & (np.abs(given) < 2.0**53)
+            return Interval(*(np.where(is_exact, given, np.nextafter(given, end)) for end in (-np.inf, np.inf)))
         return self._evaluate(formula, values_at)
+
+    def _given(self, vector: Vector) -> Floats:
+        return np.asarray(
+            vector.values[self.states.points[slice(None) if self.rows is None else self.rows, 0].astype(int)]
+        )
 
     def chances(self, formula: Formula) -> tuple[Floats, float]:
         """Values with exact signs, so none underflows to 0, and their error. NaN is 0 to 1000 digits."""
@@ -95,6 +105,11 @@ class Evaluator:
     def logs(self, density: Formula | Density) -> Logs:
         """The log of a nonnegative formula at each state, with -inf exactly where it is 0."""
         given = density if isinstance(density, Density) else Density(density)
+        if isinstance(given.formula, Vector):
+            values = self._given(given.formula)
+            logs = np.log(values, out=np.full(len(values), -np.inf), where=values > 0)
+            # Below the normal floats a value has fewer digits.
+            return Logs(logs, (LIBM + EPS) * (magnitude(logs) + 1) + TINY / values[values > 0].min(initial=1.0))
         return self._evaluate(given.formula, partial(logs_at, is_log=given.is_log))
 
     def exact(self, e: Expr) -> list[Expr]:

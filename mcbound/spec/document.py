@@ -258,11 +258,13 @@ def from_python(obj: object, location: Location = NOWHERE) -> Node:
         nonlocal nodes
         nodes += 1
         _check_size(nodes, depth, location)
+        if isinstance(value, Text):
+            return value
         if isinstance(value, Mapping):
             pairs = ((key, item) for key, item in value.items() if item is not None)
             return _fields(((convert(k, depth + 1), convert(v, depth + 1)) for k, v in pairs), location)
         if hasattr(value, "toarray"):
-            raise InputError("a dict cannot hold a sparse matrix; pass the matrix itself", location)
+            raise InputError("a sparse matrix can stand only as a chain's `rows`; move it there", location)
         if hasattr(value, "tolist"):
             value = value.tolist()
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):

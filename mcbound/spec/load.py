@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 
 from mcbound.errors import InputError, Location
-from mcbound.spec import kinds, matrices, requests, schema
-from mcbound.spec.data.entries import Entries, from_array
+from mcbound.spec import additions, kinds, matrices, requests, schema
+from mcbound.spec.additions import NAMED, add_named, is_named, set_start
+from mcbound.spec.data.entries import Entries
 from mcbound.spec.data.files import Files, suffix
 from mcbound.spec.data.formats import DATA, format_of, read_entries
 from mcbound.spec.data.nodes import from_networkx
 from mcbound.spec.data.settings import FILE_SETTINGS, Options
 from mcbound.spec.data.weights import is_graph
 from mcbound.spec.document import MAX_BYTES, Node, Text, brief, decode, from_python, from_yaml, suggest
-from mcbound.spec.model import ChainSpec, Reals, Spec
+from mcbound.spec.model import ChainSpec, MatrixSpec, Reals, Spec
 from mcbound.spec.params import read_params
+from mcbound.spec.python_values import hold
 from mcbound.spec.scope import Scope
 from mcbound.spec.space import StateReader
 
@@ -46,14 +48,18 @@ def load_spec(
     *,
     text: str | None = None,
     files: MutableMapping[str, bytes] | None = None,
+    start: object = None,
 ) -> Spec:
-    """Returns the Spec in a YAML or matrix file. `text` stands for the file, and `files` caches each file's bytes."""
+    """Returns the Spec in a YAML or matrix file. `text` stands for the file, and `files` caches each file's bytes.
+
+    `overrides` sets params, and named entries such as `observe.cost`. `start` replaces the spec's own.
+    """
     name = str(source)
     reader = Files(Path(name).parent, {} if files is None else files)
     data = reader.read(name, Location(name)) if text is None else text.encode(errors="surrogatepass")
     if _is_data(data, name):
-        return _bare(name, overrides, lambda options: read_entries(data, name, options))
-    return _build(from_yaml(decode(data, name), name), name, overrides, reader)
+        return _bare(name, overrides, start, lambda options: read_entries(data, name, options))
+    return _build(from_yaml(decode(data, name), name), name, overrides, start, reader)
 
 
 def _is_data(data: bytes, name: str) -> bool:
@@ -67,32 +73,48 @@ def _is_data(data: bytes, name: str) -> bool:
     return bool(text.strip()) and not SPEC_LINE.search(text)
 
 
-def spec_from_object(obj: Any, overrides: Mapping[str, object] = {}) -> Spec:
+def spec_from_object(obj: Any, overrides: Mapping[str, object] = {}, start: object = None) -> Spec:
     """Returns the Spec for a dict, a matrix (NumPy, SciPy, pandas or nested lists) or a NetworkX graph."""
     if hasattr(obj, "is_directed"):
         settings = {"kind": "graph", "directed": obj.is_directed(), **overrides}
-        return _bare("graph", settings, lambda options: from_networkx(obj, options, Location("graph")))
-    if hasattr(obj, "to_csv"):
-        settings = {"delimiter": "comma", "decimal": "point", "comments": False, **overrides}
-        return _bare("matrix", settings, lambda options: read_entries(obj.to_csv().encode(), "matrix", options))
-    if getattr(obj, "dtype", object) != np.dtype(object) or isinstance(obj, list | tuple | np.ndarray):
-        return _bare("matrix", overrides, lambda options: _from_matrix(obj, options, Location("matrix")))
+        return _bare("graph", settings, start, lambda options: from_networkx(obj, options, Location("graph")))
+    if _is_array(obj) or isinstance(obj, list | tuple | np.ndarray):
+        return _bare("matrix", overrides, start, lambda options: matrices.from_object(obj, options, Location("matrix")))
     if not isinstance(obj, Mapping):
         raise InputError(f"a {type(obj).__name__} is not a chain; pass a dict, a matrix or a NetworkX graph")
-    return _build(from_python(obj, Location("spec")), "spec", overrides, Files(Path(), {}))
+    location, written = Location("spec"), dict(obj)
+    if isinstance(chain := obj.get("chain"), Mapping) and _is_array(chain.get("rows")):
+        written["chain"] = {**chain, "rows": hold(chain["rows"], location)}
+    own = {key: written.pop(key) for key in NAMED if isinstance(obj.get(key), Mapping)}
+    start = written.pop("start", None) if start is None else start
+    node = from_python(written, location)
+    add_named(node, _dotted(own))
+    return _build(node, "spec", overrides, start, Files(Path(), {}))
 
 
-def _from_matrix(matrix: Any, options: Options, location: Location) -> Entries:
-    options.allow_only(["layout"] if options.layout == "matrix" else [], "an array", location)
-    if getattr(matrix, "dtype", object) != np.dtype(object):
-        return from_array(matrix, location)
-    return matrices.from_rows(from_python(matrix, location), Scope({}), location)
+def _is_array(obj: Any) -> bool:
+    """Whether this is a pandas frame, or a NumPy or SciPy array of anything but formulas."""
+    return hasattr(obj, "to_csv") or np.dtype(getattr(obj, "dtype", object)).kind not in "OU"
 
 
-def _bare(source: str, overrides: Mapping[str, object], read: Callable[[Options], Entries]) -> Spec:
+def _dotted(settings: Mapping[str, Any]) -> dict[str, object]:
+    """The settings, with `observe: {cost: ...}` and the like as `observe.cost`."""
+    found: dict[str, object] = {}
+    for key, value in settings.items():
+        is_nested = key in NAMED and isinstance(value, Mapping)
+        found |= {f"{key}.{name}": item for name, item in value.items()} if is_nested else {key: value}
+    return found
+
+
+def _bare(source: str, overrides: Mapping[str, object], start: object, read: Callable[[Options], Entries]) -> Spec:
     """Data with no spec. Overrides stand for the spec's keys, and remedies are worded to match."""
     location = Location(source)
+    overrides = _dotted(overrides)
+    named = {key: overrides.pop(key) for key in list(overrides) if is_named(key)}
+    start = overrides.pop("start", None) if start is None else start
     for key in overrides:
+        if key in NAMED:
+            raise InputError(f"each entry of {key} needs a name; write `--set {key}.NAME=VALUE`", location)
         if key not in SETTINGS:
             raise InputError(f"a matrix has no setting {brief(key)}; {suggest(key, SETTINGS)}", location)
     if overrides.get("weight", "") is None:
@@ -112,7 +134,9 @@ def _bare(source: str, overrides: Mapping[str, object], read: Callable[[Options]
             chain["kind"] = "graph" if is_graph(entries) else "matrix"
             if chain["kind"] == "graph":
                 entries = entries.noting(f"Read {source} as an undirected graph, and the chain as its random walk.")
-        spec = _build(from_python({"chain": chain, **others}, location), source, {}, Files(Path(), {}), entries)
+        spec = _build(
+            from_python({"chain": chain, **others}, location), source, named, start, Files(Path(), {}), entries
+        )
     except InputError as error:
         raise InputError(_as_options(error.message), error.location) from None
     return replace(spec, notes=tuple(map(_as_options, spec.notes)))
@@ -124,8 +148,16 @@ def _as_options(message: str) -> str:
 
 
 def _build(
-    node: Node, source: str, overrides: Mapping[str, object], files: Files, entries: Entries | None = None
+    node: Node,
+    source: str,
+    overrides: Mapping[str, object],
+    start: object,
+    files: Files,
+    entries: Entries | None = None,
 ) -> Spec:
+    add_named(node, {key: value for key, value in overrides.items() if is_named(key)})
+    set_start(node, start)
+    overrides = {key: value for key, value in overrides.items() if not is_named(key)}
     document = schema.validate(node)
     written = document.chain
     params, shown, notes = read_params(document.params, overrides, files, source)
@@ -141,6 +173,7 @@ def _build(
     if written.restrict and isinstance(states.space, Reals):
         raise InputError("restrict needs a discrete space; narrow the range instead", written.at("restrict"))
     continuous_time = matrices.is_continuous(written, entries)
+    size = chain.weights.shape[0] if isinstance(chain, MatrixSpec) else None
     return Spec(
         source=source,
         name=str(document.name or ("standard input" if source == "-" else Path(source.removesuffix(".gz")).stem)),
@@ -152,11 +185,11 @@ def _build(
         continuous_time=continuous_time,
         restrict=written.restrict,
         paths=requests.read_paths(document, states),
-        start=requests.read_start(document, states, scope),
+        start=additions.start_of(document, size, states, scope),
         window=requests.read_window(document, states.space, params),
-        observe={str(name): scope.formula(text) for name, text in document.observe.items()},
+        observe=additions.observables_of(document, size, states, scope),
         precision=requests.read_precision(document, params),
-        reach=requests.read_reach(document, states, scope),
+        reach=additions.sets_of(document, size, states, scope),
         lengths=scope.optional(document.lengths),
         lyapunov=scope.optional(document.lyapunov),
         expect=tuple(requests.read_expectation(path, item, states) for path, item in document.expect.items()),

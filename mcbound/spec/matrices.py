@@ -12,15 +12,16 @@ from mcbound.errors import InputError, Location
 from mcbound.formula.expr import Expr
 from mcbound.spec import schema
 from mcbound.spec.data import weights
-from mcbound.spec.data.entries import Entries, from_square
+from mcbound.spec.data.entries import Entries, from_array, from_square
 from mcbound.spec.data.files import Files
 from mcbound.spec.data.formats import read_entries
 from mcbound.spec.data.nodes import from_ends
 from mcbound.spec.data.numbers import DECIMAL, Numbers
 from mcbound.spec.data.settings import FILE_SETTINGS, Options
 from mcbound.spec.data.square import check_labels
-from mcbound.spec.document import Items, Text
+from mcbound.spec.document import Items, Text, from_python
 from mcbound.spec.model import Formula, MatrixSpec, Teleport
+from mcbound.spec.python_values import Held
 from mcbound.spec.scope import Scope, as_constant
 
 _RAREST = Fraction(1, 10**100)
@@ -32,11 +33,24 @@ def entries_of(chain: schema.Matrix | schema.Graph, params: Scope, files: Files)
     chain.one_of(inline, "file")
     if chain.file is not None:
         return read_entries(*files.beside_spec(chain.file), Options.of(chain))
+    if isinstance(chain, schema.Matrix) and isinstance(chain.rows, Held):
+        return from_object(chain.rows.value, Options.of(chain), chain.at("rows"))
     for setting in FILE_SETTINGS:
         chain.one_of(inline, setting)
     if isinstance(chain, schema.Matrix):
         return from_rows(chain.rows, params, chain.at("rows"))
     return _edges(chain.edges or [], params, chain.at("edges"))
+
+
+def from_object(matrix: Any, options: Options, location: Location) -> Entries:
+    """Returns the entries of a NumPy, SciPy or pandas matrix, or of nested lists."""
+    if hasattr(matrix, "to_csv"):
+        written = replace(options, delimiter="comma", decimal="point", comments=False)
+        return read_entries(matrix.to_csv().encode(), "matrix", written)
+    options.allow_only(["layout"] if options.layout == "matrix" else [], "an array", location)
+    if getattr(matrix, "dtype", object) != np.dtype(object):
+        return from_array(matrix, location)
+    return from_rows(from_python(matrix, location), Scope({}), location)
 
 
 def matrix_spec(

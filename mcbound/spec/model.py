@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from mcbound.errors import NOWHERE, Location
 from mcbound.formula.expr import Expr
-from mcbound.numerics.arrays import Bools
+from mcbound.numerics.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,16 @@ class Formula:
     expr: Expr
     text: str
     location: Location = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Vector(Formula):
+    """A function on a matrix's states that is given by its values. Its `expr` is undefined: only Evaluator reads it."""
+
+    values: Floats = field(default_factory=lambda: np.zeros(0))
+    """One for each row. Each is within one rounding of the number that was meant."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
 
 @dataclass(frozen=True)
