@@ -45,11 +45,11 @@ def _run(spec: Spec, job: Job) -> Report:
     if count_states(lattice_of(spec)) < math.inf:
         return run(FiniteAnalysis(spec, tabulate(spec, None, job), job))
 
-    from mcbound.analysis.countable.countable_analysis import CountableAnalysis
+    from mcbound.analysis.countable.dispatch import countable_analysis
     from mcbound.models.countable.countable_chain import CountableChain
     from mcbound.truncations.placement import finite_table
 
     chain = CountableChain(spec)
     # Trimming its ranges, or `restrict`, may leave the chain finite.
     table = finite_table(chain, job)
-    return run(CountableAnalysis(chain, job) if table is None else FiniteAnalysis(chain.spec, table, job))
+    return run(countable_analysis(chain, job) if table is None else FiniteAnalysis(chain.spec, table, job))

@@ -83,6 +83,9 @@ class ChainAnalysis(ABC):
     """Why the chain has no one stationary law, if it has none or several. Only `start`, `summary`, `reach` and
     `absorption` are then called."""
 
+    stability: Bound | None = None
+    """That the chain has exactly one stationary law, or why that is open, where it takes a proof of its own."""
+
     @cached_property
     def proofs(self) -> GapProofs:
         """The result of `prove_gap`, or nothing if no proof was asked for."""
@@ -163,6 +166,7 @@ def run(analysis: ChainAnalysis) -> Report:
     report.start = analysis.start()
     if analysis.no_single_law is None:
         record.record_bounds(report, analysis.proofs.bounds)
+    report.proofs[:0] = [analysis.stability] if analysis.stability else []
     report.chain = analysis.summary()
     if not analysis.is_affordable:
         return report

@@ -24,19 +24,19 @@ class LinearForm(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 14)
-def _coefficients(e: Expr, names: tuple[str, ...]) -> tuple[Fraction, ...] | None:
-    """The coefficient of each name and then the constant, if e is linear."""
+def coefficients(e: Expr, names: tuple[str, ...]) -> tuple[Fraction, ...] | None:
+    """Return the coefficient of each name and then the constant, if e is linear."""
     multiple, body = split_coefficient(e)
     if body.op == "const" or (body.op == "var" and body.value in names):
         return tuple(multiple * (name == (body.value if body.variables else None)) for name in (*names, None))
-    parts = [_coefficients(arg, names) for arg in body.args] if body.op == "add" else [None]
+    parts = [coefficients(arg, names) for arg in body.args] if body.op == "add" else [None]
     return None if None in parts else tuple(multiple * sum(column) for column in zip(*parts, strict=True))
 
 
 @lru_cache(maxsize=1 << 14)
 def linear(e: Expr, names: tuple[str, ...]) -> LinearForm | None:
     """Return e as a linear form in the named variables, if it is one."""
-    if (found := _coefficients(e, names)) is None:
+    if (found := coefficients(e, names)) is None:
         return None
     divisor = math.lcm(*(c.denominator for c in found))
     *weights, constant = (int(c * divisor) for c in found)

@@ -84,6 +84,12 @@ class Edges:
         return flipped.data if same else None
 
     @cached_property
+    def transposed(self) -> "Edges":
+        """The same edges, each turned round."""
+        flipped = self.matrix(np.arange(len(self.heads), dtype=self.indptr.dtype)).tocsc()
+        return Edges(flipped.indptr, flipped.indices, self.log_rates[flipped.data], self.error)
+
+    @cached_property
     def line(self) -> tuple[Floats, Floats] | None:
         """On a birth-death chain, the log rates from x to x + 1 and from x + 1 to x."""
         if len(self.heads) != 2 * (self.size - 1) or np.any(np.abs(self.heads - self.tails) != 1):

@@ -94,6 +94,8 @@ def log_chi_bound(logs: Floats, log_pi: Floats, error: float, exterior: Exterior
 
     `error` bounds the error in the log of each term, and `mass` is at most each column's sum.
     """
+    if np.any(log_pi == -np.inf):  # A transient state.
+        return math.inf
     terms = 2 * logs - log_pi[:, None]
     top = float(terms.max())
     # Terms more than 750 below the top underflow to less than one rounding. The others' logs are at most this large.

@@ -102,7 +102,7 @@ class LowerEnd:
         """Return the claim that the mixing time comes after `until`, or None if the distance may be below epsilon."""
         time = float(Interval.of(self.until).lo) if continuous_time else int(self.until) + 1
         # An epsilon is printed as a float, and the claim must hold for that too.
-        is_above = self.least >= max(epsilon, math.nextafter(float(epsilon), 1.0))
+        is_above = self.least > float(epsilon)
         return self._claim("mixing", ("epsilon", float(epsilon)), time) if is_above else None
 
     def _claim(self, quantity: str, given: tuple[str, float], lower: float) -> Bound:

@@ -18,6 +18,7 @@ from mcbound.job import Job
 from mcbound.models.countable.axis_weights import LONGEST, AxisWeights
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.region import box_of, origin_of, trimmed
+from mcbound.models.finite_chain import FiniteChain
 from mcbound.models.lattice import Ranges, axis_size, count_states, whole_ranges
 from mcbound.models.starting_law import start_point
 from mcbound.models.tabulate import tabulate
@@ -86,6 +87,8 @@ class Placement:
 def most_states(chain: CountableChain, job: Job) -> float:
     """The number of states in the largest truncation to try."""
     wide = sum(axis_size(axis) > _SMALL_AXIS for axis in chain.space.axes)
+    if any(move.over for move in chain.moves):  # Jumps of every length fill the matrix.
+        return job.effort * (2000 if wide <= 1 else 20_000)
     dense = chain.spec.kind == "gibbs" or chain.proposal is not None
     return job.effort * (_MOST_STATES_ABOVE if dense else _MOST_STATES.get(wide, _MOST_STATES_ABOVE))
 
@@ -220,6 +223,15 @@ def place_truncations(truncator: Truncator) -> Placement:
     truncator.job.stage("finding the mass")
     chain, most = truncator.chain, most_states(truncator.chain, truncator.job)
     return _from_weights(chain, most) if chain.axis_weights else _by_growth(truncator, most)
+
+
+def around_mass(chain: CountableChain, listed: FiniteChain) -> Placement:
+    """A placement whose margins reach to the rim of some listed states that hold the mass."""
+    points = listed.states.points
+    heavy = points[listed.log_pi >= listed.log_pi.max() - NATS / 4]
+    core = list(zip(heavy.min(axis=0).tolist(), heavy.max(axis=0).tolist(), strict=True))
+    margins = zip(heavy.min(axis=0) - points.min(axis=0), points.max(axis=0) - heavy.max(axis=0), strict=True)
+    return Placement(chain.space, core, tuple((_even(int(a) + 2), _even(int(b) + 2)) for a, b in margins))
 
 
 def _class_search_limit(chain: CountableChain, placement: Placement, job: Job) -> float:

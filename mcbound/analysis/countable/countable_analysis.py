@@ -1,11 +1,14 @@
 """The report on a countable chain: proofs from its formulas, estimates from its truncations."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 from mcbound.analysis import record
 from mcbound.analysis.comparison import SpectrumEstimate
-from mcbound.analysis.countable.countable_distance import countable_distances, start_or_mode
+from mcbound.analysis.countable.countable_distance import StartingLaw, countable_distances, countable_listing
 from mcbound.analysis.countable.countable_spectrum import (
     around_regions,
     around_slow_state,
@@ -16,18 +19,20 @@ from mcbound.analysis.countable.countable_spectrum import (
 )
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.finite_analysis import acceptance
-from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathResults
-from mcbound.errors import InputError
+from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, Listing, PathResults
+from mcbound.analysis.reach_report import Passage
+from mcbound.errors import NoStationaryLaw
 from mcbound.estimates.countable.enlargements import Enlargements
 from mcbound.estimates.countable.observable_limits import estimate_observables
 from mcbound.estimates.limits import is_settled
-from mcbound.hypotheses.countable.lattice_facts import lattice_facts
+from mcbound.hypotheses.countable.facts import Facts
 from mcbound.hypotheses.countable.period import true_holding, whole_period
 from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
+from mcbound.models.starting_law import start_point
 from mcbound.numerics.interval import Interval
-from mcbound.results import ChainSummary, Fact, Gap, Observable, PathBound, Report, State
+from mcbound.results import Bound, ChainSummary, Fact, Gap, Observable, PathBound, Report, State
 from mcbound.search.countable.gap_proofs import prove_gap
 from mcbound.search.countable.lattice_gap import LatticeGap
 from mcbound.search.countable.path_constants import prove_constants
@@ -37,26 +42,49 @@ from mcbound.theorems.decay import Decay
 from mcbound.truncations.placement import place_truncations
 from mcbound.truncations.truncator import Truncator
 
+if TYPE_CHECKING:
+    from mcbound.search.countable.stationary_law import StationarySearch
+
 
 class CountableAnalysis(ChainAnalysis):
     """The steps of the pipeline for a chain on an infinite lattice."""
 
-    def __init__(self, chain: CountableChain, job: Job) -> None:
-        self.chain, self.spec, self.job = chain, (spec := chain.spec), job
-        if spec.start and not (spec.start.point or spec.start.weight):
-            raise InputError(
-                "an infinite space has no worst start; give a state or a weight, or leave `start` out for the mode",
-                spec.start.location,
-            )
-        job.stage("checking the formulas on the whole space")
-        self.facts = lattice_facts(chain)
-        truncator = Truncator(chain, self.facts, job)
-        self.enlargements = self._for_gap = Enlargements(truncator, place_truncations(truncator), job)
-        self.enlargements.grow()
-        truncated = self.enlargements.truncations[-1].chain.reversible
-        if not self.facts.reversible.holds and truncated.fails and chain.walk:
-            self.facts = replace(self.facts, reversible=truncated)
+    def __init__(self, chain: CountableChain, facts: Facts, job: Job, search: "StationarySearch | None" = None) -> None:
+        self.chain, self.spec, self.facts, self.job = chain, chain.spec, facts, job
         self._drift: LatticeGap | None = None
+        self._for_gap: Enlargements | None = None
+        self._is_trusted = False
+        if search:
+            self.search, self.stability = search, search.stability
+            self.facts = replace(facts, law=search.law) if search.law.holds else facts
+
+    def prepared(self) -> Self:
+        """Return the analysis once its truncations are made, which may refute reversibility, or refuse the chain."""
+        truncated = self.enlargements.truncations[-1].chain.reversible
+        if not self.facts.reversible.holds and truncated.fails and self.chain.walk:
+            self.facts = replace(self.facts, reversible=truncated)
+        return self
+
+    @cached_property
+    def enlargements(self) -> Enlargements:
+        """Truncations to growing boxes around the mass."""
+        truncator = Truncator(self.chain, self.facts, self.job)
+        found = Enlargements(truncator, place_truncations(truncator), self.job)
+        found.grow()
+        return found
+
+    @property
+    def widest(self) -> Truncation:
+        """A truncation that shows the chain's structure."""
+        return self.enlargements.truncations[-1]
+
+    @cached_property
+    def search(self) -> "StationarySearch | None":
+        """The proofs that need only a Lyapunov function, if the chain's moves are formulas."""
+        from mcbound.search.countable.stationary_law import StationarySearch
+
+        generator = self.chain.generator
+        return StationarySearch(self.chain, generator, self.facts, self.job) if generator else None
 
     def prove_gap(self) -> GapProofs:
         """Return the bounds of the theorems whose structure the chain has. They may settle a hypothesis too."""
@@ -66,7 +94,7 @@ class CountableAnalysis(ChainAnalysis):
 
     def summary(self) -> ChainSummary:
         """Return the whole chain's structure, which is never a truncation's."""
-        chain, facts, widest = self.chain, self.facts, self.enlargements.truncations[-1]
+        chain, facts, widest = self.chain, self.facts, self.widest
         summary = ChainSummary(self.spec.kind, "countable", record.time_of(self.spec), math.inf)
         summary.reversible = False if widest.chain.reversible.fails else facts.reversible.verdict
         if summary.reversible is None and widest.chain.reversible.holds:
@@ -83,8 +111,19 @@ class CountableAnalysis(ChainAnalysis):
         """Return the start, which is the mode unless the spec names one."""
         if self.spec.start and self.spec.start.weight:
             return {"weight": self.spec.start.weight.text}
-        point = start_or_mode(self.enlargements)
+        point = self.starting_law.point
         return point[0] if len(point) == 1 else point
+
+    @cached_property
+    def starting_law(self) -> StartingLaw:
+        """Where the chain starts."""
+        has_point = not (self.spec.start and self.spec.start.weight)
+        return StartingLaw(self.chain, start_point(self.spec) or (self.mode() if has_point else []), self.job)
+
+    def mode(self) -> list[int]:
+        """Return the first state of greatest mass."""
+        mass = self.widest.chain
+        return list(mass.states.points[int((mass.log_pi >= mass.log_pi.max() - 1e-9).argmax())].tolist())
 
     def path_constants(self, gap: Gap) -> PathResults:
         """Return the constants that can be proved for the whole chain, and the limits of the others."""
@@ -137,7 +176,9 @@ class CountableAnalysis(ChainAnalysis):
     def estimate_again(self, gap: Gap) -> SpectrumEstimate | None:
         """Return the limits over truncations that hold the region from which the gap's upper end came."""
         used = [bound for bound in self.proofs.bounds if bound.quantity == "gap" and bound.upper == gap.upper]
-        return self._spectrum_on(around_regions(self._for_gap, [box for bound in used for box in bound.regions]), gap)
+        return self._spectrum_on(
+            around_regions(self._for_gap or self.enlargements, [box for bound in used for box in bound.regions]), gap
+        )
 
     def _spectrum_on(self, enlargements: Enlargements | None, gap: Gap) -> SpectrumEstimate | None:
         self._for_gap = enlargements or self.enlargements
@@ -146,7 +187,7 @@ class CountableAnalysis(ChainAnalysis):
     def evidence(self, report: Report) -> Evidence:
         """Return the truncations' figures, the acceptance rate, the bottleneck and the arrays for plots."""
         enlargements, trusted = self.enlargements, is_trusted(report.gap, self.enlargements)
-        rows = self._for_gap.rows(report.paths) if self.job.wants("spectrum", "paths") else []
+        rows = (self._for_gap or enlargements).rows(report.paths) if self.job.wants("spectrum", "paths") else []
         rate = (
             enlargements.limit(lambda truncation: acceptance(truncation.transitions, truncation.chain))
             if trusted
@@ -157,15 +198,34 @@ class CountableAnalysis(ChainAnalysis):
 
     def observables(self, gap: Gap) -> dict[str, Observable]:
         """Return each observable's limits over truncations."""
-        trusted = is_trusted(gap, self.enlargements)
+        trusted = self._is_trusted = is_trusted(gap, self.enlargements)
         return (
             estimate_observables(self.enlargements) if trusted else {name: Observable() for name in self.spec.observe}
         )
 
+    def mean_bounds(self) -> dict[str, Bound]:
+        """Return each observable's mean by the residual of a truncation, where the moves are formulas."""
+        with suppress(NoStationaryLaw):  # As with `restrict`, where the report is about one class.
+            return {name: bound for name, (bound, _) in self.search.means.items()} if self.search else {}
+        return {}
+
+    def listing(self) -> Listing | None:
+        """Return a truncation that holds the mass, and the start too if means over time are wanted."""
+        return countable_listing(self.enlargements, self.starting_law) if self._is_trusted else None
+
+    def reach(self) -> dict[str, Passage]:
+        """Return the first passage to each set, from lists of states that hold the ways to it."""
+        from mcbound.analysis.countable.countable_passage import countable_reach
+
+        cost = self.search.cost if self.stability and self.search else None
+        return countable_reach(self.chain, self.facts.valid, self.starting_law, cost.drift if cost else None, self.job)
+
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:
         """Return the distances from truncations that hold both the start and the mass."""
         trusted = is_trusted(report.gap, self.enlargements)
-        return countable_distances(report, self.enlargements, self.facts, self._drift, decay, trusted)
+        return countable_distances(
+            report, self.enlargements, self.starting_law, self.facts, self._drift, decay, trusted
+        )
 
 
 def _least_holding_seen(chain: CountableChain, least: Interval, widest: Truncation) -> float:

@@ -1,11 +1,15 @@
 """Distances on a countable chain, from truncations that hold both its start and its mass."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from mcbound.analysis.countable.countable_spectrum import BLURRED
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.listed_distance import listed_sources
+from mcbound.analysis.pipeline import Listing
 from mcbound.estimates.budgeted_distance import BudgetedDistances
 from mcbound.estimates.countable.enlargements import Enlargements
 from mcbound.estimates.limits import SETTLED
@@ -14,8 +18,13 @@ from mcbound.hypotheses.countable.density_sum import share_outside
 from mcbound.hypotheses.countable.facts import Facts
 from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.hypotheses.countable.truncation import exterior_of
-from mcbound.models.finite_chain import FiniteChain, Law
-from mcbound.models.starting_law import point_law, start_point, start_row, weighted_law
+from mcbound.job import Job
+from mcbound.models.countable.countable_chain import CountableChain
+from mcbound.models.countable.projection import Projection
+from mcbound.models.finite_chain import FiniteChain, Law, States
+from mcbound.models.lattice import Ranges, list_states, states_among
+from mcbound.models.starting_law import point_law, start_row, weighted_law
+from mcbound.numerics.arrays import Floats, Ints
 from mcbound.results import Report
 from mcbound.search.countable.lattice_gap import LatticeGap
 from mcbound.spec.model import Density
@@ -24,23 +33,81 @@ from mcbound.theorems.countable import mass_outside
 from mcbound.theorems.decay import Decay
 from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, most_states
+from mcbound.truncations.regeneration import some_state
 
 
-def start_or_mode(enlargements: Enlargements) -> list[int]:
-    """Return the state that the spec starts from, or else the first of greatest mass."""
-    mass = enlargements.truncations[-1].chain
-    row = int((mass.log_pi >= mass.log_pi.max() - 1e-9).argmax())
-    return start_point(enlargements.chain.spec) or list(mass.states.points[row].tolist())
+@dataclass(frozen=True, eq=False)
+class StartingLaw:
+    """The spec's weights if it has such, and otherwise one point."""
+
+    chain: CountableChain
+    point: list[int]
+    job: Job
+
+    @cached_property
+    def _weight(self) -> Density | None:
+        start = self.chain.spec.start
+        return Density(start.weight) if start and start.weight else None
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        """A box that holds nearly all of it."""
+        return mass_ranges(self._weight, self.chain.space, self.job) if self._weight else [(x, x) for x in self.point]
+
+    @cached_property
+    def beyond(self) -> float:
+        """A bound on its mass outside that box."""
+        return share_outside(self._weight, self.chain.space, self.ranges, self.job) if self._weight else 0.0
+
+    @cached_property
+    def points(self) -> Ints:
+        """The points of that box to which it may give mass, one a row."""
+        if self._weight is None:
+            listed = states_among(self.chain.space, np.array([self.point]))
+            if not len(listed):
+                start_row(self.chain.spec, States((), some_state(self.chain, self.job)), self.point)
+            return listed.points
+        listed = list_states(self.chain.space, self.ranges, self.job)
+        return listed.points[listed.evaluator.logs(self._weight).values > -np.inf].astype(np.int64)
+
+    def masses(self, projection: Projection) -> Floats:
+        """Return its mass at each listed state."""
+        return np.exp(self.on(projection.lattice.states).log_mass)
+
+    def on(self, states: States) -> Law:
+        """Return its law on some states, which must include those points."""
+        if self._weight:
+            return weighted_law(self._weight.formula, states, min(self.beyond, 1.0))
+        return point_law(len(states), start_row(self.chain.spec, states, self.point))
+
+
+def countable_listing(enlargements: Enlargements, start: StartingLaw) -> Listing:
+    """Return two truncations that hold the mass. If there are observables they hold the start too, where it fits."""
+    placement = enlargements.placement.including(start.ranges)
+    factors = _margin_factors(placement, most_states(enlargements.chain, enlargements.job), 0.0)
+
+    def started(factor: float) -> Listing:
+        finite = enlargements.truncator.truncate(placement.ranges(factor)).chain
+        return Listing(finite, start.on(finite.states))
+
+    if enlargements.chain.spec.observe and len(factors) > 1:
+        return replace(started(factors[0]), narrower=lambda: started(factors[1]))
+    *_, narrow, wide = (truncation.chain for truncation in enlargements.truncations[:1] + enlargements.truncations)
+    return Listing(wide, None, lambda: Listing(narrow, None))
 
 
 def countable_distances(
-    report: Report, enlargements: Enlargements, facts: Facts, drift: LatticeGap | None, decay: Decay, trusted: bool
+    report: Report,
+    enlargements: Enlargements,
+    starting: StartingLaw,
+    facts: Facts,
+    drift: LatticeGap | None,
+    decay: Decay,
+    trusted: bool,
 ) -> DistanceSources | None:
     """Return the sources of the distances, or None with a note. `trusted` says that truncations miss no mass."""
-    chain, job, placement, spec = enlargements.chain, enlargements.job, enlargements.placement, enlargements.chain.spec
-    weight, point = spec.start.weight if spec.start else None, start_or_mode(enlargements)
-    start_ranges = weight and mass_ranges(Density(weight), chain.space, job)
-    placement = placement.including(start_ranges if start_ranges else [(x, x) for x in point])
+    chain, job, spec = enlargements.chain, enlargements.job, enlargements.chain.spec
+    placement = enlargements.placement.including(starting.ranges)
     if condition := drift.condition if drift and not chain.axis_weights else None:
         # The bound on the mass outside needs the box of the drift proof, which has its own margins.
         narrow = tuple((below // 4 + 1, above // 4 + 1) for below, above in placement.margins)
@@ -52,14 +119,10 @@ def countable_distances(
         job.note("Distances are not given: a truncation that holds both the start and the mass is too large.")
         return None
 
-    beyond = share_outside(Density(weight), chain.space, start_ranges, job) if weight and start_ranges else 0.0
-
     def started(factor: float) -> tuple[Truncation, FiniteChain, Law]:
         truncation = enlargements.truncator.truncate(placement.ranges(factor))
         finite = replace(truncation.chain, reversible=facts.reversible)
-        if weight and start_ranges:
-            return truncation, finite, weighted_law(weight, finite.states, min(beyond, 1.0))
-        return truncation, finite, point_law(finite.size, start_row(spec, finite.states, point))
+        return truncation, finite, starting.on(finite.states)
 
     truncation, finite, start = started(factors[0])
     mass = condition and mass_outside.verify(
@@ -78,7 +141,7 @@ def countable_distances(
     known = trusted or (
         exterior and exterior.mass < 1e-9 and finite.pi_error < BLURRED and enlargements.truncator.rate_error <= SETTLED
     )
-    resolution = min(1e3 * beyond, 2.0) if known else math.inf
+    resolution = min(1e3 * starting.beyond, 2.0) if known else math.inf
     missed = exterior.mass + start.outside if exterior else math.inf
     return replace(sources, truths=TruncatedDistances(sources.truths, started(factors[1])[1:], missed, resolution))
 

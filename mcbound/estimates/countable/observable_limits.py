@@ -4,7 +4,6 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 from mcbound.errors import InputError
 from mcbound.estimates.countable.enlargements import Enlargements
@@ -16,7 +15,7 @@ from mcbound.results import Observable
 from mcbound.spec.model import Formula
 from mcbound.truncations.far_mass import FarMass, far_mass
 
-_FIGURES = ("mean", "variance", "autocorrelation_time")
+FIGURES = ("mean", "variance", "autocorrelation_time")
 
 
 def estimate_observables(enlargements: Enlargements) -> dict[str, Observable]:
@@ -69,15 +68,17 @@ def _limits(enlargements: Enlargements, formulas: dict[str, Formula], job: Job) 
         over = enlargements.costly_limit if times else enlargements.limit
         return over(lambda truncation: getattr(on_truncation(truncation, times)[name], figure))
 
-    def figures(name: str) -> Observable:
-        mean, variance, time = estimates = [limit(name, figure) for figure in _FIGURES]
-        kept = {figure: found for figure, found in zip(_FIGURES, estimates, strict=True) if found and is_settled(found)}
-        # A mean of 0 never settles relative to itself.
-        if mean and variance and is_settled(variance) and mean.error <= 1e-6 * math.sqrt(max(variance.value, 0.0)):
-            kept["mean"] = mean
-        if "mean" not in kept or "variance" not in kept or (time and not is_settled(time)):
-            job.note(f"Some figures for `{name}` are not given: they have not settled, and may be infinite.")
-        values: dict[str, Any] = {figure: found.value for figure, found in kept.items()}
-        return Observable(**values, errors={figure: found.error for figure, found in kept.items()})
+    return {name: settled_figures(name, [limit(name, figure) for figure in FIGURES], job) for name in formulas}
 
-    return {name: figures(name) for name in formulas}
+
+def settled_figures(name: str, estimates: list[Estimate | None], job: Job) -> Observable:
+    """Those of an observable's FIGURES that have settled, with a note if some have not."""
+    mean, variance, time = estimates
+    kept = {figure: found for figure, found in zip(FIGURES, estimates, strict=True) if found and is_settled(found)}
+    # A mean of 0 never settles relative to itself.
+    if mean and variance and is_settled(variance) and mean.error <= 1e-6 * math.sqrt(max(variance.value, 0.0)):
+        kept["mean"] = mean
+    if "mean" not in kept or "variance" not in kept or (time and not is_settled(time)):
+        job.note(f"Some figures for `{name}` are not given: they have not settled, and may be infinite.")
+    values = [kept[figure].value if figure in kept else None for figure in FIGURES]
+    return Observable(values[0], values[1], values[2], {figure: found.error for figure, found in kept.items()})

@@ -7,7 +7,7 @@ from mcbound.enclosure.infimum import infimum
 from mcbound.enclosure.rays import bounded
 from mcbound.enclosure.regions import Box
 from mcbound.enclosure.series import FAR_STARTS
-from mcbound.errors import InputError, Location
+from mcbound.errors import Location, NoStationaryLaw
 from mcbound.formula.expr import add, choose
 from mcbound.formula.floats import evaluate
 from mcbound.hypotheses.countable.facts import Facts, check_hypotheses
@@ -24,7 +24,7 @@ def lattice_facts(chain: CountableChain) -> Facts:
         law = tail_law(chain.walk, chain.largest_rate)
         if law.holds:
             return replace(facts, law=law)
-    if chain.walk and not (chain.factors or chain.target or chain.spec.restrict):
+    if chain.walk and facts.irreducible.holds and not (chain.factors or chain.target or chain.spec.restrict):
         _refuse_outward_drift(chain.walk, chain.spec.location)
     return facts
 
@@ -49,7 +49,7 @@ def _refuse_outward_drift(walk: LatticeWalk, location: Location) -> None:
                 continue
             margin = drift if bounded(walk.leaving, far) else drift - rate / 10**6
             if along and infimum(margin, far, goal=0.0, boxes=300).lower >= 0:
-                raise InputError(
+                raise NoStationaryLaw(
                     f"the chain has no stationary law: far toward {name} = {'+' if way > 0 else '-'}inf its mean "
                     f"step never points back, so it is transient or null recurrent; {REMEDY}",
                     location,

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from mcbound.enclosure.extent import FARTHEST
-from mcbound.errors import InputError, Location
+from mcbound.errors import Location, NoStationaryLaw
 from mcbound.formula.expr import substitute
 from mcbound.hypotheses.countable.valid import conjunction
 from mcbound.models.countable.axis_weights import AxisWeights, product_weights
@@ -55,7 +55,7 @@ def _star_law(star: InfiniteStar) -> Fact:
     if not star.has_positive_rates:
         return Fact(LAW, None, "its rates were not shown to be positive")
     if (finite := star.law.upper_tail_converges) is False:
-        raise InputError(
+        raise NoStationaryLaw(
             "the chain is null recurrent, so it has no stationary law: weight/back has an infinite sum; "
             "raise `back`, or set `leaves`",
             star.spec.back.location,
@@ -71,13 +71,13 @@ def _line_law(line: BirthDeathRates, location: Location) -> Fact:
         toward = f"{line.name} = {'+' if way > 0 else '-'}inf"
         if side.upper_tail_converges is False:
             kind = {True: "transient", False: "null recurrent", None: "not positive recurrent"}[side.escapes]
-            raise InputError(
+            raise NoStationaryLaw(
                 f"the chain is {kind}, so it has no stationary law: toward {toward} the weights that detailed "
                 f"balance gives have an infinite sum{_rising_from(side, way)}; {REMEDY}",
                 location,
             )
         if side.upper_tail_converges and side.escapes:
-            raise InputError(
+            raise NoStationaryLaw(
                 f"the chain is explosive: it reaches {toward} in finite time, although detailed balance gives "
                 "weights with a finite sum; slow the rates far out, or bound the range",
                 location,
@@ -98,7 +98,7 @@ def _target_law(target: Density, space: Lattice, weights: list[AxisWeights], bou
     """For a sampler, whose target is its law if it has a finite sum."""
     verdict = _summable(weights)
     if has_infinite_sum(target, space, weights):
-        raise InputError(
+        raise NoStationaryLaw(
             f"the chain has no stationary law: `{target.formula.text}` gives a target with an infinite sum; "
             "make it decay, or bound the range",
             target.formula.location,

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mcbound.errors import LimitError
+from mcbound.errors import LimitError, NoStationaryLaw
 from mcbound.hypotheses.assemble import assemble
 from mcbound.hypotheses.countable.facts import Facts
 from mcbound.hypotheses.countable.reversible_box import Truncation, reversible_box
@@ -84,7 +84,8 @@ def _main_class(chain: CountableChain, transitions: Transitions, ranges: Ranges,
     deep = _interior(chain, transitions, ranges, depths)
     apart = found.closed.any() or (len(deep) > 100 and np.any(deep & (found.labels != main)))
     if apart and spec.restrict in (None, "connected"):
-        raise reducible(spec, transitions)
+        error = reducible(spec, transitions)
+        raise NoStationaryLaw(error.message, error.location)
     if apart:
         job.note("The chain is reducible. This report is for one class, as far as truncations show it.")
     return np.asarray(found.labels == main)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from mcbound.formula.expr import var
 from mcbound.formula.floats import evaluate
 from mcbound.models.countable.axis_weights import AxisWeights, product_weights
 from mcbound.models.countable.birth_death_rates import BirthDeathRates
+from mcbound.models.countable.formula_generator import FormulaGenerator
 from mcbound.models.countable.infinite_star import InfiniteStar
 from mcbound.models.countable.lattice_walk import LatticeWalk, walk_of
 from mcbound.models.countable.region import is_positive, trimmed
@@ -57,6 +59,20 @@ class CountableChain:
     def walk(self) -> LatticeWalk | None:
         """The chain as fixed shifts on a box."""
         return walk_of(self.spec, self.space)
+
+    @cached_property
+    def generator(self) -> FormulaGenerator | None:
+        """The chain as moves whose rates are formulas: those that are listed, or a Metropolis chain's accepted ones."""
+        spec, walk = self.spec, self.walk
+        if isinstance(spec.chain, model.MovesSpec):
+            return FormulaGenerator(self.space, self.moves, spec.lazy, spec.continuous_time) if self.moves else None
+        if not (walk and walk.target and is_positive(walk.target, walk.box)):
+            return None
+        moves = []
+        for shift, proposal in walk.moves.items():
+            to = tuple((name, var(name) + by) for name, by in walk.named(shift).items())
+            moves.append(Move(to, replace(proposal, expr=walk.rates(shift)[0] / walk.scale)))
+        return FormulaGenerator(self.space, tuple(moves), spec.lazy, True)
 
     @cached_property
     def star(self) -> InfiniteStar | None:

@@ -22,6 +22,7 @@ from mcbound.formula.expr import (
     compare,
     every,
     negate,
+    nodes,
     rewrite,
     some,
     substitute,
@@ -46,6 +47,14 @@ def origin_of(space: Lattice) -> dict[str, int]:
 def is_box(space: Lattice) -> bool:
     """Whether every integer point of the lattice's box is a state."""
     return not space.where and not space.permutations and all(axis.values is None for axis in space.axes)
+
+
+def is_plain(e: Expr, box: Box) -> bool:
+    """Whether a witness's formula is one of the coordinates alone, such as a spec could write.
+
+    `meet` and `between` assert identities that nothing checks.
+    """
+    return e.variables <= set(box.names) and all(x.op not in ("meet", "between") for x in nodes(e))
 
 
 def in_range(axis: Axis, e: Expr) -> Expr:

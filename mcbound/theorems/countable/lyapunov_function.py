@@ -16,7 +16,7 @@ from mcbound.enclosure.linear_forms import linear
 from mcbound.enclosure.monomials import CellEncloser
 from mcbound.formula.algebra import cancel
 from mcbound.formula.calculus import weighted_mean
-from mcbound.formula.expr import Expr, add, call, meet, nodes, terms_of, var
+from mcbound.formula.expr import Expr, add, call, meet, terms_of, var
 from mcbound.formula.logarithms import first_forms, log_of
 from mcbound.models.countable import region
 from mcbound.models.countable.lattice_walk import LatticeWalk, Shift
@@ -43,9 +43,7 @@ LyapunovFunction: TypeAlias = Formula | InverseRoot
 def is_positive(walk: LatticeWalk, v: LyapunovFunction) -> bool:
     """Return whether V is proved to be defined and positive at every state."""
     if isinstance(v, Formula):
-        # `meet` and `between` assert identities that nothing here checks. No spec can write them.
-        plain = v.expr.variables <= set(walk.box.names) and all(x.op not in ("meet", "between") for x in nodes(v.expr))
-        return plain and region.is_positive(Density(v), walk.box)
+        return region.is_plain(v.expr, walk.box) and region.is_positive(Density(v), walk.box)
     return all(len(walk.box.names) == 2 and phi.is_well_formed for phi in v.corrections)
 
 

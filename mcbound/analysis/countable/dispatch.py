@@ -1,0 +1,65 @@
+"""Which analysis a countable chain gets. That depends on what can be shown of its stationary law."""
+
+from mcbound.analysis.countable.countable_analysis import CountableAnalysis
+from mcbound.analysis.pipeline import ChainAnalysis
+from mcbound.errors import InputError, LimitError, NoStationaryLaw
+from mcbound.hypotheses.countable.facts import Facts, reducible_line
+from mcbound.hypotheses.countable.lattice_facts import lattice_facts
+from mcbound.job import Job
+from mcbound.models.countable.countable_chain import CountableChain
+from mcbound.spec.model import MovesSpec
+
+
+def countable_analysis(chain: CountableChain, job: Job) -> ChainAnalysis:
+    """Return the analysis. A chain with no single stationary law is refused, unless the spec has `reach`."""
+    spec = chain.spec
+    if spec.start and not (spec.start.point or spec.start.weight):
+        raise InputError(
+            "an infinite space has no worst start; give a state or a weight, or leave `start` out for the mode",
+            spec.start.location,
+        )
+    job.stage("checking the formulas on the whole space")
+    try:
+        facts = lattice_facts(chain)
+        is_network = isinstance(spec.chain, MovesSpec) and chain.generator and not facts.reversible.holds
+        if is_network and (facts.irreducible.holds or not spec.restrict):
+            return _network_analysis(chain, facts, job)
+        if facts.irreducible.fails:
+            raise reducible_line(chain, facts.irreducible)
+        return CountableAnalysis(chain, facts, job).prepared()
+    except NoStationaryLaw as error:
+        if not (spec.reach and chain.generator):
+            raise
+        from mcbound.analysis.countable.lawless_analysis import LawlessAnalysis
+
+        cause = error.message.rpartition("; ")[0]
+        return LawlessAnalysis(chain, f"{cause[0].upper()}{cause[1:]}.", None, job)
+
+
+def _network_analysis(chain: CountableChain, facts: Facts, job: Job) -> ChainAnalysis:
+    # These modules are needed by no other chain, and loading them would slow a small report.
+    from mcbound.analysis.countable.network_analysis import NetworkAnalysis
+    from mcbound.search.countable.stationary_law import StationarySearch
+
+    assert chain.generator is not None
+    search = StationarySearch(chain, chain.generator, facts, job)
+    if search.cost:
+        return NetworkAnalysis(chain, facts, search, job)
+
+    from mcbound.analysis.countable.lawless_analysis import LawlessAnalysis, refuse_escape
+    from mcbound.estimates.countable.far_runs import straying_start
+
+    if not search.stability.proved:
+        refuse_escape(chain, facts, job)
+        if facts.irreducible.fails:
+            raise reducible_line(chain, facts.irreducible)
+        if search.rough.traffic.error < 1 and (
+            far := straying_start(search.frame.generator, search.rough.projection.points)
+        ):
+            why = f"Stability is open, and in doubt: runs from far out, such as {far}, did not come back."
+            return LawlessAnalysis(chain, why, search, job)
+    try:
+        return CountableAnalysis(chain, facts, job, search).prepared()
+    except LimitError as error:
+        state = "The chain is stable, but its mass is out of reach" if search.stability.proved else "Stability is open"
+        return LawlessAnalysis(chain, f"{state}: {error.message}.", search, job)

@@ -1,0 +1,201 @@
+"""Find a polynomial V with LV <= -f outside a box, by a linear program over sample states.
+
+LV is linear in V's coefficients. The program makes it negative with the widest margin, so that it survives rounding and
+its check is quick. A state at which the check fails joins the samples, and the program is solved again.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from mcbound.formula.expr import ONE, ZERO, Expr, add, mul, var
+from mcbound.job import Job
+from mcbound.numerics.arrays import Bools, Floats
+from mcbound.search.countable.margin_program import decimal, normalised, widest_margin
+from mcbound.search.countable.sample_states import Frame, sample_states
+from mcbound.spec.model import Formula
+from mcbound.theorems.countable import drift_inequality
+from mcbound.theorems.countable.drift_inequality import Witness
+
+_DEGREES = (2, 1, 3, 4, 6, 8)
+_MOST_TERMS = 400
+_REPAIRS = 8
+_SHARE = 0.3
+"""How much of the sampled fall of V is claimed for the constant in f, and as much again for the observables."""
+
+
+@dataclass(frozen=True)
+class _Term:
+    """A monomial in the coordinates less the centre's, perhaps on one phase only."""
+
+    expr: Expr
+    text: str
+    degree: int
+    size: float
+    """Its value one spread out along each axis."""
+
+
+def _terms(frame: Frame, degree: int, phased: int) -> list[_Term]:
+    """The monomials up to a degree. Those up to the degree `phased` have a coefficient for each phase."""
+    names, found = frame.generator.box.names, []
+    axes = [k for k in range(len(names)) if frame.is_wide[k] or not frame.phases]
+    if math.comb(len(axes) + degree, degree) > _MOST_TERMS:
+        return []
+    for order in range(degree + 1):
+        for picked in itertools.combinations_with_replacement(axes, order):
+            expr = mul(*(var(names[k]) - frame.centre[k] for k in picked))
+            text = [_power(names[k], frame.centre[k], picked.count(k)) for k in dict.fromkeys(picked)]
+            for test, words in [(ONE, "")] * bool(order) + frame.phases * (order <= phased):
+                size = float(np.prod(frame.spread[list(picked)]))
+                found.append(_Term(test * expr, "*".join(filter(None, [words, *text])), order, size))
+    return found if len(found) <= _MOST_TERMS else []
+
+
+def _power(name: str, centre: int, exponent: int) -> str:
+    base = f"({name} {'-+'[centre < 0]} {abs(centre)})" if centre else name
+    return f"{base}^{exponent}" if exponent > 1 else base
+
+
+class LyapunovSearch:
+    """Proposes and checks drift inequalities for one chain."""
+
+    def __init__(self, frame: Frame, observables: Sequence[Formula], job: Job, exempt: Expr = ZERO) -> None:
+        self.frame, self.generator, self.job, self.exempt = frame, frame.generator, job, exempt
+        self.samples = sample_states(frame, [exempt, *(formula.expr for formula in observables)])
+        self.wanted = list(observables)
+        """The observables that f should dominate. The caller takes off those that it is done with."""
+        self.wants_any = True
+        """Whether a witness is of use even if it dominates none of them."""
+
+    def witnesses(self, given: Formula | None) -> Iterator[Witness]:
+        """Yield checked witnesses, for as long as some are wanted: first the user's V, and then polynomials."""
+        if given and (witness := self._checked(given, None)):
+            yield witness
+        elif given:
+            self.job.note("`lyapunov` is not used for stability: it was not shown to grow, and to fall outside a box.")
+        for degree in _DEGREES:
+            for phased in (degree - 1, degree)[: 1 + bool(self.frame.phases)]:
+                if (self.wants_any and degree <= 4) or any(self._growth(h.expr) <= degree + 0.1 for h in self.wanted):
+                    self.job.stage(f"a Lyapunov function of degree {degree}")
+                    if (terms := _terms(self.frame, degree, phased)) and (witness := self._checked(None, terms)):
+                        yield witness
+
+    def _checked(self, given: Formula | None, terms: list[_Term] | None) -> Witness | None:
+        """The witness of the given V, or of one made of these terms, mended until it passes its check."""
+        found, radius = given, 0.0
+        for _ in range(_REPAIRS):
+            if found is None and terms:
+                found, radius = self._solve(terms)
+            if found is None or (witness := self._witness(found)) is None or not (self.wants_any or witness.weights):
+                return None
+            checked = drift_inequality.check(self.generator, witness)
+            if checked.fact.holds:
+                return witness
+            if checked.counterexample is None:
+                return None
+            point = np.array([checked.counterexample], dtype=float)
+            # Twice as far out too, or a box would creep outward a state at a time.
+            further = [point + by * np.rint((point - self.frame.centre) * self.frame.is_wide) for by in (0, 1, 7)]
+            self.samples = self.frame.states(np.vstack([self.samples, *further]))
+            found = None if terms and self.frame.distance(point)[0] > 2 * radius else found
+        return None
+
+    def _is_free(self) -> Bools:
+        """Whether V must fall at each sample."""
+        return np.asarray(self.frame.at(self.exempt, self.samples) == 0)
+
+    def _fall(self, v: Expr, with_radius: bool = False) -> Floats:
+        """-Lv at the samples, or NaN."""
+        if (change := self.generator.apply(v)) is None:
+            return np.full(len(self.samples), np.nan)
+        return -self.frame.at(add(*change) if with_radius else change[0], self.samples)
+
+    def _solve(self, terms: list[_Term]) -> tuple[Formula | None, float]:
+        """The V with the smallest core among those with a fair margin, and the radius of that core."""
+        distance, free = self.frame.distance(self.samples), self._is_free()
+        falls = normalised(np.column_stack([-self._fall(term.expr) / term.size for term in terms]))
+        is_far = distance >= distance.max() / 16
+        rises = -normalised(np.column_stack([self.frame.at(t.expr, self.samples[is_far]) / t.size for t in terms]))
+        top = max(term.degree for term in terms)
+        limits = np.array([min(30.0 ** (top - term.degree), 1e4) for term in terms])
+
+        def outside(radius: float) -> tuple[Floats, float]:
+            rows = np.vstack([falls[free & (distance >= radius)], rises])
+            return widest_margin(rows, np.ones(len(rows)), -limits, limits)
+
+        low, high = 0, math.floor(math.log2(max(distance.max() / 64, 2)))
+        best, widest = outside(2.0**high)
+        if widest <= 0:
+            return None, 0.0
+        margin, middle = widest, min(2, high - 1)
+        while high - low > 1:
+            x, t = outside(2.0**middle)
+            low, high, best, margin = (low, middle, x, t) if t >= widest / 4 else (middle, high, best, margin)
+            middle = min((low + high) // 2, low + 2 * max(1, low // 2))
+        return self._formula(terms, best, margin), 2.0**high
+
+    def _formula(self, terms: list[_Term], x: Floats, margin: float) -> Formula:
+        """V with short decimals, and a constant that keeps it above its steepest fall below 0."""
+        grain = margin / (20 * len(terms))
+        kept = [
+            (decimal(value / term.size, math.ceil(math.log10(abs(value) / grain)) + 1), term)
+            for value, term in zip(x.tolist(), terms, strict=True)
+            if abs(value) > grain / 100
+        ]
+        v = add(*(coefficient * term.expr for coefficient, term in kept))
+        constant = decimal(2 * max(0.0, -float(self.frame.at(v, self.samples).min())) + 1)
+        text = " + ".join([*(f"{float(c)!r}*{term.text}" for c, term in reversed(kept)), repr(float(constant))])
+        return Formula(v + constant, text.replace("+ -", "- "))
+
+    def _growth(self, e: Expr) -> float:
+        """The power of the distance at which a formula's size grows."""
+        distance, sizes = self.frame.distance(self.samples), np.abs(self.frame.at(e, self.samples))
+        far, near = (sizes[distance <= distance.max() / by].max(initial=0.0) for by in (1, 32))
+        return 0.0 if far == 0 else math.log(far / near, 32) if 0 < near <= far < math.inf else math.inf
+
+    @np.errstate(all="ignore")
+    def _witness(self, v: Formula) -> Witness | None:
+        """V with the f and the box that the samples suggest, or None if it does not fall far out."""
+        frame, free = self.frame, self._is_free()
+        fall, distance, values = self._fall(v.expr, True), frame.distance(self.samples), frame.at(v.expr, self.samples)
+        # A V that outgrows the floats is judged where it has not.
+        free &= np.isfinite(values) & np.isfinite(fall) | (np.abs(values) < 1e250)
+        farthest, core = distance[free].max(initial=0.0), distance[free & ~(fall > 0)].max(initial=0.0)
+        outer = free & (distance > max(1.5 * core, 2.0))
+        if np.any(free & (distance > 1e3)) and core > farthest / 16:
+            return None
+
+        def weight(sizes: Floats) -> float:
+            """The greatest multiple of the sizes that the fall dominates, or 0 if that is still shrinking far out."""
+            ratio = np.nan_to_num(fall / sizes, nan=0.0, posinf=math.inf)
+            near, far = (ratio[outer & (distance <= farthest / by)].min(initial=math.inf) for by in (32, 1))
+            return 0.0 if far < near / 4 < math.inf else float(far) if far < 1e200 else 1.0
+
+        if not (least := decimal(_SHARE * weight(np.ones(len(fall))))) > 0:
+            return None
+        sizes = {formula: np.abs(frame.at(formula.expr, self.samples)) for formula in self.wanted}
+        weights = {formula: w for formula, size in sizes.items() if (w := weight(size)) > 1e-200}
+        weights = {formula: _SHARE * w / len(weights) for formula, w in weights.items()}
+        f = float(least) + sum(w * sizes[formula] for formula, w in weights.items())
+        offsets = self.samples - frame.centre
+        failing, box = offsets[free & ~(fall > 1.2 * f)], self.generator.box
+        ends = (
+            np.rint(frame.centre + 1.45 * failing.min(axis=0, initial=0) - 1),
+            np.rint(frame.centre + 1.45 * failing.max(axis=0, initial=0) + 1),
+        )
+        lo, hi = np.where(frame.is_wide, np.clip(ends, box.lo, box.hi), [box.lo, box.hi]).astype(np.int64).tolist()
+        slope = float(np.nanmin(values / np.abs(offsets).sum(axis=1))) / 10
+        return Witness(
+            v,
+            least,
+            tuple((formula, decimal(w)) for formula, w in weights.items()),
+            tuple(zip(lo, hi, strict=True)),
+            decimal(slope) if 0 < slope < math.inf else Fraction(0),
+            frame.centre,
+            self.exempt,
+            int(6000 * self.job.effort),
+        )
