@@ -72,9 +72,10 @@ def decline(stopped: StoppedChain, job: Job) -> Decline | None:
             taken = 0.999 * float(ratios.min())
             log_v, log_killing, shift = log_v + log_w, np.log(ratios - taken), shift + taken
             trial = min(2 * trial or math.inf, (upper - shift) / 2)
-            trial *= lower > _CLEAR * fastest and upper - lower > 20 * taken
+            # Where that gains little, as under a strong drift, a bolder shift is tried.
+            trial *= equations.is_narrow and lower > _CLEAR * fastest and upper - lower > 20 * taken
         elif trial:
-            trial /= 4
+            trial = trial / 4 if trial > lower - shift else 0.0
         else:
             break
         spent += equations.spent + 3e-7 * len(tails)
@@ -105,7 +106,7 @@ def _inverse_iteration(equations: StoppedEquations, shift: float, classes: Ints)
         solve = equations.solver_from(factors)
     v, found = np.ones(len(classes)), None
     for _ in range(_SOLVES if equations.is_narrow else 1):
-        w = solve(np.append(v, 0.0))[:-1]
+        w, v = _roughly(equations, v) or (solve(np.append(v, 0.0))[:-1], v)
         if not (np.all((w > 0) & (w < math.inf)) and np.all((ratios := v / w) > 1e-305)):
             break
         v = w / _greatest_by(classes, w)[classes]
@@ -113,6 +114,15 @@ def _inverse_iteration(equations: StoppedEquations, shift: float, classes: Ints)
         if v.min() < 1e-100 or _greatest_by(classes, ratios).min() <= ratios.min() * (1 + _ACCURACY):
             break
     return found
+
+
+def _roughly(equations: StoppedEquations, source: Floats) -> tuple[Floats, Floats] | None:
+    """Where solves are dear, an unrefined one and its own source. Any v > 0 will do, if its ratios are accurate."""
+    if equations.is_narrow or (solver := next(equations.solvers(), None)) is None:
+        return None
+    w, leaving = solver[0](np.append(source, 0.0))[:-1], equations.stopped.edges.leaving[:-1]
+    own = leaving * (equations.matrix @ w)
+    return (w, own) if np.all((own > source / 2) & (w > 0) & (w * leaving < 1e9 * own)) else None
 
 
 def _solve_accurately(values: GreenValues, source: Floats) -> Floats:

@@ -12,6 +12,7 @@ from scipy.stats import nbinom, poisson
 from mcbound.analysis import analyse
 from mcbound.errors import InputError
 from mcbound.job import PARTS, Job
+from mcbound.models.stopped_equations import StoppedEquations
 from mcbound.spec.load import load_spec
 from tests.references.absorbing import Reducible
 
@@ -166,6 +167,16 @@ def test_the_decay_of_a_strong_drift_that_is_not_on_a_line():
     chain = f"chain: {{kind: moves, time: continuous, integers: {{x: [0, 2000], y: [0, 1]}}, moves: {moves}}}"
     found = report_of(f"{chain}\nstart: [1, 0]\nsteps: [1]\nreach: {{out: x == 0 or x == 2000}}").reach["out"]
     assert found.decay == close(10 - 2 * math.sqrt(21) * math.cos(math.pi / 2000))
+
+
+def test_iterative_solves_give_the_same_figures(monkeypatch):
+    monkeypatch.setattr(StoppedEquations, "is_narrow", False)
+    monkeypatch.setattr(StoppedEquations, "factorised", lambda *_: None)
+    moves = [f"{{to: {{{a}: {a} {d} 1}}, prob: 1/6}}" for a in "xyz" for d in "+-"]
+    chain = f"chain: {{kind: moves, integers: {{x: [0, 8], y: [0, 8], z: [0, 8]}}, moves: [{', '.join(moves)}]}}"
+    found = report_of(f"{chain}\nstart: [3, 0, 0]\nreach: {{out: x == 0 or x == 8}}").reach["out"]
+    assert_encloses(found.time, 45)
+    assert found.decay == close((1 - math.cos(math.pi / 8)) / 3)
 
 
 def test_a_chain_too_large_to_square_gets_the_chance_at_far_times():
