@@ -2,16 +2,14 @@
 
 import math
 from dataclasses import replace
-from fractions import Fraction
 
 from mcbound.analysis.distance_report import DistanceSources
-from mcbound.analysis.listed_distance import budget_for
+from mcbound.analysis.listed_distance import listed_sources
 from mcbound.estimates.norm import Modulus
 from mcbound.estimates.spectrum import Spectrum
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.results import Report
-from mcbound.search.stepping_times import SteppingSearch
 from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
 from mcbound.theorems.finite import absorption_tail
@@ -44,22 +42,9 @@ def spectrum(found: Spectrum, closed: FiniteChain, decay: float | None) -> Spect
 def sources(report: Report, listed: ListedChain, times: Enclosure | None, job: Job) -> DistanceSources:
     """Return the distances by stepping, and by the `times` to the absorbing state if there is one.
 
-    Proposition 1 says nothing of a start that pi misses.
+    The closed class's decay and paths are left out, as Proposition 1 says nothing of a start that pi misses.
     """
     offsets = [share * float(times.values.hi.max()) for share in (0, 0.01, 0.1, 0.3)] if times else []
     fixed = [e for c in offsets if times for e in absorption_tail.verify(listed, times, absorption_tail.Witness(c))]
-    stepped, states = budget_for(report, job).distances(listed.chain, listed.start), listed.chain.states
-    found = DistanceSources(stepped, bounds=lambda: fixed)
-    if stepped is None:
-        return found
-    found = replace(found, worst_start=lambda: None if (row := stepped.worst_start) is None else states.show(row))
-    if not job.wants("proof"):
-        return found
-    search = SteppingSearch(listed, stepped.laws, Decay())
-
-    def tighten(epsilon: Fraction) -> None:
-        if (time := stepped.mixing_times.get(epsilon)) and time.value < math.inf:
-            stepped.attempt(lambda: search.tighten(epsilon, True), True)
-            stepped.attempt(lambda: search.tighten_below(epsilon), True)
-
-    return replace(found, bounds=lambda: [*fixed, *search.bounds()], lower_ends=search.lower_ends, tighten=tighten)
+    stepping = listed_sources(replace(report, bounds={}), listed, Decay(), 0.0, job)
+    return replace(stepping, bounds=lambda: [*fixed, *stepping.bounds()])
