@@ -129,10 +129,10 @@ def _stepped(stepper: TransientMeans, times: Sequence[int | Fraction], spec: Spe
     """A row for each time, with NaN and a note for whatever is out of reach."""
     means = np.full((len(times), len(spec.observe)), np.nan)
     try:
-        for row, found in enumerate(stepper.at(times)):
+        for row, found in stepper.at(times):
             means[row] = found
-            if np.isnan(found).any():
-                job.note("Some means over time are left out: they are too small for stepping to resolve.")
+        if np.isnan(means).any():
+            job.note("Some means over time are left out: they are too small for stepping to resolve.")
     except TooCostly as cost:
         if cost.seconds == math.inf:
             job.note(f"Skipped {_WHAT}: the time is past the range of floats.")
@@ -150,6 +150,6 @@ def _curves(stepper: TransientMeans, last: int | Fraction, spec: Spec) -> dict[s
     times = sorted({Fraction(time) if spec.continuous_time else round(time) for time in (end * shares).tolist()})
     rows = []
     with suppress(TooCostly):
-        for time, means in zip(times, stepper.at(times, careful=False), strict=True):
-            rows.append([float(time), *means])
+        for place, means in stepper.at(times, careful=False):
+            rows.append([float(times[place]), *means])
     return {name: np.array(rows)[:, [0, k]] for k, name in enumerate(spec.observe, 1)}

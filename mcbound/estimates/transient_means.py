@@ -28,19 +28,27 @@ class TransientMeans:
         self._first = Slab(0, np.exp(start.log_mass)[:, None], np.zeros(1)).flushed(CUTOFFS[-1])
         self._semigroup = Semigroup(UniformisedKernel(chain, None), seconds, gigabytes)
 
-    def at(self, times: Sequence[int | Fraction], careful: bool = True) -> Iterator[Floats]:
-        """Yield the means at each of these rising times. With `careful` a tiny one keeps its digits, or is NaN."""
+    def at(self, times: Sequence[int | Fraction], careful: bool = True) -> Iterator[tuple[int, Floats]]:
+        """Yield the place of each of these rising times, with the means then.
+
+        With `careful`, a tiny mean is at first NaN. It costs more, so its time is yielded again after all the others.
+        """
         rate, faint = self._semigroup.kernel.rate, _FAINT * self._sizes.max(axis=1)
+        again = []
         now: Steps = 0
         law = self._first
-        for time in times:
+        for place, time in enumerate(times):
             steps = time * rate if self.chain.continuous_time else int(time)
             # Going by stages, a time long after the chain has settled costs no more than settling does.
             while now < steps and not self._has_settled(law):
                 later = min(steps, max(1024, 8 * int(now)))
                 now, law = later, self._advance(law, later - now)
             means, sizes = self._means(law)
-            yield self._refined(now, means, sizes < faint) if careful and now and (sizes < faint).any() else means
+            doubtful = (sizes < faint) & (careful and steps > 0)
+            again += [(place, steps, means, doubtful)] * bool(doubtful.any())
+            yield place, np.where(doubtful, np.nan, means)
+        for place, steps, means, doubtful in again:
+            yield place, np.where(doubtful, self._refined(steps, means, doubtful), means)
 
     def _advance(self, law: Slab, steps: Steps) -> Slab:
         self._semigroup.prepare(steps, 1, len(law.values))

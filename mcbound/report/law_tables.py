@@ -53,12 +53,13 @@ def stationary_law(report: Report) -> list[Block]:
     shown = report.stationary
     is_whole = len(shown) == report.chain.states <= _WHOLE
     if not is_whole:
+        shown = [row for row in shown if row.probability]
         shown = sorted(shown, key=lambda row: -float(f"{row.probability:.8e}"))[:_HEAVIEST]
     rows = [[state(row.state), truth(row.probability, report, row.error)] for row in shown]
     blocks = table("Stationary law" if is_whole else "Stationary law: heaviest states", ["state", "probability"], rows)
     if blocks and not is_whole:
         total = math.fsum(row.probability for row in shown)
-        mass = "nearly all" if total > 0.999 else truth(total, report, digits=3)
+        mass = "over 0.999" if total > 0.999 else truth(total, report, digits=3)
         more = f"The JSON report lists {len(report.stationary)}, and --vectors writes the whole law."
         blocks.append(Paragraph(f"These hold {mass} of the mass. {more}"))
     return blocks

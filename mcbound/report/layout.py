@@ -94,9 +94,10 @@ def _answer(report: Report) -> list[Block]:
     gap, aside = report.gap, _gap_is_aside(report)
     paper = [bound for name in SYMBOLS if (bound := report.bounds.get(name))]
     best = max(paper, key=lambda bound: bound.gap, default=None)
-    gaps = [
-        [gap_label(report), table_cells.interval(gap.lower, gap.upper), table_cells.true_gap(gap), path_cells(best)[1]]
-    ] * (not aside)
+    cells = [table_cells.interval(gap.lower, gap.upper), table_cells.true_gap(gap), path_cells(best)[1]]
+    # A reducible chain may have no gap to speak of.
+    aside |= cells == [BLANK] * 3 and bool(report.chain.ergodic is False or report.reach or report.absorption)
+    gaps = [[gap_label(report), *cells]] * (not aside)
     decay, relaxation, beta = _rates(report)
     decays = [["Decay rate", BLANK, decay, BLANK]] * (decay is not BLANK and not report.chain.reversible)
     times = [
@@ -118,7 +119,7 @@ def _answer(report: Report) -> list[Block]:
     rows += [[*row, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]
     start = table_cells.start(report, report.worst_start) if report.mixing or report.distance else ""
     blocks = table(f"Convergence {start}".strip(), ["", "proved", "truth", "by paths"], rows)
-    if not blocks and (report.reach or report.absorption or report.stationary):
+    if not blocks and report.stationary:
         return []
     captions = [] if aside else _gap_captions(report)
     if relaxation is not BLANK:

@@ -8,7 +8,7 @@ from mcbound.report import table_cells
 from mcbound.report.blocks import Block, Heading, Paragraph, items, table
 from mcbound.report.explain import explanation
 from mcbound.report.layout import LEGEND, SYMBOLS, gap_label, mixing_label, path_cells
-from mcbound.report.swept_figures import swept
+from mcbound.report.swept_figures import absorption_paths, swept
 from mcbound.report.table_cells import truth
 from mcbound.results import Enclosed, Mixing, Observable, Reach, Report
 
@@ -33,7 +33,7 @@ def sweep_page(
     first = reports[0]
     blocks: list[Block] = [Heading(first.name)]
     for chosen in swept(reports, paths) if paths else ():
-        cells = (_chosen(value, report) for value, report in zip(chosen.values, reports, strict=True))
+        cells = map(_chosen, chosen.values, reports)
         blocks += tabulated(chosen.name, ["proved", "truth"], cells) or [
             Paragraph(f"No point has {chosen.name}.", True)
         ]
@@ -53,6 +53,9 @@ def sweep_page(
         blocks += section(f"Expected {unit} to {name}", header, partial(_reached, name, "time"))
         if any(name in report.reach and report.reach[name].time.truth in (None, math.inf) for report in reports):
             blocks += section(f"Probability of reaching {name}", header, partial(_reached, name, "probability"))
+    for path, name in absorption_paths(reports).items():
+        cells = map(_chosen, swept(reports, [path])[0].values, reports)
+        blocks += tabulated(name[0].upper() + name[1:], ["proved", "truth"], cells)
     blocks += [*items("Notes", _notes(reports, names)), LEGEND]
     for report in reports if explain else ():
         blocks += [Heading(point_label(report, names)), *explanation(report)]

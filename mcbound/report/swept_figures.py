@@ -9,7 +9,7 @@ from mcbound.errors import NOWHERE, InputError
 from mcbound.expect import by_path, errors_by_path, lookup, number, written
 from mcbound.report.json_report import as_record
 from mcbound.report.rounding import label
-from mcbound.report.table_cells import time_unit
+from mcbound.report.table_cells import state, time_unit
 from mcbound.results import Enclosed, Report
 
 _TRUTHS, _UPPERS = ("truth", "mean", "probability"), ("upper", "bound")
@@ -82,4 +82,14 @@ def _defaults(reports: Sequence[Report]) -> dict[str, str]:
             names[f"reach.{name}.time"] = f"expected {unit} to {name}"
         if reach.time.truth in (None, math.inf):
             names[f"reach.{name}.probability"] = f"probability of reaching {name}"
-    return names
+    return names | absorption_paths(reports)
+
+
+def absorption_paths(reports: Sequence[Report]) -> dict[str, str]:
+    """Returns the path and the name of one time to absorption, if the spec asks for no other first passage."""
+    found = [report.absorption.starts for report in reports if report.absorption]
+    if not found or reports[0].reach:
+        return {}
+    k = found[0].index(reports[0].start) if reports[0].start in found[0] else 0
+    name = f"expected {time_unit(reports[0])} to absorption from {state(found[0][k])}"
+    return {f"absorption.time.{k}": name} if all(starts[k : k + 1] == [found[0][k]] for starts in found) else {}

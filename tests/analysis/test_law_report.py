@@ -123,3 +123,9 @@ def test_only_proved_ends_are_recorded_and_a_mean_outside_them_is_an_error(monke
     monkeypatch.setattr(FiniteAnalysis, "mean_bounds", lambda self: {"f": replace(real(self)["f"], lower=0.3, upper=1)})
     with pytest.raises(McboundError, match=r"the mean of f is computed as 0\.25"):
         observed(COIN, {"f": "x"}, only="observe,proof")
+
+
+def test_a_mean_keeps_falling_after_the_chain_is_all_but_absorbed():
+    deaths = {"kind": "birth-death", "states": [0, 300], "up": 0, "down": "x/1000"}
+    row = observed(deaths, {"alive": "x"}, start=300, steps=[10, 400_000]).observe["alive"]
+    assert row.transient == pytest.approx([300 * 0.999**10, 300 * 0.999**400_000], rel=1e-7, abs=0)
