@@ -168,15 +168,15 @@ def _best(value: Enclosed) -> float | None:
 
 
 def _scale(axes: Axes, values: Floats) -> None:
-    """Logarithmic where the values span a wide range, but linear about 0 if a logarithm would hide some."""
+    """Logarithmic where the values span a wide range, but linear near a 0, and throughout if any is negative."""
     values = values[np.isfinite(values)]
     sizes = np.abs(values[values != 0])
     if not values.size:
         axes.set_yticks([])
     elif spans(values, 30):
         axes.set_yscale("log")
-    elif spans(sizes[sizes > 1e-12 * sizes.max(initial=0) * (values.min() < 0)], 1e3):
-        least = max(sizes.min(), 1e-12 * sizes.max() * (values.min() < 0), 1e-250 * sizes.max(), 1e-290)
+    elif values.min() == 0 and spans(sizes, 1e3):
+        least = max(sizes.min(), 1e-250 * sizes.max(), 1e-290)
         decades = math.log10(sizes.max() / least)
         axes.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(least)), linscale=max(1, decades / 8))
         axes.yaxis.get_major_locator().set_params(numticks=7)  # type: ignore[call-arg]

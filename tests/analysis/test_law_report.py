@@ -51,9 +51,10 @@ def test_a_truncation_lists_only_what_a_narrower_one_confirms():
     assert confirmed_masses(metropolis(heavy), metropolis(heavy[:30])) == []
 
 
-def test_infinitely_many_servers_fill_as_a_poisson_law():
+@pytest.mark.parametrize("top", [400, "inf"])
+def test_infinitely_many_servers_fill_as_a_poisson_law(top):
     times = [3, 0, 0.01, 1, 1e9]
-    row = observed(SERVERS, {"busy": "x"}, start=0, steps=times).observe["busy"]
+    row = observed(SERVERS | {"states": [0, top]}, {"busy": "x"}, start=0, steps=times).observe["busy"]
     assert row.steps == times
     assert row.transient == pytest.approx([-10 * math.expm1(-t) for t in times], rel=1e-7)
 
