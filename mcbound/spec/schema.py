@@ -75,7 +75,7 @@ _SYNONYMS = {
     "prob": "p probability",
     "target": "density pi pdf",
     "normal": "gaussian sd sigma",
-    "teleport": "damping restart pagerank",
+    "teleport": "restart pagerank",
     "rows": "matrix p transitions",
     "equals": "value",
     "rel": "tol tolerance rtol",
