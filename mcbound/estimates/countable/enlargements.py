@@ -24,6 +24,8 @@ _FINAL = 1e-7
 _CHEAP = 12_000
 """Truncations keep doubling up to this size for more digits, and past it only until the gap has settled."""
 _MOST = 7
+_COSTLY = 0.2
+"""Seconds for one pass over a truncation's paths."""
 
 
 @dataclass
@@ -137,10 +139,22 @@ class Enlargements:
             job = self.job if asked else Job(effort=self.job.effort / 15, detail=self.job.detail)
             spec = self.chain.spec
             system = path_system(truncation.chain, spec.paths if spec.paths.name != "auto" else Paths(name), job)
+            if system and not asked and name == "geodesic" and system.seconds > _COSTLY and self._is_futile(truncation):
+                system = None
             lengths = log_lengths(spec, truncation.chain)
             found = system and estimate_paths(system, job, lengths)
             self._constants[truncation] = found or PathEstimates()
         return self._constants[truncation]
+
+    def _is_futile(self, truncation: Truncation) -> bool:
+        """Whether these would be the second and last geodesic constants, and the first were still soaring.
+
+        Each doubling multiplies their cost by 16, and two values that differ show neither a limit nor divergence.
+        """
+        if self.job.detail or len(self.truncations) < 5 or truncation is not self.truncations[-3]:
+            return False
+        before, first = (self.constants(each, "geodesic").values for each in self.truncations[-5:-3])
+        return bool(first) and all(value > 2 * before.get(name, math.inf) for name, value in first.items())
 
     def constant(self, paths: str, name: str) -> Estimate | None:
         """The limit of a path constant, which may be infinite."""

@@ -68,6 +68,8 @@ def prove_lattice_gap(
     lower = best.bounds or [
         not_proved("gap", drift.METHOD, drift.STATEMENT, _obstacle(killed), *facts.with_reversibility)
     ]
+    if killed and len(walk.box.names) > 2 and 0 < lower[0].lower * (1 + _CLOSE) < killed.estimate:
+        killed = min([killed, *_long_boxes(chain, facts, walk, placement, job)], key=lambda box: box.estimate)
     upper = _upper_end(chain, walk, best.facts, killed, job) if killed else []
     _note_unused_function(chain, candidates, best.condition, job)
     far_apart = lower[0].lower < min((bound.upper for bound in upper), default=math.inf) / 2
@@ -133,9 +135,35 @@ class _Candidate:
         return DriftCondition(tuple(self.truncation.ranges), self.v, theta, int(_MOST_CELLS * self.job.effort))
 
 
+def _most_states(chain: CountableChain, job: Job) -> float:
+    return min(_MOST_STATES * job.effort, most_states(chain, job) / max(2, len(chain.space.axes)))
+
+
+def _killed_outside(walk: LatticeWalk, truncation: Truncation, job: Job) -> _Killed:
+    matrix = killed_chain.matrix_on_box(walk, truncation)
+    upper = _second_eigenvalue(matrix, job)
+    return _Killed(truncation, upper, upper > 10 * matrix.radius)
+
+
+def _long_boxes(
+    chain: CountableChain, facts: Facts, walk: LatticeWalk, placement: Placement, job: Job
+) -> Iterator[_Killed]:
+    """Yield boxes that are long on one axis each. A slow mode along one long queue needs length more than width."""
+    most = _most_states(chain, job)
+    for k in range(len(placement.core)):
+        for width in (1, 0.7, 0.5):
+            narrow = placement.ranges(width)
+            boxes = ((*narrow[:k], placement.ranges(length)[k], *narrow[k + 1 :]) for length in (6, 4, 3, 2.3))
+            if box := next((box for box in boxes if math.prod(b - a + 1 for a, b in box) <= most), None):
+                truncation = restricted_to(chain, facts, box, job)
+                if truncation and (killed := _killed_outside(walk, truncation, job)).resolved:
+                    yield killed
+                break
+
+
 def _boxes(chain: CountableChain, facts: Facts, placement: Placement, job: Job) -> Iterator[Truncation]:
     """Yield ever larger boxes around the mass, as far as the effort allows."""
-    most = min(_MOST_STATES * job.effort, most_states(chain, job) / max(2, len(placement.core)))
+    most = _most_states(chain, job)
     factor = next((f for f in (1, 0.7, 0.5, 0.35, 0.25) if placement.size(f) <= most), None)
     for _ in range(10):
         if factor is None or np.abs(box := tuple(placement.ranges(factor))).max() > REACH:
@@ -159,9 +187,7 @@ def _grow_box(
     killed, setbacks, width = None, 0, math.inf
     best: dict[int, _Candidate] = {}
     for truncation in _boxes(chain, facts, placement, job):
-        matrix = killed_chain.matrix_on_box(walk, truncation)
-        upper = _second_eigenvalue(matrix, job)
-        killed = _Killed(truncation, upper, upper > 10 * matrix.radius)
+        upper = (killed := _killed_outside(walk, truncation, job)).estimate
         if not killed.resolved:
             break
         far_theta = -math.inf
