@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from mcbound.enclosure.points import Logs
+from mcbound.hypotheses import stationary
 from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.hypotheses.irreducible import classes
 from mcbound.hypotheses.reversible import detailed_balance
+from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 from mcbound.models.assembly import finite_chain
 from mcbound.models.countable.projection import Projection, project
@@ -45,19 +47,23 @@ def returning_chain(spec: Spec, projection: Projection, mass: Floats, z: Ints, r
 
 def narrowed(cycles: Regeneration, grown: Grown, kept: Ints, share: float = 0.0) -> tuple[Projection, Floats]:
     """Return a list that loses several times as much, or lacks this share of the states, with its masses."""
-    points = grown.pruned(
-        min(1e3 * grown.traffic.error, max(30 * grown.traffic.error, 1e-4)), np.vstack([kept, cycles.z]), share
-    )
+    error, kept = grown.traffic.error, np.vstack([kept, cycles.z])
+    # The faintest states of a stiff chain may be all that joins two modes.
+    points = grown.pruned(min(1e3 * error, max(30 * error, 1e-4)), kept, 0.0 if cycles.is_stiff else share)
     cycles, projection = replace(cycles, start=None), project(grown.projection.generator, points, cycles.job)
     cycles(projection)
-    return projection, cycles.masses[projection]
+    mass, z = cycles.masses[projection], int(projection.rows(cycles.z)[0])
+    if cycles.is_stiff and (reached := projection.reached_from(z)).sum() > 1:
+        edges = projection.redirected(z, reached)
+        mass[reached[:-1]] = np.exp(stationary.verify(edges, stationary_witness(edges, cycles.job))[0])
+    return projection, mass
 
 
-def recurrent_class(spec: Spec, cycles: Regeneration, projection: Projection) -> Truncation:
+def recurrent_class(spec: Spec, projection: Projection, mass: Floats, z: Ints) -> Truncation:
     """Return the listed states that communicate with z. Its chain is not reversible if the whole is seen not to be."""
     labels = classes(projection.transitions).labels
-    keep = labels == labels[projection.rows(cycles.z)[0]]
+    keep = labels == labels[projection.rows(z)[0]]
     transitions = projection.transitions.restricted(keep)
     seen = detailed_balance(transitions, 0.0, None, Job(), 0)[0] if keep.sum() > 1 else _UNKNOWN
-    chain = finite_chain(spec, transitions, Logs(_logs(cycles.masses[projection][keep]), 0.0), seen, 1)
+    chain = finite_chain(spec, transitions, Logs(_logs(mass[keep]), 0.0), seen, 1)
     return Truncation(projection.lattice.ranges, transitions, chain, False)

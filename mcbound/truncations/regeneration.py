@@ -35,7 +35,11 @@ class Regeneration:
     job: Job
     is_fixed: bool = False
     weight: Callable[[Projection], Floats] | None = None
-    """What a unit of flow out of each state costs. By default, the loss is the share of the jumps that leave."""
+    """What a unit of flow out of each state costs."""
+    jumps: float = 1.0
+    """Without `weight`, the loss is this times the share of the jumps that leave."""
+    is_stiff: bool = False
+    """Whether floats have been seen to lose the digits of the masses."""
     start: Callable[[Projection], Floats] | None = None
     """A law whose way to z must be listed too."""
     masses: dict[Projection, Floats] = field(default_factory=dict)
@@ -54,7 +58,11 @@ class Regeneration:
             seen[0, row] = 1.0
             mass = np.nan_to_num(seen[0, :-1] * np.exp(log_leaving[row] - log_leaving), posinf=1e300)
             mass[row], self.masses = 1.0, {projection: mass}
-            cost = self.weight(projection) * np.exp(log_leaving[row]) / mass.sum() if self.weight else 1 / seen[0].sum()
+            cost = (
+                self.weight(projection) * np.exp(log_leaving[row]) / mass.sum()
+                if self.weight
+                else self.jumps / seen[0].sum()
+            )
         found = traffic(projection, seen[0], live | True, cost)
         return (
             found + traffic(projection, share_of_ends(seen[1], ~live | projection.outside), live)

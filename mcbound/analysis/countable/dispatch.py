@@ -59,7 +59,15 @@ def _network_analysis(chain: CountableChain, facts: Facts, job: Job) -> ChainAna
             why = f"Stability is open, and in doubt: runs from far out, such as {far}, did not come back."
             return LawlessAnalysis(chain, why, search, job)
     try:
-        return CountableAnalysis(chain, facts, job, search).prepared()
+        on_boxes = CountableAnalysis(chain, facts, job, search).prepared()
     except LimitError as error:
         state = "The chain is stable, but its mass is out of reach" if search.stability.proved else "Stability is open"
         return LawlessAnalysis(chain, f"{state}: {error.message}.", search, job)
+    # With no proof that it misses nothing, a list must reach all that the boxes were placed to hold.
+    placement, listed = on_boxes.enlargements.placement, search.listed
+    ends = zip(placement.core, listed.projection.lattice.ranges, strict=True)
+    if placement.unseen or listed.grown.traffic.error > 1e-4 or not all(a <= x <= y <= b for (x, y), (a, b) in ends):
+        return on_boxes
+    on_lists = NetworkAnalysis(chain, facts, search, job)
+    on_lists.enlargements = on_boxes.enlargements
+    return on_lists

@@ -1,5 +1,6 @@
-"""The report on a countable chain that a Lyapunov function shows to be stable, and that need not be reversible."""
+"""The report on a countable chain that is not known to be reversible, from lists of states that follow its mass."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
@@ -21,8 +22,9 @@ from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.countable.projection import Projection
 from mcbound.models.finite_chain import FiniteChain
 from mcbound.numerics.arrays import Floats
-from mcbound.results import Detail, Gap, Observable, Report
-from mcbound.search.countable.stationary_law import ListedLaw, StationarySearch
+from mcbound.results import Detail, Fact, Gap, Observable, Report
+from mcbound.search.countable.law_lists import ListedLaw, list_with_start
+from mcbound.search.countable.stationary_law import StationarySearch
 from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
 from mcbound.truncations.listed_chains import held_chain, narrowed, recurrent_class, returning_chain
@@ -31,22 +33,20 @@ from mcbound.truncations.truncator import Truncator
 
 
 class NetworkAnalysis(CountableAnalysis):
-    """Means and distances come from lists of states that the proof chose. Boxes serve only the spectrum and paths."""
+    """Means and distances come from the lists. Boxes serve the spectrum, the paths, and means that are not proved."""
 
     def __init__(self, chain: CountableChain, facts: Facts, search: StationarySearch, job: Job) -> None:
-        assert search.cost is not None
         super().__init__(chain, facts, job, search)
         self._search = search
 
-    @cached_property
+    @property
     def _listed(self) -> ListedLaw:
-        assert self._search.listed is not None
         return self._search.listed
 
     @cached_property
     def widest(self) -> Truncation:
         """The class of z on the list, which shows the chain's period and any cycle that it cannot reverse."""
-        return recurrent_class(self.spec, self._listed.cycles, self._listed.law.projection)
+        return recurrent_class(self.spec, self._listed.projection, self._listed.mass, self._listed.cycles.z)
 
     @cached_property
     def _has_boxes(self) -> bool:
@@ -70,17 +70,17 @@ class NetworkAnalysis(CountableAnalysis):
 
     def mode(self) -> list[int]:
         """Return the first state of greatest mass."""
-        mass = self._listed.law.mass.mid
-        return list(self._listed.law.projection.points[int((mass >= mass.max() * (1 - 1e-9)).argmax())].tolist())
+        mass = self._listed.mass
+        return list(self._listed.projection.points[int((mass >= mass.max() * (1 - 1e-9)).argmax())].tolist())
 
     def path_constants(self, gap: Gap) -> PathResults:
         """Return the limits of the path constants on boxes."""
         return super().path_constants(gap) if self._has_boxes else PathResults()
 
     @property
-    def assumptions(self) -> tuple[()]:
-        """Nothing, since stability is proved."""
-        return ()
+    def assumptions(self) -> tuple[Fact, ...]:
+        """That the chain is valid and has one stationary law."""
+        return self.facts.valid, self._search.law
 
     def estimate_spectrum(self, gap: Gap) -> SpectrumEstimate | None:
         """Return the limits of the spectrum on boxes."""
@@ -99,7 +99,7 @@ class NetworkAnalysis(CountableAnalysis):
     def _pair(self, listed: ListedLaw) -> tuple[FiniteChain, FiniteChain]:
         """The chain that returns to z instead of leaving the list, and the same on a narrower list."""
         lists = [
-            (listed.law.projection, listed.law.mass.mid),
+            (listed.projection, listed.mass),
             narrowed(listed.cycles, listed.grown, listed.cycles.z, 0.3),
         ]
         wide, narrow = (returning_chain(self.spec, *pair, listed.cycles.z, self.facts.reversible) for pair in lists)
@@ -120,7 +120,7 @@ class NetworkAnalysis(CountableAnalysis):
     def _started(self) -> ListedLaw | None:
         """A list that holds the way from the start, as well as the mass."""
         start, epsilon = self.starting_law, float(min(self.spec.epsilon))
-        return self._search.with_start(start.points, start.masses, epsilon)
+        return list_with_start(self._listed, start.points, start.masses, epsilon)
 
     def _listing(self, projection: Projection, mass: Floats) -> Listing:
         z, period = self._listed.cycles.z, self.summary().period or 1
@@ -132,7 +132,7 @@ class NetworkAnalysis(CountableAnalysis):
         if (listed := self._started) is None:
             return None
         narrower = cache(lambda: self._listing(*narrowed(listed.cycles, listed.grown, self.starting_law.points)))
-        return replace(self._listing(listed.law.projection, listed.law.mass.mid), narrower=narrower)
+        return replace(self._listing(listed.projection, listed.mass), narrower=narrower)
 
     def listing(self) -> Listing:
         """Return the list that holds the start if means over time are wanted, and otherwise that of the mass."""
@@ -146,8 +146,8 @@ class NetworkAnalysis(CountableAnalysis):
         if (listed := self._started) is None or (wide := self._from_start) is None:
             self.job.note("Distances are not given: a truncation that holds both the start and the mass is too large.")
             return None
-        exterior = listed.law.exterior(wide.chain.pi, listed.law.projection.transitions.exits)
-        if exterior is None:
+        exterior = listed.law.exterior(wide.chain.pi, listed.projection.transitions.exits) if listed.law else None
+        if listed.law and exterior is None:
             self.job.note("Distances are not given: the stationary law is spread over too many states to enclose.")
             return None
         assert wide.start and wide.narrower
@@ -156,7 +156,7 @@ class NetworkAnalysis(CountableAnalysis):
         )
         if not isinstance(sources.truths, BudgetedDistances):
             return sources
-        narrow, missed = wide.narrower(), exterior.mass + wide.start.outside
+        narrow, missed = wide.narrower(), exterior.mass + wide.start.outside if exterior else math.inf
         assert narrow.start
         resolution = min(1e3 * wide.start.outside, 2.0)
         return replace(

@@ -4,60 +4,26 @@ LV is linear in V's coefficients. The program makes it negative with the widest 
 its check is quick. A state at which the check fails joins the samples, and the program is solved again.
 """
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
-from mcbound.formula.expr import ONE, ZERO, Expr, add, mul, var
+from mcbound.formula.expr import ZERO, Expr, add
 from mcbound.job import Job
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.search.countable.margin_program import decimal, normalised, widest_margin
+from mcbound.search.countable.polynomial_bases import Term, bases
 from mcbound.search.countable.sample_states import Frame, sample_states
 from mcbound.spec.model import Formula
 from mcbound.theorems.countable import drift_inequality
 from mcbound.theorems.countable.drift_inequality import Witness
 
 _DEGREES = (2, 1, 3, 4, 6, 8)
-_MOST_TERMS = 400
 _REPAIRS = 8
 _SHARE = 0.3
 """How much of the sampled fall of V is claimed for the constant in f, and as much again for the observables."""
-
-
-@dataclass(frozen=True)
-class _Term:
-    """A monomial in the coordinates less the centre's, perhaps on one phase only."""
-
-    expr: Expr
-    text: str
-    degree: int
-    size: float
-    """Its value one spread out along each axis."""
-
-
-def _terms(frame: Frame, degree: int, phased: int) -> list[_Term]:
-    """The monomials up to a degree. Those up to the degree `phased` have a coefficient for each phase."""
-    names, found = frame.generator.box.names, []
-    axes = [k for k in range(len(names)) if frame.is_wide[k] or not frame.phases]
-    if math.comb(len(axes) + degree, degree) > _MOST_TERMS:
-        return []
-    for order in range(degree + 1):
-        for picked in itertools.combinations_with_replacement(axes, order):
-            expr = mul(*(var(names[k]) - frame.centre[k] for k in picked))
-            text = [_power(names[k], frame.centre[k], picked.count(k)) for k in dict.fromkeys(picked)]
-            for test, words in [(ONE, "")] * bool(order) + frame.phases * (order <= phased):
-                size = float(np.prod(frame.spread[list(picked)]))
-                found.append(_Term(test * expr, "*".join(filter(None, [words, *text])), order, size))
-    return found if len(found) <= _MOST_TERMS else []
-
-
-def _power(name: str, centre: int, exponent: int) -> str:
-    base = f"({name} {'-+'[centre < 0]} {abs(centre)})" if centre else name
-    return f"{base}^{exponent}" if exponent > 1 else base
 
 
 class LyapunovSearch:
@@ -78,13 +44,13 @@ class LyapunovSearch:
         elif given:
             self.job.note("`lyapunov` is not used for stability: it was not shown to grow, and to fall outside a box.")
         for degree in _DEGREES:
-            for phased in (degree - 1, degree)[: 1 + bool(self.frame.phases)]:
+            for terms in bases(self.frame, degree):
                 if (self.wants_any and degree <= 4) or any(self._growth(h.expr) <= degree + 0.1 for h in self.wanted):
                     self.job.stage(f"a Lyapunov function of degree {degree}")
-                    if (terms := _terms(self.frame, degree, phased)) and (witness := self._checked(None, terms)):
+                    if witness := self._checked(None, terms):
                         yield witness
 
-    def _checked(self, given: Formula | None, terms: list[_Term] | None) -> Witness | None:
+    def _checked(self, given: Formula | None, terms: list[Term] | None) -> Witness | None:
         """The witness of the given V, or of one made of these terms, mended until it passes its check."""
         found, radius = given, 0.0
         for _ in range(_REPAIRS):
@@ -114,7 +80,7 @@ class LyapunovSearch:
             return np.full(len(self.samples), np.nan)
         return -self.frame.at(add(*change) if with_radius else change[0], self.samples)
 
-    def _solve(self, terms: list[_Term]) -> tuple[Formula | None, float]:
+    def _solve(self, terms: list[Term]) -> tuple[Formula | None, float]:
         """The V with the smallest core among those with a fair margin, and the radius of that core."""
         distance, free = self.frame.distance(self.samples), self._is_free()
         falls = normalised(np.column_stack([-self._fall(term.expr) / term.size for term in terms]))
@@ -138,13 +104,13 @@ class LyapunovSearch:
             middle = min((low + high) // 2, low + 2 * max(1, low // 2))
         return self._formula(terms, best, margin), 2.0**high
 
-    def _formula(self, terms: list[_Term], x: Floats, margin: float) -> Formula:
+    def _formula(self, terms: list[Term], x: Floats, margin: float) -> Formula:
         """V with short decimals, and a constant that keeps it above its steepest fall below 0."""
         grain = margin / (20 * len(terms))
         kept = [
             (decimal(value / term.size, math.ceil(math.log10(abs(value) / grain)) + 1), term)
             for value, term in zip(x.tolist(), terms, strict=True)
-            if abs(value) > grain / 100
+            if abs(value) > grain / 10
         ]
         v = add(*(coefficient * term.expr for coefficient, term in kept))
         constant = decimal(2 * max(0.0, -float(self.frame.at(v, self.samples).min())) + 1)

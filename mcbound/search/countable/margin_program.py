@@ -11,7 +11,7 @@ _BATCH, _ROUNDS = 120, 12
 
 def decimal(x: float, digits: int = 2) -> Fraction:
     """Return a number rounded to so many significant digits."""
-    return Fraction(f"{x:.{digits - 1}e}")
+    return Fraction(f"{x:.{max(digits, 1) - 1}e}")
 
 
 def normalised(rows: Floats) -> Floats:

@@ -146,4 +146,4 @@ def stability(cost: HittingCost) -> Bound:
 def law(stable: Bound) -> Fact:
     """Return a claim of stability as the hypothesis that other theorems take."""
     holds = stable.quantity == "stability" and stable.proved
-    return Fact(LAW, holds or None, "a Lyapunov function shows it" if holds else "no Lyapunov function was found")
+    return Fact(LAW, holds or None, "a Lyapunov function shows it" if holds else "no Lyapunov function shows it")
