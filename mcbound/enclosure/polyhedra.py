@@ -1,8 +1,6 @@
-"""The sign of a formula whose branches are decided by linear tests, as the rates of a queueing network are.
+"""The integer points of a box, split into polyhedra by the linear tests in a formula, as in a queueing network's rates.
 
-Each test splits the integer points of a box into polyhedra. On one of those the formula has no such branch left, so its
-polynomial part can be collected exactly. If that is linear, Fourier-Motzkin elimination decides its sign, however thin
-the margin. Anything else goes to branch and bound.
+On one of them the formula has no such branch left, so its polynomial part can be collected exactly.
 """
 
 import itertools
@@ -13,29 +11,18 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import TypeAlias
 
-import numpy as np
-
-from mcbound.enclosure.enclose import enclose
-from mcbound.enclosure.infimum import infimum
 from mcbound.enclosure.linear_forms import coefficients
 from mcbound.enclosure.regions import Box, branch_tests, resolve
-from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import (
     COMPARISONS,
     Expr,
     add,
-    choose,
     compare,
     every,
-    given,
     nodes,
-    rebuild,
-    shifted,
     substitute,
     var,
 )
-from mcbound.numerics.arrays import Floats, Ints
-from mcbound.numerics.interval import Interval
 
 Weights: TypeAlias = tuple[int, ...]
 Range: TypeAlias = tuple[float, float]
@@ -47,8 +34,7 @@ _FEW_VALUES = 16
 """A coordinate with no more values than this is taken value by value."""
 _MOST_INEQUALITIES = 400
 _MOST_PIECES = 20_000
-_EXACT = 2**51
-_CHUNK = 1 << 14
+EXACT = 2**51
 
 
 @dataclass(frozen=True)
@@ -62,6 +48,11 @@ class Polyhedron:
     def sides(self) -> list[Range]:
         """The range of each coordinate."""
         return [self.ranges[unit] for unit in _units(len(self.names))]
+
+    @property
+    def box(self) -> Box:
+        """The least box that the coordinates' ranges give."""
+        return Box(self.names, [low for low, _ in self.sides], [high for _, high in self.sides])
 
     @property
     def slanted(self) -> dict[Weights, Range]:
@@ -116,7 +107,7 @@ def _as_linear(test: Expr, names: tuple[str, ...]) -> tuple[Weights, Fraction, i
     unit = Fraction(math.gcd(*(x.numerator for x in slopes)), math.lcm(*(x.denominator for x in slopes)))
     sign = 1 if next(filter(None, slopes)) > 0 else -1
     level = -constant / (sign * unit)
-    return (tuple(int(sign * x / unit) for x in slopes), level, sign) if abs(level) < _EXACT else None
+    return (tuple(int(sign * x / unit) for x in slopes), level, sign) if abs(level) < EXACT else None
 
 
 def _splits(e: Expr, region: Polyhedron) -> Iterator[tuple[Expr, Polyhedron]] | None:
@@ -126,7 +117,8 @@ def _splits(e: Expr, region: Polyhedron) -> Iterator[tuple[Expr, Polyhedron]] | 
     few = [u for u, name in zip(units, names, strict=True) if name in e.variables and _is_short(region.ranges[u])]
     if not (tests or few):
         return None
-    weights = min([*few, *(form[0] for form in tests.values())], key=lambda w: (w not in few, sum(map(abs, w)), w))
+    # The first axis goes first, since a condition is read from the left.
+    weights = max([*few, *(form[0] for form in tests.values())], key=lambda w: (w in few, -sum(map(abs, w)), w))
     tests = {test: form for test, form in tests.items() if form[0] == weights}
     low, high = region.ranges.get(weights, (-math.inf, math.inf))
     starts = set(range(int(low), int(high) + 1)) if weights in few else set()
@@ -167,65 +159,3 @@ def linear_pieces(e: Expr, box: Box) -> Iterator[tuple[Expr, Polyhedron]]:
             waiting += cases
         else:
             yield piece, region
-
-
-@lru_cache(maxsize=1 << 14)
-def _is_polynomial(e: Expr) -> bool:
-    if e.op == "pow":
-        return (e.args[1].integer or 0) > 0 and _is_polynomial(e.args[0])
-    return e.op in ("const", "var") or (e.op in ("add", "mul") and all(map(_is_polynomial, e.args)))
-
-
-@lru_cache(maxsize=1 << 14)
-def collected(e: Expr) -> Expr:
-    """Return e with the polynomial terms of its sums, and its polynomial factors, multiplied out."""
-    if _is_polynomial(e):
-        return cancel(e)
-    if e.op == "add":
-        others = [collected(term) for term in e.args if not _is_polynomial(term)]
-        return add(cancel(add(*filter(_is_polynomial, e.args))), *others)
-    return rebuild(e, map(collected, e.args)) if e.op in ("mul", "exp") else e
-
-
-def negative_point(e: Expr, box: Box, centre: Sequence[int], boxes: int) -> tuple[bool, list[int] | None]:
-    """Return whether e >= 0 is proved at every integer point of the box, and a counterexample if one is seen.
-
-    Polynomials are multiplied out about `centre`. Branch and bound may try so many `boxes` on each polyhedron.
-    """
-    moved = shifted(e, dict(zip(box.names, centre, strict=True)))
-    lo, hi = ([end - by for end, by in zip(ends, centre, strict=True)] for ends in (box.lo, box.hi))
-    if any(_EXACT < abs(end) < math.inf for end in (*lo, *hi)):
-        return False, None
-    for piece, region in linear_pieces(moved, Box(box.names, lo, hi)):
-        short = collected(piece)
-        form = coefficients(short, region.names)
-        if form and is_infeasible([*region.inequalities(), (tuple(-x for x in form), True)]):
-            continue
-        # Collecting may drop a term that has no value.
-        guarded = choose(region.condition(), short if _is_polynomial(piece) else given(piece, short), 0)
-        sides = dict(zip(region.names, region.sides, strict=True))
-        names = [name for name in region.names if name in guarded.variables] or list(region.names[:1])
-        part = Box(names, [sides[name][0] for name in names], [sides[name][1] for name in names])
-        found = infimum(guarded, part, goal=0.0, boxes=boxes)
-        if not found.lower >= 0:
-            point = {name: min(max(0, low), high) for name, (low, high) in sides.items()} | (found.point or {})
-            seen = [int(point[name]) + by for name, by in zip(box.names, centre, strict=True)]
-            return False, seen if found.upper < 0 else None
-    return True, None
-
-
-def negative_part(e: Expr, box: Box) -> tuple[Ints, Floats]:
-    """Return the points of a finite box at which e may be negative, and bounds on -e there. NaN marks no value."""
-    found: list[tuple[Ints, Floats]] = [(np.zeros((0, len(box.names)), dtype=np.int64), np.zeros(0))]
-    for piece, region in linear_pieces(e, box):
-        short = collected(piece)
-        guarded = choose(region.condition(), short if _is_polynomial(piece) else given(piece, short), 0)
-        first, shape = np.array(region.sides, dtype=np.int64)[:, 0], [int(b - a) + 1 for a, b in region.sides]
-        for start in range(0, math.prod(shape) if guarded.rational is None or guarded.value < 0 else 0, _CHUNK):
-            places = np.arange(start, min(start + _CHUNK, math.prod(shape)))
-            points = first + np.column_stack(np.unravel_index(places, shape))
-            columns = {name: Interval(column) for name, column in zip(box.names, points.T, strict=True)}
-            value = enclose(guarded, columns, box.names).broadcast(len(points))
-            low = np.where(value.defined, value.lo, np.nan)
-            found.append((points[~(low >= 0)], -low[~(low >= 0)]))
-    return np.concatenate([points for points, _ in found]), np.concatenate([depths for _, depths in found])

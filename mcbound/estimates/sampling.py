@@ -13,6 +13,7 @@ from mcbound.hypotheses.countable.lattice_facts import lattice_facts
 from mcbound.hypotheses.restrict import irreducible_transitions
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
+from mcbound.models.kinds.surfer_kernel import Surfer
 from mcbound.models.lattice import count_states
 from mcbound.models.starting_law import start_point, start_row, weighted_law
 from mcbound.models.tabulate import tabulate
@@ -90,6 +91,8 @@ class _Run:
         if edges is not None:
             span = slice(edges.indptr[state], edges.indptr[state + 1])
             heads, rates = edges.heads[span], np.exp(edges.log_rates[span])
+        elif isinstance(operator, Surfer):
+            heads, rates = operator.row(state)
         else:
             assert operator is not None
             law: Floats = operator.push(np.asarray(np.arange(len(self.transitions.states)) == state, dtype=float))
@@ -106,7 +109,8 @@ class _Run:
         heads, sums = self.row(self.state)
         total = sums[-1] if sums and self.spec.continuous_time else 1.0
         if (choice := bisect_right(sums, uniform * total)) < len(heads):
-            self.state = heads[choice]
+            size, head = len(self.transitions.states), heads[choice]  # A surfer's -1 is any other state.
+            self.state = head if head >= 0 else (self.state + int(self.rng.integers(1, size))) % size
         return wait / total if total else math.inf
 
     def rows(self, steps: int) -> Iterator[list[Any]]:

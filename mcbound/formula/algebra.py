@@ -71,6 +71,14 @@ def cancel_keeping_domain(e: Expr) -> Expr:
     return e if short is e else given(e, short)
 
 
+@lru_cache(maxsize=1 << 14)
+def is_polynomial(e: Expr) -> bool:
+    """Return whether e is written as a polynomial with rational coefficients."""
+    if e.op == "pow":
+        return (e.args[1].integer or 0) > 0 and is_polynomial(e.args[0])
+    return e.op in ("const", "var") or (e.op in ("add", "mul") and all(map(is_polynomial, e.args)))
+
+
 def _cancel_within(e: Expr) -> Expr:
     """e with its arguments cancelled. The first of a `given` stays, since cancelling would widen its domain."""
     return rebuild(e, (e.args[0], cancel(e.args[1])) if e.op == "given" else map(cancel, e.args))

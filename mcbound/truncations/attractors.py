@@ -97,7 +97,7 @@ def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) ->
 
     Then come the places where long jumps from them land, which a small truncation would never see.
     """
-    rests = _resting_points(space, target, moves)
+    rests = resting_points(space, target, moves)
     landings = [
         destination(space, move, state, int(np.searchsorted(sums, share * sums[-1])))
         for state in rests[:4].tolist()
@@ -109,7 +109,8 @@ def attractors(space: Lattice, target: Density | None, moves: Sequence[Move]) ->
 
 
 @np.errstate(all="ignore")
-def _resting_points(space: Lattice, target: Density | None, moves: Sequence[Move]) -> Ints:
+def resting_points(space: Lattice, target: Density | None, moves: Sequence[Move], slides: bool = True) -> Ints:
+    """The resting points alone. Without `slides` they are found sooner, but some may lie on a slanted kink."""
     box = box_of(space)
     lo, hi = np.array(box.lo, float), np.array(box.hi, float)
 
@@ -122,7 +123,8 @@ def _resting_points(space: Lattice, target: Density | None, moves: Sequence[Move
         def field(x: Floats) -> Floats:
             return np.column_stack([at(drift, x) for drift in drifts])
 
-        points = _slide(field, _settle(field, _probes(lo, hi), lo, hi), lo, hi)
+        points = _settle(field, _probes(lo, hi), lo, hi)
+        points = _slide(field, points, lo, hi) if slides else points
         rank, rests = np.abs(points).sum(axis=1), _rests(field, points, lo, hi)
     else:
         log_f = log_density(target.formula.expr, target.is_log)

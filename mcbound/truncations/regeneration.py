@@ -16,7 +16,7 @@ from mcbound.models.countable.region import origin_of
 from mcbound.models.lattice import list_states, states_among
 from mcbound.models.starting_law import start_point
 from mcbound.numerics.arrays import Floats, Ints
-from mcbound.truncations.attractors import attractors
+from mcbound.truncations.attractors import resting_points
 from mcbound.truncations.growth import Grown, Traffic, grow, neighbourhood, share_of_ends, traffic, visits
 
 _NEARBY, _EXPLORED = 3000, 25_000
@@ -128,10 +128,10 @@ def explore(chain: CountableChain, generator: FormulaGenerator, job: Job) -> tup
     seed = some_state(chain, job)
     cycles = Regeneration(chain, seed, job)
     grown = cycles.grow(around(generator, seed, job), ROUGH, _NEARBY, seed[:0])
-    if grown.traffic.error > ROUGH or np.abs(cycles.z - seed).max() > 1000:
-        peaks = states_among(chain.space, attractors(chain.space, chain.target, chain.moves)[:1]).points
-        first = grown.projection
+    first = grown.projection
+    if grown.traffic.error > ROUGH or np.abs(cycles.z - seed).max() > 200:
+        peaks = states_among(chain.space, resting_points(chain.space, chain.target, chain.moves, slides=False)[:1]).points
         if len(peaks) and first.rows(peaks)[0] < 0:
             cycles.z, first = peaks, around(generator, peaks, job)
-        grown = cycles.grow(first, ROUGH, _EXPLORED, seed[:0])
-    return cycles, grown
+    is_done = first is grown.projection and grown.traffic.error <= ROUGH
+    return cycles, grown if is_done else cycles.grow(first, ROUGH, _EXPLORED, seed[:0])

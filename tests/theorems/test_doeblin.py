@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 import mcbound
 from mcbound.errors import InputError
+from mcbound.estimates.sampling import sample
 from mcbound.job import Job
 from mcbound.models import pagerank
 from mcbound.models.kinds import surfer_kernel
@@ -120,3 +121,10 @@ def test_a_sparse_row_matches_the_kernel(monkeypatch):
 def test_a_bad_teleport_is_refused(settings, words):
     with pytest.raises(InputError, match=words):
         mcbound.bound(np.array([[0, 1.0], [1, 0]]), params=settings)
+
+
+def test_a_sparse_surfer_is_sampled_from_its_links(monkeypatch):
+    monkeypatch.setattr(surfer_kernel, "_LISTED", 0)
+    spec = spec_from_object(weights := links(2, 8), {"normalize": True, "teleport": 0.2})
+    visits = np.bincount([state for (state,) in sample(spec, 40_000, 0)[1]], minlength=8)
+    assert visits / visits.sum() == pytest.approx(google(weights, 0.2)[1], abs=0.015)

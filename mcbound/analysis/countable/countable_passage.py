@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mcbound.analysis.countable.countable_distance import StartingLaw
 from mcbound.analysis.reach_report import Passage
-from mcbound.enclosure.polyhedra import negative_point
+from mcbound.enclosure.piecewise_sign import negative_point
 from mcbound.errors import InputError
 from mcbound.estimates.countable.projected_estimates import ProjectedEstimates
 from mcbound.estimates.estimate import Estimate

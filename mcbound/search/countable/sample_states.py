@@ -97,6 +97,16 @@ def sample_states(frame: Frame, others: Sequence[Expr]) -> Floats:
     return frame.states(np.vstack([points, *_on_kinks(points[:: 1 + len(points) // 1500], formulas, tuple(box.names))]))
 
 
+def scattered_states(frame: Frame) -> Floats:
+    """Return points whose coordinates have sizes of their own, as on the parabola where two reactions balance."""
+    rng, box = np.random.default_rng(0), frame.generator.box
+    shape = (1500 * (frame.is_wide.sum() > 1), len(box.names))
+    ways = np.where(np.isfinite(box.lo), 1, np.where(np.isfinite(box.hi), -1, rng.choice([-1, 1], shape)))
+    far = np.clip(np.clip(0, box.lo, box.hi) + ways * np.floor(10 ** (7.5 * rng.random(shape)) - 1), box.lo, box.hi)
+    phases = np.where(frame.is_wide, 0, [box.lo, box.hi])
+    return np.where(frame.is_wide, far, rng.integers(phases[0], phases[1] + 1, shape))
+
+
 def _axis_values(frame: Frame, k: int, marks: list[int], steps: Floats) -> Floats:
     axis, centre = frame.generator.space.axes[k], frame.centre[k]
     if not frame.is_wide[k]:

@@ -18,7 +18,12 @@ from mcbound.theorems.countable import drift_inequality, hitting_cost, residual
 from mcbound.theorems.countable.hitting_cost import HittingCost
 from mcbound.truncations.regeneration import Regeneration, explore
 
-_DOMINATED = "some V falls on average by a multiple of the observable"
+_UNDOMINATED = Fact(
+    "some V falls on average by a multiple of the observable",
+    None,
+    "no polynomial was found that falls on average by a multiple of it, far out; if the mean is finite, a function that "
+    "does so can be given as `lyapunov`",
+)
 
 
 class StationarySearch:
@@ -95,7 +100,7 @@ class StationarySearch:
             }
             wanted[:] = [formula for formula in wanted if formula not in covered]
             cost = next(self._costs, None) if wanted else None
-        why = "it may grow too fast to have a mean, or faster than any polynomial V can show"
-        obstacle = Fact(_DOMINATED, None, why) if self.cost else self.obstacle
+        is_stable = self.cost or (self.facts.law.holds and self.obstacle is NO_FUNCTION)
+        obstacle = _UNDOMINATED if is_stable else self.obstacle
         theorem = residual.METHOD, residual.STATEMENT
         return {name: found.get(name) or (not_proved(f"mean of {name}", *theorem, obstacle), None) for name in observe}

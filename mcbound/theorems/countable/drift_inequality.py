@@ -12,9 +12,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from mcbound.enclosure.polyhedra import negative_part, negative_point
+from mcbound.enclosure.piecewise_sign import negative_part, negative_point
 from mcbound.enclosure.regions import Box
-from mcbound.formula.expr import ZERO, Expr, add, call, choose, compare, every, negate, var
+from mcbound.formula.expr import ZERO, Expr, add, call, choose, compare, every, negate, terms_of, var
+from mcbound.formula.logarithms import log_of
 from mcbound.hypotheses.countable.facts import Facts
 from mcbound.models.countable.formula_generator import FormulaGenerator
 from mcbound.models.countable.region import holds_ranges, is_plain
@@ -45,6 +46,8 @@ class Witness:
     exempt: Expr = ZERO
     """Nothing is claimed of LV at the states where this is not 0."""
     most_boxes: int = 4000
+    log_offset: Fraction | None = None
+    """If given, it is this plus the log of V's greatest term that grows so, and every term is positive."""
 
     @property
     def f(self) -> Expr:
@@ -91,11 +94,16 @@ def check(generator: FormulaGenerator, witness: Witness) -> CheckedInequality:
     xs = [var(name) for name in generator.box.names]
     inside = every(compare("le", *pair) for x, (a, b) in zip(xs, witness.box, strict=True) for pair in ((a, x), (x, b)))
     distance = add(*(call("abs", x - at) for x, at in zip(xs, witness.centre, strict=True)))
-    growth = choose(generator.is_state, witness.v.expr - witness.slope * distance, 0)
-    for e, what in ((choose(inside, 0, margin), "fall outside this box"), (growth, "be positive and grow")):
-        holds, point = negative_point(e, generator.box, witness.centre, witness.most_boxes)
-        if not holds:
-            return CheckedInequality(Fact(CLAIM, None, f"this V was not shown to {what}"), point)
+    holds, point = negative_point(choose(inside, 0, margin), generator.box, witness.centre, witness.most_boxes)
+    if not holds:
+        return CheckedInequality(Fact(CLAIM, None, "this V was not shown to fall outside this box"), point)
+    v = witness.v.expr
+    logs = (log_of(term, True) for term in terms_of(v))
+    size = v if witness.log_offset is None else call("max", *logs) + witness.log_offset
+    growth = choose(generator.is_state, size - witness.slope * distance, 0)
+    holds, point = negative_point(growth, generator.box, witness.centre, witness.most_boxes)
+    if not holds:
+        return CheckedInequality(Fact(CLAIM, None, "this V was not shown to be positive and to grow"), point)
     return CheckedInequality(Fact(CLAIM, True, "piece by piece on the whole space, exactly or by branch and bound"))
 
 

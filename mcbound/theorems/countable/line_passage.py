@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mcbound.enclosure.polyhedra import negative_point
+from mcbound.enclosure.piecewise_sign import negative_point
 from mcbound.formula.expr import choose, compare, every, var
 from mcbound.hypotheses.countable.line_return import line_return
 from mcbound.models.countable.countable_chain import CountableChain

@@ -55,7 +55,7 @@ def _reason(chain: CountableChain, paths: str, name: str) -> str | None:
 
 def _for_any_paths(chain: CountableChain, name: str) -> str | None:
     walk = chain.walk
-    if (walk or chain.moves) and chain.largest_rate < math.inf:
+    if (walk or (chain.moves and not any(move.over for move in chain.moves))) and chain.largest_rate < math.inf:
         return "the space is infinite, each state has finitely many neighbours, and the rates are bounded"
     if name != "kappa" or walk is None:
         return None

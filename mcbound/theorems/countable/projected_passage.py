@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcbound.enclosure.polyhedra import negative_point
+from mcbound.enclosure.piecewise_sign import negative_point
 from mcbound.formula.expr import ZERO, choose, every
 from mcbound.models.countable.projection import Projection
 from mcbound.models.finite_chain import Law, States

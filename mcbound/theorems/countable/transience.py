@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
-from mcbound.enclosure.polyhedra import negative_point
+from mcbound.enclosure.piecewise_sign import negative_point
 from mcbound.enclosure.regions import Box
 from mcbound.formula.algebra import cancel
 from mcbound.formula.expr import Expr, add, call, choose, compare, every, substitute
