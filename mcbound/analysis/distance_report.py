@@ -43,6 +43,7 @@ class DistanceSources:
     lower_ends: Callable[[], Sequence[LowerEnd]] = tuple
     tighten: Callable[[Fraction], None] = lambda epsilon: None
     """Looks for a better bound on one mixing time."""
+    tighten_below: Callable[[Fraction], None] = lambda epsilon: None
     paths: DistanceBound | None = None
     paths_status: Status | None = None
     worst_start: Callable[[], State] = lambda: None
@@ -62,6 +63,7 @@ def report_distance(report: Report, spec: Spec, sources: DistanceSources | None,
     times = known if spec.steps is None and len(known) > 1 else wanted
     report.distance = [distances[time] for time in times]
     rows.record_arguments(spec.epsilon, times, job)
+    rows.record_lower_ends(mixing, {time: distances[time] for time in times})
     if report.detail and sources and wanted:
         curve = sorted(_curve_times(max(wanted), rows.continuous_time))
         report.detail.curve = [rows.distance(time, False) for time in curve]
@@ -79,7 +81,6 @@ class _Rows:
         self.report, self.sources, self.continuous_time = report, sources, report.chain.time == "continuous"
         self._for_epsilon: dict[Fraction, DistanceBound] = {}
         self._for_time: dict[Time, DistanceBound] = {}
-        self._from_below: dict[tuple[str, Time], Bound] = {}
 
     def mixing(self, epsilon: Fraction) -> Mixing:
         paths, truths = self.sources.paths, self.sources.truths
@@ -93,10 +94,6 @@ class _Rows:
                 time = Fraction(row.bound) if self.continuous_time else int(row.bound)
                 agreeing = self._agreeing(truths.distance(time, True), time, float(epsilon), True)[1]
                 truth = truth if agreeing is truths else agreeing.mixing_time(epsilon)
-        if below := self._greatest(lambda end: end.mixing_time(epsilon, self.continuous_time)):
-            row.lower, self._from_below["mixing", epsilon] = below.lower, below
-            if truth and truth.value < math.inf:
-                Comparison("a mixing time", truth.value, truth.error + 1e-6 * truth.value, row.lower).require()
         if truth:
             row.truth, row.error = truth.value, shown_error(self.report, truth)
         return row
@@ -110,13 +107,25 @@ class _Rows:
         if best := self._least(lambda bound: bound.distance(time)):
             row.bound, self._for_time[time] = best
             truth = self._agreeing(truth, time, row.bound, asked)[0] if truth else None
-        if below := self._greatest(lambda end: end.distance(time, self.continuous_time)):
-            row.lower, self._from_below["distance", time] = below.lower, below
-            if truth:
-                distance_comparison(time, truth, 1.0, row.lower).require()
         if truth:
             row.truth, row.error = truth.value, shown_error(self.report, truth)
         return row
+
+    def record_lower_ends(self, mixing: dict[Fraction, Mixing], distances: dict[Time, Distance]) -> None:
+        """Enter each row's lower end. This comes last, since all further stepping adds to the bound on rounding."""
+        for epsilon, row in mixing.items():
+            self.sources.tighten_below(epsilon)
+            if below := _greatest(end.mixing_time(epsilon, self.continuous_time) for end in self.sources.lower_ends()):
+                row.lower = below.lower
+                self.report.proofs.append(below)
+                if row.truth is not None and row.truth < math.inf:
+                    Comparison("a mixing time", row.truth, (row.error or 0.0) + 1e-6 * row.truth, row.lower).require()
+        for time, found in distances.items():
+            if below := _greatest(end.distance(time, self.continuous_time) for end in self.sources.lower_ends()):
+                found.lower = below.lower
+                self.report.proofs.append(below)
+                if found.truth is not None:
+                    distance_comparison(time, Estimate(found.truth, found.error or 0.0), 1.0, found.lower).require()
 
     def record_arguments(self, epsilons: Sequence[Fraction], times: Sequence[Time], job: Job) -> None:
         """Enter the argument behind each of these rows' bounds or, if there is none, what stood in the way."""
@@ -127,15 +136,7 @@ class _Rows:
             if (fact := bound.argument.obstacle) is not None:
                 claims.append(bound.argument)
                 job.note(f"Distances are not proved: the hypothesis that {fact.claim} stayed open: {fact.reason}.")
-        asked = [*(("mixing", epsilon) for epsilon in epsilons), *(("distance", time) for time in times)]
-        self.report.proofs += claims + [
-            self._from_below[key] for key in dict.fromkeys(asked) if key in self._from_below
-        ]
-
-    def _greatest(self, claim: Callable[[LowerEnd], Bound | None]) -> Bound | None:
-        """The proved claim with the greatest lower end."""
-        found = (bound for bound in map(claim, self.sources.lower_ends()) if bound and bound.proved)
-        return max(found, key=lambda bound: bound.lower, default=None)
+        self.report.proofs += claims
 
     def _least(self, figure: Callable[[DistanceBound], float | None]) -> tuple[float, DistanceBound] | None:
         """The least figure that a proved bound gives, with that bound."""
@@ -155,6 +156,11 @@ class _Rows:
         if truth:
             distance_comparison(time, truth, bound).require()
         return truth, source
+
+
+def _greatest(claims: Iterable[Bound | None]) -> Bound | None:
+    """The proved claim with the greatest lower end."""
+    return max((claim for claim in claims if claim and claim.proved), key=lambda claim: claim.lower, default=None)
 
 
 def _default_times(report: Report, sources: DistanceSources) -> list[Time]:

@@ -51,10 +51,13 @@ def listed_sources(
         found = stepped.mixing_times.get(epsilon)
         if not found or found.value < math.inf:
             stepped.attempt(lambda: search.tighten(epsilon, found is not None), found is not None)
-        if found and found.value < math.inf:
+
+    def tighten_below(epsilon: Fraction) -> None:
+        if (found := stepped.mixing_times.get(epsilon)) and found.value < math.inf:
             stepped.attempt(lambda: search.tighten_below(epsilon), True)
 
-    return replace(sources, bounds=lambda: [*fixed, *search.bounds()], lower_ends=search.lower_ends, tighten=tighten)
+    sources = replace(sources, lower_ends=search.lower_ends, tighten_below=tighten_below)
+    return replace(sources, bounds=lambda: [*fixed, *search.bounds()], tighten=tighten)
 
 
 def _cheap_times(stepped: BudgetedDistances, mixing_times: list[int | float]) -> list[Time] | None:

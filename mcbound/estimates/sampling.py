@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mcbound.hypotheses.countable.lattice_facts import lattice_facts
-from mcbound.hypotheses.restrict import irreducible_transitions
+from mcbound.hypotheses.restrict import kept_transitions
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.kinds.surfer_kernel import Surfer
@@ -53,7 +53,7 @@ class _Run:
         chain = None if count_states(lattice_of(spec)) < math.inf else CountableChain(spec)
         transitions = finite_table(chain, job) if chain else tabulate(spec, None, job)
         if transitions is not None:
-            self._use(irreducible_transitions(spec, transitions.whole(), job))
+            self._use(kept_transitions(spec, transitions.whole(), job))
         elif chain:
             truncator = Truncator(chain, lattice_facts(chain), job)
             if (point := start_point(spec)) and _jumps_far(chain):

@@ -78,7 +78,7 @@ def note_class(keep: Bools, job: Job) -> None:
     job.note(f"The chain is reducible. This report is for one closed class, of {keep.sum():,} states.")
 
 
-def irreducible_transitions(spec: Spec, transitions: WholeTransitions, job: Job) -> WholeTransitions:
+def kept_transitions(spec: Spec, transitions: WholeTransitions, job: Job) -> WholeTransitions:
     """A finite chain's transitions, or those of the class that `restrict` picks.
 
     Without `restrict`, a reducible chain is kept whole if there is a question to answer: `reach`, or where its

@@ -96,6 +96,8 @@ class LowerEnd:
     def distance(self, time: Time, continuous_time: bool) -> Bound | None:
         """Return the claim about the distance at this time, or None if it is too late."""
         given = ("k", float(time) if continuous_time else int(time))
+        # A time may have been rounded down by a part in 2^52. In that share of `until` steps of the uniformised chain
+        # the distance moves by under EPS a step, which the bound on the rounding of each step covers many times over.
         return self._claim("distance", given, self.least) if time <= self.until else None
 
     def mixing_time(self, epsilon: Fraction, continuous_time: bool) -> Bound | None:

@@ -119,12 +119,16 @@ def grow(first: Projection, measure: Measure, tolerance: float, most: float, kep
     for _ in range(_ROUNDS):
         size, error = len(grown.projection), grown.traffic.error
         room = min(most, size * _MOST_EDGES * job.effort / max(1, len(grown.projection.edges.heads)))
-        if error <= tolerance or size >= 0.8 * room:
+        if error <= tolerance:
+            break
+        # A long list keeps only what matters at its present accuracy, which leaves room to grow where it leaks.
+        points = grown.pruned(max(tolerance, min(error, 1.0) / 30) if size > CHEAP else tolerance, kept)
+        if len(points) - len(kept) >= 0.75 * room or (size >= 0.75 * room and error > before / 2):
             break
         # The error tends to fall geometrically with the distance gained.
         needed = math.log(error / tolerance) / math.log(before / error) if 2 * error < before < math.inf else math.inf
         share, before = min(0.5, max(0.04, 1.15 * share * needed)), error
-        points, share = _widened(grown, tolerance, share, min(room, 4 * size + 2000), kept)
+        points, share = _widened(grown, points, tolerance, share, min(room, 3 * len(points) + 2000))
         job.stage(f"a truncation of {len(points):,} states")
         try:
             projection = project(first.generator, points, job)
@@ -134,13 +138,13 @@ def grow(first: Projection, measure: Measure, tolerance: float, most: float, kep
     return grown
 
 
-def _widened(grown: Grown, tolerance: float, share: float, room: float, kept: Ints) -> tuple[Ints, float]:
-    """The pruned list with the neighbourhoods of its busiest exits, and their size as a share of the list's."""
+def _widened(grown: Grown, points: Ints, tolerance: float, share: float, room: float) -> tuple[Ints, float]:
+    """Some points with the neighbourhoods of the busiest exits, and the radius of those as a share of the list's."""
     projection, out = grown.projection, grown.traffic.out
-    level = max(tolerance / 4, min(grown.traffic.error, out.max()) * 1e-2) / np.count_nonzero(out)
+    level = max(tolerance / 4, min(grown.traffic.error / 5, 1e3 * out.max())) / np.count_nonzero(out)
     rim = projection.points[out >= min(level, out.max())]
     centres = np.vstack([rim, _destinations(projection.generator, rim)])
-    points, counts = grown.pruned(tolerance, kept), _value_counts(projection.points)
+    counts = _value_counts(projection.points)
     while True:
         radii = np.ceil(share * (counts + 4)).astype(np.int64) * (share > 1e-3)
         near = neighbourhood(projection.generator, centres, radii, 2 * room, points)

@@ -48,8 +48,10 @@ def returning_chain(spec: Spec, projection: Projection, mass: Floats, z: Ints, r
 def narrowed(cycles: Regeneration, grown: Grown, kept: Ints, share: float = 0.0) -> tuple[Projection, Floats]:
     """Return a list that loses several times as much, or lacks this share of the states, with its masses."""
     error, kept = grown.traffic.error, np.vstack([kept, cycles.z])
-    # The faintest states of a stiff chain may be all that joins two modes.
-    points = grown.pruned(min(1e3 * error, max(30 * error, 1e-4)), kept, 0.0 if cycles.is_stiff else share)
+    # The faintest states may be all that joins the modes of a stiff chain, or be listed for the sake of a rare event.
+    points = grown.pruned(
+        min(1e3 * error, max(30 * error, 1e-4)), kept, 0.0 if cycles.is_stiff or error < 1e-13 else share
+    )
     cycles, projection = replace(cycles, start=None), project(grown.projection.generator, points, cycles.job)
     cycles(projection)
     mass, z = cycles.masses[projection], int(projection.rows(cycles.z)[0])

@@ -44,6 +44,7 @@ class Regeneration:
     """A law whose way to z must be listed too."""
     masses: dict[Projection, Floats] = field(default_factory=dict)
     """The guess at pi/pi(z) on the last projection measured."""
+    solved: dict[object, Floats] = field(default_factory=dict)
 
     def __call__(self, projection: Projection) -> Traffic:
         """Return the traffic of a cycle, per unit of its time, and that of the way from the start."""
@@ -77,7 +78,11 @@ class Regeneration:
         sources[0, edges.heads[first]] = np.exp(edges.log_rates[first] - edges.log_leaving[row])
         if self.start:
             sources[1, :-1] = self.start(projection)
-        return row, visits(projection, (np.arange(edges.size) != row) & ~projection.outside, sources, self.job)
+        # The same list is often measured again with other weights.
+        if (key := (projection, row, self.start)) not in self.solved:
+            self.solved.clear()
+            self.solved[key] = visits(projection, ~projection.mark(row) & ~projection.outside, sources, self.job)
+        return row, self.solved[key].copy()
 
     def _row(self, projection: Projection) -> int:
         """The row of z, which must lie in any closed class that there is."""
@@ -130,7 +135,9 @@ def explore(chain: CountableChain, generator: FormulaGenerator, job: Job) -> tup
     grown = cycles.grow(around(generator, seed, job), ROUGH, _NEARBY, seed[:0])
     first = grown.projection
     if grown.traffic.error > ROUGH or np.abs(cycles.z - seed).max() > 200:
-        peaks = states_among(chain.space, resting_points(chain.space, chain.target, chain.moves, slides=False)[:1]).points
+        peaks = states_among(
+            chain.space, resting_points(chain.space, chain.target, chain.moves, slides=False)[:1]
+        ).points
         if len(peaks) and first.rows(peaks)[0] < 0:
             cycles.z, first = peaks, around(generator, peaks, job)
     is_done = first is grown.projection and grown.traffic.error <= ROUGH

@@ -8,7 +8,7 @@ from scipy.linalg import eigvalsh_tridiagonal
 from scipy.special import gammaln
 
 from mcbound.analysis import analyse
-from mcbound.errors import InputError, LimitError
+from mcbound.errors import InputError
 from mcbound.job import PARTS, Job
 from mcbound.spec.load import load_spec
 
@@ -129,11 +129,11 @@ def test_the_period_is_the_whole_chain_s():
     assert (found.chain.period, found.chain.holding, found.mixing[0].truth) == (2, 0, INF)
 
 
-def test_a_chain_that_is_not_reversible_gets_estimates_only():
+def test_a_chain_that_is_not_reversible_gets_no_proof_of_its_gap():
     found = report(moves(("n: n + 1", 0.7), ("n: 0", 0.3)), "observe: {n: n}")
     assert found.observe["n"].mean == pytest.approx(7 / 3)
     assert (found.chain.reversible, found.gap.lower, found.gap.upper) == (False, 0, INF)
-    assert all(row.bound is None for row in found.mixing)
+    assert all(row.lower == row.truth == row.bound for row in found.mixing)
     assert any("not proved" in note for note in found.notes)
 
 
@@ -168,7 +168,7 @@ def test_chains_that_turn_out_finite(chain, rest, states):
         (line(0.2, "0.3 + x/10^9"), "x = 500000001 the probabilities"),
         (line("0.2 - x/10^30", 0.3), f"x = {2 * 10**29 + 1}, .* not negative"),
         (line("0.2/(1 + 1/(x - 77777)^2)", 0.3), "x = 77777, .* divides by zero"),
-        (line("0.2*(x != 10^9)", 0.3), "reducible.* x = 1000000000"),
+        (line("0.2*(x != 10^9)", "0.3*(x != 10^9 + 1)"), "reducible.* x = 1000000000"),
         (sampler("1/(1 + x)"), "null recurrent"),
         (sampler("0.5^i", QUADRANT), "no stationary law"),
         (moves(("n: n + 2", 0.3), ("n: n - 1", 0.5)), "no stationary law"),
@@ -186,5 +186,6 @@ def test_refusals_have_a_witness(chain, message):
 
 def test_mass_that_is_never_found_is_no_answer():
     chain = moves(("n: n + 1", 0.7), ("n: n - 1", 0.2), ("n: 0", "0.1/(n + 1)^2"))
-    with pytest.raises(LimitError, match="no stationary law was found"):
-        analyse(load_spec("-", text=f"chain: {{{chain}}}"), Job(effort=0.01))
+    found = analyse(load_spec("-", text=f"chain: {{{chain}}}"), Job(effort=0.01))
+    assert (found.mixing, found.stationary) == ([], [])
+    assert found.notes[0].startswith("Stability is open")

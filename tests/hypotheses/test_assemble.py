@@ -11,7 +11,7 @@ from references import audit, brute, inventor
 
 from mcbound.errors import InputError, LimitError, McboundError
 from mcbound.hypotheses.assemble import assemble, whole_chain
-from mcbound.hypotheses.restrict import irreducible_transitions
+from mcbound.hypotheses.restrict import kept_transitions
 from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
 from mcbound.models.finite_chain import WholeChain
@@ -25,7 +25,7 @@ LONG = int(os.environ.get("MCBOUND_LONG", 1))
 
 def build(spec):
     loaded = load_spec("-", text=spec if isinstance(spec, str) else brute.text_of(spec))
-    kept = irreducible_transitions(loaded, tabulate(loaded, None, Job()).whole(), Job())
+    kept = kept_transitions(loaded, tabulate(loaded, None, Job()).whole(), Job())
     return whole_chain(loaded, kept, stationary_witness, Job())[0]
 
 

@@ -37,10 +37,9 @@ def test_a_law_that_balanced_before_the_rows_were_rescaled_is_not_taken_for_pi()
 @pytest.mark.parametrize(
     ("rows", "more", "advised"),
     [
-        ([[0, 1, 0], [0.5, 0, 0.5], [0, 0, 1]], {}, "connected"),
         ([[0, 1, 0], [0.5, 0, 0.5], [0, 0, 1]], {"restrict": "largest"}, "connected"),
-        ([[0, 1, 0], [0, 0.5, 0.5], [0, 0.5, 0.5]], {}, "largest"),
-        ([[0, 1, 0], [0, 0, 1], [0, 0, 1]], {}, None),
+        ([[1, 0, 0], [0, 0.5, 0.5], [0, 0.5, 0.5]], {}, "largest"),
+        ([[0, 1, 0], [0, 0, 1], [0, 0, 1]], {"restrict": "largest"}, None),
     ],
 )
 def test_a_refusal_advises_only_what_works(rows, more, advised):

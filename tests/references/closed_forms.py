@@ -31,7 +31,9 @@ def _spec(size, moves, time, observe):
 def jackson(seed, size, load, time="continuous"):
     """A spec whose busiest node has this load, and its observables' means. They are None if it is overloaded."""
     rng, nodes = np.random.default_rng(seed), range(size)
-    routes = [[Fraction(int(k), 10) for k in rng.multinomial(9, rng.dirichlet([0.7] * (size + 1)))[:size]] for _ in nodes]
+    routes = [
+        [Fraction(int(k), 10) for k in rng.multinomial(9, rng.dirichlet([0.7] * (size + 1)))[:size]] for _ in nodes
+    ]
     for k in nodes:
         routes[k][k] = Fraction(0)
     arrivals = [Fraction(int(rng.integers(1, 10)), 10) if k == 0 or rng.random() < 0.5 else 0 for k in nodes]

@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, Self
 
 from mcbound.analysis import record
 from mcbound.analysis.comparison import SpectrumEstimate
-from mcbound.analysis.countable.countable_distance import StartingLaw, countable_distances, countable_listing
+from mcbound.analysis.countable.countable_distance import (
+    StartingLaw,
+    countable_distances,
+    countable_listing,
+    will_serve,
+)
 from mcbound.analysis.countable.countable_spectrum import (
     around_regions,
     around_slow_state,
@@ -211,7 +216,13 @@ class CountableAnalysis(ChainAnalysis):
 
     def listing(self) -> Listing | None:
         """Return a truncation that holds the mass, and the start too if means over time are wanted."""
-        return countable_listing(self.enlargements, self.starting_law) if self._is_trusted else None
+        start = self.starting_law if self.wants_warm_up else None
+        return countable_listing(self.enlargements, start) if self._is_trusted else None
+
+    @property
+    def wants_warm_up(self) -> bool:
+        """Whether there are observables, and times at which to give their means."""
+        return bool(self.spec.observe and (self.spec.steps or self.job.wants("distance")))
 
     def reach(self) -> dict[str, Passage]:
         """Return the first passage to each set, from lists of states that hold the ways to it."""
@@ -223,9 +234,31 @@ class CountableAnalysis(ChainAnalysis):
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:
         """Return the distances from truncations that hold both the start and the mass."""
         trusted = is_trusted(report.gap, self.enlargements)
-        return countable_distances(
+        boxes = countable_distances(
             report, self.enlargements, self.starting_law, self.facts, self._drift, decay, trusted
         )
+        lists = self._on_lists(report, decay) if self.chain.generator and not will_serve(boxes, self.job) else None
+        if isinstance(boxes, str):
+            if lists is None:
+                self.job.note(f"Distances are not given: {boxes}.")
+            return lists
+        if lists is None:
+            return boxes
+        kept = [bound for bound in boxes.bounds() if bound.argument.proved]
+        return replace(
+            lists, bounds=lambda: [*kept, *lists.bounds()], paths=boxes.paths, paths_status=boxes.paths_status
+        )
+
+    def _on_lists(self, report: Report, decay: Decay) -> DistanceSources | None:
+        """The distances on a list of states, if a Lyapunov function proves them. A list leaves out a box's corners."""
+        from mcbound.analysis.countable.list_distances import ListDistances
+
+        with suppress(NoStationaryLaw):
+            if not self.stability and self.search and self.search.cost:
+                period = report.chain.period or 1
+                lists = ListDistances(self.search.listed, self.starting_law, self.facts.reversible, period, self.job)
+                return lists.sources(report, decay, self.least_holding) if lists.listing else None
+        return None
 
 
 def _least_holding_seen(chain: CountableChain, least: Interval, widest: Truncation) -> float:

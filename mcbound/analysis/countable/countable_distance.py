@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -34,6 +34,9 @@ from mcbound.theorems.decay import Decay
 from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, most_states
 from mcbound.truncations.regeneration import some_state
+
+_STIFF = 20
+"""The ratio of the greatest rate on a box to the mean rate, past which a list may be far quicker to step."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,17 +84,17 @@ class StartingLaw:
         return point_law(len(states), start_row(self.chain.spec, states, self.point))
 
 
-def countable_listing(enlargements: Enlargements, start: StartingLaw) -> Listing:
-    """Return two truncations that hold the mass. If there are observables they hold the start too, where it fits."""
-    placement = enlargements.placement.including(start.ranges)
+def countable_listing(enlargements: Enlargements, start: StartingLaw | None) -> Listing:
+    """Return two truncations that hold the mass, and the start too if one is given and it fits."""
+    placement = enlargements.placement.including(start.ranges) if start else enlargements.placement
     factors = _margin_factors(placement, most_states(enlargements.chain, enlargements.job), 0.0)
 
-    def started(factor: float) -> Listing:
+    def started(factor: float, start: StartingLaw) -> Listing:
         finite = enlargements.truncator.truncate(placement.ranges(factor)).chain
         return Listing(finite, start.on(finite.states))
 
-    if enlargements.chain.spec.observe and len(factors) > 1:
-        return replace(started(factors[0]), narrower=lambda: started(factors[1]))
+    if start and len(factors) > 1:
+        return replace(started(factors[0], start), narrower=partial(started, factors[1], start))
     *_, narrow, wide = (truncation.chain for truncation in enlargements.truncations[:1] + enlargements.truncations)
     return Listing(wide, None, lambda: Listing(narrow, None))
 
@@ -104,8 +107,8 @@ def countable_distances(
     drift: LatticeGap | None,
     decay: Decay,
     trusted: bool,
-) -> DistanceSources | None:
-    """Return the sources of the distances, or None with a note. `trusted` says that truncations miss no mass."""
+) -> DistanceSources | str:
+    """Return the sources of the distances, or why there are none. `trusted` says that truncations miss no mass."""
     chain, job, spec = enlargements.chain, enlargements.job, enlargements.chain.spec
     placement = enlargements.placement.including(starting.ranges)
     if condition := drift.condition if drift and not chain.axis_weights else None:
@@ -116,8 +119,7 @@ def countable_distances(
         placement, most_states(chain, job), (report.gap.truth or 0.0) * float(min(max(spec.steps or [0]), 10**300))
     )
     if len(factors) < 2:
-        job.note("Distances are not given: a truncation that holds both the start and the mass is too large.")
-        return None
+        return "a truncation that holds both the start and the mass is too large"
 
     def started(factor: float) -> tuple[Truncation, FiniteChain, Law]:
         truncation = enlargements.truncator.truncate(placement.ranges(factor))
@@ -132,8 +134,7 @@ def countable_distances(
     if mass and exterior:
         report.proofs.append(mass)
     if not (trusted or exterior or decay.uniform):
-        job.note("Distances are not given: nothing is known of the stationary mass outside a truncation.")
-        return None
+        return "nothing is known of the stationary mass outside a truncation"
     listed = ListedChain(finite, start, exterior)
     sources = listed_sources(report, listed, decay, float(facts.holding.lo) if facts.holding else 0.0, job)
     if not isinstance(sources.truths, BudgetedDistances):
@@ -144,6 +145,19 @@ def countable_distances(
     resolution = min(1e3 * starting.beyond, 2.0) if known else math.inf
     missed = exterior.mass + start.outside if exterior else math.inf
     return replace(sources, truths=TruncatedDistances(sources.truths, started(factors[1])[1:], missed, resolution))
+
+
+def will_serve(sources: DistanceSources | str, job: Job) -> bool:
+    """Return whether a box gives the proofs that are wanted, and is not slow to step because of its fastest corner."""
+    if isinstance(sources, str) or not isinstance(sources.truths, TruncatedDistances):
+        return False
+    stepped = sources.truths.wide
+    semigroup, chain = stepped.laws.semigroup, stepped.laws.chain
+    if job.wants("proof") and sources.truths.outside == math.inf:
+        return False
+    is_stiff = chain.edges is not None and chain.edges.leaving.max() > _STIFF * (chain.pi @ chain.edges.leaving)
+    steps = 8 * stepped.budget.expected_steps(semigroup.kernel, worst=False)
+    return not is_stiff or semigroup.plan(steps, 1, 1).seconds < semigroup.seconds / 10
 
 
 def _margin_factors(placement: Placement, most: float, nats: float) -> list[float]:

@@ -1,33 +1,27 @@
 """The report on a countable chain that is not known to be reversible, from lists of states that follow its mass."""
 
-import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.countable.countable_analysis import CountableAnalysis
+from mcbound.analysis.countable.list_distances import ListDistances
 from mcbound.analysis.distance_report import DistanceSources
-from mcbound.analysis.listed_distance import listed_sources
 from mcbound.analysis.pipeline import Evidence, GapProofs, Listing, PathResults
 from mcbound.errors import LimitError, NoStationaryLaw
-from mcbound.estimates.budgeted_distance import BudgetedDistances
 from mcbound.estimates.countable.enlargements import Enlargements
 from mcbound.estimates.countable.listed_observables import confirmed_observables
-from mcbound.estimates.truncated_distance import TruncatedDistances
 from mcbound.hypotheses.countable.facts import Facts
 from mcbound.hypotheses.countable.reversible_box import Truncation
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
-from mcbound.models.countable.projection import Projection
 from mcbound.models.finite_chain import FiniteChain
-from mcbound.numerics.arrays import Floats
 from mcbound.results import Detail, Fact, Gap, Observable, Report
-from mcbound.search.countable.law_lists import ListedLaw, list_with_start
+from mcbound.search.countable.law_lists import ListedLaw
 from mcbound.search.countable.stationary_law import StationarySearch
-from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
-from mcbound.truncations.listed_chains import held_chain, narrowed, recurrent_class, returning_chain
+from mcbound.truncations.listed_chains import narrowed, recurrent_class, returning_chain
 from mcbound.truncations.placement import around_mass
 from mcbound.truncations.truncator import Truncator
 
@@ -37,7 +31,7 @@ class NetworkAnalysis(CountableAnalysis):
 
     def __init__(self, chain: CountableChain, facts: Facts, search: StationarySearch, job: Job) -> None:
         super().__init__(chain, facts, job, search)
-        self._search = search
+        self._search, self._pair = search, cache(self._chains)
 
     @property
     def _listed(self) -> ListedLaw:
@@ -96,7 +90,7 @@ class NetworkAnalysis(CountableAnalysis):
             )
         return found
 
-    def _pair(self, listed: ListedLaw) -> tuple[FiniteChain, FiniteChain]:
+    def _chains(self, listed: ListedLaw) -> tuple[FiniteChain, FiniteChain]:
         """The chain that returns to z instead of leaving the list, and the same on a narrower list."""
         lists = [
             (listed.projection, listed.mass),
@@ -117,48 +111,17 @@ class NetworkAnalysis(CountableAnalysis):
         return {name: found.get(name, Observable()) for name in lists}
 
     @cached_property
-    def _started(self) -> ListedLaw | None:
-        """A list that holds the way from the start, as well as the mass."""
-        start, epsilon = self.starting_law, float(min(self.spec.epsilon))
-        return list_with_start(self._listed, start.points, start.masses, epsilon)
-
-    def _listing(self, projection: Projection, mass: Floats) -> Listing:
-        z, period = self._listed.cycles.z, self.summary().period or 1
-        chain = held_chain(self.spec, projection, mass, z, self.facts.reversible, period)
-        return Listing(chain, self.starting_law.on(chain.states))
-
-    @cached_property
-    def _from_start(self) -> Listing | None:
-        if (listed := self._started) is None:
-            return None
-        narrower = cache(lambda: self._listing(*narrowed(listed.cycles, listed.grown, self.starting_law.points)))
-        return replace(self._listing(listed.projection, listed.mass), narrower=narrower)
+    def _from_start(self) -> ListDistances:
+        period = self.summary().period or 1
+        return ListDistances(self._listed, self.starting_law, self.facts.reversible, period, self.job)
 
     def listing(self) -> Listing:
         """Return the list that holds the start if means over time are wanted, and otherwise that of the mass."""
-        if self.spec.observe and self._from_start:
-            return self._from_start
+        if self.wants_warm_up and (started := self._from_start.listing):
+            return started
         wide, narrow = self._pair(self._listed)
         return Listing(wide, None, lambda: Listing(narrow, None))
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:
-        """Return the distances by stepping, against the law that the residual encloses."""
-        if (listed := self._started) is None or (wide := self._from_start) is None:
-            self.job.note("Distances are not given: a truncation that holds both the start and the mass is too large.")
-            return None
-        exterior = listed.law.exterior(wide.chain.pi, listed.projection.transitions.exits) if listed.law else None
-        if listed.law and exterior is None:
-            self.job.note("Distances are not given: the stationary law is spread over too many states to enclose.")
-            return None
-        assert wide.start and wide.narrower
-        sources = listed_sources(
-            report, ListedChain(wide.chain, wide.start, exterior), decay, self.least_holding, self.job
-        )
-        if not isinstance(sources.truths, BudgetedDistances):
-            return sources
-        narrow, missed = wide.narrower(), exterior.mass + wide.start.outside if exterior else math.inf
-        assert narrow.start
-        resolution = min(1e3 * wide.start.outside, 2.0)
-        return replace(
-            sources, truths=TruncatedDistances(sources.truths, (narrow.chain, narrow.start), missed, resolution)
-        )
+        """Return the distances by stepping on the list."""
+        return self._from_start.sources(report, decay, self.least_holding)

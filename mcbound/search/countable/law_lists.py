@@ -64,7 +64,10 @@ def list_for_means(cycles: Regeneration, first: Projection, cost: HittingCost) -
         width, error = _widest(found.law), grown.traffic.error
         if width <= _WIDTH or found.law.flow <= found.law.residual or not error > 1e-280:
             break
-        tolerance = error * _WIDTH / (2 * width) if width < 1 else min(error * 1e-8, _WIDTH / 100)
+        # A width of 1 or more tells nothing of how far there is to go, as when a rare event is not yet listed.
+        tolerance = (
+            error * _WIDTH / (2 * width) if width < 1 else _WIDTH / 10 if error > _WIDTH else max(error**2, 1e-290)
+        )
         grown = cycles.grow(grown.projection, tolerance, MOST_STATES * cycles.job.effort, cost.target)
         if grown.projection is found.projection:
             break

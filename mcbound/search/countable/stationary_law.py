@@ -21,8 +21,8 @@ from mcbound.truncations.regeneration import Regeneration, explore
 _UNDOMINATED = Fact(
     "some V falls on average by a multiple of the observable",
     None,
-    "no polynomial was found that falls on average by a multiple of it, far out; if the mean is finite, a function that "
-    "does so can be given as `lyapunov`",
+    "no polynomial was found that falls on average by a multiple of it, far out; if the mean is finite, a function "
+    "that does so can be given as `lyapunov`",
 )
 
 
