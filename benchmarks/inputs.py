@@ -5,6 +5,9 @@ import math
 import random
 from decimal import Decimal
 from itertools import pairwise
+from pathlib import Path
+
+import yaml
 
 UP, DOWN = 0.2, 0.3
 
@@ -13,6 +16,15 @@ def spec(folder, name, chain, **keys):
     path = folder / f"{name}.yaml"
     path.write_text(json.dumps({"chain": chain, **keys}, indent=1))
     return path
+
+
+def networks(folder):
+    """Each network's spec, and the number of its unbounded coordinates."""
+    written = yaml.safe_load(Path(__file__).with_name("networks.yaml").read_text())
+    return {
+        name: (spec(folder, f"network-{k}", **keys), str(keys["chain"].get("integers")).count("inf"))
+        for k, (name, keys) in enumerate(written.items())
+    }
 
 
 def edge_list(folder, edges):

@@ -22,6 +22,7 @@ IMPORT = [sys.executable, "-c", "import scipy.sparse.linalg"]
 
 SPEED = ("work", "mcbound", "baseline", "its cost", "ratio", "target", "answers")
 SCALE = ("work", "mcbound", "target", "answers")
+NETWORKS = ("whole report", "mcbound", "target", "widths of the proved means and mixing times")
 LIMITS = ("whole default report, capped at 300 s of CPU and 6 GB", "CPU time and memory", "outcome")
 ACCURACY = ("question", "reference", "mcbound", "PyDTMC", "deeptime", "mcbound's answer")
 
@@ -68,6 +69,11 @@ class Bench:
         theirs = baseline("squaring", n, inputs.UP, inputs.DOWN)
         yield self._race(f"worst-start mixing time, {n:,} states", ours, "NumPy squaring", theirs, 0.6, mixing)
 
+    def tandem(self):
+        ours = bound(inputs.networks(self.folder)["tandem queue"][0], "proof,observe,distance")
+        work, theirs = "means and mixing times, a tandem queue", baseline("truncation")
+        yield self._race(work, ours, "SciPy truncation, unproved", theirs, 1, lambda r: r["mixing"][1]["truth"])
+
     def report(self):
         ours = mcbound("bound", ROOT / "specs" / "birth-death.yaml")
         yield self._race("whole report, specs/birth-death.yaml", ours, "import of scipy.sparse.linalg", IMPORT, 5)
@@ -99,6 +105,15 @@ class Bench:
         proved = sum(0 < gap["lower"] <= float(gap["upper"]) < math.inf for gap in gaps)
         verdict = f"{'right' if proved == count else 'WRONG'}: {proved} gaps enclosed"
         yield scale_row(f"whole reports, {count} small specs, `--jobs 2`", run, verdict)
+
+    def networks(self):
+        for name, (spec, unbounded) in list(inputs.networks(self.folder).items())[self.size(0, -2) :]:
+            run, seconds = measure(bound(spec)), 30 if unbounded == 3 else 10
+            means = max(row["upper"] / row["lower"] - 1 for row in run.report["observe"].values())
+            times = max(row["bound"] / row["lower"] - 1 for row in run.report["mixing"])
+            goal = f"{seconds} s, 1 GB: {'met' if run.seconds <= seconds and run.megabytes <= 1000 else 'missed'}"
+            verdict = f"{'right' if means < 1e-4 and times < 0.05 else 'WRONG'}: {means:.0e} and {times:.0e}"
+            yield NETWORKS, (name, cost(run), goal, verdict)
 
     def limits(self):
         for work, chain in inputs.demanding(self.size(1, 0.3)).items():

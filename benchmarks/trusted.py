@@ -12,10 +12,12 @@ ROOT = Path(__file__).parents[1]
 FINITE = ["hypotheses/assemble.py", "models/tabulate.py"]
 COUNTABLE = ["hypotheses/countable/facts.py"]
 LATTICE = ["drift", "killed_chain", "heavy_tail", "foster", "mass_outside"]
+NETWORKS = ["residual", "projected_passage", "line_passage"]
 FAMILIES = {
     "finite": ["theorems/finite/*.py", "theorems/canonical_paths.py", "paths/*.py", *FINITE],
     "birth-death": ["theorems/countable/birth_death*.py", *COUNTABLE],
     "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), "hypotheses/countable/lattice_facts.py"],
+    "networks": [*(f"theorems/countable/{name}.py" for name in NETWORKS), "theorems/stepping.py", *COUNTABLE],
     "reals": ["theorems/reals/*.py", "hypotheses/reals/*.py"],
 }
 

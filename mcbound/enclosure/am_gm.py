@@ -7,14 +7,17 @@ That settles at once what would take branch and bound thousands of cells, such a
 
 import itertools
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
 
 from mcbound.enclosure.enclose import enclose
+from mcbound.enclosure.rays import greatest, least, ray
 from mcbound.formula.algebra import cancel, is_polynomial
 from mcbound.formula.expr import Expr, factors_of, mul, split_coefficient, substitute, terms_of, var
 from mcbound.numerics.arrays import Floats, Ints
@@ -31,7 +34,7 @@ logarithms below 2000, so their relative rounding is below 1e-8."""
 
 
 def is_nonnegative(e: Expr, sides: dict[str, tuple[float, float]]) -> bool:
-    """Return whether e >= 0 is shown wherever it has a value on these ranges, whose finite ends are integers.
+    """Return whether e >= 0 is shown at the integer points of these ranges, wherever it has a value.
 
     A factor that is no polynomial counts as its enclosure on the box.
     """
@@ -50,7 +53,8 @@ def _on_box(e: Expr, names: Sequence[str], box: Sequence[tuple[float, float]]) -
     }
     below: Polynomial = defaultdict(Fraction)
     for term in terms_of(e):
-        factor = enclose(mul(*(x for x in factors_of(term) if not is_polynomial(x))), ranges, names)
+        others = [_range(x, ranges) for x in factors_of(term) if not is_polynomial(x)]
+        factor = reduce(operator.mul, others) if others else Interval(1.0)
         monomials = _monomials(cancel(substitute(mul(*filter(is_polynomial, factors_of(term))), moved)), names)
         if monomials is None or not np.isfinite(factor.hi - factor.lo):
             return False
@@ -59,6 +63,16 @@ def _on_box(e: Expr, names: Sequence[str], box: Sequence[tuple[float, float]]) -
     for k, (lo, hi) in enumerate(box):
         below = _stretched(below, k, int(hi - lo)) if hi - lo < math.inf else below
     return _is_paid_for({exponents: c for exponents, c in below.items() if c})
+
+
+def _range(e: Expr, ranges: dict[str, Interval]) -> Interval:
+    """An enclosure at the integer points. Plain intervals see a Hill function as inf/inf, and a mesh does not."""
+    found = enclose(e, ranges, ranges)
+    if np.isfinite(found.hi - found.lo) or len(e.variables) != 1:
+        return found
+    (name,) = e.variables
+    line = ray(name, float(ranges[name].lo), float(ranges[name].hi))
+    return Interval(least(e, line, 0.1, boxes=0), greatest(e, line, 0.1, 0))
 
 
 def _monomials(e: Expr, names: Sequence[str]) -> Polynomial | None:

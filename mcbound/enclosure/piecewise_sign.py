@@ -30,6 +30,7 @@ from mcbound.formula.floats import evaluate
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.interval import Interval
 
+_FEW_VALUES = 16
 _SAMPLES = 5000
 _CHUNK = 1 << 14
 
@@ -71,7 +72,11 @@ def negative_point(e: Expr, box: Box, centre: Sequence[int], boxes: int) -> tupl
     """
     if any(EXACT < abs(end) < math.inf for end in (*box.lo, *box.hi, *centre)):
         return False, None
-    left = [(piece, region) for piece, region in linear_pieces(e, box) if not _is_plainly_nonnegative(piece, region)]
+    left = [
+        (piece, region)
+        for piece, region in linear_pieces(e, box, _FEW_VALUES)
+        if not _is_plainly_nonnegative(piece, region)
+    ]
     for piece, region in left:
         if point := _sampled_negative(piece, region, centre):
             return False, point

@@ -30,8 +30,6 @@ Range: TypeAlias = tuple[float, float]
 Inequality: TypeAlias = tuple[tuple[Fraction, ...], bool]
 """The weights and constant of a form that is at least 0, and whether it is above 0."""
 
-_FEW_VALUES = 16
-"""A coordinate with no more values than this is taken value by value."""
 _MOST_INEQUALITIES = 400
 _MOST_PIECES = 20_000
 EXACT = 2**51
@@ -110,11 +108,11 @@ def _as_linear(test: Expr, names: tuple[str, ...]) -> tuple[Weights, Fraction, i
     return (tuple(int(sign * x / unit) for x in slopes), level, sign) if abs(level) < EXACT else None
 
 
-def _splits(e: Expr, region: Polyhedron) -> Iterator[tuple[Expr, Polyhedron]] | None:
+def _splits(e: Expr, region: Polyhedron, short: set[str]) -> Iterator[tuple[Expr, Polyhedron]] | None:
     """The cases of one linear form, each with the tests on that form decided. None if e has nothing to split."""
     names, units = region.names, _units(len(region.names))
     tests = {t: form for node in nodes(e) for t in branch_tests(node) if (form := _as_linear(t, names))}
-    few = [u for u, name in zip(units, names, strict=True) if name in e.variables and _is_short(region.ranges[u])]
+    few = [u for u, name in zip(units, names, strict=True) if name in e.variables and name in short]
     if not (tests or few):
         return None
     # The first axis goes first, since a condition is read from the left.
@@ -139,12 +137,12 @@ def _splits(e: Expr, region: Polyhedron) -> Iterator[tuple[Expr, Polyhedron]] | 
     return (case(first, after - 1) for first, after in itertools.pairwise(cuts))
 
 
-def _is_short(ends: Range) -> bool:
-    return ends[1] - ends[0] < _FEW_VALUES
+def linear_pieces(e: Expr, box: Box, few: int = 0) -> Iterator[tuple[Expr, Polyhedron]]:
+    """Yield polyhedra that cover the box's integer points, each with a formula that equals e wherever e has a value.
 
-
-def linear_pieces(e: Expr, box: Box) -> Iterator[tuple[Expr, Polyhedron]]:
-    """Yield polyhedra that cover the box's integer points, each with a formula that equals e wherever e has a value."""
+    A coordinate with no more than `few` values is taken value by value.
+    """
+    short = {name for name, lo, hi in zip(box.names, box.lo, box.hi, strict=True) if hi - lo < few}
     sides = [
         tuple(end if abs(end) == math.inf else int(end) for end in ends) for ends in zip(box.lo, box.hi, strict=True)
     ]
@@ -154,7 +152,7 @@ def linear_pieces(e: Expr, box: Box) -> Iterator[tuple[Expr, Polyhedron]]:
         piece, region = waiting.pop()
         if region.slanted and is_infeasible(region.inequalities()):
             continue
-        cases = list(_splits(piece, region) or ()) if (count := count + 1) < _MOST_PIECES else []
+        cases = list(_splits(piece, region, short) or ()) if (count := count + 1) < _MOST_PIECES else []
         if cases and (len(cases) > 1 or cases[0][0] is not piece):
             waiting += cases
         else:

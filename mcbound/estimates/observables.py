@@ -102,9 +102,9 @@ def _methods(chain: FiniteChain, job: Job) -> Iterator[Callable[[], Inverse | No
         yield partial(_by_listing, chain, job)
         return
     ordering = ordering_of(chain.edges, int(np.argmax(chain.log_pi)))
-    cost = ordering.cost(GTH, job, QUICK)
-    if cost[0] > INSTANT and chain.edges.line is None:
+    if chain.edges.line is None:
         yield partial(_by_factors, chain, ordering, job)
+    cost = ordering.cost(GTH, job, QUICK)
     if not (cost[0] <= QUICK and fits(job, *cost)):
         if chain.reversible.holds and chain.edges.line is None:
             yield partial(inverse_by_wells, additive(chain), job)
@@ -135,8 +135,9 @@ def _by_lapack(chain: FiniteChain) -> Inverse | None:
 
 
 def _by_factors(chain: FiniteChain, ordering: Ordering, job: Job) -> Inverse | None:
-    cost = ordering.cost(LU, job, QUICK)
-    if cost[0] > QUICK or not fits(job, *cost):
+    # Counting the fill would take longer than factorising a narrow graph.
+    is_narrow = ordering.size < 10_000 and ordering.least_cost(LU)[0] < INSTANT
+    if not is_narrow and ((cost := ordering.cost(LU, job, QUICK))[0] > QUICK or not fits(job, *cost)):
         return None
     generator = generator_of(chain)
     solve = inverse_by_factors(generator, ordering)

@@ -134,6 +134,8 @@ def grow(first: Projection, measure: Measure, tolerance: float, most: float, kep
             projection = project(first.generator, points, job)
         except LimitError:
             break
+        if np.array_equal(projection.points, grown.projection.points):
+            break
         grown = Grown(projection, measure(projection))
     return grown
 
@@ -143,7 +145,9 @@ def _widened(grown: Grown, points: Ints, tolerance: float, share: float, room: f
     projection, out = grown.projection, grown.traffic.out
     level = max(tolerance / 4, min(grown.traffic.error / 5, 1e3 * out.max())) / np.count_nonzero(out)
     rim = projection.points[out >= min(level, out.max())]
-    centres = np.vstack([rim, _destinations(projection.generator, rim)])
+    # A jump of any length may land anywhere beyond the list, however far its start is from the rim.
+    has_long_jumps = any(move.over for move in projection.generator.moves)
+    centres = np.vstack([projection.points if has_long_jumps else rim, _destinations(projection.generator, rim)])
     counts = _value_counts(projection.points)
     while True:
         radii = np.ceil(share * (counts + 4)).astype(np.int64) * (share > 1e-3)

@@ -103,4 +103,4 @@ def test_weights_that_balance_need_a_finite_sum_and_a_finite_flow():
 
 def test_the_note_says_what_would_allow_a_proof():
     report = mcbound.bound(tandem(None, (1, "2*a", "2*b")), only="proof,spectrum")
-    assert any("giving it as `stationary` would allow a proof" in note for note in report.notes)
+    assert any("given as `stationary`, would allow a proof" in note for note in report.notes)

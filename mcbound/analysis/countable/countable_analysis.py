@@ -66,7 +66,7 @@ class CountableAnalysis(ChainAnalysis):
     def prepared(self) -> Self:
         """Return the analysis once its truncations are made, which may refute reversibility, or refuse the chain."""
         truncated = self.enlargements.truncations[-1].chain.reversible
-        if not self.facts.reversible.holds and truncated.fails and self.chain.walk:
+        if not self.facts.reversible.holds and truncated.fails and self.chain.moves:
             self.facts = replace(self.facts, reversible=truncated)
         return self
 

@@ -47,14 +47,19 @@ class NetworkAnalysis(CountableAnalysis):
         """Whether truncations to boxes can be made. One absorbing state has no spectrum to show on them."""
         if self.widest.chain.size == 1 and not self.widest.transitions.exits.any():
             return False
+        why = "the chain falls apart when it is cut to a box"
         with suppress(LimitError, NoStationaryLaw):
-            return bool(self.prepared())
-        with suppress(LimitError, NoStationaryLaw):
-            placement = around_mass(self.chain, self.widest.chain)
-            self.enlargements = Enlargements(Truncator(self.chain, self.facts, self.job), placement, self.job)
-            self.enlargements.grow()
-            return True
-        self.job.note("The spectrum and the path constants are not given: the chain falls apart when cut to a box.")
+            try:
+                self.prepared()
+            except (LimitError, NoStationaryLaw):
+                placement = around_mass(self.chain, self.widest.chain)
+                self.enlargements = Enlargements(Truncator(self.chain, self.facts, self.job), placement, self.job)
+                self.enlargements.grow()
+            unseen = self.enlargements.placement.unseen
+            if not unseen or getattr(self.spec.chain, "stationary", None):
+                return True
+            why = f"no box can show the whole chain, as {unseen[0]}"
+        self.job.note(f"The spectrum and the path constants are not given: {why}.")
         return False
 
     def prove_gap(self) -> GapProofs:
@@ -102,13 +107,21 @@ class NetworkAnalysis(CountableAnalysis):
     def observables(self, gap: Gap) -> dict[str, Observable]:
         """Return each observable's figures from the list on which its mean is proved, or else from boxes."""
         found: dict[str, Observable] = {}
-        lists = {name: listed for name, (_, listed) in self._search.means.items()}
+        # A list on which an observable is constant has not reached the states that make its mean.
+        lists = {
+            name: listed if listed and (bound.lower == bound.upper or self._varies(name, listed)) else None
+            for name, (bound, listed) in self._search.means.items()
+        }
         for listed in filter(None, dict.fromkeys(lists.values())):
             formulas = {name: formula for name, formula in self.spec.observe.items() if lists[name] is listed}
             found |= confirmed_observables(replace(self.spec, observe=formulas), *self._pair(listed), self.job)
         if len(found) < len(lists) and self._has_boxes:
             found = super().observables(gap) | found
         return {name: found.get(name, Observable()) for name in lists}
+
+    def _varies(self, name: str, listed: ListedLaw) -> bool:
+        values = listed.projection.values(self.spec.observe[name].expr).mid[listed.mass > 0]
+        return bool(values.min() < values.max())
 
     @cached_property
     def _from_start(self) -> ListDistances:

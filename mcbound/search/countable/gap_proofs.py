@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from mcbound.hypotheses.claims import REVERSIBLE
 from mcbound.hypotheses.countable.facts import Facts
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
@@ -21,11 +22,7 @@ _SCOPE = (
     "they cover birth-death chains, their products, stars, independence samplers, and walks by fixed steps on a box "
     "that are reversible or have a `stationary`"
 )
-_NO_FORMULA = Fact(
-    "the chain is reversible or its stationary law is given",
-    False,
-    "it is not reversible; if you know a formula for the law, giving it as `stationary` would allow a proof",
-)
+_NO_FORMULA = Fact(REVERSIBLE, False, "a formula for its law, given as `stationary`, would allow a proof even so")
 _LONG = 8000
 """On a line this wide the drift theorem is slow, and adds nothing to the pivots."""
 

@@ -58,17 +58,19 @@ def list_for_means(cycles: Regeneration, first: Projection, cost: HittingCost) -
     if first.rows(cost.target)[0] < 0:
         first = project(first.generator, np.vstack([first.points, cost.target]), cycles.job)
     grown = cycles.grow(first, FINE, CHEAP, cost.target)
+    tolerance = math.inf
     for _ in range(8):
         found = _verified(cycles, grown, cost, lambda law: _widest(law) <= _WIDTH)
         assert found.law is not None
         width, error = _widest(found.law), grown.traffic.error
-        if width <= _WIDTH or found.law.flow <= found.law.residual or not error > 1e-280:
+        if width <= _WIDTH or found.law.flow <= found.law.residual or not 1e-280 < error <= tolerance:
             break
         # A width of 1 or more tells nothing of how far there is to go, as when a rare event is not yet listed.
         tolerance = (
             error * _WIDTH / (2 * width) if width < 1 else _WIDTH / 10 if error > _WIDTH else max(error**2, 1e-290)
         )
-        grown = cycles.grow(grown.projection, tolerance, MOST_STATES * cycles.job.effort, cost.target)
+        most = 5 * CHEAP if width >= 1 and error <= _WIDTH else MOST_STATES
+        grown = cycles.grow(grown.projection, tolerance, most * cycles.job.effort, cost.target)
         if grown.projection is found.projection:
             break
     return found

@@ -57,7 +57,7 @@ class Witness:
     def numbers(self, generator: FormulaGenerator) -> tuple[tuple[str, str], ...]:
         """Return V, f and the box, as a reader would write them."""
         sizes = (f"{float(weight)!r}*abs({formula.text})" for formula, weight in self.weights)
-        sides = (f"{a} <= {name} <= {b}" for name, (a, b) in zip(generator.box.names, self.box, strict=True))
+        sides = (f"{a} <= {name} <= {b}" for name, (a, b) in zip(generator.box.names, self.box, strict=False))
         box = "{" + ", ".join(sides) + "}"
         return ("V", self.v.text), ("f", " + ".join([repr(float(self.least)), *sizes])), ("box", box)
 
