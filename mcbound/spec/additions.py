@@ -63,7 +63,7 @@ def observables_of(
     return {
         str(name): read_vector(text, f"the observable {name}", size, states.rows)
         if isinstance(text, Held)
-        else scope.formula(text)
+        else requests.read_observable(text, states, scope)
         for name, text in document.observe.items()
     }
 

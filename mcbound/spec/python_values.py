@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from mcbound.errors import InputError, Location
-from mcbound.formula.expr import UNDEFINED, compare, every, some, var
+from mcbound.formula.expr import UNDEFINED
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.document import Text, brief, from_python, suggest
-from mcbound.spec.model import Formula, Lattice, Start, Vector
+from mcbound.spec.model import Formula, Start, Vector
+from mcbound.spec.requests import listed_set
 from mcbound.spec.space import StateReader
 
 _NAMED = 4
@@ -57,11 +58,7 @@ def read_set(held: Held, what: str, size: int | None, states: StateReader) -> Fo
     if not len(items):
         raise InputError(f"{what} is empty; list a state", location)
     if size is None:
-        assert isinstance(states.space, Lattice)
-        names = [var(axis.name) for axis in states.space.axes]
-        points = [states.point(from_python(item, location), location) for item in items]
-        tests = (every(compare("eq", x, at) for x, at in zip(names, point, strict=True)) for point in points)
-        return Formula(some(tests), _described(items), location)
+        return listed_set([from_python(item, location) for item in items], location, states)
     if getattr(items, "dtype", None) == np.bool_ or all(isinstance(item, bool | np.bool_) for item in items):
         return read_vector(hold(items, location), what, size, states.rows)
     places = _rows_of(items, what, size, states.rows, location)

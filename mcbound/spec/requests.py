@@ -2,15 +2,16 @@
 
 import math
 import re
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from mcbound.errors import InputError
+from mcbound.errors import InputError, Location
 from mcbound.formula.exact import exact
-from mcbound.formula.expr import compare, const, some, var
+from mcbound.formula.expr import compare, const, every, some, var
 from mcbound.spec import schema
-from mcbound.spec.document import Text, brief, suggest
+from mcbound.spec.document import Node, Text, brief, from_python, from_yaml, suggest
 from mcbound.spec.model import Expectation, Formula, Lattice, Paths, RealAxis, Reals, Start
 from mcbound.spec.scope import RESERVED, Constant, Scope, plain
 from mcbound.spec.space import StateReader, float_range
@@ -18,6 +19,9 @@ from mcbound.spec.space import StateReader, float_range
 MAX_LISTED = {"truncations": 100, "steps": 1000, "epsilon": 100}
 WORDS = re.compile(r"paths|name|spec|.*\b(kind|space|time|method)|.*status")
 """The report's fields that hold text."""
+_WORD, _QUOTED = r"[^\W\d]\w*", re.compile(r"""(["'])(.*?)\1""")
+_SHOWN = 8
+"""The entries of a list that a message repeats."""
 
 
 def read_paths(document: schema.Document, states: StateReader) -> Paths:
@@ -118,7 +122,29 @@ def read_reach(document: schema.Document, states: StateReader, scope: Scope) -> 
             "`reach` needs a discrete space; on reals, `observe` gives a set's stationary probability",
             document.at("reach"),
         )
-    return {str(name): _set(text, states, scope) for name, text in document.reach.items()}
+    return {
+        str(name): _set(node, states, scope) if isinstance(node, Text) else listed_set(node, name.location, states)
+        for name, node in document.reach.items()
+    }
+
+
+def listed_set(nodes: list[Any], location: Location, states: StateReader) -> Formula:
+    """Returns the set of the listed states. Where a state has several coordinates, a flat list is one state."""
+    if not nodes:
+        raise InputError("this set is empty; list a state", location)
+    names = [var(axis.name) for axis in states.space.axes]
+    if not states.rows:
+        states.params.constants(nodes)  # It refuses a comma inside a number.
+    is_one = len(names) > 1 and len(states.params.constants(nodes[0])) < len(names) and isinstance(nodes[0], Text)
+    points = [states.point(node, getattr(node, "location", location)) for node in ([nodes] if is_one else nodes)]
+    tests = (every(compare("eq", x, at) for x, at in zip(names, point, strict=True)) for point in points)
+    return Formula(some(tests), _as_written(nodes), location)
+
+
+def _as_written(node: Any) -> str:
+    if not isinstance(node, list):
+        return str(node)
+    return f"[{', '.join(map(_as_written, node[:_SHOWN]))}{', ...' * (len(node) > _SHOWN)}]"
 
 
 def _set(text: Text, states: StateReader, scope: Scope) -> Formula:
@@ -128,20 +154,14 @@ def _set(text: Text, states: StateReader, scope: Scope) -> Formula:
     if all(label in rows for label in labels):
         expr = some(compare("eq", var(name), const(rows[label])) for label in labels)
         return Formula(expr, str(text), text.location)
-
-    def row_of(quoted: re.Match[str]) -> str:
-        if quoted[2] not in rows:
-            raise InputError(f"no state is labelled {brief(quoted[2])}; {suggest(quoted[2], rows)}", text.location)
-        return str(rows[quoted[2]]).ljust(len(quoted[0]))  # Later columns keep their places, for messages.
-
-    written = Text.at(re.sub(r"""(["'])(.*?)\1""", row_of, text), text.location) if rows else text
-    words = set(re.findall(r"[^\W\d]\w*(?![\w(])", written))
+    if isinstance(nodes := _list_in(text), list):
+        return listed_set(nodes, text.location, states)
+    words = set(re.findall(rf"{_WORD}(?![\w(])", _QUOTED.sub("", text)))
     if rows and name not in words and words - scope.names.keys():
         unknown = next(label for label in labels if label not in rows)
         remedy = suggest(unknown, rows) if len(words) <= len(labels) else f"write a condition on {name}"
         raise InputError(f"no state is labelled {brief(unknown)}; {remedy}", text.location)
-    bare = (words - scope.names.keys() - RESERVED) & rows.keys()
-    formula = replace(scope.with_names({word: const(rows[word]) for word in bare}).formula(written), text=str(text))
+    formula = _labelled(text, words, states, scope)
     if not formula.expr.variables:
         value = formula.expr.integer if text.lstrip("-").isdigit() else 0
         raise InputError(
@@ -149,6 +169,33 @@ def _set(text: Text, states: StateReader, scope: Scope) -> Formula:
             text.location,
         )
     return formula
+
+
+def _list_in(text: Text) -> Node | None:
+    """The list that `--set` gives as text. A formula such as [0, 1, 1][x] is none."""
+    with suppress(InputError):
+        return from_python(from_yaml(str(text), ""), text.location) if text.startswith("[") else None
+    return None
+
+
+def read_observable(text: Text, states: StateReader, scope: Scope) -> Formula:
+    """Returns a function of the state. A label must be quoted or compared with x, so that `e^x` keeps its meaning."""
+    return _labelled(text, set(re.findall(rf"\bx\s*(?:[=!<>]=|[<>])\s*({_WORD})(?![\w(])", text)), states, scope)
+
+
+def _labelled(text: Text, words: set[str], states: StateReader, scope: Scope) -> Formula:
+    """A formula in which a label stands for its row, if it is quoted or among these words and is no param."""
+    if not (rows := states.rows):
+        return scope.formula(text)
+
+    def row_of(quoted: re.Match[str]) -> str:
+        if quoted[2] not in rows:
+            raise InputError(f"no state is labelled {brief(quoted[2])}; {suggest(quoted[2], rows)}", text.location)
+        return str(rows[quoted[2]]).ljust(len(quoted[0]))  # Later columns keep their places, for messages.
+
+    written = Text.at(_QUOTED.sub(row_of, text), text.location)
+    bare = (words - scope.names.keys() - RESERVED) & rows.keys()
+    return replace(scope.with_names({word: const(rows[word]) for word in bare}).formula(written), text=str(text))
 
 
 def read_window(document: schema.Document, space: Lattice | Reals, params: Scope) -> dict[str, tuple[float, float]]:

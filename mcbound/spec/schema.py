@@ -289,7 +289,7 @@ class Document(Section):
     epsilon: Listed | None = key("The distances whose mixing times to report; [0.25, 0.01] by default.")
     observe: dict[Name, Scalar] = key("Functions of the state, by name.", {})
     precision: dict[Name, Scalar] = key("For an observable, the standard error that a run's average should have.", {})
-    reach: dict[Name, Scalar] = key("Sets of states, by name, to be hit from the start.", {})
+    reach: dict[Name, Listed] = key("Sets to be hit from the start, by name: a condition, or a list of states.", {})
     lengths: Scalar | None = key("An edge's length, in the coordinates of its smaller end.")
     lyapunov: Scalar | None = key("The function V of a drift proof.")
     expect: dict[Name, Expectation] = key("What `mcbound check` requires, by dotted path into the report.", {})
