@@ -23,6 +23,7 @@ from mcbound.hypotheses.irreducible import period
 from mcbound.hypotheses.restrict import kept_transitions
 from mcbound.hypotheses.stationary_search import stationary_witness
 from mcbound.job import Job
+from mcbound.models.assembly import without_law
 from mcbound.models.finite_chain import FiniteChain, Law, States, WholeChain
 from mcbound.models.starting_law import point_law, start_row, weighted_law
 from mcbound.models.state_values import Evaluator
@@ -158,7 +159,9 @@ class FiniteAnalysis(ChainAnalysis):
         return {name: finite_mean.verify(self.chain, name, values(f)) for name, f in self.spec.observe.items()}
 
     def listing(self) -> Listing:
-        """Return the chain itself."""
+        """Return the chain itself. With several closed classes, its log pi is NaN."""
+        if self.no_single_law:
+            return Listing(without_law(self.spec, self._passage.transitions), self._law)
         return Listing(self.whole, self._law)
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources:

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 from typing import TYPE_CHECKING
 
+from mcbound.analysis.distance_report import default_steps
 from mcbound.estimates.heaviest_states import confirmed_masses, masses
 from mcbound.job import Job
-from mcbound.results import Report
+from mcbound.results import Observable, Report
 
 if TYPE_CHECKING:
     from mcbound.analysis.pipeline import ChainAnalysis, Listing
@@ -24,7 +26,25 @@ def report_laws(report: Report, analysis: "ChainAnalysis") -> None:
     if report.observe:
         from mcbound.analysis.warm_up_report import report_warm_up
 
-        report_warm_up(report, spec, listing, job)
+        report_warm_up(report, spec, listing, job, [Fraction(repr(row.steps)) for row in report.distance])
+
+
+def report_means_alone(report: Report, analysis: "ChainAnalysis") -> None:
+    """Enter the means over time of a chain with several closed classes. The default times are about its absorption."""
+    spec, job, absorbed = analysis.spec, analysis.job, report.absorption
+    if not (spec.observe and job.wants("observe")):
+        return
+    if report.start == "worst":
+        job.note("The means over time need a `start`, since no start is the worst; name one.")
+        return
+    from mcbound.analysis.warm_up_report import report_warm_up
+
+    wait = None
+    if absorbed and report.start in absorbed.starts:
+        wait = absorbed.time[absorbed.starts.index(report.start)].truth
+    times = default_steps([wait / 2, 2 * wait] if wait else [], spec.continuous_time)
+    report.observe = {name: Observable() for name in spec.observe}
+    report_warm_up(report, spec, analysis.listing(), job, times)
 
 
 def _report_stationary(report: Report, listing: "Listing", job: Job) -> None:

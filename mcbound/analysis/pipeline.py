@@ -12,7 +12,7 @@ from functools import cached_property
 from mcbound.analysis import record
 from mcbound.analysis.comparison import SpectrumEstimate, spectrum_comparisons
 from mcbound.analysis.distance_report import DistanceSources, report_distance
-from mcbound.analysis.law_report import report_laws
+from mcbound.analysis.law_report import report_laws, report_means_alone
 from mcbound.analysis.observable_report import report_observables
 from mcbound.analysis.reach_report import Absorbed, Passage, report_absorption, report_reach
 from mcbound.estimates.estimate import Estimate
@@ -80,8 +80,8 @@ class ChainAnalysis(ABC):
     job: Job
     is_affordable = True
     no_single_law: str | None = None
-    """Why the chain has no one stationary law, if it has none or several. Only `start`, `summary`, `reach` and
-    `absorption` are then called."""
+    """Why the chain has no one stationary law, if it has none or several. Only `start`, `summary`, `reach`,
+    `absorption` and, on a finite space, `listing` are then called."""
 
     stability: Bound | None = None
     """That the chain has exactly one stationary law, or why that is open, where it takes a proof of its own."""
@@ -177,6 +177,8 @@ def run(analysis: ChainAnalysis) -> Report:
     if job.wants("reach"):
         report_reach(report, analysis.reach() if spec.reach else {}, job)
         report_absorption(report, analysis.absorption(), job)
+    if analysis.no_single_law and report.chain.space == "finite":
+        report_means_alone(report, analysis)
     return report
 
 

@@ -32,13 +32,15 @@ _CURVE_POINTS = 60
 _DEFAULT_PRECISION = 0.01
 
 
-def report_warm_up(report: Report, spec: Spec, listing: "Listing | None", job: Job) -> None:
-    """Enter each observable's run length and, where the states are listed, its means over time."""
+def report_warm_up(
+    report: Report, spec: Spec, listing: "Listing | None", job: Job, usual: Sequence[int | Fraction]
+) -> None:
+    """Enter each observable's run length and, on listed states, its means at `steps` or else at the `usual` times."""
     values = _values(spec, listing.chain.states) if listing else None
     for k, name in enumerate(spec.observe):
         may_cancel = values is not None and values[k].min() < 0 < values[k].max()
         _record_run_length(report.observe[name], spec.precision.get(name), may_cancel, spec.continuous_time)
-    times = spec.steps or [Fraction(repr(row.steps)) for row in report.distance]
+    times = spec.steps or usual
     if not times:
         return
     if listing and listing.start is None and report.worst_start is not None:

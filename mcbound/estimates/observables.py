@@ -57,7 +57,7 @@ def observe(chain: FiniteChain, values: Mapping[str, Floats], job: Job, times: b
         # Measured from the heaviest state, a function that is nearly always constant keeps its digits.
         offset = function - function[np.argmax(chain.log_pi)]
         if not offset.any():
-            job.note(f"The observable {name} is constant, so it has no autocorrelation time.")
+            job.note(f"The observable {name} is constant at stationarity, so it has no autocorrelation time.")
             found[name] = Observable(float(function[0]), 0.0)
             continue
         centred = Wide.of(offset - _expectation(Wide.of(offset), pi))

@@ -47,7 +47,7 @@ class UniformisedKernel:
             else:
                 rate, holding, misread = 1.0, chain.holding, misread + chain.holding_error
             self.matrix = (edges.rates.T / rate + diags_array(holding)).tocsr()
-            self.entries, self.band = self.matrix.nnz, int(np.abs(edges.heads - edges.tails).max())
+            self.entries, self.band = self.matrix.nnz, int(np.abs(edges.heads - edges.tails).max(initial=0))
             self.error = misread + (int(np.diff(self.matrix.indptr).max()) + 2) * EPS
         if self.continuous_time:
             # Advancing by t steps sums n <= t + 10 sqrt(t) + 27 <= 38 (t + 1) products. Each weight comes from at most
@@ -116,5 +116,6 @@ def poisson_weights(mean: float) -> tuple[int, Floats]:
     first = max(0, mode - reach)
     above = np.cumprod(mean / np.arange(mode + 1, mode + reach + 1))
     below = np.cumprod(np.arange(mode, first, -1) / mean)
-    weights = np.concatenate([below[::-1], [1.0], above[above > 1e-24]])
+    # However short the time, one jump is kept, since a tiny chance may come from that alone.
+    weights = np.concatenate([below[::-1], [1.0], above[above > 1e-24 * min(1.0, mean)]])
     return first, weights / weights.sum()

@@ -1,7 +1,7 @@
 """From transitions and a stationary law to a FiniteChain. `lazy` and `time` are applied here, once."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -85,3 +85,10 @@ def finite_chain(spec: Spec, transitions: Transitions, weights: Logs, reversible
         operator,
         Scan(spec.chain.scan == "systematic", spec.lazy) if isinstance(spec.chain, model.GibbsSpec) else None,
     )
+
+
+def without_law(spec: Spec, transitions: Transitions) -> FiniteChain:
+    """The chain for stepping alone, where it has no single stationary law. Its log pi is NaN."""
+    size, unknown = len(transitions.states), Fact("the chain is reversible", None, "it has no single stationary law")
+    chain = finite_chain(spec, transitions, Logs(np.zeros(size), math.inf), unknown, 1)
+    return replace(chain, log_pi=np.full(size, np.nan))

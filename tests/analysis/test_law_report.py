@@ -130,3 +130,19 @@ def test_a_mean_keeps_falling_after_the_chain_is_all_but_absorbed():
     deaths = {"kind": "birth-death", "states": [0, 300], "up": 0, "down": "x/1000"}
     row = observed(deaths, {"alive": "x"}, start=300, steps=[10, 400_000]).observe["alive"]
     assert row.transient == pytest.approx([300 * 0.999**10, 300 * 0.999**400_000], rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize("time", ["discrete", "continuous"])
+def test_a_chain_with_several_closed_classes_gets_its_means_over_time(time):
+    ruin = {"kind": "birth-death", "states": [0, 10], "up": "(0 < x < 10)/2", "down": "(0 < x < 10)/2", "time": time}
+    means = observed(ruin, {"coins": "x", "rich": "x == 10"}, start=3, steps=[0, 5, 10**12]).observe
+    assert means["coins"].transient == pytest.approx([3, 3, 3]) and means["coins"].mean is None
+    assert means["rich"].transient[::2] == pytest.approx([0, 0.3])
+    assert observed(ruin, {"coins": "x"}, "observe,reach", start=3).observe["coins"].steps == [5, 10, 20, 40, 80]
+    assert "need a `start`" in observed(ruin, {"coins": "x"}).notes[-1]
+
+
+def test_a_mean_over_a_very_short_time_counts_the_first_jump():
+    chain = {"kind": "matrix", "time": "continuous", "rows": [[-1, 1], [1, -1]]}
+    found = observed(chain, {"moved": "x"}, start=0, steps=[1e-30]).observe["moved"].transient
+    assert found == pytest.approx([1e-30], rel=1e-6, abs=0)
