@@ -8,7 +8,7 @@ from mcbound.report import table_cells
 from mcbound.report.blocks import Block, Heading, Paragraph, items, table
 from mcbound.report.explain import explanation
 from mcbound.report.layout import LEGEND, SYMBOLS, gap_label, mixing_label, path_cells
-from mcbound.report.swept_figures import absorption_paths, swept
+from mcbound.report.swept_figures import absorption_paths, mismatches, swept
 from mcbound.report.table_cells import truth
 from mcbound.results import Enclosed, Mixing, Observable, Reach, Report
 
@@ -37,6 +37,7 @@ def sweep_page(
         blocks += tabulated(chosen.name, ["proved", "truth"], cells) or [
             Paragraph(f"No point has {chosen.name}.", True)
         ]
+    blocks += [Paragraph(warning, True) for warning in mismatches(reports, paths)]
     blocks += section(
         gap_label(min(reports, key=lambda report: bool(report.chain.reversible))),
         ["proved", "truth", "acceptance"],

@@ -26,7 +26,7 @@ from mcbound.report.drawing import (
     truth_label,
 )
 from mcbound.report.sweep_page import point_label
-from mcbound.report.swept_figures import Swept, swept
+from mcbound.report.swept_figures import Swept, mismatches, swept
 from mcbound.results import Enclosed, Report
 
 _MOST_NAMED, _MOST_CURVES, _MOST_PANELS = 8, 200, 18
@@ -37,8 +37,8 @@ class SweepPanels:
 
     def __init__(self, reports: Sequence[Report], names: Sequence[str], paths: Sequence[str]) -> None:
         self._reports, self._names = reports, names
-        self.remarks: list[str] = []
-        """What the panels leave out."""
+        self.remarks = mismatches(reports, paths)
+        """What the panels leave out, or would hide."""
         along = [report.params[names[0]] for report in reports]
         self._ticks: list[str] = []
         if all(isinstance(value, int | float) and abs(value) < 1e300 for value in along):

@@ -1,6 +1,7 @@
 """The figures that a sweep follows from point to point, named by their dotted paths in the JSON report."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,14 @@ from mcbound.report.table_cells import state, time_unit
 from mcbound.results import Enclosed, Report
 
 _TRUTHS, _UPPERS = ("truth", "mean", "probability"), ("upper", "bound")
+_SUBJECTS = (
+    (r"(distance\.\d+)\b.*(?<!steps)", r"\1.steps", "time"),
+    (r"((?:observe|reach)\..+)\.(?:transient|by)\.(\d+)", r"\1.steps.\2", "time"),
+    (r"(stationary\.\d+)(?!\d|\.state).*", r"\1.state", "state"),
+    (r"absorption\.(?:time|probability)\.(\d+).*", r"absorption.starts.\1", "start"),
+    (r"absorption\.probability\.\d+\.(\d+).*", r"absorption.classes.\1", "class"),
+)
+"""The paths of entries of lists, each with the path and the name of what such an entry is about."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,18 @@ def swept(reports: Sequence[Report], paths: Sequence[str] = ()) -> list[Swept]:
         rows.append([_figure(values, errors, path) if path in values else Enclosed() for path in names])
     found = [Swept(name, [row[k] for row in rows]) for k, name in enumerate(names.values())]
     return [figure for figure in found if paths or any(value != Enclosed() for value in figure.values)]
+
+
+def mismatches(reports: Sequence[Report], paths: Sequence[str]) -> list[str]:
+    """Returns a warning for each path whose place in a list stands for different things at different points."""
+    records, found = [by_path(as_record(report)) for report in reports] if paths else [], []
+    for path in paths:
+        for pattern, template, what in _SUBJECTS:
+            key = match.expand(template) if (match := re.fullmatch(pattern, path)) else None
+            if len({repr(values[key]) for values in records if key in values}) > 1:
+                remedy = "list the times under `steps`" if what == "time" else f"see {key} in the JSON report"
+                found.append(f"{path} is not for the same {what} at every point; {remedy}.")
+    return found
 
 
 def _defaults(reports: Sequence[Report]) -> dict[str, str]:

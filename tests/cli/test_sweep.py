@@ -87,3 +87,9 @@ def test_a_mistaken_figure_is_refused(mcbound, options, message):
 
 def test_a_plot_warns_of_the_points_that_failed(mcbound):
     assert "a.svg: warning: no report at p = 2" in mcbound("sweep coin.yaml --over p=0.1,2 --plot a.svg").stderr
+
+
+def test_an_entry_that_is_for_another_time_at_each_point_is_flagged(mcbound):
+    done = mcbound("sweep coin.yaml --over p=0.01,0.25 --figure distance.1 --figure stationary.0 --plot a.svg -j 1")
+    for text in (done.stdout, done.stderr):
+        assert "distance.1 is not for the same time" in text and "stationary.0 is not" not in text
