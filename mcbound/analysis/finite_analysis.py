@@ -18,7 +18,7 @@ from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.observables import observables
 from mcbound.estimates.path_estimates import log_lengths
 from mcbound.estimates.spectrum import Spectrum, independence_spectrum, spectrum
-from mcbound.hypotheses.assemble import whole_chain, with_transients
+from mcbound.hypotheses.assemble import check_rates, whole_chain, with_transients
 from mcbound.hypotheses.irreducible import period
 from mcbound.hypotheses.restrict import kept_transitions
 from mcbound.hypotheses.stationary_search import stationary_witness
@@ -58,6 +58,7 @@ class FiniteAnalysis(ChainAnalysis):
     def __init__(self, spec: Spec, transitions: Transitions, job: Job) -> None:
         self.spec, self.job = spec, job
         kept = kept_transitions(spec, transitions.whole(), job)
+        check_rates(spec, kept)
         is_cut = len(kept.states) < len(transitions.states)
         if is_cut and spec.restrict != "start" and spec.start and spec.start.weight:
             job.note("The start's weights are taken on that class alone.")

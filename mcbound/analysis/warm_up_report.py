@@ -36,7 +36,7 @@ def report_warm_up(
     report: Report, spec: Spec, listing: "Listing | None", job: Job, usual: Sequence[int | Fraction]
 ) -> None:
     """Enter each observable's run length and, on listed states, its means at `steps` or else at the `usual` times."""
-    values = _values(spec, listing.chain.states) if listing else None
+    values = _values(spec, listing.chain.states, job if report.chain.space == "finite" else None) if listing else None
     for k, name in enumerate(spec.observe):
         may_cancel = values is not None and values[k].min() < 0 < values[k].max()
         _record_run_length(report.observe[name], spec.precision.get(name), may_cancel, spec.continuous_time)
@@ -51,11 +51,17 @@ def report_warm_up(
         job.note("The means over time are not given, since the worst start is not known; name a `start`.")
 
 
-def _values(spec: Spec, states: States) -> Floats | None:
-    """A row for each observable. None if one is past the floats, as it may be at the rim of a truncation."""
-    with suppress(InputError):
+def _values(spec: Spec, states: States, job: Job | None = None) -> Floats | None:
+    """A row for each observable, or None if one has no value at some state, of which `job` is told.
+
+    That may be a transient state, or the rim of a truncation.
+    """
+    try:
         return np.array([np.broadcast_to(Evaluator(states).values(f).mid, len(states)) for f in spec.observe.values()])
-    return None
+    except InputError as error:
+        if job:
+            job.note(f"The means over time are not given: {error.message}.")
+        return None
 
 
 def _row(states: States, state: State) -> int:

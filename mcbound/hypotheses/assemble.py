@@ -62,8 +62,7 @@ def with_transients(spec: Spec, transitions: WholeTransitions, inner: WholeChain
 def assemble(spec: Spec, transitions: Transitions, search: Search, job: Job, known: Fact | None = None) -> FiniteChain:
     """The chain on irreducible transitions, perhaps a truncation's. `known` is what formulas show of reversibility."""
     edges, reversible, weights = transitions.edges, transitions.reversible, transitions.weights
-    if edges is not None and edges.log_rates.max() > 650:
-        raise LimitError("a rate passes 1e280; measure time in a smaller unit", spec.location)
+    check_rates(spec, transitions)
     if reversible is None or weights is None:
         rounding = spec.chain.rounding if isinstance(spec.chain, model.MatrixSpec) else 0.0
         reversible, weights = detailed_balance(transitions, rounding, known, job, _most_exact(spec, transitions))
@@ -73,6 +72,12 @@ def assemble(spec: Spec, transitions: Transitions, search: Search, job: Job, kno
         weights = Logs(*stationary.verify(edges, search(edges, job, _advice_on_law(spec, transitions))))
     holds = spec.lazy or spec.continuous_time or transitions.exits.any() or transitions.may_hold
     return finite_chain(spec, transitions, weights, reversible, 1 if holds else period(transitions))
+
+
+def check_rates(spec: Spec, transitions: Transitions) -> None:
+    """Refuse rates that floats cannot add up."""
+    if transitions.edges is not None and transitions.edges.log_rates.max(initial=0.0) > 650:
+        raise LimitError("a rate passes 1e280; measure time in a smaller unit", spec.location)
 
 
 def _most_exact(spec: Spec, transitions: Transitions) -> float:

@@ -10,7 +10,7 @@ import pytest
 from scipy.stats import nbinom, poisson
 
 from mcbound.analysis import analyse
-from mcbound.errors import InputError
+from mcbound.errors import InputError, LimitError
 from mcbound.job import PARTS, Job
 from mcbound.models.stopped_equations import StoppedEquations
 from mcbound.spec.load import load_spec
@@ -274,3 +274,8 @@ def test_a_chain_in_pieces_is_refused_unless_reach_is_asked():
     report = report_of(pieces + "reach: {near: b, far: d}", PARTS)
     assert [found.probability.upper for found in report.reach.values()] == [1, 0]
     assert report.gap.truth is None and not report.mixing and not report.stationary and report.absorption is None
+
+
+def test_a_rate_past_the_floats_is_refused_at_a_transient_state_too():
+    with pytest.raises(LimitError, match="a rate passes 1e280"):
+        report_of(line(3, "1e400*(x > 0)", "1e400*(x < 3)", "start: 1", "continuous"))

@@ -146,3 +146,8 @@ def test_a_mean_over_a_very_short_time_counts_the_first_jump():
     chain = {"kind": "matrix", "time": "continuous", "rows": [[-1, 1], [1, -1]]}
     found = observed(chain, {"moved": "x"}, start=0, steps=[1e-30]).observe["moved"].transient
     assert found == pytest.approx([1e-30], rel=1e-6, abs=0)
+
+
+def test_an_observable_with_no_value_at_a_transient_state_gets_a_note():
+    report = observed({"kind": "matrix", "rows": [[0.5, 0.5], [0, 1]]}, {"f": "1/x", "g": "1 - x"}, start=0, steps=[1])
+    assert report.observe["f"].mean == 1 and "not given: at x = 0, `1/x` is undefined" in report.notes[-1]

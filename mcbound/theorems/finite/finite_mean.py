@@ -35,7 +35,7 @@ def verify(chain: WholeChain, name: str, values: Interval) -> Bound:
         mean = meet(mean, _mean(log_pi, chain.pi_error, values - usual) + usual)
     facts = (*chain.facts, Fact(claim, True, f"each log pi(x) is within {chain.pi_error:.2g} of its computed value"))
     numbers = (("states", len(log_pi)), ("e", chain.pi_error))
-    return Bound(MEAN + name, METHOD, STATEMENT, facts, float(mean.lo), float(mean.hi), numbers)
+    return Bound(MEAN + name, METHOD, STATEMENT, facts, float(mean.lo) + 0.0, float(mean.hi) + 0.0, numbers)  # No -0.
 
 
 def _mean(log_pi: Floats, error: float, values: Interval) -> Interval:
