@@ -46,10 +46,13 @@ def _run(spec: Spec, job: Job) -> Report:
         return run(FiniteAnalysis(spec, tabulate(spec, None, job), job))
 
     from mcbound.analysis.countable.dispatch import countable_analysis
+    from mcbound.models.countable.conservation import on_level_set
     from mcbound.models.countable.countable_chain import CountableChain
     from mcbound.truncations.placement import finite_table
 
     chain = CountableChain(spec)
     # Trimming its ranges, or `restrict`, may leave the chain finite.
     table = finite_table(chain, job)
+    if table is None and (narrower := on_level_set(spec)) is not spec:
+        chain = CountableChain(narrower)
     return run(countable_analysis(chain, job) if table is None else FiniteAnalysis(chain.spec, table, job))

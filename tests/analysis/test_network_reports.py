@@ -217,3 +217,23 @@ def test_without_a_lyapunov_function_the_estimates_remain():
 def test_bad_input(spec, message):
     with pytest.raises(mcbound.InputError, match=message):
         report(spec, "proof,distance,reach")
+
+
+ENZYME = ("s + 1 @ 2", "s - 1; e - 1; c + 1 @ 0.5*s*e", "s + 1; e + 1; c - 1 @ c", "e + 1; c - 1 @ c")
+
+
+def test_restrict_keeps_a_conserved_sum_at_its_start():
+    # Product leaves at rate c, and substrate comes at rate 2.
+    found = report(network(*ENZYME, chain={"restrict": "start"}, start=[0, 4, 0], observe={"c": "c", "s": "s"}))
+    assert is_stable(found) and encloses(found.observe["c"], 2) and found.observe["s"].upper < 5
+
+
+def test_a_conserved_sum_is_named():
+    with pytest.raises(mcbound.InputError, match=r"no move changes e \+ c.*restrict: start"):
+        report(network(*ENZYME))
+
+
+def test_slow_moves_count_in_runs_from_far_out():
+    # y grows only until the first x arrives.
+    spec = network("x + 1 @ 3", "x - 1 @ x", "y + 1 @ 0.9*y + 1", "y - 1 @ y*(0.5 + 0.5*x)", observe={"x": "x"})
+    assert report(spec).observe["x"].mean == pytest.approx(3, rel=1e-4)

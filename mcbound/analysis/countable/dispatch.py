@@ -1,12 +1,16 @@
 """Which analysis a countable chain gets. That depends on what can be shown of its stationary law."""
 
+import numpy as np
+
 from mcbound.analysis.countable.countable_analysis import CountableAnalysis
 from mcbound.analysis.pipeline import ChainAnalysis
 from mcbound.errors import InputError, LimitError, NoStationaryLaw
 from mcbound.hypotheses.countable.facts import Facts, reducible_line
 from mcbound.hypotheses.countable.lattice_facts import lattice_facts
 from mcbound.job import Job
+from mcbound.models.countable.conservation import conservation_laws, law_text
 from mcbound.models.countable.countable_chain import CountableChain
+from mcbound.models.starting_law import start_point
 from mcbound.spec.model import MovesSpec
 
 
@@ -24,6 +28,8 @@ def countable_analysis(chain: CountableChain, job: Job) -> ChainAnalysis:
         is_network = isinstance(spec.chain, MovesSpec) and chain.generator and not facts.reversible.holds
         if is_network and (facts.irreducible.holds or not spec.restrict):
             return _network_analysis(chain, facts, job)
+        if is_network and spec.restrict == "start" and (whole := _with_one_class(chain, facts, job)):
+            return whole
         if facts.irreducible.fails:
             raise reducible_line(chain, facts.irreducible)
         return CountableAnalysis(chain, facts, job).prepared()
@@ -42,6 +48,7 @@ def _network_analysis(chain: CountableChain, facts: Facts, job: Job) -> ChainAna
     from mcbound.search.countable.stationary_law import StationarySearch
 
     assert chain.generator is not None
+    _refuse_conserved(chain)
     search = StationarySearch(chain, chain.generator, facts, job)
     if search.cost:
         return NetworkAnalysis(chain, facts, search, job)
@@ -71,3 +78,30 @@ def _network_analysis(chain: CountableChain, facts: Facts, job: Job) -> ChainAna
     on_lists = NetworkAnalysis(chain, facts, search, job)
     on_lists.enlargements = on_boxes.enlargements
     return on_lists
+
+
+def _with_one_class(chain: CountableChain, facts: Facts, job: Job) -> ChainAnalysis | None:
+    """The analysis of the whole chain, if it has one closed class and that holds the start."""
+    from mcbound.analysis.countable.network_analysis import NetworkAnalysis
+    from mcbound.search.countable.stationary_law import StationarySearch
+
+    if not (chain.generator and (start := start_point(chain.spec))):
+        return None
+    search = StationarySearch(chain, chain.generator, facts, job)
+    if not search.cost:
+        return None
+    listed = search.listed.projection
+    row, z = listed.rows(np.vstack([start, search.listed.cycles.z]))
+    is_recurrent = row >= 0 and listed.reached_from(z)[row]
+    return NetworkAnalysis(chain, facts, search, job) if is_recurrent else None
+
+
+def _refuse_conserved(chain: CountableChain) -> None:
+    written = chain.spec.chain
+    if isinstance(written, MovesSpec) and not written.space.where and (laws := conservation_laws(written)):
+        law = law_text(laws[0], tuple(axis.name for axis in written.space.axes))
+        raise NoStationaryLaw(
+            f"no move changes {law}, so the chain is reducible; give a `start` and `restrict: start`, or fix "
+            f"the sum, as in `where: {law} == 10`",
+            chain.spec.location,
+        )

@@ -13,7 +13,7 @@ from mcbound.models.countable.region import arrival
 from mcbound.models.jumps.indexed_moves import first_moves
 from mcbound.numerics.arrays import Floats, Ints
 
-_JUMPS, _RUNS = 2500, 9
+_JUMPS, _RUNS, _RARE = 2500, 9, 30
 _STRIDE = 100
 """Each jump is repeated until it covers about one part in this of the way from the origin."""
 
@@ -44,17 +44,21 @@ def _run(generator: FormulaGenerator, points: Floats) -> Floats:
     rates = [choose(arrival(generator.space, move, None), move.rate.expr, 0) for move in moves]
     is_endless = np.subtract(box.hi, box.lo) == math.inf
     for _ in range(_JUMPS * 8 // max(8, len(moves))):
-        weights = np.nan_to_num([_at(generator, rate, points) for rate in rates]).cumsum(axis=0)
+        size = np.abs(points).max(axis=1)
+        speeds = np.nan_to_num([_at(generator, rate, points) for rate in rates])
+        # A rare move is picked more often and repeated less, or it would never be seen beside the fast ones.
+        shares = np.nan_to_num(_RARE * speeds / speeds.sum(axis=0)).clip(_STRIDE / size.clip(min=_STRIDE), 1)
+        weights = (speeds / shares).cumsum(axis=0)
         picked = (weights < rng.random(len(points)) * weights[-1]).sum(axis=0)
         step = np.zeros_like(points)
         for k in np.unique(picked[weights[-1] > 0]):
             rows = runs[(picked == k) & (weights[-1] > 0)]
             for name, to in moves[k].to:
                 step[rows, box.names.index(name)] = _at(generator, to - var(name), points[rows])
-        size = np.abs(points).max(axis=1)
+        stride = size / _STRIDE * shares[picked, runs]
         room = np.where(is_endless & (step != 0), (np.where(step > 0, box.hi, box.lo) - points) / step, np.inf)
         # A reset is not repeated, and nor is a change of phase.
-        repeats = np.where(np.abs(step).max(axis=1) < size / _STRIDE, np.minimum(size / _STRIDE, room.min(axis=1)), 1)
+        repeats = np.where(np.abs(step).max(axis=1) < size / _STRIDE, np.minimum(stride, room.min(axis=1)), 1)
         moved = points + step * np.where(is_endless, np.floor(repeats).clip(min=1)[:, None], 1)
         points = np.where((_at(generator, generator.is_state, moved) == 1)[:, None], moved, points + step)
     return points
