@@ -1,6 +1,7 @@
 """What a simulation needs to know of each observable: its mean over time, and how long a run must be."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +13,7 @@ import numpy as np
 from mcbound.errors import InputError
 from mcbound.estimates.heaviest_states import SETTLED
 from mcbound.estimates.transient_means import TransientMeans
+from mcbound.estimates.truncated_distance import steps_in_phase
 from mcbound.evolution.semigroup import TooCostly
 from mcbound.evolution.uniformisation import RATES
 from mcbound.job import GIGABYTES, SECONDS, Job
@@ -102,6 +104,9 @@ def _record_means(
         if (unsettled := errors > SETTLED * np.abs(means) + _noise(listing, values)).any():
             job.note("Some means over time are left out: they still change as the truncation grows.")
         means[unsettled | np.isnan(checks)] = np.nan
+        if report.chain.period != 1 and (late := bisect_right(rising, steps_in_phase(listing.chain))) < len(rising):
+            job.note("Some means over time are left out: the chain may be periodic, and a truncation is not.")
+            means[late:] = np.nan
     rows = [rising.index(time) for time in times]
     for k, name in enumerate(spec.observe):
         figures = report.observe[name]

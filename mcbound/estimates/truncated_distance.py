@@ -14,6 +14,16 @@ _SETTLED = 1e-3
 """How far two truncations may differ, relatively."""
 
 
+def steps_in_phase(truncation: FiniteChain) -> float:
+    """Return how long a truncation can stand for a chain that may be periodic.
+
+    It holds instead of leaving, and so loses the phase. A narrower one does too, so agreeing with it shows nothing.
+    """
+    if truncation.continuous_time or truncation.holding is None or not truncation.holding.any():
+        return math.inf
+    return 0.1 * _SETTLED / max(float(truncation.pi @ truncation.holding), 1e-300)
+
+
 @dataclass(frozen=True, eq=False)
 class TruncatedDistances:
     """Distances on the wide truncation, each with the error that truncating may have caused."""
@@ -24,14 +34,23 @@ class TruncatedDistances:
     """The masses that pi and the start put outside the wide truncation, added; inf if they are not known."""
     resolution: float
     """Smaller distances, and the times to reach them, are left out."""
+    knows_period: bool = True
 
     def mixing_time(self, epsilon: Fraction) -> Estimate | None:
         """Return the mixing time, or None if it has not settled. Ask in order of falling epsilon."""
-        return self._confirmed("mixing times", lambda side: side.mixing_time(epsilon), float(epsilon), True)
+        found = self._confirmed("mixing times", lambda side: side.mixing_time(epsilon), float(epsilon), True)
+        return found if found and self._keeps_phase("mixing times", found.value, True) else None
 
     def distance(self, time: int | Fraction, asked: bool) -> Estimate | None:
         """Return the distance, or None if it has not settled."""
-        return self._confirmed("distances", lambda side: side.distance(time, asked), None, asked)
+        found = self._confirmed("distances", lambda side: side.distance(time, asked), None, asked)
+        return found if found and self._keeps_phase("distances", time, asked) else None
+
+    def _keeps_phase(self, what: str, time: float | Fraction, asked: bool) -> bool:
+        keeps = self.knows_period or time <= steps_in_phase(self.wide.laws.chain)
+        if asked and not keeps:
+            self.wide.job.note(f"Some true {what} are left out: the chain may be periodic, and a truncation is not.")
+        return keeps
 
     def _confirmed(
         self, what: str, ask: Callable[[BudgetedDistances], Estimate | None], epsilon: float | None, asked: bool

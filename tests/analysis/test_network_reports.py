@@ -237,3 +237,21 @@ def test_slow_moves_count_in_runs_from_far_out():
     # y grows only until the first x arrives.
     spec = network("x + 1 @ 3", "x - 1 @ x", "y + 1 @ 0.9*y + 1", "y - 1 @ y*(0.5 + 0.5*x)", observe={"x": "x"})
     assert report(spec).observe["x"].mean == pytest.approx(3, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("moves", "period"),
+    [
+        (("n + 2 @ 0.1", "n = n - 1 if n > 0 else 2 @ 0.9"), 3),
+        (("n + 3 @ 0.1", "n - 1 @ 0.9", "n + 1 @ 0.9*(n == 0)"), 2),
+    ],
+)
+def test_a_truncation_that_loses_the_phase_gives_no_late_figures(moves, period):
+    spec = network(
+        *moves, time="discrete", start=[0], observe={"in_phase": f"n % {period} == 0"}, steps=[60, 6 * 10**200]
+    )
+    found = report(spec, "observe,distance")
+    assert found.observe["in_phase"].transient[0] == pytest.approx(1)
+    assert found.observe["in_phase"].transient[1] in (None, pytest.approx(1))
+    assert found.distance[0].truth == pytest.approx(1 - 1 / period, rel=1e-3)
+    assert found.distance[1].truth in (None, pytest.approx(1 - 1 / period))

@@ -63,5 +63,6 @@ class ListDistances:
         narrow, missed = wide.narrower(), exterior.mass + wide.start.outside if exterior else math.inf
         assert narrow.start
         resolution = min(1e3 * wide.start.outside, 2.0)
-        truths = TruncatedDistances(sources.truths, (narrow.chain, narrow.start), missed, resolution)
+        knows_period = bool(report.chain.period)
+        truths = TruncatedDistances(sources.truths, (narrow.chain, narrow.start), missed, resolution, knows_period)
         return replace(sources, truths=truths)
