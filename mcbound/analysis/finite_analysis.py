@@ -12,6 +12,7 @@ from mcbound.analysis.finite_passage import FinitePassage
 from mcbound.analysis.listed_distance import listed_sources
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, Listing, PathResults
 from mcbound.analysis.reach_report import Absorbed, Passage
+from mcbound.analysis.row_numbers import note_row_numbers
 from mcbound.errors import LimitError
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.estimate import Estimate
@@ -64,6 +65,7 @@ class FiniteAnalysis(ChainAnalysis):
             job.note("The start's weights are taken on that class alone.")
         self._start, self._law = _start(spec, kept.states)
         self._passage = FinitePassage(spec, kept, self._start, self._law, job)
+        note_row_numbers(spec, kept.states, job)
         self._constants, found = PathConstants(), self._passage.classes
         if (count := int(found.closed.sum())) > 1:
             self.no_single_law = (

@@ -1,6 +1,5 @@
 """First passage and absorption on a finite chain, which may be reducible."""
 
-import re
 from functools import cached_property
 
 import numpy as np
@@ -51,14 +50,6 @@ class FinitePassage:
                 f"run from {states.show(0)} to {states.show(len(states) - 1)}; name a set that has some of them",
                 formula.location,
             )
-        numbered = states.labels and all(map(str.isdigit, states.labels))
-        if numbered and re.fullmatch(r"""[^"']*\bx\b[^"']*""", formula.text):
-            row = int(target.argmax())
-            if states.show(row) != str(states.points[row, 0]):
-                self.job.note(
-                    f"In `{formula.text}`, x counts rows from 0, so {name} holds the state labelled "
-                    f'{states.show(row)}. To name a state by its label, quote it: x == "{states.show(row)}".'
-                )
         return target
 
     @cached_property

@@ -97,6 +97,7 @@ def _loose(lo: Floats, hi: Floats, unit: float) -> Bools:
     return wide if np.count_nonzero(wide) <= _MAX_POLISH else ~(width <= 1e-6)
 
 
+@np.errstate(all="ignore")
 def _finite(value: Number) -> Interval:
     found = interval(value)
     if not np.isfinite(found.hi - found.lo):

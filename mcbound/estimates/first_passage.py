@@ -123,5 +123,7 @@ def average(values: Floats | None, start: Law) -> Estimate | None:
     support = start.log_mass > -np.inf
     if np.isinf(values[support]).any():
         return Estimate(math.inf)
-    mean = float(np.exp(start.log_mass[support]) @ values[support])
+    # Each mass comes in two factors, since it may underflow where its value is huge.
+    root = np.exp(start.log_mass[support] / 2)
+    mean = float(root @ (root * values[support]))
     return None if math.isnan(mean) else Estimate(mean)

@@ -157,6 +157,7 @@ def _by_iteration(chain: FiniteChain, seconds: float, job: Job) -> Inverse | Non
     return _if_well_conditioned(generator, solve)
 
 
+@np.errstate(over="ignore")
 def _if_well_conditioned(generator: Generator, solve: Callable[[Floats], Floats], most: float = 1e8) -> Inverse | None:
     """A random source meets every mode, so it shows any that is too slow for a plain solver."""
     probe = np.random.default_rng(0).standard_normal(generator.size)

@@ -16,6 +16,8 @@ _ACCURACY = 1e-8
 _FAINT = 1e-12
 """Stepping drops rare paths, which may matter to a mean below this share of the function's largest value."""
 _CANCELS = 1e-13
+_NOTHING = 1e-100
+"""A mean of 0 is given if it is off by no more than this."""
 _PIECES = (8, 64, 512)
 
 
@@ -55,9 +57,11 @@ class TransientMeans:
         return self._semigroup.advance(law, steps).normalised()
 
     def _means(self, law: Slab) -> tuple[Floats, Floats]:
-        """The means of the functions, and of their absolute values. One that cancels to within rounding is 0."""
+        """The means of the functions, and of their absolute values. One that cancels is 0, and one out of reach NaN."""
         means, sizes = (table[:, law.rows] @ law.values[:, 0] for table in (self.values, self._sizes))
-        return np.where(np.abs(means) < _CANCELS * sizes, 0.0, means), sizes
+        lost = CUTOFFS[-1] * self.chain.size * self._sizes.max(axis=1)  # What even the deepest run may drop.
+        means = np.where(np.abs(means) < _CANCELS * sizes, 0.0, means)
+        return np.where(lost > np.maximum(_ACCURACY * sizes, _NOTHING), np.nan, means), sizes
 
     def _has_settled(self, law: Slab) -> bool:
         """Whether no mean can move again, since the distance to pi never rises."""

@@ -11,6 +11,7 @@ from mcbound.errors import InputError, Location
 from mcbound.formula.exact import exact
 from mcbound.formula.expr import compare, const, every, some, var
 from mcbound.spec import schema
+from mcbound.spec.conditions import check_operands
 from mcbound.spec.document import Node, Text, brief, from_python, from_yaml, suggest
 from mcbound.spec.model import Expectation, Formula, Lattice, Paths, RealAxis, Reals, Start
 from mcbound.spec.scope import RESERVED, Constant, Scope, plain
@@ -185,17 +186,20 @@ def read_observable(text: Text, states: StateReader, scope: Scope) -> Formula:
 
 def _labelled(text: Text, words: set[str], states: StateReader, scope: Scope) -> Formula:
     """A formula in which a label stands for its row, if it is quoted or among these words and is no param."""
-    if not (rows := states.rows):
-        return scope.formula(text)
+    rows = states.rows
 
     def row_of(quoted: re.Match[str]) -> str:
         if quoted[2] not in rows:
             raise InputError(f"no state is labelled {brief(quoted[2])}; {suggest(quoted[2], rows)}", text.location)
         return str(rows[quoted[2]]).ljust(len(quoted[0]))  # Later columns keep their places, for messages.
 
-    written = Text.at(_QUOTED.sub(row_of, text), text.location)
+    written = Text.at(_QUOTED.sub(row_of, text), text.location) if rows else text
     bare = (words - scope.names.keys() - RESERVED) & rows.keys()
-    return replace(scope.with_names({word: const(rows[word]) for word in bare}).formula(written), text=str(text))
+    scope = scope.with_names({word: const(rows[word]) for word in bare})
+    formula = scope.formula(written)
+    if re.search(r"\b(and|or)\b", written):
+        check_operands(written, scope, bare, states.space.axes[0].name)
+    return replace(formula, text=str(text))
 
 
 def read_window(document: schema.Document, space: Lattice | Reals, params: Scope) -> dict[str, tuple[float, float]]:

@@ -252,6 +252,11 @@ def test_states_may_be_named_by_their_labels(written, time):
         (line(5, 0.5, 0.5, "\n"), "y > 3", "unknown name `y`"),
         (line(5, 0.5, 0.5, "\n"), "x - 3", "a number, not a condition"),
         (line(5, 0.5, 0.5, "\n"), "1/x > 2", "at x = 0"),
+        (line(5, 0.5, 0.5, "\n"), "x == 5 or 0", "`or` joins conditions.*x == 1 or x == 2"),
+        (line(5, 0.5, 0.5, "params: {N: 5}\n"), "x == 0 or N - 1", "`or` joins conditions"),
+        (line(5, 0.5, 0.5, "\n"), "x != 1 and 2", "`and` joins conditions"),
+        (RATED, "x == C or D", "`or` joins conditions"),
+        (RATED, 'x == ("C" or "D")', "`or` joins conditions"),
         ("chain: {kind: metropolis, reals: {x: [0, 1]}, target: 1, proposal: {normal: 1}}\n\n", "x > 0.5", "discrete"),
     ],
 )
@@ -259,6 +264,36 @@ def test_a_bad_set_is_refused_with_its_line(chain, written, message):
     with pytest.raises(InputError, match=message) as refusal:
         report_of(f"{chain}reach: {{set: {written}}}")
     assert refusal.value.location.line == 3
+
+
+def test_a_param_may_switch_a_condition_but_an_observable_may_not_join_a_number():
+    spec = line(5, 0.5, 0.5, "params: {strict: 0}\nstart: 0\n")
+    assert_encloses(report_of(spec + "reach: {set: x == 5 or x == 1 and strict}").reach["set"].time, 30)
+    with pytest.raises(InputError, match="`or` joins conditions"):
+        report_of(spec + "observe: {ends: x == 0 or 5}")
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        ("reach: {set: x == 0 or x == 3}", "set holds the state labelled 5"),
+        ('reach: {set: x == "1" or x == 3}', "set holds the state labelled 5"),
+        ("observe: {far: x == 5}", "it is 3 at the state labelled 5"),
+        ('observe: {far: x == "5"}', None),
+        ("reach: {set: x == 2}", None),
+    ],
+)
+def test_a_row_that_may_be_taken_for_a_label_gets_a_note(entry, said):
+    report = report_of(f"chain: {{kind: graph, edges: [[0, 1], [1, 2], [2, 5], [5, 0], [0, 2]]}}\n{entry}")
+    assert [said in note for note in report.notes if "counts rows" in note] == [True] * bool(said)
+
+
+def test_a_start_whose_mass_underflows_still_counts_where_the_figure_is_huge():
+    slow = line(1, 1, "exp(-700)", "start: {weight: exp(-750*x)}\nreach: {set: x == 0}", "continuous")
+    assert report_of(slow).reach["set"].time.truth == close(math.exp(-50))
+    huge = line(700, 0.1, 0.4, "start: {weight: exp(-x)}\nsteps: [0]\nobserve: {f: exp(x), g: x == 0}")
+    found = report_of(huge, ("observe",)).observe
+    assert found["f"].transient == [None] and found["g"].transient == [close(1 - math.exp(-1))]
 
 
 def test_a_dead_end_absorbs():
