@@ -255,3 +255,14 @@ def test_a_truncation_that_loses_the_phase_gives_no_late_figures(moves, period):
     assert found.observe["in_phase"].transient[1] in (None, pytest.approx(1))
     assert found.distance[0].truth == pytest.approx(1 - 1 / period, rel=1e-3)
     assert found.distance[1].truth in (None, pytest.approx(1 - 1 / period))
+
+
+def test_a_large_transient_class_does_not_stand_for_the_chain():
+    # Once b = 1 at an odd a >= 9, only a moves, by twos: an M/M/1 queue.
+    moves = "a + 2 @ 0.04", "a - 2 @ 0.3", "a - 1; b + 1 @ 0.1", "b - 1 @ 0.1*(a < 8)"
+    spec = network(
+        *moves, integers={"a": [-2, "inf"], "b": [0, 1]}, chain={"where": "a != 7"}, observe={"m": "a*b - a"}
+    )
+    found = report(spec, "proof,observe,spectrum")
+    assert found.observe["m"].lower <= 0 <= found.observe["m"].upper < 1e-9
+    assert found.gap.truth in (None, pytest.approx((0.3**0.5 - 0.04**0.5) ** 2, rel=1e-2))

@@ -50,17 +50,24 @@ class NetworkAnalysis(CountableAnalysis):
         why = "the chain falls apart when it is cut to a box"
         with suppress(LimitError, NoStationaryLaw):
             try:
-                self.prepared()
+                is_placed = self.prepared()._boxes_hold_mode()
             except (LimitError, NoStationaryLaw):
+                is_placed = False
+            if not is_placed:
                 placement = around_mass(self.chain, self.widest.chain)
                 self.enlargements = Enlargements(Truncator(self.chain, self.facts, self.job), placement, self.job)
                 self.enlargements.grow()
-            unseen = self.enlargements.placement.unseen
-            if not unseen or getattr(self.spec.chain, "stationary", None):
-                return True
-            why = f"no box can show the whole chain, as {unseen[0]}"
+            if self._boxes_hold_mode():
+                unseen = self.enlargements.placement.unseen
+                if not unseen or getattr(self.spec.chain, "stationary", None):
+                    return True
+                why = f"no box can show the whole chain, as {unseen[0]}"
         self.job.note(f"The spectrum and the path constants are not given: {why}.")
         return False
+
+    def _boxes_hold_mode(self) -> bool:
+        """A box keeps its largest class, which may be a transient one."""
+        return bool((self.enlargements.truncations[-1].chain.states.points == self.mode()).all(axis=1).any())
 
     def prove_gap(self) -> GapProofs:
         """Return the proof of the gap, which is within reach if `stationary` is given."""
