@@ -25,7 +25,7 @@ def positive_recurrent(chain: CountableChain) -> Fact:
     if chain.star:
         return _star_law(chain.star)
     if chain.factors:
-        laws = [_line_law(factor, chain.spec.location) for factor in chain.factors]
+        laws = [_line_law(factor, len(chain.factors) == 1, chain.spec.location) for factor in chain.factors]
         return conjunction(LAW, laws, laws[0].reason)
     if chain.target:
         return _target_law(chain.target, chain.space, chain.axis_weights, chain.largest_rate < math.inf)
@@ -65,12 +65,12 @@ def _star_law(star: InfiniteStar) -> Fact:
     )
 
 
-def _line_law(line: BirthDeathRates, location: Location) -> Fact:
+def _line_law(line: BirthDeathRates, is_alone: bool, location: Location) -> Fact:
     """Detailed balance gives weights. They are the law if their sum is finite and the resistances' is not."""
     for side, way in ((line, 1), (line.mirrored, -1)):
         toward = f"{line.name} = {'+' if way > 0 else '-'}inf"
         if side.upper_tail_converges is False:
-            kind = {True: "transient", False: "null recurrent", None: "not positive recurrent"}[side.escapes]
+            kind = _lawless_kind(line, is_alone)
             raise NoStationaryLaw(
                 f"the chain is {kind}, so it has no stationary law: toward {toward} the weights that detailed "
                 f"balance gives have an infinite sum{_rising_from(side, way)}; {REMEDY}",
@@ -87,6 +87,14 @@ def _line_law(line: BirthDeathRates, location: Location) -> Fact:
     if line.escapes is None or line.mirrored.escapes is None:
         return Fact(LAW, None, "the sum of 1/(pi(x) up(x)) was not shown to be infinite")
     return Fact(LAW, True, "by ratio tests, the sum of pi is finite and that of 1/(pi(x) up(x)) is not")
+
+
+def _lawless_kind(line: BirthDeathRates, is_alone: bool) -> str:
+    """Either end can make a line transient, and a product of recurrent lines can be transient too."""
+    escapes = {line.escapes, line.mirrored.escapes}
+    if True in escapes:
+        return "transient"
+    return "null recurrent" if is_alone and escapes == {False} else "not positive recurrent"
 
 
 def _rising_from(line: BirthDeathRates, way: int) -> str:
