@@ -46,6 +46,10 @@ class LimitError(McboundError):
     """The input is past a limit, or a computation could not finish."""
 
 
+class TooManyStates(LimitError):
+    """The states or the transitions are too many to list."""
+
+
 class InternalError(McboundError):
     """Two of mcbound's own results contradict each other, so neither can be given."""
 

@@ -49,7 +49,7 @@ class Bound:
     """The claim lower <= quantity <= upper about the whole chain, already rounded outward."""
 
     quantity: str
-    """Such as gap, beta, eta, distance, mixing, stability, or the mean of an observable."""
+    """Such as gap, beta, contraction, eta, distance, mixing, stability, or the mean of an observable."""
     method: str
     """A few words that name the argument."""
     theorem: str
@@ -98,12 +98,19 @@ class ChainSummary:
     kind: str
     space: Literal["finite", "countable", "continuous"]
     time: Literal["discrete", "continuous"]
-    states: int | float
+    states: int | float | None
     reversible: bool | None = None
     period: int | None = None
     holding: float | None = None
     ergodic: bool | None = None
     """Irreducible, positive recurrent and aperiodic. On a finite space: the matrix is regular."""
+    simulated: bool = False
+    """Whether the states are too many to list, so that figures which are not proved come from simulation."""
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether all the states are listed, so that the true figures are computed and not estimated."""
+        return self.space == "finite" and not self.simulated
 
 
 @dataclass
@@ -166,6 +173,14 @@ class TruncationRow:
 
 
 @dataclass
+class Simulated:
+    """The range in which simulation puts a figure. It is evidence, not proof, and either end may be missing."""
+
+    low: int | float | None = None
+    high: int | float | None = None
+
+
+@dataclass
 class Distance:
     """The total variation distance at one time: by the path constants, as proved, and as computed."""
 
@@ -176,6 +191,7 @@ class Distance:
     error: float | None = None
     lower: float | None = None
     """Proved, as `bound` is: the distance is at least this."""
+    simulated: Simulated | None = None
 
 
 @dataclass
@@ -188,6 +204,7 @@ class Mixing:
     truth: int | float | None = None
     error: float | None = None
     lower: int | float | None = None
+    simulated: Simulated | None = None
 
 
 @dataclass
@@ -208,6 +225,8 @@ class Observable:
     precision: float | None = None
     run_length: int | float | None = None
     """The steps or time after which a stationary run's average has the standard error `precision`."""
+    error: float | None = None
+    """The standard error of a mean that is simulated."""
 
 
 @dataclass
@@ -302,6 +321,8 @@ class Report:
     gap: Gap = field(default_factory=Gap)
     beta: Beta = field(default_factory=Beta)
     spectrum: Eigenvalues = field(default_factory=Eigenvalues)
+    contraction: float | None = None
+    """Proved: from each start, the distance after k steps is at most a constant times this to the power k."""
     paths: str | None = None
     bounds: dict[str, PathBound | None] = field(
         default_factory=lambda: dict.fromkeys(("eta", "K", "kappa", "tuned", "lengths"))

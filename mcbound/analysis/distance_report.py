@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Protocol
 
@@ -13,7 +13,7 @@ from mcbound.analysis.record import shown_error
 from mcbound.estimates.deviation import UNDERFLOW
 from mcbound.estimates.estimate import Estimate
 from mcbound.job import Job
-from mcbound.results import Bound, Distance, Mixing, Report, State, Status
+from mcbound.results import Bound, Distance, Mixing, Report, Simulated, State, Status
 from mcbound.spec.model import Spec
 from mcbound.theorems.envelope import DistanceBound, LowerEnd, Time, distance_claim, mixing_claim
 
@@ -29,6 +29,16 @@ class TrueDistances(Protocol):
 
     def distance(self, time: Time, asked: bool) -> Estimate | None:
         """Return a distance. One that the user did not ask for is worth less work, and no note."""
+
+
+class SimulatedDistances(Protocol):
+    """Ranges that simulation gives, without any bound."""
+
+    def mixing_time(self, epsilon: float) -> Simulated:
+        """Return the range of a mixing time."""
+
+    def distance(self, time: float) -> Simulated:
+        """Return the range of a distance."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,11 @@ class DistanceSources:
     worst_start: Callable[[], State] = lambda: None
     cheap_times: Callable[[list[int | float]], list[Time] | None] = lambda mixing_times: None
     """The times to show, given the true mixing times, if the usual ones would be costly or say little."""
+    simulated: SimulatedDistances | None = None
+
+    def with_bounds(self, more: Sequence[DistanceBound]) -> "DistanceSources":
+        """Return the same sources, with these bounds too."""
+        return replace(self, bounds=lambda: [*self.bounds(), *more])
 
 
 def report_distance(report: Report, spec: Spec, sources: DistanceSources | None, job: Job) -> None:
@@ -86,6 +101,7 @@ class _Rows:
         paths, truths = self.sources.paths, self.sources.truths
         row = Mixing(float(epsilon), paths.mixing_time(epsilon, self.continuous_time) if paths else None)
         truth = truths.mixing_time(epsilon) if truths else None
+        row.simulated = self.sources.simulated.mixing_time(float(epsilon)) if self.sources.simulated else None
         self.sources.tighten(epsilon)
         if best := self._least(lambda bound: bound.mixing_time(epsilon, self.continuous_time)):
             row.bound, self._for_epsilon[epsilon] = best
@@ -101,6 +117,7 @@ class _Rows:
     def distance(self, time: Time, asked: bool) -> Distance:
         paths, truths = self.sources.paths, self.sources.truths
         row = Distance(float(time) if self.continuous_time else int(time), paths.distance(time) if paths else None)
+        row.simulated = self.sources.simulated.distance(float(time)) if self.sources.simulated else None
         # Below the range of floats the truth adds nothing to the bound, so it is worth little work.
         early = self._least(lambda bound: bound.distance(time))
         truth = truths.distance(time, asked and not (early and early[0] < UNDERFLOW)) if truths else None
@@ -166,6 +183,9 @@ def _greatest(claims: Iterable[Bound | None]) -> Bound | None:
 def _default_times(report: Report, sources: DistanceSources) -> list[Time]:
     """Round times about the best known mixing times. A chain that never mixes settles in a few relaxation times."""
     continuous_time, gap = report.chain.time == "continuous", report.gap.truth or 0.0
+    ranges = [row.simulated for row in report.mixing if row.simulated and row.truth is None]
+    if simulated := [time for ends in ranges if (time := ends.high or ends.low)]:
+        return default_steps(simulated, continuous_time)
     for column in ("truth", "bound", "paths"):
         if times := [time for row in report.mixing if (time := getattr(row, column)) and time < 1e280]:
             return (column == "truth" and sources.cheap_times(times)) or default_steps(times, continuous_time)

@@ -33,6 +33,7 @@ from mcbound.results import (
 )
 from mcbound.spec.model import Spec
 from mcbound.theorems.decay import Decay
+from mcbound.theorems.envelope import DistanceBound
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class GapProofs:
 
     bounds: list[Bound] = field(default_factory=list)
     decays: list[Decay] = field(default_factory=list)
+    distances: list[DistanceBound] = field(default_factory=list)
+    """Bounds on total variation from the spec's start that need no gap."""
+
+    def __add__(self, other: "GapProofs") -> "GapProofs":
+        return GapProofs(self.bounds + other.bounds, self.decays + other.decays, self.distances + other.distances)
 
 
 @dataclass(frozen=True)
@@ -198,7 +204,10 @@ def _report_convergence(report: Report, analysis: ChainAnalysis) -> None:
     if job.wants("observe"):
         report_observables(report, analysis)
     if job.wants("distance"):
-        report_distance(report, spec, analysis.distances(report, decay), job)
+        sources = analysis.distances(report, decay)
+        if more := analysis.proofs.distances:
+            sources = (sources or DistanceSources()).with_bounds(more)
+        report_distance(report, spec, sources, job)
     report_laws(report, analysis)
 
 

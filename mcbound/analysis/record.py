@@ -20,7 +20,7 @@ def time_of(spec: Spec) -> Literal["discrete", "continuous"]:
 
 def shown_error(report: Report, estimate: Estimate) -> float | None:
     """Return an estimate's error for the report. A finite chain's figures have none but rounding."""
-    return None if report.chain.space == "finite" else estimate.error
+    return None if report.chain.is_listed else estimate.error
 
 
 def _sharpest(bounds: Iterable[Bound], quantity: str) -> tuple[Bound, Bound] | None:
@@ -46,7 +46,10 @@ def record_bounds(report: Report, bounds: Iterable[Bound]) -> None:
     if beta := _sharpest(known, "beta"):
         report.beta.lower, report.beta.bound = beta[0].lower or None, min(beta[1].upper, 1.0)
         used.update(beta if beta[0].lower else beta[1:])
-    report.proofs = [b for b in known if b in used or b.quantity not in ("gap", "beta") or not b.proved]
+    if (rates := _sharpest(known, "contraction")) and rates[1].upper < 1:
+        report.contraction = rates[1].upper
+        used.add(rates[1])
+    report.proofs = [b for b in known if b in used or b.quantity not in ("gap", "beta", "contraction") or not b.proved]
     report.proofs.sort(key=lambda bound: (bound.quantity != "gap", not bound.proved))
 
 
@@ -91,7 +94,7 @@ def record_decay(report: Report, least_holding: float, reversible: Fact, others:
 
 def record_spectrum(report: Report, estimate: SpectrumEstimate) -> None:
     """Enter the true gap, beta and eigenvalues."""
-    found, is_finite = estimate.spectrum, report.chain.space == "finite"
+    found, is_finite = estimate.spectrum, report.chain.is_listed
     if found.gap is not None:
         report.gap.truth, report.gap.truth_status = found.gap, "exact" if is_finite else "estimated"
         report.gap.error = None if is_finite else estimate.gap_error

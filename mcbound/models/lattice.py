@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mcbound.enclosure.enclose import enclose
-from mcbound.errors import InputError, LimitError
+from mcbound.errors import InputError, LimitError, TooManyStates
 from mcbound.formula.expr import choose, nodes
 from mcbound.job import Job
 from mcbound.models.finite_chain import States
@@ -47,7 +47,7 @@ def require_room(count: int, what: str, limit: int, job: Job) -> None:
     if count > limit * job.effort:
         shown = f"{count:,}" if count < 10**19 else f"{Decimal(count):.3e}"
         remedy = f", or pass --effort {-(-count // limit)}" if count <= 1000 * limit else ""
-        raise LimitError(
+        raise TooManyStates(
             f"the chain has {shown} {what}, past the limit of {int(limit * job.effort):,}; make it smaller{remedy}"
         )
 

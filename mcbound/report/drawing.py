@@ -64,4 +64,4 @@ def colours(count: int) -> Any:
 
 def truth_label(report: Report) -> str:
     """Returns the name of a computed curve."""
-    return "truth" if report.chain.space == "finite" else "truth (estimated)"
+    return "truth" if report.chain.is_listed else "truth (estimated)"

@@ -15,6 +15,7 @@ from mcbound.results import Bound, Report
 FORMAT = 1
 
 _DIRECTIONS = {
+    "Report.contraction": UP,
     "Gap.lower": DOWN,
     "Gap.upper": UP,
     "Beta.lower": DOWN,
@@ -35,7 +36,8 @@ def as_record(report: Report, explain: bool = False) -> dict[str, Any]:
     """Returns a report as a dict of JSON values, with its proofs if `explain` is set."""
     hidden = {"detail"} if explain else {"detail", "proofs"}
     shown = [field.name for field in fields(report) if field.name not in hidden]
-    return {"format": FORMAT} | {name: plain(getattr(report, name)) for name in shown}
+    directions = {name: _DIRECTIONS.get(f"Report.{name}", NEAREST) for name in shown}
+    return {"format": FORMAT} | {name: plain(getattr(report, name), way) for name, way in directions.items()}
 
 
 def error_record(spec: str, error: McboundError) -> dict[str, Any]:

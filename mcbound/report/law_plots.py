@@ -84,7 +84,7 @@ def _seen(values: Floats, masses: Floats) -> tuple[Floats, Floats]:
 def _warm_up(report: Report, name: str, remark: str, axes: Axes) -> None:
     row = report.observe[name]
     times, means = series(row.steps), series(row.transient)
-    mark = "" if report.chain.space == "finite" else " (estimated)"
+    mark = "" if report.chain.is_listed else " (estimated)"
     if report.detail and name in report.detail.warm_up:
         axes.plot(*report.detail.warm_up[name].T, "-", color="black", label=f"over time{mark}")
         axes.plot(times, means, "o", color="black")

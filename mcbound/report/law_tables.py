@@ -51,7 +51,7 @@ def _transient(row: Observable, index: int, report: Report) -> str:
 def stationary_law(report: Report) -> list[Block]:
     """Returns the table of every state of a small chain, or of the heaviest states and the mass that they hold."""
     shown = report.stationary
-    is_whole = len(shown) == report.chain.states <= _WHOLE
+    is_whole = report.chain.states == len(shown) <= _WHOLE
     if not is_whole:
         shown = [row for row in shown if row.probability]
         shown = sorted(shown, key=lambda row: -float(f"{row.probability:.8e}"))[:_HEAVIEST]

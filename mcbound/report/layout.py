@@ -63,7 +63,7 @@ def _description(report: Report) -> str:
     chain = report.chain
     size = {"countable": "infinite", "continuous": "on the reals"}
     words = [
-        size.get(chain.space) or f"{show(chain.states)} state{'s' * (chain.states != 1)}",
+        size.get(chain.space) or _count(chain.states),
         "continuous time" if chain.time == "continuous" else None,
         {True: "reversible", False: "not reversible", None: None}[chain.reversible],
         f"period {chain.period}" if chain.period not in (None, 1) else None,
@@ -72,6 +72,12 @@ def _description(report: Report) -> str:
     ]
     params = ", ".join(f"{name} = {table_cells.param(value)}" for name, value in report.params.items())
     return f"{chain.kind}{f' ({params})' if params else ''}: {', '.join(filter(None, words))}"
+
+
+def _count(states: int | float | None) -> str:
+    if states is None:
+        return "too many states to list"
+    return f"{show(states) if states < 1e15 else show(float(states), digits=3)} state{'s' * (states != 1)}"
 
 
 def _stability(report: Report) -> list[Block]:

@@ -127,7 +127,32 @@ class UniformProposal:
     """Positive constants, one an axis."""
 
 
-Proposal: TypeAlias = NeighbourProposal | MovesProposal | IndependentProposal | NormalProposal | UniformProposal
+@dataclass(frozen=True, eq=False)
+class CorrelatedProposal:
+    """Proposes a normal step whose covariance is not diagonal."""
+
+    factor: Floats
+    """The lower Cholesky factor of the covariance."""
+
+
+@dataclass(frozen=True)
+class LogNormalProposal:
+    """Multiplies each coordinate by the exponential of a normal step."""
+
+    scales: tuple[Formula, ...]
+    """Positive constants, one an axis."""
+
+
+@dataclass(frozen=True)
+class LangevinProposal:
+    """Proposes a normal draw with mean x + h grad log target(x) and variance 2h."""
+
+    steps: tuple[Formula, ...]
+    """The positive constants h, one an axis."""
+
+
+RealProposal: TypeAlias = NormalProposal | UniformProposal | CorrelatedProposal | LogNormalProposal | LangevinProposal
+Proposal: TypeAlias = NeighbourProposal | MovesProposal | IndependentProposal | RealProposal
 
 
 @dataclass(frozen=True)
@@ -261,6 +286,7 @@ class Spec:
     """Sets of states, each given by a formula that is not 0 on it."""
     precision: dict[str, Fraction] = field(default_factory=dict)
     """For some observables, the standard error that a run's average should have."""
+    seed: int = 0
     lengths: Formula | None = None
     lyapunov: Formula | None = None
     expect: tuple[Expectation, ...] = ()

@@ -1,0 +1,1 @@
+"""The report on a sampler whose states are too many to list."""

@@ -1,0 +1,1 @@
+"""Estimates for samplers whose states are too many to list."""

@@ -1,0 +1,1 @@
+"""The structure of samplers whose states are too many to list."""

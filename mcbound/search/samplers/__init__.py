@@ -1,0 +1,1 @@
+"""The searches for witnesses on samplers whose states are not listed."""

@@ -1,0 +1,1 @@
+"""Theorems on samplers that need no list of states."""
