@@ -1,21 +1,22 @@
 """A syntax tree and the meaning of its names -> an expression, with lists and loops written out."""
 
-from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn, TypeAlias
 
-from mcbound.errors import InputError, Location
+from mcbound.errors import NOWHERE, InputError, Location
 from mcbound.formula import expr as ex
 from mcbound.formula.exact import whole_number
 from mcbound.formula.expr import Expr, call, choose, compare, const, every, negate, some
 from mcbound.formula.hints import name_hint
+from mcbound.formula.linear_algebra import Value as Value
+from mcbound.formula.linear_algebra import dot, logdet, solve
+from mcbound.formula.logarithms import written_log
 from mcbound.formula.parser import Syntax
 
-MAX_TERMS = 500_000
+MAX_TERMS = 2_000_000
 """Turns of all the loops in one formula."""
 
-Value: TypeAlias = Expr | tuple[Any, ...]
 Scope: TypeAlias = Mapping[str, Value]
 
 
@@ -33,11 +34,20 @@ def _plain(name: str) -> Callable[[Expr], Expr]:
 
 _CONSTANTS = {"pi": ex.PI, "e": call("exp", 1), "inf": ex.INF}
 _FUNCTIONS: dict[str, Callable[..., Expr]] = {
-    **{name: _plain(name) for name in ("exp", "log", "abs", "floor", "sin", "cos", "tanh", "gamma", "lgamma")},
+    **{name: _plain(name) for name in ("exp", "abs", "floor", "sin", "cos", "tanh", "gamma", "lgamma", "erf", "Phi")},
+    "log": written_log,
+    "log1p": lambda x: written_log(1 + x),
+    "logistic": lambda x: 1 / (1 + call("exp", -x)),
     "sqrt": lambda x: x ** (const(1) / 2),
     "ceil": lambda x: -call("floor", -x),
     "factorial": lambda x: call("gamma", x + 1),
     "binomial": binomial,
+}
+_OF_LISTS: dict[str, Callable[..., Value]] = {
+    "len": lambda x: const(len(x)),
+    "dot": dot,
+    "solve": solve,
+    "logdet": logdet,
 }
 _REDUCTIONS: dict[str, Callable[[list[Expr]], Expr]] = {
     "sum": lambda items: ex.add(*items),
@@ -75,6 +85,16 @@ def _pick(items: tuple[Any, ...], index: Expr) -> Value:
     return call("lookup", index, *(item if isinstance(item, Expr) else ex.UNDEFINED for item in items))
 
 
+def unpacked(names: Sequence[str], item: Value, location: Location = NOWHERE) -> dict[str, Value]:
+    """Return the meaning of a loop's names in one turn. Several names share out the entries of a list."""
+    if len(names) == 1:
+        return {names[0]: item}
+    if isinstance(item, Expr) or len(item) != len(names):
+        found = "is one number" if isinstance(item, Expr) else f"has {len(item)} entries"
+        raise InputError(f"the loop has {len(names)} names, but an item {found}; give each entry one name", location)
+    return dict(zip(names, item, strict=True))
+
+
 class Binder:
     """Binds any number of formulas under one budget for their loops."""
 
@@ -106,11 +126,11 @@ class Binder:
             is_range = (source.kind, source.value) == ("call", "range")
             items: Sequence[Any] = self.integers(source, scope) if is_range else self.sequence(source, scope)
             count = len(items)
-            alike = tree.value not in tree.loop_names
+            alike = tree.loop_names.isdisjoint(tree.value)
             for item in (items[:1] if alike else items) if body.has_loop else ():
                 if count > most:
                     break
-                inner = ChainMap[str, Value]({tree.value: const(item) if is_range else item}, scope)  # type: ignore[arg-type]
+                inner = {**scope, **unpacked(tree.value, const(item) if is_range else item)}
                 if self.number(guard, inner) is not ex.ZERO:
                     count += self.turns(body, inner, most - count) * (len(items) if alike else 1)
         return count
@@ -136,7 +156,7 @@ class Binder:
                 return const(tree.value)
             case "name":
                 if tree.value not in scope and tree.value not in _CONSTANTS:
-                    if tree.value in _FUNCTIONS or tree.value in _REDUCTIONS:
+                    if tree.value in _FUNCTIONS | _REDUCTIONS | _OF_LISTS:
                         _fail(f"`{tree.value}` is a function; write {tree.value}(...), with round brackets", tree)
                     _unknown("name", tree, [*scope, *_CONSTANTS])
                 return scope[tree.value] if tree.value in scope else _CONSTANTS[tree.value]
@@ -189,9 +209,9 @@ class Binder:
         source, guard, body = tree.children
         items = self.sequence(source, scope)
         self.spend(len(items), tree)
-        found = []
+        found, inner = [], dict(scope)
         for item in items:
-            inner = ChainMap[str, Value]({tree.value: item}, scope)  # type: ignore[arg-type]
+            inner.update(unpacked(tree.value, item, Location(column=tree.column)))
             condition = self.number(guard, inner)
             if condition.rational is None:
                 if neutral is None:
@@ -208,17 +228,23 @@ class Binder:
             return self.reduce(tree, scope)
         if name == "range":
             return self.range(tree, scope)
-        if name != "len" and name not in _FUNCTIONS:
+        if name not in _OF_LISTS and name not in _FUNCTIONS:
             if name in scope:
                 _fail(f"`{name}` is not a function; write {name} * (...), or {name}[...] for an entry", tree)
-            _unknown("function", tree, [*_FUNCTIONS, *_REDUCTIONS, "len", "range"])
-        count = 2 if name == "binomial" else 1
+            _unknown("function", tree, [*_FUNCTIONS, *_REDUCTIONS, *_OF_LISTS, "range"])
+        count = 2 if name in ("binomial", "dot", "solve") else 1
         if len(children) != count:
             remedy = "; for a base b, write log(x)/log(b)" * (name == "log")
             _fail(f"{name} takes {count} argument{'s' * (count > 1)}, not {len(children)}{remedy}", tree)
-        if name == "len":
-            return const(len(self.sequence(children[0], scope)))
-        return _FUNCTIONS[name](*(self.number(child, scope) for child in children))
+        if name in _FUNCTIONS:
+            return _FUNCTIONS[name](*(self.number(child, scope) for child in children))
+        lists = [self.sequence(child, scope) for child in children]
+        if name != "len":
+            self.spend(sum(len(row) if isinstance(row, tuple) else 1 for row in lists[0]), tree)
+        try:
+            return _OF_LISTS[name](*lists)
+        except InputError as error:
+            _fail(error.message, tree)
 
     def integers(self, tree: Syntax, scope: Scope) -> Sequence[int]:
         """Return the values of a call to range, as far as one past the limit."""
@@ -253,10 +279,10 @@ class Binder:
             return None
         source, guard, body = tree.children
         ends = [self.number(child, scope) for child in source.children]
-        if len(ends) > 2 or not any(end.variables for end in ends):
+        if len(ends) > 2 or len(tree.value) > 1 or not any(end.variables for end in ends):
             return None
-        index = f"{tree.value}@{tree.column}"
-        inner = {**scope, tree.value: ex.var(index)}
+        index = f"{tree.value[0]}@{tree.column}"
+        inner = {**scope, tree.value[0]: ex.var(index)}
         term = _REDUCTIONS[name](_numbers(self.loop(body, inner, _NEUTRAL[name]), body))
         term = choose(self.number(guard, inner), term, _NEUTRAL[name])
         return Expr("fold", (*[ex.ZERO, *ends][-2:], term), ("add" if name == "sum" else "mul", index))

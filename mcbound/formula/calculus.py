@@ -6,6 +6,7 @@ from functools import lru_cache
 from mcbound.formula.algebra import cancel_keeping_domain
 from mcbound.formula.expr import (
     ONE,
+    PI,
     ZERO,
     Expr,
     add,
@@ -17,6 +18,9 @@ from mcbound.formula.expr import (
     meet,
     mul,
 )
+from mcbound.formula.linear_algebra import order_of
+
+_HALF = Fraction(1, 2)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -38,8 +42,12 @@ def derivative(e: Expr, name: str) -> Expr:
     slopes = [derivative(arg, name) for arg in e.args]
     if e.op in ("mod", "abs", "min", "max", "if", "lookup", "meet", "given"):
         return _piecewise_slope(e, slopes, name)
+    if e.op in ("solve", "logdet"):
+        return _matrix_slope(e, slopes)
     u, v, du, dv = e.args[0], e.args[-1], slopes[0], slopes[-1]
     match e.op:
+        case "entry":
+            return call("entry", du, v)
         case "add":
             return add(*slopes)
         case "mul":
@@ -51,6 +59,17 @@ def derivative(e: Expr, name: str) -> Expr:
         case "logaddexp":
             return weighted_mean(u, v, du, dv)
     return _outer_slope(e) * du
+
+
+def _matrix_slope(e: Expr, slopes: list[Expr]) -> Expr:
+    """(log det A)' is the trace of A^-1 A'. If A x = b, then x' solves A x' = b' - A' x."""
+    n = order_of(e)
+    matrix, rows = e.args[: n * n], [slopes[i * n : (i + 1) * n] for i in range(n)]
+    if e.op == "logdet":
+        columns = [(k, column) for k, column in enumerate(zip(*rows, strict=True)) if set(column) != {ZERO}]
+        return add(*(call("entry", Expr("solve", (*matrix, *column)), k) for k, column in columns))
+    x = [call("entry", e, k) for k in range(n)]
+    return Expr("solve", (*matrix, *(b - add(*map(mul, row, x)) for b, row in zip(slopes[n * n :], rows, strict=True))))
 
 
 def _piecewise_slope(e: Expr, slopes: list[Expr], name: str) -> Expr:
@@ -97,6 +116,14 @@ def _outer_slope(e: Expr) -> Expr:
             return -call("sin", u)
         case "tanh":
             return 1 - e**2
+        case "erf":
+            return 2 * call("exp", -(u**2)) / PI**_HALF
+        case "Phi":
+            return call("exp", -(u**2) / 2) / (2 * PI) ** _HALF
+        case "log_Phi":
+            # The quotient's parts cancel far out. Its excess over max(-u, 0) is greatest at 0, where it is 0.7979.
+            quotient = call("exp", -(u**2) / 2 - e) / (2 * PI) ** _HALF
+            return meet(quotient, call("max", -u, 0) + between(0, Fraction(4, 5)))
     # digamma(y) = log y - 1/(2y) - t/y^2 with 0 < t < 1/12, taken two steps up for accuracy.
     y = u + 2
     digamma = call("ln", y) - 1 / (2 * y) - between(0, Fraction(1, 12)) / y**2 - 1 / u - 1 / (u + 1)

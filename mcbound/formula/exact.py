@@ -8,9 +8,10 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-from flint import arb, ctx, fmpq, fmpz
+from flint import arb, arb_mat, ctx, fmpq, fmpz
 
 from mcbound.formula.expr import COMPARISONS, EXACT_BITS, MAX_FOLD, Expr, bits, rational_value, unroll
+from mcbound.formula.linear_algebra import NEGATIVE, SINGULAR, as_fraction, rational_matrix
 from mcbound.numerics.interval import Interval
 
 _PRECISIONS = (128, 512, 4096)
@@ -45,6 +46,8 @@ def exact(e: Expr, point: Mapping[str, int | Fraction | float] | None = None) ->
 
 def whole_number(e: Expr) -> int | None:
     """Return the value of a constant that is an integer, or else None."""
+    if e.op == "const":
+        return e.integer
     try:
         value = None if e.variables else exact(e)
     except ArithmeticError:
@@ -171,11 +174,39 @@ def _function(name: str, x: Number) -> Number:
     if name == "gamma" and isinstance(x, Fraction) and x <= 0 and x.denominator == 1:
         raise Undefined("it takes the factorial of a negative whole number")
     if isinstance(x, float):
-        limit = {"exp": max(x, 0), "tanh": sign(x), "log": x, "ln": x}.get(name)
+        limits = {"exp": max(x, 0), "tanh": sign(x), "erf": sign(x), "Phi": int(x > 0), "log_Phi": min(x, 0)}
+        limit = (limits | {"log": x, "ln": x}).get(name)
         if limit is None:
             raise Undefined(f"it takes the {name} of inf")
         return limit if math.isinf(limit) else Fraction(limit)
+    if name == "log_Phi" and x > 0:
+        return (-_function("Phi", -ball(x))).log1p()
+    if name in ("Phi", "log_Phi"):
+        chance = (-ball(x) / arb(2).sqrt()).erfc() / 2
+        return chance if name == "Phi" else chance.log()
     return getattr(ball(x), "log" if name == "ln" else name)()
+
+
+def _linear(op: str, values: list[Number]) -> Number:
+    """A `logdet`, or the list of numbers that a `solve` stands for."""
+    if any(isinstance(x, float) for x in values):
+        raise Undefined("a matrix in it has an infinite entry")
+    n = math.isqrt(len(values))
+    entries, right = values[: n * n], values[n * n :]
+    is_rational = all(isinstance(x, Fraction) for x in entries)
+    matrix = rational_matrix(entries, n) if is_rational else arb_mat(n, n, list(map(ball, entries)))
+    determinant = as_fraction(matrix.det()) if is_rational else matrix.det()
+    if determinant == 0:
+        raise Undefined(SINGULAR)
+    if not (determinant > 0 or determinant < 0):
+        raise Undecided(f"{SINGULAR}, or too nearly so")
+    if op == "logdet":
+        if determinant < 0:
+            raise Undefined(NEGATIVE)
+        return _function("log", determinant)
+    if is_rational and all(isinstance(x, Fraction) for x in right):
+        return list(map(as_fraction, matrix.solve(rational_matrix(right, n)).entries()))
+    return arb_mat(matrix).solve(arb_mat(n, 1, list(map(ball, right))), nonstop=True).entries()
 
 
 class _Evaluator:
@@ -253,6 +284,10 @@ def _apply(op: str, values: list[Number]) -> Number:
             return _function("log", _binary(operator.add, _function("exp", x), _function("exp", last)))
         case "given":
             return last
+        case "solve" | "logdet":
+            return _linear(op, values)
+        case "entry":
+            return x[int(last)]
     return _function(op, x)
 
 

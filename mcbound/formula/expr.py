@@ -8,7 +8,8 @@ but may widen the domain:
 mul(3, x)
 
 Besides arithmetic and functions there are `lt`, `le` and `eq` (1 if true, else 0), `if`, `lookup` (an index, then
-the items) and `fold` (a sum or product whose range depends on the state).
+the items) and `fold` (a sum or product whose range depends on the state). `Phi` is the standard normal
+distribution function, and `log_Phi` its logarithm. linear_algebra.py explains `solve`, `entry` and `logdet`.
 
 Rewriting adds nodes that users cannot write. `log1p` and `logaddexp` are NumPy's. `ln` is a logarithm that is
 undefined at 0, where `log` gives -inf, so showing that ln u is defined shows that u > 0. `zero_if_constant` is 0 on
@@ -328,11 +329,12 @@ def rational_value(name: str, values: list[Fraction]) -> Fraction | int | None:
     return _SPECIAL_VALUES.get((name, x))
 
 
-_SPECIAL_VALUES: dict[tuple[str, Fraction | int], int] = {
+_SPECIAL_VALUES: dict[tuple[str, Fraction | int], Fraction | int] = {
     **{(name, 0): 1 for name in ("exp", "cos")},
-    **{(name, 0): 0 for name in ("sin", "tanh", "log1p")},
+    **{(name, 0): 0 for name in ("sin", "tanh", "log1p", "erf")},
     **{(name, 1): 0 for name in ("log", "ln", "lgamma")},
     ("lgamma", 2): 0,
+    ("Phi", 0): Fraction(1, 2),
 }
 
 

@@ -1,5 +1,6 @@
 """A formula in plain floats, on arrays or scalars: fast, and no proof. NaN means undefined."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcbound.formula.exact import as_float, exact
-from mcbound.formula.expr import Expr, unroll
+from mcbound.formula.expr import ONE, Expr, unroll
 
 
 def _special(name: str, x: Any) -> Any:
@@ -29,6 +30,19 @@ def _product(a: Any, b: Any) -> Any:
     return np.where((a == 0) & np.isinf(b) | np.isinf(a) & (b == 0), 0.0, result) if np.isnan(result).any() else result
 
 
+def _linear(*values: Any) -> Any:
+    """A `logdet`, or with a right side a `solve`, whose entries lie along a last axis."""
+    n, table = math.isqrt(len(values)), np.stack(np.broadcast_arrays(*values), axis=-1)
+    matrix = table[..., : n * n].reshape(*table.shape[:-1], n, n)
+    signs, logs = np.linalg.slogdet(matrix)
+    if len(values) == n * n:
+        return np.where(signs > 0, logs, np.nan)
+    regular = np.isfinite(logs)[..., None, None]
+    return np.where(regular, np.linalg.solve(np.where(regular, matrix, np.eye(n)), table[..., n * n :, None]), np.nan)[
+        ..., 0
+    ]
+
+
 _FOLDED: dict[str, Callable[[Any, Any], Any]] = {"add": np.add, "mul": _product, "min": np.minimum, "max": np.maximum}
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in "exp log log1p abs floor sin cos tanh mod logaddexp".split()},  # noqa: SIM905
@@ -37,6 +51,12 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "pow": np.power,
     "gamma": lambda x: _special("gamma", x),
     "lgamma": lambda x: np.where(x > 0, _special("gammaln", x), np.nan),
+    "erf": lambda x: _special("erf", x),
+    "Phi": lambda x: _special("ndtr", x),
+    "log_Phi": lambda x: _special("log_ndtr", x),
+    "logdet": _linear,
+    "solve": _linear,
+    "entry": lambda solution, k: solution[..., int(k)],
     "lt": _comparison(np.less),
     "le": _comparison(np.less_equal),
     "eq": _comparison(np.equal),
@@ -84,6 +104,8 @@ def evaluate(e: Expr, values: Mapping[str, Any]) -> Any:
             return visit(unroll(node, np.min(visit(node.args[0])), np.max(visit(node.args[1]))))
         if node.op == "meet":
             return _first_defined(map(visit, node.args))
+        if node.op == "log" and (inner := node.args[0]).op == "add" and len(inner.args) == 2 and inner.args[0] is ONE:
+            return np.log1p(visit(inner.args[1]))
         if node.op in _FOLDED:
             # Terms are not remembered, or a likelihood would hold an array for every datum.
             return reduce(_FOLDED[node.op], (known[arg] if arg in known else compute(arg) for arg in node.args))

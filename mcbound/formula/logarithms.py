@@ -26,6 +26,7 @@ from mcbound.formula.expr import (
 )
 
 _TOTAL = {"const", "pi", "var", "add", "mul", "abs", "min", "max", "exp", "sin", "cos", "tanh", "floor"}
+_TOTAL |= {"erf", "Phi", "log_Phi"}
 """Operations that have a finite value wherever their arguments do."""
 
 
@@ -39,6 +40,9 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
     >>> log_of(var("x") * call("exp", -var("y")))
     meet(add(log(x), mul(-1, y)), log(mul(x, exp(mul(-1, y)))))
     """
+    e = _complemented(e)
+    if e.op == "Phi":
+        return call("log_Phi", spread_logs(e.args[0], strict))
     if e.op == "exp":
         return spread_logs(e.args[0], strict)
     if e.op == "if":
@@ -46,6 +50,29 @@ def log_of(e: Expr, strict: bool = False) -> Expr:
     if e.op == "add" and _overflows(e) and 0 < len(tests := _switches(e)) <= 4:
         return choose(tests[0], *(log_of(rewrite(e, {tests[0]: v}.get), strict) for v in (ONE, ZERO)))
     return meet(*_expansions(e, strict), call("ln" if strict else "log", e))
+
+
+def written_log(e: Expr) -> Expr:
+    """Return log e as a formula writes it, but with the tails of the normal and logistic laws kept from rounding.
+
+    >>> from mcbound.formula.expr import var
+    >>> written_log(1 - call("Phi", var("x")))
+    log_Phi(mul(-1, x))
+    """
+    e = _complemented(e)
+    return call("log_Phi", *e.args) if e.op == "Phi" else call("log", e)
+
+
+def _complemented(e: Expr) -> Expr:
+    """e, or F(-u) if it is 1 - F(u) and F is the normal or the logistic distribution function."""
+    if e.op != "add" or len(e.args) != 2 or ONE not in e.args:
+        return e
+    law = -e.args[e.args[0] is ONE]
+    if law.op == "Phi":
+        return call("Phi", -law.args[0])
+    if law.op == "div" and law.args[0] is ONE and (odds := law.args[1] - 1).op == "exp":
+        return 1 / (1 + call("exp", -odds.args[0]))
+    return e
 
 
 def _expansions(e: Expr, strict: bool) -> list[Expr]:
@@ -112,7 +139,7 @@ def _switches(e: Expr) -> list[Expr]:
 def _overflows(e: Expr) -> bool:
     """Whether e has a part that may soon leave the range of floats."""
     power = e.op == "pow" and not -8 <= (e.args[1].rational or 99) <= 8
-    return power or e.op in ("exp", "gamma") or any(map(_overflows, e.args))
+    return power or e.op in ("exp", "gamma", "Phi") or any(map(_overflows, e.args))
 
 
 def _log_sum(logs: list[Expr]) -> Expr:

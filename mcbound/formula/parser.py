@@ -31,7 +31,7 @@ class Syntax:
     column: int
     children: tuple["Syntax", ...] = ()
     value: Any = None
-    """A number's Fraction, a name, or the operators between the children."""
+    """A number's Fraction, a name, a loop's names, or the operators between the children."""
 
     @cached_property
     def has_loop(self) -> bool:
@@ -187,16 +187,23 @@ class _Parser:
         return tuple(found)
 
     def loops(self, body: Syntax) -> Syntax:
-        """`for NAME in LIST [if CONDITION]`, any number of times. Children: list, condition, body."""
+        """`for NAMES in LIST [if CONDITION]`, any number of times. Children: list, condition, body."""
         column = self.column
         if not self.accept("for"):
             return Syntax("list", body.column, (body,))
         self.nest(1)
-        name = self.name("a name after `for`")
+        bracket = self.accept("(")
+        names = [self.name("a name after `for`")]
+        while self.accept(","):
+            names.append(self.name("a name after the comma"))
+        if len(set(names)) < len(names):
+            raise InputError("this loop uses one name twice; rename one", Location(column=column))
+        if bracket:
+            self.expect(")")
         self.expect("in")
         items = self.run("or", ("or",))
         condition = self.run("or", ("or",)) if self.accept("if") else Syntax("number", column, value=Fraction(1))
-        tree = Syntax("for", column, (items, condition, self.loops(body)), name)
+        tree = Syntax("for", column, (items, condition, self.loops(body)), tuple(names))
         self.nest(-1)
         return tree
 

@@ -190,6 +190,7 @@ def _build(
         observe=additions.observables_of(document, size, states, scope),
         precision=requests.read_precision(document, params),
         reach=additions.sets_of(document, size, states, scope),
+        seed=0 if document.seed is None else params.constant(document.seed).integer("the seed", 0, 2**63 - 1),
         lengths=scope.optional(document.lengths),
         lyapunov=scope.optional(document.lyapunov),
         expect=tuple(requests.read_expectation(path, item, states) for path, item in document.expect.items()),

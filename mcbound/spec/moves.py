@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from mcbound.errors import InputError, Location
-from mcbound.formula.bind import Value
+from mcbound.formula.bind import Value, unpacked
 from mcbound.formula.expr import ONE, UNDEFINED, ZERO, Expr, call, choose, compare, const, some, var
 from mcbound.spec import schema
 from mcbound.spec.document import Text, brief, suggest
@@ -55,12 +55,15 @@ def _turns(loops: list[tuple[Text, Any]], scope: Scope, most: int) -> int:
     if not loops:
         return 0
     (name, node), rest = loops[0], loops[1:]
-    scope.check_new(name, "a loop")
+    for part in (names := _names(name)):
+        scope.check_new(Text.at(part, name.location), "a loop")
+    if len(set(names)) < len(names):
+        raise InputError("this loop uses one name twice; rename one", name.location)
     if len(rest) >= MAX_LOOPS:
         raise InputError(f"a move repeats over at most {MAX_LOOPS} names; use fewer", name.location)
     values = _loop_values(name, node, scope)
     count = len(values)
-    alike = name not in re.findall(r"\w+", " ".join(_words(later) for _, later in rest))
+    alike = set(names).isdisjoint(re.findall(r"\w+", " ".join(_words(later) for _, later in rest)))
     for value in values[:1] if alike else values:
         if count > most:
             break
@@ -68,6 +71,10 @@ def _turns(loops: list[tuple[Text, Any]], scope: Scope, most: int) -> int:
     if count > most:
         raise InputError(f"the moves repeat more than {MAX_TURNS:,} times; use a smaller chain", name.location)
     return count
+
+
+def _names(key: Text) -> list[str]:
+    return [name.strip() for name in key.split(",")]
 
 
 def _words(node: Any) -> str:
@@ -94,12 +101,12 @@ def _turn(scope: Scope, name: Text, value: Turn) -> Scope:
     if isinstance(value, Axis):
         # `check_new` has shown that no coordinate has this name.
         value = var(value.name) if value.name == name else -var(value.name)
-    return scope.with_names({str(name): const(value) if isinstance(value, int) else value})
+    return scope.with_names(unpacked(_names(name), const(value) if isinstance(value, int) else value, name.location))
 
 
 def _loop_values(name: Text, node: Any, scope: Scope) -> Sequence[Turn]:
-    if isinstance(node, schema.Values):
-        values = scope.value(node.values)
+    if isinstance(node, schema.Values) or "," in name:
+        values = scope.value(node.values if isinstance(node, schema.Values) else node)
         return [values] if isinstance(values, Expr) else values
     if varying := next((end for end in scope.formulas(node) if end.expr.variables), None):
         raise InputError(

@@ -1,18 +1,24 @@
-"""A spec's params: numbers, lists, formulas of earlier params and columns of data, with `--set` applied."""
+"""A spec's params: numbers, lists, formulas of earlier params and data from files, with `--set` applied."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mcbound.errors import InputError, Location
 from mcbound.formula.bind import Value
 from mcbound.formula.expr import Expr, const
-from mcbound.spec.data.column import read_column
+from mcbound.spec.data.column import MAX_VALUES, read_columns
 from mcbound.spec.data.files import Files
-from mcbound.spec.data.formats import table_of
-from mcbound.spec.data.settings import Options
+from mcbound.spec.data.formats import read_entries, table_of
+from mcbound.spec.data.pairs import read_pairs
+from mcbound.spec.data.settings import TABLE_SETTINGS, Options
+from mcbound.spec.data.table import Table
 from mcbound.spec.document import MAX_DEPTH, MAX_NODES, Node, Text, brief, from_python, suggest
-from mcbound.spec.schema import Column
+from mcbound.spec.schema import FileParam
 from mcbound.spec.scope import Scope, evaluate, flatten, plain
+
+MAX_SHOWN = 5000
+"""A report gives only the size of a param with more values than this."""
 
 
 def override(name: str, value: object) -> Node:
@@ -28,7 +34,7 @@ def read_params(
         if name not in written:
             remedy = suggest(name, written) if written else "add it under `params`"
             raise InputError(f"the spec has no param {brief(name)} to set; {remedy}", Location(source))
-    scope, shown, notes = Scope({}), {}, list[str]()
+    scope, shown, reader = Scope({}), {}, _Reader(files)
     held = 0
     for name, node in written.items():
         scope.check_new(name, "a param")
@@ -36,20 +42,59 @@ def read_params(
         if name in overrides:
             node = override(name, overrides[name])
             location = node.location
-        value = _column(node, files, notes) if isinstance(node, Column) else scope.value(node)
-        if (held := held + len(flatten(value, location))) > 2 * MAX_NODES:
+        value = reader.read(node) if isinstance(node, FileParam) else scope.value(node)
+        entries = flatten(value, location)
+        if (held := held + len(entries)) > 2 * MAX_NODES:
             raise InputError(f"the params hold more than {2 * MAX_NODES:,} values; use less data", location)
-        shown[str(name)] = _shown(value, location)
+        shown[str(name)] = _shown(value, location) if len(entries) <= MAX_SHOWN else _size(value, entries, location)
         scope.names[str(name)] = value
-    return scope, shown, notes
+    return scope, shown, reader.notes
 
 
-def _column(column: Column, files: Files, notes: list[str]) -> Value:
-    numbers, read = read_column(table_of(*files.beside_spec(column.file), Options.of(column)), column.column)
-    if len(numbers.values) > MAX_NODES:
-        raise InputError(f"the column has more than {MAX_NODES:,} values; summarise the data", column.at())
-    notes += read
-    return tuple(const(numbers.exact(k) or 0) for k in range(len(numbers.values)))
+@dataclass
+class _Reader:
+    """Reads params from files. A table that several of them use is split into cells once."""
+
+    files: Files
+    notes: list[str] = field(default_factory=list)
+    tables: dict[tuple[Text, Options], Table] = field(default_factory=dict)
+
+    def read(self, param: FileParam) -> Value:
+        if param.edges:
+            param.one_of("edges", "column", "columns")
+            return self.edges(param)
+        param.one_of("column", "columns", required=False)
+        for setting in (name for name in ("weighted", "numbering") if getattr(param, name) is not None):
+            raise InputError(f"{setting!r} applies to a graph; add `edges: true`, or remove it", param.at(setting))
+        options = Options.of(param)
+        options.allow_only(TABLE_SETTINGS, "a param without `edges: true`", param.at())
+        if param.columns == []:
+            raise InputError("'columns' is empty; name one, as in [x1, x2]", param.at("columns"))
+        if (key := (param.file, options)) not in self.tables:
+            self.tables[key] = table_of(*self.files.beside_spec(param.file), options)
+        numbers, notes = read_columns(
+            self.tables[key], param.columns or ([] if param.column is None else [param.column])
+        )
+        self.notes += notes
+        columns = [tuple(const(x.exact(k) or 0) for k in range(len(x.values))) for x in numbers]
+        return tuple(zip(*columns, strict=True)) if param.columns else columns[0]
+
+    def edges(self, param: FileParam) -> Value:
+        entries = read_entries(*self.files.beside_spec(param.file), replace(Options.of(param), kind="graph"))
+        edges, notes = read_pairs(entries, param.numbering, bool(param.weighted))
+        if len(edges) > MAX_VALUES // 3:
+            message = f"a param holds at most {MAX_VALUES // 3:,} edges, not {len(edges):,}; use a smaller graph"
+            raise InputError(message, param.at())
+        self.notes += notes
+        return tuple(tuple(map(const, edge)) for edge in edges)
+
+
+def _size(value: Value, entries: list[Expr], location: Location) -> str:
+    """What the report says of a long list, each of whose entries must still have a value."""
+    for entry in entries:
+        evaluate(entry, location)
+    rows = len(value) if isinstance(value, tuple) else 1
+    return f"{len(entries):,} values" + f" in {rows:,} rows" * (rows != len(entries))
 
 
 def _shown(value: Value, location: Location, depth: int = 0) -> Any:

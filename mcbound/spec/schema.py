@@ -75,6 +75,8 @@ _SYNONYMS = {
     "prob": "p probability",
     "target": "density pi pdf",
     "normal": "gaussian sd sigma",
+    "covariance": "cov sigma variance",
+    "langevin": "mala",
     "teleport": "restart pagerank",
     "rows": "matrix p transitions",
     "equals": "value",
@@ -90,6 +92,8 @@ def _where_it_goes(name: str, known: list[str]) -> str:
         return "it belongs inside 'chain'"
     if "equals" in known and name in ("truth", "lower", "upper", "bound"):
         return f"join the parts of a figure's path with dots, as in `gap.{name}: {{min: 0.01}}`"
+    if "normal" in known and name in ("covariance", "cov"):
+        return "write {normal: {covariance: MATRIX}}"
     if known == ["weight"]:
         return "write a state as a number or a list, as in `start: [0, 3]`, and a distribution as {weight: FORMULA}"
     if meant := next((key for key in known if name.lower() in _SYNONYMS.get(key, "").split()), None):
@@ -107,11 +111,26 @@ class Tabular(Section):
     totals: bool | None = key("Whether a table has a row or column of totals, to be left out.")
 
 
-class Column(Tabular):
-    """A param that is read from a column of a table."""
+class GraphFile(Tabular):
+    """The settings that say how to read a matrix or a graph from a file."""
 
-    file: Scalar = key("A CSV or TSV table, found relative to the spec.", ...)
+    variable: Scalar | None = key("The array to take from a .mat or .npz file that holds several.")
+    layout: Literal["matrix", "edges"] | None = key("How to read a text file that could be either.")
+    source: Scalar | None = key("The column of an edge list where edges start: its name, or its number from 1.")
+    target: Scalar | None = key("The column of an edge list where edges end.")
+    weight: Scalar | None = key("The column or NetworkX attribute that weighs the edges, or none.")
+    verbatim: bool | None = key("Take every name in an edge list as a node, even NA or a near copy of another.")
+
+
+class FileParam(GraphFile):
+    """A param that is read from a file: a column of a table, several columns, or the edges of a graph."""
+
+    file: Scalar = key("A CSV or TSV table, or with `edges` any graph file, found relative to the spec.", ...)
     column: Scalar | None = key("The column's name in the header. Not needed if there is only one.")
+    columns: list[Scalar] | None = key("The names of several columns. The param is then a list of rows.")
+    edges: bool | None = key("Read a graph: each edge once, as a pair of positions from 0.")
+    weighted: bool | None = key("With `edges`: each edge has its weight as a third entry.")
+    numbering: Literal["from-0", "from-1", "in-order"] | None = key("With `edges`: how node numbers give positions.")
 
 
 class Coordinate(Section):
@@ -138,14 +157,22 @@ class Move(Section):
     rate: Scalar | None = key("The same as prob.")
 
 
+class Covariance(Section):
+    """A normal step whose coordinates may be correlated."""
+
+    covariance: Listed = key("The step's covariance matrix, row by row.", ...)
+
+
 class Proposal(Section):
     """How a Metropolis sampler proposes its next state."""
 
     moves: list[Move] | None = key("On integers: the moves to propose.")
     independent: Scalar | None = key("An unnormalised density over the whole space.")
-    normal: Listed | None = key("On reals: the standard deviation, or a list with one a coordinate.")
+    normal: Listed | Covariance | None = key("On reals: the standard deviation, or a list with one a coordinate.")
     mean: Listed | None = key("The normal proposal's mean: a formula of the state, or one a coordinate.")
     uniform: Listed | None = key("On reals: the half-width, or a list with one a coordinate.")
+    lognormal: Listed | None = key("On positive reals: the standard deviation of the step in the logarithm.")
+    langevin: Listed | None = key("On reals: the step h. The mean is x + h grad log target, and the variance 2h.")
 
 
 class Chain(Section):
@@ -209,16 +236,10 @@ class Gibbs(Sampler, Chain):
     scan: Literal["random", "systematic"] = key("One coordinate a step, or a full sweep.", "random")
 
 
-class Data(Tabular):
+class Data(GraphFile):
     """The keys that say how to read a matrix or a graph from a file."""
 
     file: Scalar | None = key("A matrix file or an edge list, found relative to the spec.")
-    variable: Scalar | None = key("The array to take from a .mat or .npz file that holds several.")
-    layout: Literal["matrix", "edges"] | None = key("How to read a text file that could be either.")
-    source: Scalar | None = key("The column of an edge list where edges start: its name, or its number from 1.")
-    target: Scalar | None = key("The column of an edge list where edges end.")
-    weight: Scalar | None = key("The column or NetworkX attribute that weighs the edges, or none.")
-    verbatim: bool | None = key("Take every name in an edge list as a node, even NA or a near copy of another.")
     labels: list[Scalar] | None = key("The states' names, in the order of the rows.")
     teleport: Scalar | None = key("p: with this chance, jump to a uniformly random state, as in PageRank.")
 
@@ -277,7 +298,7 @@ class Document(Section):
     model_config = ConfigDict(title="mcbound spec")
 
     name: Scalar | None = key("The report's title; the file's stem by default.")
-    params: dict[Name, Listed | Column] = key("Numbers, lists, or formulas of earlier params.", {})
+    params: dict[Name, Listed | FileParam] = key("Numbers, lists, or formulas of earlier params.", {})
     chain: BirthDeath | Star | Moves | Metropolis | Gibbs | Matrix | Graph = key(
         "The chain.", ..., discriminator="kind"
     )
@@ -290,6 +311,7 @@ class Document(Section):
     observe: dict[Name, Scalar] = key("Functions of the state, by name.", {})
     precision: dict[Name, Scalar] = key("For an observable, the standard error that a run's average should have.", {})
     reach: dict[Name, Listed] = key("Sets to be hit from the start, by name: a condition, or a list of states.", {})
+    seed: Scalar | None = key("The seed of every simulation; 0 by default.")
     lengths: Scalar | None = key("An edge's length, in the coordinates of its smaller end.")
     lyapunov: Scalar | None = key("The function V of a drift proof.")
     expect: dict[Name, Expectation] = key("What `mcbound check` requires, by dotted path into the report.", {})

@@ -34,6 +34,8 @@ _EXAMPLES = {
 }
 _WITH_A_VALUE = {
     "proposal": {
+        "log.?normal": "{lognormal: 0.5}`, where 0.5 is the standard deviation of the step in the logarithm",
+        "langevin|mala": "{langevin: 0.1}`, where 0.1 is the step",
         "normal|gauss|random.?walk": "{normal: 1}`, where 1 is the standard deviation",
         "uniform": "{uniform: 1}`, where 1 is the half-width",
         "independen": "{independent: exp(-abs(x))}`, with your own density",

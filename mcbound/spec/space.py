@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from mcbound.errors import InputError, LimitError, Location
+from mcbound.errors import InputError, Location
 from mcbound.formula.bind import Value
 from mcbound.formula.exact import to_float
 from mcbound.formula.expr import INF, const, var
@@ -12,8 +12,8 @@ from mcbound.spec.model import Axis, ChainSpec, Lattice, MatrixSpec, Point, Real
 from mcbound.spec.schema import Coordinate
 from mcbound.spec.scope import Constant, Scope, evaluate
 
-MAX_AXES = 1000
-MAX_REAL_AXES = 2
+MAX_AXES = 10_000
+MAX_REAL_AXES = 1000
 
 
 def integer_axis(name: str, node: Any, params: Scope, location: Location) -> Axis:
@@ -24,14 +24,14 @@ def integer_axis(name: str, node: Any, params: Scope, location: Location) -> Axi
     return Axis(name, low, high)
 
 
-def _names(name: Text, size: Text | None, params: Scope) -> tuple[list[str], Value]:
+def _names(name: Text, size: Text | None, params: Scope, most: int = MAX_AXES) -> tuple[list[str], Value]:
     """A coordinate's axes, and what its name means in formulas."""
     params.check_new(name, "a coordinate")
     if size is None:
         return [str(name)], var(str(name))
     count = params.constant(size).integer(f"the size of {name}", 1)
-    if count > MAX_AXES:
-        raise InputError(f"a vector has at most {MAX_AXES:,} entries; make {name} shorter", size.location)
+    if count > most:
+        raise InputError(f"a vector has at most {most:,} entries; make {name} shorter", size.location)
     names = [f"{name}[{k}]" for k in range(count)]
     return names, tuple(map(var, names))
 
@@ -81,20 +81,16 @@ def read_reals(written: dict[Text, Any], where: Text | None, params: Scope, loca
         is_vector = isinstance(node, Coordinate)
         if is_vector and node.one_of("range", "values", "permutation") != "range":
             raise InputError("a real coordinate takes a `range`; put this one under `integers`", node.at())
-        names, meanings[str(name)] = _names(name, node.size if is_vector else None, params)
+        names, meanings[str(name)] = _names(name, node.size if is_vector else None, params, MAX_REAL_AXES)
         low, high = params.pair(node.range if is_vector else node, name.location)
         if not float(low) < float(high):
             raise InputError(f"the range of {name} is empty; write [low, high] with low < high", name.location)
         ends = [None if isinstance(end.value, float) else end.expr for end in (low, high)]
         axes += [RealAxis(axis, *ends) for axis in names]
+        if len(axes) > MAX_REAL_AXES:
+            raise InputError(f"a chain has at most {MAX_REAL_AXES:,} real coordinates; use fewer", name.location)
     if not axes:
         raise InputError("there are no coordinates; name one, as in {x: [-inf, inf]}", location)
-    if len(axes) > MAX_REAL_AXES:
-        raise LimitError(
-            f"the chain has {len(axes)} real dimensions, and the limit is {MAX_REAL_AXES}, since the method "
-            "covers the space with cells; fix or integrate out the other coordinates",
-            location,
-        )
     scope = params.with_names(meanings)
     return Reals(tuple(axes), scope.optional(where)), scope
 

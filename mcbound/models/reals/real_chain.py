@@ -16,6 +16,7 @@ from mcbound.errors import LimitError
 from mcbound.formula.exact import exact, interval
 from mcbound.formula.expr import Expr, add, terms_of
 from mcbound.models.reals.boxes import Boxes, Space
+from mcbound.models.reals.cell_chains import langevin_as_normal
 from mcbound.models.reals.density import LogDensity
 from mcbound.models.reals.proposals import NormalSteps, Steps, UniformSteps
 from mcbound.models.reals.space_ends import ends_of
@@ -24,6 +25,7 @@ from mcbound.spec.model import (
     Density,
     GibbsSpec,
     IndependentProposal,
+    LangevinProposal,
     MetropolisSpec,
     NormalProposal,
     Reals,
@@ -82,7 +84,7 @@ class RealChain:
 
 
 def real_chain(spec: Spec) -> RealChain:
-    """Return the chain that a spec on reals describes. Nothing is known yet of its target's mass."""
+    """Return the chain of a spec that `has_cells`. Nothing is known yet of its target's mass."""
     written = spec.chain
     assert isinstance(written, MetropolisSpec | GibbsSpec) and isinstance(written.space, Reals)
     space = Space(written.space.axes)
@@ -92,6 +94,11 @@ def real_chain(spec: Spec) -> RealChain:
     match written.scan if isinstance(written, GibbsSpec) else written.proposal:
         case NormalProposal(scales, means):
             moves = NormalSteps(space, scales, means)
+        case LangevinProposal():
+            assert isinstance(written, MetropolisSpec)
+            normal = langevin_as_normal(written)
+            assert normal is not None
+            moves = NormalSteps(space, normal.scales, normal.means)
         case UniformProposal(half_widths):
             moves = UniformSteps(space, half_widths)
         case IndependentProposal(density):

@@ -1,4 +1,6 @@
-"""One column of a table, as data for a param."""
+"""Columns of a table, as data for a param."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,24 +12,50 @@ from mcbound.spec.data.settings import AmbiguousError
 from mcbound.spec.data.table import MARGIN, Table
 from mcbound.spec.document import Text, brief, suggest
 
+MAX_VALUES = 600_000
+"""The numbers that one param may take from a file."""
 
-def read_column(table: Table, name: Text | None) -> tuple[Numbers, tuple[str, ...]]:
-    """Returns the numbers in the column of this name, or in the only one, and notes on how it was read."""
-    top, column = _only_column(table) if name is None else _named_column(table, name)
-    data = table.below(top)
+
+def read_columns(table: Table, names: Sequence[Text]) -> tuple[list[Numbers], tuple[str, ...]]:
+    """Returns the numbers in the columns of these names, or with none in the only column, and notes on them."""
+    tops, columns = zip(*([_named_column(table, name) for name in names] or [_only_column(table)]), strict=True)
+    data = table.below(top := max(tops))
     if not len(data.cells):
         raise InputError("the column has no values; check that the file was saved", table.at(0))
+    if len(data.cells) * len(columns) > MAX_VALUES:
+        size = (
+            f"{len(data.cells):,} rows by {len(columns):,} columns" if len(columns) > 1 else f"{len(data.cells):,} rows"
+        )
+        raise InputError(
+            f"a param holds at most {MAX_VALUES:,} values, and this has {size}; use less data", table.at(0)
+        )
     _check_gaps(data, int(table.lines[top]) if top >= 0 else 0)
-    if table.options.totals or (table.options.totals is None and _ends_in_total(data, column)):
+    if table.options.totals or (table.options.totals is None and _has_totals(data, columns)):
         data = totals.without_line(data, -1)
-    return data.numbers(column), data.notes
+    return [data.numbers(column) for column in columns], data.notes
+
+
+def _has_totals(data: Table, columns: Sequence[int]) -> bool:
+    """One column that shows the last line to be a total settles it for the others."""
+    doubts = []
+    for column in columns:
+        try:
+            if _ends_in_total(data, column):
+                return True
+        except AmbiguousError as doubt:
+            doubts.append(doubt)
+    if doubts:
+        raise doubts[0]
+    return False
 
 
 def _only_column(table: Table) -> tuple[int, int]:
     """The header's row, or -1 without one, and the column."""
     if (width := table.cells.shape[1]) > 1:
         commas = ", or `decimal: comma` for decimal commas" if (table.delimiter, width) == (",", 2) else ""
-        raise InputError(f"the table has {width} columns; add `column: NAME`{commas}", table.at(0))
+        raise InputError(
+            f"the table has {width} columns; add `column: NAME` or `columns: [NAME, ...]`{commas}", table.at(0)
+        )
     first, *rest = table.cells[:, 0].tolist()
     if table.options.header is not None:
         return table.options.header - 1, 0
