@@ -11,9 +11,11 @@ from functools import partial, reduce
 
 import numpy as np
 
+from mcbound.enclosure.linear_systems import log_determinant, solution
 from mcbound.formula.exact import exact, interval
 from mcbound.formula.expr import COMPARISONS, Expr, call, unroll
 from mcbound.numerics import interval as iv
+from mcbound.numerics import normal_law
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.special import log_gamma, real_power, wave
 
@@ -39,6 +41,7 @@ class Encloser:
         self.whole_names = frozenset(whole)
         self.known: dict[Expr, Interval] = {}
         self.wholes: dict[Expr, bool] = {}
+        self.solutions: dict[Expr, list[Interval]] = {}
 
     def __call__(self, e: Expr) -> Interval:
         """Enclose a formula."""
@@ -89,6 +92,10 @@ class Encloser:
             return self(e.args[1])
         if e.op == "if" and np.all(self(e.args[0]).hi == 0):
             return self(e.args[2])
+        if e.op == "entry":
+            if (system := e.args[0]) not in self.solutions:
+                self.solutions[system] = solution([self(arg) for arg in system.args])
+            return _lookup(self(e.args[1]), *self.solutions[system])
         if e.op == "add" and len(e.args) > MANY_TERMS:
             return reduce(operator.add, map(self.forgetting, e.args))
         return None
@@ -191,6 +198,11 @@ _OPERATIONS: dict[str, Callable[..., Interval]] = {
     "sin": lambda x: wave(x, "sin"),
     "cos": lambda x: wave(x, "cos"),
     "tanh": lambda x: x.rising(np.tanh).clip(np.where(x.lo >= 0, 0.0, -1.0), np.where(x.hi <= 0, 0.0, 1.0)),
+    "erf": normal_law.erf,
+    "Phi": normal_law.cdf,
+    "log_Phi": normal_law.log_cdf,
+    "logdet": log_determinant,
+    "solve": lambda *_: _NOWHERE,
     "lgamma": log_gamma,
     "gamma": lambda x: log_gamma(x).exp(),
     "if": _branch,

@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mcbound.enclosure.enclose import MANY_TERMS, Encloser, compared
-from mcbound.formula.expr import COMPARISONS, Expr
+from mcbound.formula.expr import COMPARISONS, Expr, between, call
 from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
 from mcbound.numerics.special import real_power
@@ -166,6 +166,10 @@ class OrderEncloser(Encloser, ABC):
         """Return an order of e from those of its parts, or None if that would add nothing to plain intervals."""
         if e.op == "if":
             return self._branch(self(e.args[0]), *e.args[1:])
+        if e.op == "log_Phi":
+            # With t = max(-u, 0), -log Phi(u) - t^2/2 lies in (0, 1 + t), since 1 / Mills' ratio is below t + 0.8.
+            t = call("max", -e.args[0], 0)
+            return self.order(-(t**2) / 2 - between(0, 1 + t))
         if e.op not in self.RULED or len(e.args) > MANY_TERMS:
             return None
         operands = self.operands(e)

@@ -238,6 +238,10 @@ class _Evaluator:
                 return self.fold(e)
             case "meet":
                 return self.first_defined(e.args)
+            case "solve" | "logdet":
+                return _linear(e.op, [self(arg) for arg in e.args])
+            case "entry":
+                return self(e.args[0])[int(self(e.args[1]))]
             case "between" | "zero_if_constant":
                 raise Undecided("only a range is known for it")
         return _apply(e.op, [self(arg) for arg in e.args])
@@ -284,10 +288,6 @@ def _apply(op: str, values: list[Number]) -> Number:
             return _function("log", _binary(operator.add, _function("exp", x), _function("exp", last)))
         case "given":
             return last
-        case "solve" | "logdet":
-            return _linear(op, values)
-        case "entry":
-            return x[int(last)]
     return _function(op, x)
 
 

@@ -78,6 +78,5 @@ def cdf(x: Interval) -> Interval:
 
 def erf(x: Interval) -> Interval:
     """Enclose erf(x) = 2 Phi(x sqrt 2) - 1."""
-    return (2.0 * cdf(x * Interval(2.0).sqrt()) - 1.0).clip(
-        np.where(x.lo >= 0, 0.0, -1.0), np.where(x.hi <= 0, 0.0, 1.0)
-    )
+    value = 2.0 * cdf(x * Interval(2.0).sqrt()) - 1.0
+    return value.clip(np.where(x.lo >= 0, 0.0, -1.0), np.where(x.hi <= 0, 0.0, 1.0))

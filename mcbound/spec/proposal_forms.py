@@ -112,9 +112,7 @@ def _cholesky(matrix: Floats, location: Location) -> Floats:
         )
     correlations = (correlations + correlations.T) / 2
     if np.linalg.eigvalsh(correlations)[0] <= 1e-14 * len(matrix):
-        message = (
-            "the covariance is not positive definite; give its entries more digits, or add a little to its diagonal"
-        )
+        message = "the covariance is not positive definite; write more digits, or add a little to its diagonal"
         raise InputError(message, location)
     return np.asarray(spreads[:, None] * np.linalg.cholesky(correlations))
 

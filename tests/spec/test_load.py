@@ -10,7 +10,7 @@ import pytest
 import yaml
 from spec.reading import WALK, load, moves
 
-from mcbound.errors import InputError, LimitError
+from mcbound.errors import InputError
 from mcbound.formula.exact import exact
 from mcbound.spec.load import load_spec
 from mcbound.spec.model import Axis
@@ -81,12 +81,12 @@ def test_proposals_on_reals():
 @pytest.mark.parametrize(
     "formula",
     [
-        "sum(unread for i in range(1000) for j in range(1000))",
-        "sum(prod(unread for j in range(i)) for i in range(2000))",
+        "sum(unread for i in range(2000) for j in range(2000))",
+        "sum(prod(unread for j in range(i)) for i in range(3000))",
     ],
 )
 def test_a_formula_s_loops_are_counted_before_any_term_is_read(formula):
-    with pytest.raises(InputError, match="run over 500,000 times"):
+    with pytest.raises(InputError, match="run over 2,000,000 times"):
         load(f"params:\n  a: {formula}\n" + WALK)
 
 
@@ -177,8 +177,8 @@ LIMITS = {
     "aliases expanded": "params:\n  a0: &a0 [1]\n" + DOUBLING,
     "nested": "chain: " + "[" * 100_000,
     "larger than": "name: " + "x" * 9_000_000,
-    "3 real dimensions": "chain: {kind: gibbs, reals: {v: {size: 3, range: [0, 1]}}, target: 1}",
-    "at most 1,000": "chain: {kind: gibbs, integers: {v: {permutation: 10^9}}, target: 1}",
+    "at most 1,000": "chain: {kind: gibbs, reals: {v: {size: 1001, range: [0, 1]}}, target: 1}",
+    "at most 10,000": "chain: {kind: gibbs, integers: {v: {permutation: 10^9}}, target: 1}",
     "repeat more than": moves("{for: {k: [0, 10^30]}, to: {i: k}, prob: 0}"),
     "too large": "params: {a: 9^9^9}\n" + WALK,
     "values": "params: {a: range(1000), b: '[a for k in a]', c: '[b for k in a]'}\n" + WALK,
@@ -187,7 +187,7 @@ LIMITS = {
 
 @pytest.mark.parametrize("message", LIMITS)
 def test_limits(message):
-    with pytest.raises(LimitError if "dimensions" in message else InputError, match=message):
+    with pytest.raises(InputError, match=message):
         load(LIMITS[message])
 
 

@@ -40,7 +40,7 @@ def langevin_as_normal(chain: MetropolisSpec) -> NormalProposal | None:
 
     At a kink the gradient is a matter of convention, and for lgamma `derivative` gives only a range.
     """
-    assert isinstance(chain.proposal, LangevinProposal)
+    assert isinstance(chain.proposal, LangevinProposal) and isinstance(chain.space, Reals)
     target, steps = chain.target.formula.expr, chain.proposal.steps
     if any(node.op in ("abs", "min", "max") and node.variables for node in nodes(target)):
         return None

@@ -22,13 +22,8 @@ def read_columns(table: Table, names: Sequence[Text]) -> tuple[list[Numbers], tu
     data = table.below(top := max(tops))
     if not len(data.cells):
         raise InputError("the column has no values; check that the file was saved", table.at(0))
-    if len(data.cells) * len(columns) > MAX_VALUES:
-        size = (
-            f"{len(data.cells):,} rows by {len(columns):,} columns" if len(columns) > 1 else f"{len(data.cells):,} rows"
-        )
-        raise InputError(
-            f"a param holds at most {MAX_VALUES:,} values, and this has {size}; use less data", table.at(0)
-        )
+    if (count := len(data.cells) * len(columns)) > MAX_VALUES:
+        raise InputError(f"a param holds at most {MAX_VALUES:,} values, not {count:,}; use less data", table.at(0))
     _check_gaps(data, int(table.lines[top]) if top >= 0 else 0)
     if table.options.totals or (table.options.totals is None and _has_totals(data, columns)):
         data = totals.without_line(data, -1)

@@ -52,7 +52,7 @@ def _positions(entries: Entries, numbering: str | None, notes: list[str]) -> Int
                 f"Numbered the nodes of {file} as they first appear: {order}{', ...' * (len(labels) > _SHOWN)}."
             )
         return np.arange(entries.size)
-    numbers = np.array(list(map(int, labels)))
+    numbers: Ints = np.array(list(map(int, labels)))
     least, most = int(numbers.min()), int(numbers.max())
     if numbering is None:
         if least not in (0, 1) or most - least + 1 != entries.size:
