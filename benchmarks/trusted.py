@@ -18,6 +18,7 @@ FAMILIES = {
     "birth-death": ["theorems/countable/birth_death*.py", *COUNTABLE],
     "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), "hypotheses/countable/lattice_facts.py"],
     "networks": [*(f"theorems/countable/{name}.py" for name in NETWORKS), "theorems/stepping.py", *COUNTABLE],
+    "path coupling": ["theorems/samplers/path_coupling.py"],
     "reals": ["theorems/reals/*.py", "hypotheses/reals/*.py"],
 }
 

@@ -35,7 +35,7 @@ from mcbound.results import Bound, ChainSummary, Detail, Fact, Gap, Observable, 
 from mcbound.search.finite_gap import finite_bounds
 from mcbound.search.path_lengths import PathConstants, path_bounds
 from mcbound.search.pivot_bisection import pivot_bound
-from mcbound.spec.model import Spec
+from mcbound.spec.model import GibbsSpec, MetropolisSpec, Spec, lattice_of
 from mcbound.theorems.chi_square import ListedChain
 from mcbound.theorems.decay import Decay
 from mcbound.theorems.finite import finite_mean
@@ -92,7 +92,7 @@ class FiniteAnalysis(ChainAnalysis):
         if self.chain.size == 1:
             return GapProofs()
         prove = partial(_prove, self.spec, self.transitions, self.chain, self._spectrum, self.job)
-        return surfer_proofs.gap_proofs(self.spec, self.chain, prove)
+        return surfer_proofs.gap_proofs(self.spec, self.chain, prove) + _by_coupling(self.spec, self.job)
 
     def summary(self) -> ChainSummary:
         """Return the chain's size, reversibility, period and least holding."""
@@ -226,6 +226,20 @@ def _prove(spec: Spec, transitions: Transitions, chain: WholeChain, found: Spect
     if not decays and not (_is_line(chain) and chain.size > longest):
         bounds += finite_bounds(chain, found.gap, found.beta, found.slow, job)
     return GapProofs(bounds, decays)
+
+
+def _by_coupling(spec: Spec, job: Job) -> GapProofs:
+    """What path coupling proves, with no word of a failure, since a listed chain has other proofs.
+
+    Where it succeeds the support is one class, so `restrict` cuts nothing and no state is transient.
+    """
+    if not isinstance(spec.chain, GibbsSpec | MetropolisSpec) or len(lattice_of(spec).axes) < 2:
+        return GapProofs()
+    from mcbound.search.samplers.coupling_search import coupling_bounds
+
+    bounds, distances = coupling_bounds(spec, Job(effort=job.effort / 20))
+    # The upper end of the gap is for the whole support, and the list gives a better one.
+    return GapProofs([b for b in bounds if b.proved and (b.quantity != "gap" or b.lower > 0)], [], distances)
 
 
 def acceptance(transitions: Transitions, chain: FiniteChain) -> float | None:

@@ -1,0 +1,81 @@
+"""A term of the log target on many sites that is a smooth function f of one sum L = g_1(s_1) + ... + g_n(s_n).
+
+By the mean value theorem its difference in site i is f' times that of g_i, and its mixed second difference in sites
+i and j is f'' times the differences of g_i and g_j, with f' and f'' taken somewhere in the range of L.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcbound.enclosure.enclose import Encloser
+from mcbound.formula.calculus import derivative
+from mcbound.formula.expr import Expr, add, call, nodes, rewrite, split_coefficient, var
+from mcbound.models.samplers.target_terms import Term, Unsuited
+from mcbound.numerics.arrays import EPS, Floats, Ints
+from mcbound.numerics.interval import Interval
+
+_SUM = "@sum"
+_SMOOTH = {"var", "add", "mul", "div", "pow", "exp", "log", "ln", "tanh", "sin", "cos"}
+_PIECES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class MeanField:
+    """One such term."""
+
+    sites: Ints
+    parts: Floats
+    """g_i within `error`, one row a site. A site with fewer values repeats its last."""
+    error: float
+    slope: float
+    """At least |f'|."""
+    curvature: Interval
+    """Holds f''."""
+
+
+def mean_field(term: Term, tabulate: Callable[[Term], list[tuple[int, Floats, float]]]) -> MeanField:
+    """Read a term in this form, and show that it is finite. Raises Unsuited if either fails."""
+    outer, inner = _outer_and_inner(call("ln", term.expr) if term.kind == "factor" else term.expr)
+    tables = [table for part in inner for table in tabulate(Term(part, "log"))]
+    sites, rows = np.unique([site for site, _, _ in tables], return_inverse=True)
+    parts, errors = np.zeros((len(sites), max(len(logs) for _, logs, _ in tables))), np.zeros(len(sites))
+    for row, count, (_, logs, error) in zip(rows, np.bincount(rows)[rows], tables, strict=True):
+        parts[row, : len(logs)] += logs
+        parts[row, len(logs) :] += logs[-1]
+        errors[row] += 2 * (error + count * EPS * np.abs(logs).max())
+    low, high = Interval.around(parts.min(axis=1), errors).sum().lo, Interval.around(parts.max(axis=1), errors).sum().hi
+    cuts = np.linspace(low, high, _PIECES + 1)
+    enclose = Encloser({_SUM: Interval(cuts[:-1], cuts[1:])})
+    first = derivative(outer, _SUM)
+    second = derivative(first, _SUM)
+    roots = [e.args[0] for e in nodes(outer) if e.op == "pow" and e.variables and e.args[1].integer is None]
+    if not all(np.all(abs(enclose(e)).hi < 1e100) for e in (*nodes(outer), first, second)) or not all(
+        np.all(enclose(e).lo > 0) for e in roots
+    ):
+        raise Unsuited(f"a term on {len(sites):,} sites was not shown to be finite and smooth")
+    scale = Interval.around(term.scale, 2 * abs(term.scale) * term.error)
+    slope, curvature = abs(enclose(first) * scale), enclose(second) * scale
+    return MeanField(
+        sites, parts, float(errors.max()), float(slope.hi.max()), Interval(curvature.lo.min(), curvature.hi.max())
+    )
+
+
+def _outer_and_inner(e: Expr) -> tuple[Expr, list[Expr]]:
+    """The function f, and the terms of L."""
+    sums: dict[frozenset[Expr], list[Expr]] = {}
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op != "add" or len(node.variables) < 2 or any(len(arg.variables) > 1 for arg in node.args):
+            return None
+        varying = [arg for arg in node.args if arg.variables]
+        lead = split_coefficient(varying[0])[0]
+        inner = varying if lead == 1 else [arg / lead for arg in varying]
+        sums[frozenset(inner)] = inner
+        return add(lead * var(_SUM), *(arg for arg in node.args if not arg.variables))
+
+    outer = rewrite(e, rule)
+    if len(sums) != 1 or outer.variables != {_SUM} or any(n.variables and n.op not in _SMOOTH for n in nodes(outer)):
+        raise Unsuited(f"one term ties {len(e.variables):,} sites together, and is no smooth function of one sum")
+    return outer, next(iter(sums.values()))

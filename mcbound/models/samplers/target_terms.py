@@ -1,0 +1,147 @@
+"""A target and its `where`, split as far as their form allows into terms of the log target."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from mcbound.formula.exact import exact, interval
+from mcbound.formula.expr import INF, ONE, ZERO, Expr, call, choose, is_boolean, mul, negate, nodes, terms_of
+from mcbound.numerics.arrays import EPS
+from mcbound.spec.model import Density, Formula
+
+Scale = tuple[float, float]
+"""A number other than 0, and a bound on its relative error."""
+_UNIT = (1.0, 0.0)
+
+
+class Unsuited(Exception):
+    """The target has a form from which no influences follow. The text says why."""
+
+
+class Term(NamedTuple):
+    """The log target gains `scale` times `expr`, or times its logarithm if it is a factor.
+
+    The kind `zero` says that `expr` must be 0, and is a correct reading only if it is never negative.
+    """
+
+    expr: Expr
+    kind: Literal["log", "factor", "zero"]
+    scale: float = 1.0
+    error: float = 0.0
+    """The relative error of `scale`."""
+
+
+def split_target(target: Density, where: Formula | None, is_small: Callable[[Expr], bool], most: int) -> list[Term]:
+    """Return terms whose sum is the log target, and -inf where `where` fails, provided that each is valid."""
+    splitter = _Splitter(is_small, most)
+    (splitter.log if target.is_log else splitter.factor)(target.formula.expr, _UNIT)
+    if where is not None:
+        splitter.require(choose(where.expr, 1, 0), True)
+    return splitter.terms
+
+
+def _times(scale: Scale, constant: Expr, invert: bool = False) -> Scale | None:
+    """The scale times or over a constant, or None unless that is a number of ordinary size."""
+    if constant.variables:
+        return None
+    try:
+        number = constant.value if constant.op == "const" else exact(constant)
+        value, error = float(number), 0.0
+    except ArithmeticError:
+        return None
+    if not 1e-100 < abs(value) < 1e100:
+        return None
+    if not isinstance(number, Fraction):
+        ends = interval(number)
+        error = 2 * float(ends.hi - ends.lo) / abs(value)
+    value, error = scale[0] / value if invert else scale[0] * value, scale[1] + error + 4 * EPS
+    return (value, error) if 1e-100 < abs(value) < 1e100 and error < 1e-9 else None
+
+
+def _never_infinite(e: Expr) -> bool:
+    return all(node.op not in ("inf", "log") or (node.op == "log" and node.args[0].rational) for node in nodes(e))
+
+
+class _Splitter:
+    def __init__(self, is_small: Callable[[Expr], bool], most: int) -> None:
+        self.is_small, self.most = is_small, most
+        self.terms: list[Term] = []
+
+    def keep(self, term: Term) -> None:
+        self.terms.append(term)
+        if len(self.terms) > self.most:
+            raise Unsuited(f"the target has over {self.most:,} terms once it is multiplied out")
+
+    def log(self, e: Expr, scale: Scale) -> None:
+        if e.op == "add":
+            for term in e.args:
+                self.log(term, scale)
+        elif e.op == "div" and (inner := _times(scale, e.args[1], invert=True)):
+            self.log(e.args[0], inner)
+        elif e.op == "mul" and e.variables:
+            self.product(e, scale)
+        elif e.op == "if" and (never := -INF if scale[0] > 0 else INF) in e.args[1:]:
+            holds = e.args[2] is never
+            self.require(e.args[0], holds)
+            self.log(e.args[1 if holds else 2], scale)
+        elif e.op == "log" and scale[0] > 0 and not self.is_small(e):
+            self.factor(e.args[0], scale)
+        else:
+            self.keep(Term(e, "log", *scale))
+
+    def product(self, e: Expr, scale: Scale) -> None:
+        rest = []
+        for part in e.args:
+            if inner := _times(scale, part):
+                scale = inner
+            else:
+                rest.append(part)
+        sums = [k for k, part in enumerate(rest) if part.op == "add" and len(part.variables) > 1]
+        if len(rest) == 1:
+            self.log(rest[0], scale)
+        elif sums and (len(sums) == 1 or not self.is_small(e)) and _never_infinite(e):
+            for term in rest.pop(sums[0]).args:
+                self.log(mul(*rest, term), scale)
+        else:
+            self.keep(Term(Expr("mul", tuple(rest)), "log", *scale))
+
+    def factor(self, e: Expr, scale: Scale) -> None:
+        is_above = scale[0] > 0
+        if e.op == "mul":
+            for part in e.args:
+                self.factor(part, scale)
+        elif e.op == "div" and is_above:
+            self.factor(e.args[0], scale)
+            self.factor(e.args[1], (-scale[0], scale[1]))
+        elif e.op == "exp" and (is_above or _never_infinite(e)):
+            self.log(e.args[0], scale)
+        elif e.op == "pow" and _never_infinite(e) and (inner := _times(scale, call("ln", e.args[0]))):
+            self.log(e.args[1], inner)
+        elif is_above and is_boolean(e):
+            self.require(e, True)
+        elif is_above and e.op == "if" and ZERO in e.args[1:]:
+            holds = e.args[2] is ZERO
+            self.require(e.args[0], holds)
+            self.factor(e.args[1 if holds else 2], scale)
+        elif is_above and e.op == "pow" and not self.is_small(e) and (inner := _times(scale, e.args[1])):
+            self.factor(e.args[0], inner)
+        else:
+            self.keep(Term(e, "factor", *scale))
+
+    def require(self, e: Expr, truth: bool) -> None:
+        """Add that a condition holds, or that it fails."""
+        wrong = ZERO if truth else ONE
+        if e.op == "if" and wrong in e.args[1:]:
+            holds = e.args[2] is wrong
+            self.require(e.args[0], holds)
+            self.require(e.args[1 if holds else 2], truth)
+        elif self.is_small(e):
+            if e is not (ONE if truth else ZERO):
+                self.keep(Term(e if truth else negate(e), "factor"))
+        else:
+            is_zero = truth and e.op in ("eq", "le") and e.args[1] is ZERO
+            parts = terms_of(e.args[0]) if is_zero else (e,)
+            if not all(map(self.is_small, parts)):
+                raise Unsuited(f"one constraint ties {len(e.variables):,} sites together")
+            for part in parts:
+                self.keep(Term(part, "zero"))
