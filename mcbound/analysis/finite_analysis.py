@@ -238,7 +238,7 @@ def _by_coupling(spec: Spec, job: Job) -> GapProofs:
     from mcbound.search.samplers.coupling_search import coupling_bounds
 
     bounds, distances = coupling_bounds(spec, Job(effort=job.effort / 20))
-    # The upper end of the gap is for the whole support, and the list gives a better one.
+    # The list gives a better upper end for the gap.
     return GapProofs([b for b in bounds if b.proved and (b.quantity != "gap" or b.lower > 0)], [], distances)
 
 

@@ -1,12 +1,14 @@
 """Path coupling, against dense matrices and closed forms."""
 
 import math
-import os
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 
 import numpy as np
 import pytest
+from references.makers import LONG
+from references.spin_systems import random_system
 from scipy.sparse import csr_array
 
 from mcbound.analysis import analyse
@@ -17,9 +19,8 @@ from mcbound.search.samplers import coupling_search
 from mcbound.spec.load import spec_from_object
 from mcbound.theorems.samplers import path_coupling as theorem
 from mcbound.theorems.samplers.influence_matrix import Influences, influences
-from tests.references.spin_systems import random_system
 
-CASES = 30 * int(os.environ.get("MCBOUND_LONG", "1"))
+CASES = 30 * LONG
 RING = "sum(s[k] * s[(k + 1) % n] for k in range(n))"
 
 
@@ -151,6 +152,11 @@ def test_a_failure_says_why(chain, reason):
 def test_moves_of_two_sites_or_of_too_much_probability_get_nothing():
     for move in ({"to": {"s[0]": "s[1]", "s[1]": "s[0]"}, "prob": 1}, {"to": {"s[0]": "-s[0]"}, "prob": "1 + s[0]"}):
         assert prove(30, kind="metropolis", target=1, proposal={"moves": [move]}) == ([], [])
+
+
+def test_a_restricted_chain_gets_no_upper_end_from_the_whole_support():
+    spec = replace(spec_of(30, target=1, where="s[0] == s[1]"), restrict="largest")
+    assert not any(bound.proved for bound in coupling_search.coupling_bounds(spec, Job())[0])
 
 
 def test_wrong_witnesses_are_rejected_or_harmless():

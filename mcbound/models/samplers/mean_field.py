@@ -51,9 +51,9 @@ def mean_field(term: Term, tabulate: Callable[[Term], list[tuple[int, Floats, fl
     first = derivative(outer, _SUM)
     second = derivative(first, _SUM)
     roots = [e.args[0] for e in nodes(outer) if e.op == "pow" and e.variables and e.args[1].integer is None]
-    if not all(np.all(abs(enclose(e)).hi < 1e100) for e in (*nodes(outer), first, second)) or not all(
-        np.all(enclose(e).lo > 0) for e in roots
-    ):
+    steps = [first, second, *(e for e in nodes(outer) if e.variables)]
+    is_finite = all(np.all(abs(enclose(e)).hi < 1e100) for e in steps)
+    if not (is_finite and all(np.all(enclose(e).lo > 0) for e in roots)):
         raise Unsuited(f"a term on {len(sites):,} sites was not shown to be finite and smooth")
     scale = Interval.around(term.scale, 2 * abs(term.scale) * term.error)
     slope, curvature = abs(enclose(first) * scale), enclose(second) * scale

@@ -166,7 +166,7 @@ def _parts(table: Table) -> list[Factor]:
     pairs, joined = [], np.zeros_like(banned)
     for pair in combinations(axes, 2):
         rest = tuple(k for k in axes if k not in pair)
-        if (always := banned.all(axis=rest, keepdims=True)).any():
+        if (always := np.asarray(banned.all(axis=rest, keepdims=True))).any():
             joined |= always
             pairs.append((pair, Table(np.zeros(always.squeeze(rest).shape), 0.0, always.squeeze(rest))))
     if not np.array_equal(joined, banned):

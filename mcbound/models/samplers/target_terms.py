@@ -59,7 +59,7 @@ def _times(scale: Scale, constant: Expr, invert: bool = False) -> Scale | None:
 
 
 def _never_infinite(e: Expr) -> bool:
-    return all(node.op not in ("inf", "log") or (node.op == "log" and node.args[0].rational) for node in nodes(e))
+    return not any(n.op in ("inf", "logdet") or (n.op == "log" and not n.args[0].rational) for n in nodes(e))
 
 
 class _Splitter:

@@ -28,13 +28,15 @@ def coupling_bounds(spec: Spec, job: Job) -> tuple[list[Bound], list[DistanceBou
     try:
         target = site_factors(chain.space, chain.values, chain.target, int(_MOST_TERMS * job.effort))
         state = _legal_state(spec, target)
-    except (Unsuited, LimitError) as reason:
-        return [_failure(chain, theorem.VALID, str(reason))], []
+    except (Unsuited, LimitError) as fault:
+        return [_failure(chain, theorem.VALID, str(fault))], []
     free = [site for site in range(len(state)) if np.count_nonzero(target.conflicts(state, site) == 0) > 1]
     if not free:
         return [_failure(chain, theorem.CONTRACTS, "there is a state from which no site can change")], []
     slowest = min(free, key=lambda site: chain.proposals[site].leaving if chain.proposals else 0)
-    bounds = [] if chain.is_sweep else [theorem.verify_upper(chain, target, state, slowest)]
+    upper = [] if chain.is_sweep else [theorem.verify_upper(chain, target, state, slowest)]
+    # That is for the whole support, which `restrict` may cut until the coupling shows it to be one class.
+    bounds = [] if spec.restrict else upper
     pairs = len({site for field in target.fields for site in field.sites.tolist()}) ** 2
     seconds = pairs * (1.5e-7 + 2e-10 * len(target.fields)) + 2e-5 * len(target.factors)
     if not job.affords("path coupling", seconds, pairs * (8e-8 if chain.proposals else 5e-8)):
@@ -45,7 +47,7 @@ def coupling_bounds(spec: Spec, job: Job) -> tuple[list[Bound], list[DistanceBou
     if not chain.is_sweep:
         if not (gap := theorem.verify_gap(chain, target, generator, witness)).proved:
             return [*bounds, _failure(chain, theorem.CONTRACTS, _obstacle(target, generator))], []
-        bounds.append(gap)
+        bounds = [*upper, gap]
     rates, curve = theorem.verify(chain, target, step, witness if step is generator else _witness(step, state, work))
     if curve is None:
         remedy = "" if step is generator else "; with `lazy: 0.5` they would contract"
@@ -62,10 +64,10 @@ def _failure(chain: SiteUpdates, claim: str, reason: str) -> Bound:
 def _obstacle(target: SiteFactors, found: Influences) -> str:
     own = found.matrix.diagonal()
     if own.max() > 1 - 1e-9:
-        return f"one update may have no chance of making two runs agree at {target.names[own.argmax()]}"
+        return f"one update may have no chance of making two runs agree at {target.names[int(own.argmax())]}"
     sums = (found.matrix.sum(axis=1) - own) / (1 - own)
     return (
-        f"the influences on {target.names[sums.argmax()]} sum to {sums.max():.3g}, "
+        f"the influences on {target.names[int(sums.argmax())]} sum to {sums.max():.3g}, "
         "and no weights were found that bring every site's sum below 1"
     )
 
