@@ -100,6 +100,8 @@ class Binder:
 
     def __init__(self) -> None:
         self.terms = 0
+        self.latest: dict[str, tuple[dict[str, Value | None], Value]] = {}
+        """For each form of call or list, the meanings of its names when it was last read, and its value then."""
 
     def spend(self, terms: int, tree: Syntax) -> None:
         """Count turns of a loop against the budget, and refuse the formula if that runs out."""
@@ -152,27 +154,35 @@ class Binder:
     def value(self, tree: Syntax, scope: Scope) -> Value:
         """Return a tree's value: an expression, or a tuple of values."""
         match tree.kind:
-            case "number":
-                return const(tree.value)
             case "name":
-                if tree.value not in scope and tree.value not in _CONSTANTS:
+                if tree.value in scope:
+                    return scope[tree.value]
+                if tree.value not in _CONSTANTS:
                     if tree.value in _FUNCTIONS | _REDUCTIONS | _OF_LISTS:
                         _fail(f"`{tree.value}` is a function; write {tree.value}(...), with round brackets", tree)
                     _unknown("name", tree, [*scope, *_CONSTANTS])
-                return scope[tree.value] if tree.value in scope else _CONSTANTS[tree.value]
-            case "list":
-                return tuple(self.value(child, scope) for child in tree.children)
-            case "for":
-                return tuple(self.loop(tree, scope, None))
+                return _CONSTANTS[tree.value]
             case "index":
                 return self.index(tree, scope)
-            case "call":
-                return self.call(tree, scope)
+            case "number":
+                return const(tree.value)
+            case "list":
+                return tuple(self.value(child, scope) for child in tree.children)
+            case "for" | "call":
+                return self.remembered(tree, scope)
             case "if":
                 return self.branch(tree, scope)
             case "and" | "or":
                 return self.logic(tree, scope)
         return _operate(tree, [self.number(child, scope) for child in tree.children])
+
+    def remembered(self, tree: Syntax, scope: Scope) -> Value:
+        """Return a call or a list with a loop. One that is written twice, or that a loop leaves alone, is read once."""
+        meanings, value = self.latest.get(tree.form, (None, ex.ZERO))
+        if meanings is None or any(scope.get(name) is not meaning for name, meaning in meanings.items()):
+            value = self.call(tree, scope) if tree.kind == "call" else tuple(self.loop(tree, scope, None))
+            self.latest[tree.form] = {name: scope.get(name) for name in tree.names}, value
+        return value
 
     def branch(self, tree: Syntax, scope: Scope) -> Value:
         """Return `A if C else B`. If C is constant, the other branch is not read."""
@@ -209,15 +219,16 @@ class Binder:
         source, guard, body = tree.children
         items = self.sequence(source, scope)
         self.spend(len(items), tree)
-        found, inner = [], dict(scope)
+        found, inner, place = [], dict(scope), Location(column=tree.column)
+        always = const(guard.value) if guard.kind == "number" else None
         for item in items:
-            inner.update(unpacked(tree.value, item, Location(column=tree.column)))
-            condition = self.number(guard, inner)
+            inner.update(unpacked(tree.value, item, place))
+            condition = always or self.number(guard, inner)
             if condition.rational is None:
                 if neutral is None:
                     _fail("a list cannot be filtered by the state; use the condition inside sum(...)", guard)
                 found += [choose(condition, x, neutral) for x in _numbers(self.loop(body, inner, neutral), body)]
-            elif condition.rational:
+            elif condition is not ex.ZERO:
                 found += self.loop(body, inner, neutral)
         return found
 

@@ -123,7 +123,9 @@ def _outer_slope(e: Expr) -> Expr:
         case "log_Phi":
             # The quotient's parts cancel far out. Its excess over max(-u, 0) is greatest at 0, where it is 0.7979.
             quotient = call("exp", -(u**2) / 2 - e) / (2 * PI) ** _HALF
-            return meet(quotient, call("max", -u, 0) + between(0, Fraction(4, 5)))
+            # Sampford's and Birnbaum's bounds on it hold for every u, and close in on each other as u falls.
+            close = between(((u**2 + 8) ** _HALF - 3 * u) / 4, ((u**2 + 4) ** _HALF - u) / 2)
+            return meet(quotient, call("max", -u, 0) + between(0, Fraction(4, 5)), close)
     # digamma(y) = log y - 1/(2y) - t/y^2 with 0 < t < 1/12, taken two steps up for accuracy.
     y = u + 2
     digamma = call("ln", y) - 1 / (2 * y) - between(0, Fraction(1, 12)) / y**2 - 1 / u - 1 / (u + 1)

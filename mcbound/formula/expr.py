@@ -37,6 +37,8 @@ COMPARISONS = {"lt": operator.lt, "le": operator.le, "eq": operator.eq}
 Term: TypeAlias = "Expr | int | Fraction"
 
 _interned: "WeakValueDictionary[tuple[Any, ...], Expr]" = WeakValueDictionary()
+_NO_NAMES = frozenset[str]()
+_UNIT = Fraction(1)
 
 
 class Expr:
@@ -54,17 +56,28 @@ class Expr:
 
     def __new__(cls, op: str, args: tuple["Expr", ...] = (), value: Any = None) -> "Expr":
         """Return the one node with these parts, making it if there is none."""
-        node = _interned.get((op, args, value))
+        # A Fraction is slow to hash, and its two parts are not.
+        key = value.as_integer_ratio() if op == "const" else (op, args, value)
+        node = _interned.get(key)
         if node is None:
-            node = super().__new__(cls)
+            node = object.__new__(cls)
             node.op, node.args, node.value = op, args, value
-            names = frozenset([value] if op == "var" else []).union(*(arg.variables for arg in args))
+            names = frozenset([value]) if op == "var" else _NO_NAMES
+            definite, depth = op != "between", 0
+            for arg in args:
+                definite = definite and arg.definite
+                if arg.depth > depth:
+                    depth = arg.depth
+                if len(arg.variables) > len(names):
+                    names = arg.variables
+            # Most nodes have the variables of one argument, and share its set.
+            if others := [arg.variables for arg in args if arg.variables is not names and not arg.variables <= names]:
+                names = names.union(*others)
             node.variables = names - {value[1]} if op == "fold" else names
-            node.definite = op != "between" and all(arg.definite for arg in args)
-            node.depth = 1 + max((arg.depth for arg in args), default=0)
+            node.definite, node.depth = definite, depth + 1
             if node.depth > MAX_DEPTH:
                 raise InputError(f"a formula nests more than {MAX_DEPTH} deep; simplify it")
-            _interned[op, args, value] = node
+            _interned[key] = node
         return node
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -83,7 +96,7 @@ class Expr:
     @property
     def integer(self) -> int | None:
         """The value, if this is a whole constant."""
-        return int(self.value) if self.op == "const" and self.value.denominator == 1 else None
+        return self.value.numerator if self.op == "const" and self.value.denominator == 1 else None
 
     def __add__(self, other: Term) -> "Expr":
         return add(self, other)
@@ -118,7 +131,9 @@ class Expr:
 
 def const(value: Term) -> Expr:
     """Return a number as an expression, and an expression as it is."""
-    return value if isinstance(value, Expr) else Expr("const", (), Fraction(value))
+    if isinstance(value, Expr):
+        return value
+    return Expr("const", (), value if type(value) is Fraction else Fraction(value))
 
 
 def var(name: str) -> Expr:
@@ -141,7 +156,7 @@ def split_coefficient(e: Expr) -> tuple[Fraction, Expr]:
         return e.value, ONE
     if e.op == "mul" and e.args[0].op == "const":
         return e.args[0].value, e.args[1] if len(e.args) == 2 else Expr("mul", e.args[1:])
-    return Fraction(1), e
+    return _UNIT, e
 
 
 def terms_of(e: Expr) -> tuple[Expr, ...]:
@@ -157,38 +172,48 @@ def factors_of(e: Expr) -> tuple[Expr, ...]:
 def add(*terms: Term) -> Expr:
     """Return the sum, with like terms collected."""
     collected: dict[Expr, Fraction] = {}
+    untouched: dict[Expr, Expr] = {}
     apart = []
-    for term in terms:
-        scale, rest = split_coefficient(const(term))
+    for term in map(const, terms):
+        scale, rest = split_coefficient(term)
         # Other multiples of a sum stay whole, so that a sum of integers is still exact.
-        for part in rest.args if rest.op == "add" and abs(scale) == 1 else (rest,):
+        opens = rest.op == "add" and abs(scale) == 1
+        for part in rest.args if opens else (rest,):
             coefficient, body = split_coefficient(part)
-            if body.definite and body is not INF and bits(collected.get(body, scale)) <= EXACT_BITS:
-                collected[body] = collected.get(body, 0) + scale * coefficient
-            else:
+            earlier = collected.get(body)
+            if not body.definite or body is INF or bits(scale if earlier is None else earlier) > EXACT_BITS:
                 apart.append(mul(scale, part))
-    parts = [mul(c, body) for body, c in collected.items() if c] + apart
+                continue
+            share = coefficient if scale is _UNIT else scale if coefficient is _UNIT else scale * coefficient
+            collected[body] = share if earlier is None else earlier + share
+            if earlier is not None:
+                untouched.pop(body, None)
+            elif scale is _UNIT or (not opens and coefficient is _UNIT):
+                untouched[body] = part if opens else term
+    parts = [untouched.get(body) or mul(c, body) for body, c in collected.items() if c] + apart
     return Expr("add", tuple(parts)) if len(parts) > 1 else parts[0] if parts else ZERO
 
 
 def mul(*factors: Term) -> Expr:
     """Return the product, with its rational factor first and equal factors as powers."""
-    coefficient = Fraction(1)
+    coefficient = ONE
     counts: dict[Expr, int] = {}
     apart = []
     for factor in map(const, factors):
-        for part in factors_of(factor):
-            if part.op == "const" and bits(coefficient) <= EXACT_BITS:
-                coefficient *= part.value
+        for part in factor.args if factor.op == "mul" else (factor,):
+            if part.op == "const" and coefficient is ONE:
+                coefficient = part
+            elif part.op == "const" and bits(coefficient.value) <= EXACT_BITS:
+                coefficient = const(coefficient.value * part.value)
             elif part.definite:
                 counts[part] = counts.get(part, 0) + 1
             else:
                 apart.append(part)
-    parts = [power(part, count) for part, count in counts.items()] + apart
-    if not parts or coefficient == 0:
-        return const(coefficient)
-    if coefficient != 1 or parts[0].op == "const":
-        parts.insert(0, const(coefficient))
+    parts = [part if count == 1 else power(part, count) for part, count in counts.items()] + apart
+    if not parts or coefficient is ZERO:
+        return coefficient
+    if coefficient is not ONE or parts[0].op == "const":
+        parts.insert(0, coefficient)
     return Expr("mul", tuple(parts)) if len(parts) > 1 else parts[0]
 
 

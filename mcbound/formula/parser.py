@@ -44,6 +44,12 @@ class Syntax:
         return frozenset([self.value] * (self.kind == "name")).union(*(child.names for child in self.children))
 
     @cached_property
+    def form(self) -> str:
+        """Text that two trees share only if they differ in nothing but their columns."""
+        value = "{:x}/{:x}".format(*self.value.as_integer_ratio()) if self.kind == "number" else self.value
+        return f"{self.kind} {value}({','.join(child.form for child in self.children)})"
+
+    @cached_property
     def loop_names(self) -> frozenset[str]:
         """The names that the lists and conditions of its loops use."""
         own = [child.names for child in self.children[:2] if self.kind == "for"]

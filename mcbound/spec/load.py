@@ -1,8 +1,10 @@
 """A YAML file, a matrix file or a Python object -> a Spec."""
 
+import gc
 import re
 import shlex
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -147,6 +149,19 @@ def _as_options(message: str) -> str:
     return setting.sub(lambda found: f"`--set {shlex.quote(f'{found[1]}={found[2]}')}`", message)
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Expressions form no cycles, and searching a million new ones for them would double the time to read a spec."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_uncollected()
 def _build(
     node: Node,
     source: str,
