@@ -45,5 +45,8 @@ class Simulator(Protocol):
     def log_target(self, states: Floats) -> Floats:
         """Return the log target at each row: -inf outside the space, NaN where undefined, and 0 if there is none."""
 
+    def check(self, state: Floats) -> None:
+        """Raise InputError unless the chain can start at this state."""
+
     def observe(self, states: Floats) -> Floats:
         """Return a row for each state, with a column for each of the spec's observables."""

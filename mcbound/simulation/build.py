@@ -1,0 +1,20 @@
+"""The simulator for a spec."""
+
+from mcbound.errors import LimitError
+from mcbound.simulation.real_sampler import RealSampler
+from mcbound.simulation.simulator import Simulator
+from mcbound.simulation.site_sampler import SiteSampler
+from mcbound.spec.model import GibbsSpec, Lattice, MetropolisSpec, NeighbourProposal, RealProposal, Spec
+
+
+def simulator_for(spec: Spec) -> Simulator:
+    """Return the spec's chain, compiled. It raises LimitError, with the reason, for a chain that it cannot run."""
+    chain = spec.chain
+    if isinstance(chain, GibbsSpec) and isinstance(chain.space, Lattice):
+        return SiteSampler(spec, chain)
+    if isinstance(chain, MetropolisSpec):
+        if isinstance(chain.proposal, NeighbourProposal):
+            return SiteSampler(spec, chain)
+        if isinstance(chain.proposal, RealProposal):
+            return RealSampler(spec, chain, chain.proposal)
+    raise LimitError("this kind of chain cannot be simulated without a list of its states", spec.location)
