@@ -105,6 +105,7 @@ def test_the_ising_ring_gets_its_exact_gap():
         ),
         (range(7), {"target": 1, "where": "not any(s[k] == s[(k + 1) % n] for k in range(n))"}, 2 / 5),
         (range(30), {"target": 1, "where": "all(s[k] != s[(k + j) % n] for k in range(n) for j in [1, 2, 3])"}, 6 / 24),
+        ((0, 1), {"log_target": "sum(s) * (n - sum(s)) / n"}, 29 * math.tanh(1 / 60)),
         ((-1, 1), {"log_target": "sum(s)^2 / (4*n)"}, 29 * math.tanh(1 / 60)),
         (
             (-1, 1),

@@ -11,13 +11,11 @@ import numpy as np
 
 from mcbound.enclosure.enclose import Encloser
 from mcbound.formula.calculus import derivative
-from mcbound.formula.expr import Expr, add, call, nodes, rewrite, split_coefficient, var
-from mcbound.models.samplers.target_terms import Term, Unsuited
+from mcbound.formula.expr import call, nodes
+from mcbound.models.samplers.target_terms import SUM, Term, Unsuited, function_of_sum
 from mcbound.numerics.arrays import EPS, Floats, Ints
 from mcbound.numerics.interval import Interval
 
-_SUM = "@sum"
-_SMOOTH = {"var", "add", "mul", "div", "pow", "exp", "log", "ln", "tanh", "sin", "cos"}
 _PIECES = 256
 
 
@@ -37,7 +35,10 @@ class MeanField:
 
 def mean_field(term: Term, tabulate: Callable[[Term], list[tuple[int, Floats, float]]]) -> MeanField:
     """Read a term in this form, and show that it is finite. Raises Unsuited if either fails."""
-    outer, inner = _outer_and_inner(call("ln", term.expr) if term.kind == "factor" else term.expr)
+    if (form := function_of_sum(call("ln", term.expr) if term.kind == "factor" else term.expr)) is None:
+        count = len(term.expr.variables)
+        raise Unsuited(f"one term ties {count:,} sites together, and is no smooth function of one sum")
+    outer, inner = form
     tables = [table for part in inner for table in tabulate(Term(part, "log"))]
     sites, rows = np.unique([site for site, _, _ in tables], return_inverse=True)
     parts, errors = np.zeros((len(sites), max(len(logs) for _, logs, _ in tables))), np.zeros(len(sites))
@@ -47,9 +48,9 @@ def mean_field(term: Term, tabulate: Callable[[Term], list[tuple[int, Floats, fl
         errors[row] += 2 * (error + count * EPS * np.abs(logs).max())
     low, high = Interval.around(parts.min(axis=1), errors).sum().lo, Interval.around(parts.max(axis=1), errors).sum().hi
     cuts = np.linspace(low, high, _PIECES + 1)
-    enclose = Encloser({_SUM: Interval(cuts[:-1], cuts[1:])})
-    first = derivative(outer, _SUM)
-    second = derivative(first, _SUM)
+    enclose = Encloser({SUM: Interval(cuts[:-1], cuts[1:])})
+    first = derivative(outer, SUM)
+    second = derivative(first, SUM)
     roots = [e.args[0] for e in nodes(outer) if e.op == "pow" and e.variables and e.args[1].integer is None]
     steps = [first, second, *(e for e in nodes(outer) if e.variables)]
     is_finite = all(np.all(abs(enclose(e)).hi < 1e100) for e in steps)
@@ -60,22 +61,3 @@ def mean_field(term: Term, tabulate: Callable[[Term], list[tuple[int, Floats, fl
     return MeanField(
         sites, parts, float(errors.max()), float(slope.hi.max()), Interval(curvature.lo.min(), curvature.hi.max())
     )
-
-
-def _outer_and_inner(e: Expr) -> tuple[Expr, list[Expr]]:
-    """The function f, and the terms of L."""
-    sums: dict[frozenset[Expr], list[Expr]] = {}
-
-    def rule(node: Expr) -> Expr | None:
-        if node.op != "add" or len(node.variables) < 2 or any(len(arg.variables) > 1 for arg in node.args):
-            return None
-        varying = [arg for arg in node.args if arg.variables]
-        lead = split_coefficient(varying[0])[0]
-        inner = varying if lead == 1 else [arg / lead for arg in varying]
-        sums[frozenset(inner)] = inner
-        return add(lead * var(_SUM), *(arg for arg in node.args if not arg.variables))
-
-    outer = rewrite(e, rule)
-    if len(sums) != 1 or outer.variables != {_SUM} or any(n.variables and n.op not in _SMOOTH for n in nodes(outer)):
-        raise Unsuited(f"one term ties {len(e.variables):,} sites together, and is no smooth function of one sum")
-    return outer, next(iter(sums.values()))

@@ -1,17 +1,36 @@
 """A target and its `where`, split as far as their form allows into terms of the log target."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from mcbound.formula.exact import exact, interval
-from mcbound.formula.expr import INF, ONE, ZERO, Expr, call, choose, is_boolean, mul, negate, nodes, terms_of
+from mcbound.formula.expr import (
+    INF,
+    ONE,
+    ZERO,
+    Expr,
+    add,
+    call,
+    choose,
+    is_boolean,
+    mul,
+    negate,
+    nodes,
+    rewrite,
+    split_coefficient,
+    terms_of,
+    var,
+)
 from mcbound.numerics.arrays import EPS
 from mcbound.spec.model import Density, Formula
 
 Scale = tuple[float, float]
 """A number other than 0, and a bound on its relative error."""
 _UNIT = (1.0, 0.0)
+SUM = "@sum"
+_SMOOTH = {"var", "add", "mul", "div", "pow", "exp", "log", "ln", "tanh", "sin", "cos"}
 
 
 class Unsuited(Exception):
@@ -38,6 +57,25 @@ def split_target(target: Density, where: Formula | None, is_small: Callable[[Exp
     if where is not None:
         splitter.require(choose(where.expr, 1, 0), True)
     return splitter.terms
+
+
+def function_of_sum(e: Expr) -> tuple[Expr, list[Expr]] | None:
+    """Return e as a formula of SUM with no corner or jump, and that sum's terms, each on one site; or else None."""
+    sums: dict[frozenset[Expr], list[Expr]] = {}
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op != "add" or len(node.variables) < 2 or any(len(arg.variables) > 1 for arg in node.args):
+            return None
+        varying = [arg for arg in node.args if arg.variables]
+        lead = split_coefficient(varying[0])[0]
+        inner = varying if lead == 1 else [arg / lead for arg in varying]
+        sums[frozenset(inner)] = inner
+        return add(lead * var(SUM), *(arg for arg in node.args if not arg.variables))
+
+    outer = rewrite(e, rule)
+    if len(sums) != 1 or outer.variables != {SUM} or any(n.variables and n.op not in _SMOOTH for n in nodes(outer)):
+        return None
+    return outer, next(iter(sums.values()))
 
 
 def _times(scale: Scale, constant: Expr, invert: bool = False) -> Scale | None:
@@ -99,7 +137,10 @@ class _Splitter:
         sums = [k for k, part in enumerate(rest) if part.op == "add" and len(part.variables) > 1]
         if len(rest) == 1:
             self.log(rest[0], scale)
-        elif sums and (len(sums) == 1 or not self.is_small(e)) and _never_infinite(e):
+        elif sums and (len(sums) == 1 or not (self.is_small(e) or function_of_sum(e))) and _never_infinite(e):
+            # Each term that is made here costs several that were written.
+            if len(sums) > 1 and 5 * math.prod(len(rest[k].args) for k in sums) > self.most:
+                raise Unsuited("a product of long sums has too many terms to multiply out")
             for term in rest.pop(sums[0]).args:
                 self.log(mul(*rest, term), scale)
         else:
