@@ -1,6 +1,8 @@
 """The simulator for a spec."""
 
 from mcbound.errors import LimitError
+from mcbound.models.samplers.normal_gibbs import normal_gibbs
+from mcbound.simulation.normal_simulator import NormalSimulator
 from mcbound.simulation.real_sampler import RealSampler
 from mcbound.simulation.simulator import Simulator
 from mcbound.simulation.site_sampler import SiteSampler
@@ -12,6 +14,8 @@ def simulator_for(spec: Spec) -> Simulator:
     chain = spec.chain
     if isinstance(chain, GibbsSpec) and isinstance(chain.space, Lattice):
         return SiteSampler(spec, chain)
+    if isinstance(chain, GibbsSpec) and (normal := normal_gibbs(spec)):
+        return NormalSimulator(spec, normal)
     if isinstance(chain, MetropolisSpec):
         if isinstance(chain.proposal, NeighbourProposal):
             return SiteSampler(spec, chain)

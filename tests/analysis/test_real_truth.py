@@ -85,7 +85,7 @@ def test_gibbs_on_a_bivariate_normal(scan, gap, beta, time):
     assert (found.gap.truth, found.beta.truth) == approx((gap, beta), rel=1e-4)
     assert found.observe["u"].autocorrelation_time == approx(time, rel=1e-3)
     assert found.observe["above"].mean == approx(0.5, abs=2e-3)
-    assert found.gap.lower == 0 and any("not proved" in note for note in found.notes)
+    assert 1 - beta - 1e-9 < found.gap.lower <= gap <= found.gap.upper
 
 
 def test_a_sweep_from_a_point():

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathResults
 from mcbound.analysis.reals.real_distance import real_distances
 from mcbound.analysis.record import time_of
+from mcbound.errors import LimitError
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.reals.extrapolation import Figure, Unsettled
 from mcbound.estimates.reals.grid_evidence import grid_detail, grid_row, shown_grids
@@ -26,7 +28,7 @@ from mcbound.models.reals.proposals import NormalSteps, Steps
 from mcbound.models.reals.real_chain import Gibbs
 from mcbound.results import ChainSummary, Fact, Gap, Observable, PathBound, Report, State, TruncationRow
 from mcbound.search.reals.real_gap import independence_sampler_bounds, walk_bounds
-from mcbound.spec.model import Spec
+from mcbound.spec.model import GibbsSpec, Spec
 from mcbound.theorems.canonical_paths import implied_gap
 from mcbound.theorems.decay import Decay
 from mcbound.truncations.reals.grid import RealGrid
@@ -36,12 +38,30 @@ from mcbound.truncations.reals.partitioned_chain import (
     start_of,
 )
 
+if TYPE_CHECKING:
+    from mcbound.analysis.samplers.normal_proofs import NormalProofs
+
+
+def _normal_proofs(spec: Spec) -> "NormalProofs | None":
+    """The proofs for a Gibbs sampler on a normal target. One too ill-conditioned for them is left to the grids."""
+    if not isinstance(spec.chain, GibbsSpec):
+        return None
+    from mcbound.analysis.samplers.normal_proofs import NormalProofs
+    from mcbound.models.samplers.normal_gibbs import normal_gibbs
+
+    chain = normal_gibbs(spec)
+    try:
+        return NormalProofs(spec, chain) if chain else None
+    except LimitError:
+        return None
+
 
 class RealAnalysis(ChainAnalysis):
     """The steps of the pipeline for a chain with real coordinates."""
 
     def __init__(self, spec: Spec, job: Job) -> None:
         job.stage("the target's mass")
+        self._normal = _normal_proofs(spec)
         self.spec, self.job, self.chain = spec, job, (chain := partitioned_chain(spec))
         self._start = start_of(spec, chain)
         self.is_affordable = job.affords("the estimates and proofs", 5e-4 * chain.target.size * len(chain.space) ** 2)
@@ -70,9 +90,11 @@ class RealAnalysis(ChainAnalysis):
     def prove_gap(self) -> GapProofs:
         """Return the bounds from cells and from the ends of the space, or an independence sampler's."""
         chain, estimator, job = self.chain, self.estimator, self.job
+        if self._normal:
+            return self._normal.prove(self._start if isinstance(self._start, np.ndarray) else None, job)
         levels = self._refined[0].levels if self.grids.sound else []
         if isinstance(chain.moves, Gibbs):
-            job.note("The gap is not proved: a Gibbs step on two reals moves along a line, so it has no density.")
+            job.note("The gap is not proved: a Gibbs sampler on two reals has a proof only if its target is normal.")
             return GapProofs()
         if isinstance(chain.moves, PartitionedProposal):
             bound, decay = independence_sampler_bounds(chain, estimator.weight, job)
@@ -122,8 +144,9 @@ class RealAnalysis(ChainAnalysis):
 
     @property
     def reversible(self) -> Fact:
-        """That a Metropolis chain is reversible. No other has a proof to which this could matter."""
-        return REVERSIBLE
+        """That a Metropolis chain is reversible. The proofs for a Gibbs sampler bound beta themselves."""
+        is_gibbs = isinstance(self.chain.moves, Gibbs)
+        return Fact(REVERSIBLE.claim, None, "no proof needs it") if is_gibbs else REVERSIBLE
 
     def estimate_spectrum(self, gap: Gap) -> SpectrumEstimate | None:
         """Return the limits over grids, lowered to what the chain does beyond them."""

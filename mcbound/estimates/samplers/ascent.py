@@ -104,6 +104,31 @@ def curvature(land: Landscape, point: Floats, frame: Floats) -> tuple[Floats, Fl
     return (ahead - behind)[:size] / (2 * _STENCIL), hessian
 
 
+def newton(land: Landscape, point: Floats, frame: Floats, limits: Floats) -> tuple[Floats, Floats | None]:
+    """Return where Newton's method leads within the span of `frame`, and if that is a peak, its standard directions.
+
+    Along those the density is about standard normal. No width may pass `limits`, so a flat direction is a wide one.
+    """
+    for _ in range(20):
+        if not land.affords(curvature_cost(len(frame))):
+            break
+        if (found := curvature(land, point, frame)) is None:
+            frame = frame / 8
+            continue
+        hessian = found[1] + (frame / limits) @ (frame / limits).T
+        if not np.isfinite(hessian).all():
+            break
+        land.left -= 2e-9 * land.size**3
+        values, vectors = np.linalg.eigh(hessian)
+        whitening = vectors.T / np.sqrt(np.maximum(np.abs(values), 1e-4))[:, None]
+        frame, slope = whitening @ frame, whitening @ found[0]
+        trials = point + _LENGTHS[:-2, None] * (slope @ frame)
+        point = trials[np.argmax(land.height(trials))]
+        if values[0] > 0.5 and values[-1] < 2 and slope @ slope < 1e-2:
+            return point, frame
+    return point, None
+
+
 def log_mass(land: Landscape, point: Floats, spread: Floats, correlated: bool) -> float:
     """Return Laplace's estimate of the log mass about a point, up to a constant. Correlations are dear to find."""
     widths = axis_widths(land, point, spread)

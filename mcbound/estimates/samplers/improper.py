@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mcbound.estimates.samplers.ascent import axis_widths, climb, curvature, curvature_cost
+from mcbound.estimates.samplers.ascent import axis_widths, climb, curvature_cost, newton
 from mcbound.estimates.samplers.landscape import Landscape, brief
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.simulation.simulator import Simulator
@@ -20,7 +20,6 @@ _FAR = 10.0 ** np.arange(9, 13)
 _LEVEL = -5e-4
 """The least slope of log mass against log distance that counts as level. A gamma(0.001) prior falls twice as fast."""
 _STRIDE = 8.0
-_TRIALS = np.array([0.0, 1 / 64, 1 / 16, 0.25, 0.5, 1, 2, 4])
 
 
 def improper_sign(
@@ -110,11 +109,16 @@ def _on_cones(land: Landscape, rows: Floats, rng: np.random.Generator) -> str | 
         leads = np.concatenate([rows, land.states(climb(land, points[-1:], land.spread(points))[0])])
         land.left += rest
     leads = leads + 1e-4 * np.abs(leads).max(axis=1, keepdims=True) * rng.standard_normal(leads.shape)
-    ways = np.concatenate([leads, scale * rng.standard_normal((24, land.size))]) * free
+    # Only some coordinates may have run away, and those are the greatest.
+    ranks = np.argsort(np.argsort(-np.abs(leads[-2:]), axis=1), axis=1)
+    parts = [leads[-2:] * (ranks < count) for count in np.unique(np.geomspace(1, land.size, 16).astype(int))]
+    ways = np.concatenate([leads, *parts, scale * rng.standard_normal((24, land.size))]) * free
+    ways = ways[ways.any(axis=1)]
     ways = np.where(land.unbounded, ways, np.where(np.isinf(land.high), 1, -1) * np.abs(ways))
     ways /= np.abs(ways / scale).max(axis=1, keepdims=True)
     states = rows[0] + _FAR[:, None] * ways[:, None]
-    level = _level(land.log_target(np.round(states) if land.whole else states) + free.sum() * np.log(_FAR))
+    volumes = np.outer(np.count_nonzero(ways, axis=1), np.log(_FAR))
+    level = _level(land.log_target(np.round(states) if land.whole else states) + volumes)
     if not level.any():
         return None
     way = ways[np.argmax(level)]
@@ -139,49 +143,28 @@ def _by_laplace(land: Landscape, rows: Floats) -> str | None:
 
 def _has_level_marginal(land: Landscape, start: Floats, widths: Floats, spread: Floats, axis: int, side: float) -> bool:
     others, is_line = np.arange(land.size) != axis, bool(land.unbounded[axis])
-    point, change, frame, masses = start, np.zeros(land.size), np.diag(widths)[others], list[float]()
+    point, change, frame = start, np.zeros(land.size), np.diag(widths)[others]
+    masses, normal = list[float](), list[bool]()
     farther = np.log(max(1.0, 1 / spread[axis])) / np.log(_STRIDE) if is_line else 0
     for step in range(10 + int(min(farther, 8))):
         reach = _STRIDE**step
         trials = point + np.array([0.0, 1 / _STRIDE, 1.0, _STRIDE, _STRIDE**2])[:, None] * change
         trials[:, axis] = start[axis] + side * (spread[axis] * reach if is_line else np.log(reach))
         limits = np.where(land.unbounded, 100 * spread * reach, 10.0)
-        found = _laplace(land, trials[np.argmax(land.height(trials))], frame, limits, others)
+        peak, found = newton(land, trials[np.argmax(land.height(trials))], frame, limits)
+        normal.append(found is not None)
         if found is None:
+            # A plateau or a wall is nothing like a normal law. The widths along the axes understate its mass.
+            found = np.diag(np.minimum(axis_widths(land, peak, widths), limits))[others]
+        change, point, frame = (peak - point) * (step > 0), peak, found
+        masses.append(float(land.height(peak) + np.linalg.slogdet(frame[:, others])[1] + is_line * np.log(reach)))
+        if step >= 6 and all(normal[-4:-1]) and not normal[-1]:
+            # The floats have run out of digits.
+            del masses[-1], normal[-1]
             break
-        change, point, frame = (found[0] - point) * (step > 0), found[0], found[1]
-        masses.append(found[2] + is_line * np.log(reach))
-        if masses[-1] < masses[0] - 1000:
+        if not masses[-1] > masses[0] - (1000 if normal[-1] else 100) or land.left < 0:
             return False
-    if len(masses) < 7:
-        return False
     # A slight fall may be the error of Laplace's method. It is forgiven only where that end holds much of the mass.
     last = np.array(masses[-3:])
-    return bool(_level(last, _STRIDE) or (last[-1] > max(masses) - 5 and np.diff(last).min() > -0.02))
-
-
-def _laplace(
-    land: Landscape, point: Floats, frame: Floats, limits: Floats, others: Bools
-) -> tuple[Floats, Floats, float] | None:
-    """The peak over the other coordinates, directions in which it is standard normal, and its log mass.
-
-    Newton's method finds them. No width may pass `limits`, so a flat direction counts as merely a wide one.
-    """
-    for _ in range(25):
-        if not land.affords(curvature_cost(len(frame))):
-            return None
-        if (found := curvature(land, point, frame)) is None:
-            frame = frame / 8
-            continue
-        hessian = found[1] + (frame / limits) @ (frame / limits).T
-        if not np.isfinite(hessian).all():
-            return None
-        values, vectors = np.linalg.eigh(hessian)
-        whitening = vectors.T / np.sqrt(np.maximum(np.abs(values), 1e-4))[:, None]
-        frame, slope = whitening @ frame, whitening @ found[0]
-        trials = point + _TRIALS[:, None] * (slope @ frame)
-        heights = land.height(trials)
-        point = trials[np.argmax(heights)]
-        if values[0] > 0.5 and values[-1] < 2 and slope @ slope < 1e-2:
-            return point, frame, float(heights.max() + np.linalg.slogdet(frame[:, others])[1])
-    return None
+    is_heavy = last[-1] > max(masses) - 5 and np.diff(last).min() > -0.02
+    return len(masses) > 6 and bool(is_heavy or (all(normal[-3:]) and _level(last, _STRIDE)))

@@ -38,8 +38,15 @@ def integer_optima(land: Landscape, rng: np.random.Generator) -> list[tuple[Floa
         state = states[np.argmax(land.log_target(states))]
         is_named = phrase and np.mean(state == wanted) > 0.8
         share = _log_mass(land, states, 1.0, 3) - own
-        found.append((start, share, phrase) if is_named else (state, share, f"a mode near {brief(state)}"))
+        found.append((start, share, phrase) if is_named else (state, share, _phrase(land, state)))
     return found
+
+
+def _phrase(land: Landscape, state: Floats) -> str:
+    if land.size <= 4 or (land.high - land.low).max() > 16:
+        return f"a mode near {brief(state)}"
+    count = np.count_nonzero(state != land.settled[-1])
+    return f"a state that differs from a settled one at {count:,} of the {land.size:,} sites"
 
 
 def _apart(states: Floats, region: Floats) -> bool:
@@ -109,7 +116,7 @@ def _legal(land: Landscape, wanted: Floats) -> Floats:
     """That state if it has mass, or else one as like it as blocks of changes to a settled state can make."""
     if land.log_target(wanted) > -np.inf:
         return wanted
-    state, floor = land.settled[-1], land.left * 0.8
+    state, floor = np.array(land.settled[-1]), land.left * 0.8
     blocks = [np.flatnonzero(wanted > state), np.flatnonzero(wanted < state)]
     while blocks and land.left > floor:
         block, trial = blocks.pop(), state.copy()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcbound.estimates.samplers.ascent import climb, climb_cost, curvature_cost, log_mass
+from mcbound.estimates.samplers.ascent import axis_widths, climb, climb_cost, curvature_cost, log_mass, newton
 from mcbound.estimates.samplers.landmarks import landmarks
 from mcbound.estimates.samplers.landscape import Landscape, brief
 from mcbound.numerics.arrays import Bools, Floats
@@ -10,7 +10,7 @@ from mcbound.numerics.arrays import Bools, Floats
 _HALF = np.array([1e-3, 0.01, 0.05, 0.15, 0.3])
 _ALONG = np.concatenate([[0.0], _HALF, [0.5], 1 - _HALF[::-1], [1.0]])
 _ASCENTS = 120
-_WEIGHED = 24
+_WEIGHED = 12
 
 
 def real_optima(land: Landscape, rng: np.random.Generator) -> list[tuple[Floats, float, str]]:
@@ -24,21 +24,39 @@ def real_optima(land: Landscape, rng: np.random.Generator) -> list[tuple[Floats,
     starts = _starts(land, home, spread, rng, int(budget / 5 / land.each / len(_ALONG)))
     land.left = budget * 2 / 5
     points, heights = _ascents(land, starts, spread)
-    land.left = budget / 5
-    peaks, order = [home], np.argsort(-heights)
+    land.left = budget / 2
+    ends, order = [home], np.argsort(-heights)
     for point in points[order[heights[order] > -np.inf]]:
-        if len(peaks) <= _WEIGHED and _valleys(land, np.array(peaks), point, 0.05).all():
-            peaks.append(point)
+        if (land.left > budget / 3 or len(ends) < 4) and _valleys(land, np.array(ends), point, 0.05).all():
+            ends.append(point)
+
+    def weigh(point: Floats, correlated: bool) -> float:
+        return log_mass(land, point, spread, correlated) if land.left > -budget else np.inf
+
+    peaks = [home]
+    # By mass and not by height, since the highest points of a funnel hold next to nothing.
+    for point in sorted(ends[1:], key=lambda end: -weigh(end, False) if len(ends) > 4 else 0.0)[:_WEIGHED]:
+        peak = _polished(land, point, spread)
+        if peak is not None and _valleys(land, np.array(peaks), peak, 0.05).all():
+            peaks.append(peak)
     if len(peaks) == 1:
         return []
     correlated = land.affords((len(peaks) + 1) * curvature_cost(land.size))
-    # In a funnel the highest point has next to no mass, and a typical state is the better guide.
     own = max(log_mass(land, point, spread, correlated) for point in (home, typical[0]))
-    found = []
-    for peak in peaks[1:]:
-        share = log_mass(land, peak, spread, correlated) - own if land.left > -budget else np.inf
-        found.append((state := land.states(peak), share, f"a mode near {brief(state)}"))
-    return found
+    return [(state := land.states(p), weigh(p, correlated) - own, f"a mode near {brief(state)}") for p in peaks[1:]]
+
+
+def _polished(land: Landscape, point: Floats, spread: Floats) -> Floats | None:
+    """The peak that Newton's method finds, since an ascent may stall on a narrow curved ridge.
+
+    A ridge that lies among the settled states and keeps rising is the neck of their own funnel, and gives None.
+    """
+    if not land.affords(20 * curvature_cost(land.size)):
+        return point
+    widths = axis_widths(land, point, spread)
+    peak, frame = newton(land, point, np.diag(widths), 100 * np.maximum(spread, widths))
+    is_among = (np.abs(land.states(peak) - land.settled.mean(axis=0)) < 5 * land.spread(land.settled)).all()
+    return None if frame is None and is_among and land.height(peak) > land.height(point) + 1 else peak
 
 
 def _ascents(land: Landscape, starts: Floats, spread: Floats) -> tuple[Floats, Floats]:
