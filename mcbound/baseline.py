@@ -24,11 +24,12 @@ Figures: TypeAlias = dict[str, Any]
 _KEPT = (
     *("chain.*", "gap.lower", "gap.upper", "gap.truth", "beta.lower", "beta.bound", "beta.truth"),
     *("spectrum.slem", "spectrum.relaxation_time", "bounds.*.constant", "bounds.*.gap", "bounds.*.status"),
-    *("paths_status", "acceptance", "distance.*.steps", "mixing.*.epsilon"),
+    *("paths_status", "contraction", "acceptance", "distance.*.steps", "mixing.*.epsilon"),
     *(f"{table}.*.{column}" for table in ("distance", "mixing") for column in ("paths", "lower", "bound", "truth")),
     *(f"observe.*.{figure}" for figure in ("mean", "variance", "autocorrelation_time", "lower", "upper")),
     *(f"{table}.*.{column}" for table in ("reach", "absorption") for column in ("lower", "upper", "truth")),
     *("observe.*.steps.*", "observe.*.transient.*", "reach.*.steps.*", "reach.*.by.*", "reach.*.decay"),
+    "mixing.*.simulated.*",
     *("stationary.*.probability", "absorption.starts.*", "absorption.classes.*"),
 )
 _MOST_STATES = 20
@@ -182,7 +183,7 @@ def _status_path(path: str) -> str | None:
 
 
 def _is_bound(path: str) -> bool:
-    return path.endswith((".lower", ".upper", ".bound"))
+    return path.endswith((".lower", ".upper", ".bound", "contraction"))
 
 
 def _is_lower(path: str) -> bool:

@@ -21,6 +21,7 @@ _NEEDS = {
     "beta.truth": {"spectrum"},
     "beta.margin": {"spectrum"},
     "beta.*": {"proof"},
+    "contraction": {"proof"},
     "spectrum.*": {"spectrum"},
     "bottleneck*": {"spectrum"},
     "truncations.*.gap": {"spectrum"},

@@ -1,6 +1,7 @@
 """What one analysis was asked for, what it may spend, and what it has to tell the user."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -8,6 +9,11 @@ PARTS = ("spectrum", "paths", "proof", "distance", "observe", "reach")
 
 SECONDS = 30.0
 GIGABYTES = 3.0
+
+
+def cores() -> int:
+    """Returns the number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass

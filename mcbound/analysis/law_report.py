@@ -24,9 +24,12 @@ def report_laws(report: Report, analysis: "ChainAnalysis") -> None:
         listing = replace(listing, narrower=listing.narrower and cache(listing.narrower))
         _report_stationary(report, listing, job)
     if report.observe:
-        from mcbound.analysis.warm_up_report import report_warm_up
+        from mcbound.analysis.warm_up_report import report_simulated_means, report_warm_up
 
-        report_warm_up(report, spec, listing, job, [Fraction(repr(row.steps)) for row in report.distance])
+        usual = [Fraction(repr(row.steps)) for row in report.distance]
+        report_warm_up(report, spec, listing, job, usual)
+        if not listing and (times := spec.steps or usual):
+            report_simulated_means(report, spec, times, analysis.simulated_means)
 
 
 def report_means_alone(report: Report, analysis: "ChainAnalysis") -> None:

@@ -9,6 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from collections.abc import Sequence
+from fractions import Fraction
+from mcbound.numerics.arrays import Floats
 from mcbound.analysis import record
 from mcbound.analysis.comparison import SpectrumEstimate, spectrum_comparisons
 from mcbound.analysis.distance_report import DistanceSources, report_distance
@@ -150,6 +153,10 @@ class ChainAnalysis(ABC):
 
     def listing(self) -> Listing | None:
         """Return the states on which to compute the stationary law and the means over time, if there are such."""
+        return None
+
+    def simulated_means(self, times: Sequence[int | Fraction]) -> tuple[Floats, Floats] | None:
+        """Return the observables' means at these rising times, and their errors, where there is no `listing`."""
         return None
 
     def reach(self) -> dict[str, Passage]:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -51,6 +51,33 @@ def report_warm_up(
         _record_means(report, spec, listing, values, times, job)
     elif spec.steps and listing and not listing.start:
         job.note("The means over time are not given, since the worst start is not known; name a `start`.")
+
+
+def report_simulated_means(
+    report: Report,
+    spec: Spec,
+    times: Sequence[int | Fraction],
+    simulate: Callable[[Sequence[int | Fraction]], tuple[Floats, Floats] | None],
+) -> None:
+    """Enter each observable's means at these times, from a simulation that takes the plot's times too."""
+    rising = sorted({*times, *_curve_times(max(times), spec.continuous_time)})
+    if (found := simulate(rising)) is None:
+        return
+    rows = [rising.index(time) for time in times]
+    for name, means, errors in zip(spec.observe, found[0].T, found[1].T, strict=True):
+        figures = report.observe[name]
+        figures.steps = [float(time) if spec.continuous_time else int(time) for time in times]
+        figures.transient = [mean if math.isfinite(mean) else None for mean in means[rows].tolist()]
+        figures.errors |= {f"transient.{k}": float(errors[row]) for k, row in enumerate(rows) if errors[row] < math.inf}
+        if report.detail:
+            report.detail.warm_up[name] = np.column_stack([np.array(rising, dtype=float), means])
+
+
+def _curve_times(last: int | Fraction, continuous_time: bool) -> list[int | Fraction]:
+    """Evenly spaced times, and times spaced by ratio."""
+    shares = np.union1d(np.linspace(0, 1, _CURVE_POINTS + 1), np.geomspace(1e-3, 0.1, _CURVE_POINTS // 4))
+    times = (float(min(last, 10**280)) * shares).tolist()
+    return sorted({Fraction(time) if continuous_time else round(time) for time in times})
 
 
 def _values(spec: Spec, states: States, job: Job | None = None) -> Floats | None:
@@ -157,10 +184,8 @@ def _stepped(stepper: TransientMeans, times: Sequence[int | Fraction], spec: Spe
 
 
 def _curves(stepper: TransientMeans, last: int | Fraction, spec: Spec) -> dict[str, Floats]:
-    """Each mean at evenly spaced times and at times spaced by ratio, as far as the budget goes."""
-    end = float(min(last, 10**280))
-    shares = np.union1d(np.linspace(0, 1, _CURVE_POINTS + 1), np.geomspace(1e-3, 0.1, _CURVE_POINTS // 4))
-    times = sorted({Fraction(time) if spec.continuous_time else round(time) for time in (end * shares).tolist()})
+    """Each mean at the times of a plot, as far as the budget goes."""
+    times = _curve_times(last, spec.continuous_time)
     rows = []
     with suppress(TooCostly):
         for place, means in stepper.at(times, careful=False):

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from mcbound.job import cores
 from mcbound.cli.messages import Progress, error_line
 from mcbound.cli.options import Settings
 from mcbound.cli.output import writing
@@ -82,7 +83,7 @@ class Batch:
 
             return on_cluster(tasks, scheduler, partial(stage, scheduler))
         if timeout or (len(tasks) > 1 and self._settings.jobs != 1):
-            from mcbound.cli.pool import cores, in_workers
+            from mcbound.cli.pool import in_workers
 
             jobs = self._settings.jobs or min(cores(), _MOST_DEFAULT_JOBS)
             return in_workers(tasks, min(jobs, len(tasks)), timeout, stage)

@@ -23,11 +23,6 @@ _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", 
 _DIED = "the worker was killed, perhaps for want of memory; try fewer --jobs, or fewer parts with --only"
 
 
-def cores() -> int:
-    """Returns the number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def in_workers(
     tasks: Sequence[Task], jobs: int, timeout: float | None, stage: Callable[[str, str], None]
 ) -> Generator[tuple[int, Outcome], None, None]:

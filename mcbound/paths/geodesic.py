@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from mcbound.job import cores
 from mcbound.models.finite_chain import Edges, FiniteChain
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.jit import kernel
@@ -64,7 +65,7 @@ class Geodesic(PathSystem):
         kernel(_brandes, self.work)  # Before the threads start, so that they share one compilation.
         count = math.ceil(self.work / max(_BATCH_STEPS, 200 * m))
         batches = [range(n * k // count, n * (k + 1) // count) for k in range(count)]
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+        pool = ThreadPoolExecutor(min(cores(), 16))
         try:
             parts = (pool.map if count > 1 else map)(lambda batch: self._batch(batch, log_lengths), batches)
             total, log_count = reduce(lambda a, b: (log_add(a[0], b[0]), max(a[1], b[1])), parts)

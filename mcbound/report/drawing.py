@@ -26,8 +26,13 @@ def text(words: str) -> str:
 def distance_curve(report: Report) -> list[Distance]:
     """Returns the distances that can be drawn, in order of time."""
     rows = (report.detail and report.detail.curve) or report.distance
-    known = [row for row in rows if row.steps < 1e300 and (row.truth, row.bound, row.paths) != (None,) * 3]
-    return sorted(known, key=lambda row: row.steps)
+    known = [row for row in rows if (row.truth, row.bound, row.paths, *simulated_ends(row)) != (None,) * 5]
+    return sorted((row for row in known if row.steps < 1e300), key=lambda row: row.steps)
+
+
+def simulated_ends(row: Distance) -> tuple[float | None, float | None]:
+    """Returns the low and the high end of the simulated distance."""
+    return (row.simulated.low, row.simulated.high) if row.simulated else (None, None)
 
 
 def series(values: Iterable[float | None]) -> Floats:
@@ -64,4 +69,6 @@ def colours(count: int) -> Any:
 
 def truth_label(report: Report) -> str:
     """Returns the name of a computed curve."""
+    if report.chain.simulated and all(row.truth is None for row in report.mixing):
+        return "simulated"
     return "truth" if report.chain.is_listed else "truth (estimated)"

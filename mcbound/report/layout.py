@@ -11,6 +11,7 @@ from mcbound.results import STABILITY, PathBound, Report, TruncationRow
 
 LEGEND = Paragraph("Marks: <=, >=, = and [a, b] are proved; ~ is estimated; the rest is computed.", apart=True)
 SYMBOLS = {name: Symbol(name) for name in ("eta", "K", "kappa")}
+_COLUMNS = ("proved", "truth", "simulated", "by paths")
 _ROUGH = 2e-3
 """The relative error of an estimate that carries none of its own."""
 _LONGEST_EDGE = 20
@@ -100,31 +101,35 @@ def _answer(report: Report) -> list[Block]:
     gap, aside = report.gap, _gap_is_aside(report)
     paper = [bound for name in SYMBOLS if (bound := report.bounds.get(name))]
     best = max(paper, key=lambda bound: bound.gap, default=None)
-    cells = [table_cells.interval(gap.lower, gap.upper), table_cells.true_gap(gap), path_cells(best)[1]]
+    cells = [table_cells.interval(gap.lower, gap.upper), table_cells.true_gap(gap), BLANK, path_cells(best)[1]]
     # A reducible chain may have no gap to speak of.
-    aside |= cells == [BLANK] * 3 and bool(report.chain.ergodic is False or report.reach or report.absorption)
+    chain = report.chain
+    aside |= cells == [BLANK] * 4 and bool(chain.ergodic is False or chain.simulated or report.reach or report.absorption)
     gaps = [[gap_label(report), *cells]] * (not aside)
     decay, relaxation, beta = _rates(report)
-    decays = [["Decay rate", BLANK, decay, BLANK]] * (decay is not BLANK and not report.chain.reversible)
+    decays = [["Decay rate", BLANK, decay, BLANK, BLANK]] * (decay is not BLANK and not report.chain.reversible)
     times = [
         [
             mixing_label(report, row.epsilon, bool(row.lower)),
             table_cells.proved(row),
             truth(row.truth, report, row.error),
+            table_cells.simulated(row),
             table_cells.by_paths(row.paths, report),
         ]
         for row in report.mixing
     ]
-    rows = times + decays + gaps if _is_network(report) else gaps + decays + times
+    rows = times + decays + gaps if _is_network(report) or chain.simulated else gaps + decays + times
     proved_beta = table_cells.rate(report.beta.bound, report.beta.margin_lower, UP)
     extras = [
         ("Rate beta", proved_beta, BLANK if aside and proved_beta is BLANK else beta),
+        ("Contraction", table_cells.rate(report.contraction if proved_beta is BLANK else None, None, UP), BLANK),
         ("Relaxation time", BLANK, relaxation),
-        ("Acceptance rate", BLANK, truth(report.acceptance, report, report.acceptance_error)),
     ]
-    rows += [[*row, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]
+    rows += [[*row, BLANK, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]
+    if (rate := truth(report.acceptance, report, report.acceptance_error)) is not BLANK:
+        rows.append(["Acceptance rate", BLANK, *((BLANK, rate) if chain.simulated else (rate, BLANK)), BLANK])
     start = table_cells.start(report, report.worst_start) if report.mixing or report.distance else ""
-    blocks = table(f"Convergence {start}".strip(), ["", "proved", "truth", "by paths"], rows)
+    blocks = table(f"Convergence {start}".strip(), ["", *_COLUMNS], rows)
     if not blocks and report.stationary:
         return []
     captions = [] if aside else _gap_captions(report)
@@ -199,11 +204,12 @@ def _distances(report: Report) -> list[Block]:
             Figure(label(row.steps, bool(row.lower))),
             table_cells.proved(row),
             truth(row.truth, report, row.error),
+            table_cells.simulated(row),
             table_cells.by_paths(row.paths, report),
         ]
         for row in report.distance
     ]
-    header = [table_cells.time_unit(report), "proved", "truth", "by paths"]
+    header = [table_cells.time_unit(report), *_COLUMNS]
     return table("Total variation distance to stationarity", header, rows)
 
 

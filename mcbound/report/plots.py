@@ -13,6 +13,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mcbound.report.drawing import simulated_ends
 from mcbound.report import table_cells
 from mcbound.report.blocks import printable
 from mcbound.report.congestion_plot import congestion_panel
@@ -113,7 +114,12 @@ def _distance(report: Report, axes: Axes) -> None:
     line(axes, steps, bound, "--" + dot, color=PROVED, label="proved bound")
     lower = series(row.lower or None for row in curve)
     line(axes, steps, lower, "-." + dot, color=PROVED, lw=0.8, zorder=1, label="proved lower bound")
-    values = np.concatenate([paths, bound, truth])
+    low, high = (series(ends) for ends in zip(*map(simulated_ends, curve), strict=True))
+    line(axes, steps, high, "-" + dot, color=PATHS, label="simulated, high")
+    line(axes, steps, low, ":" + dot, color=PATHS, label="simulated, low")
+    if np.isfinite(high).any():
+        axes.fill_between(steps, np.nan_to_num(low, nan=1e-9), high, color=PATHS, alpha=0.15, lw=0)
+    values = np.concatenate([paths, bound, truth, low, high])
     axes.set_ylim(max(values[values > 0].min(initial=0.1) / 2, 1e-8), 1.5)
     axes.set(yscale="log", xlabel=table_cells.time_unit(report), ylabel="total variation distance")
     if spans(steps[steps > 0], 1e3):

@@ -44,7 +44,7 @@ def sweep_page(
         _gap,
     )
     for epsilon in dict.fromkeys(row.epsilon for report in reports for row in report.mixing):
-        header = ["proved", "truth", "by paths"]
+        header = ["proved", "truth", "simulated", "by paths"]
         blocks += section(mixing_label(first, epsilon, exact=True), header, partial(_mixing, epsilon))
     blocks += section("Path constants", [SYMBOLS.get(name, name) for name in first.bounds], _constants)
     for name in dict.fromkeys(name for report in reports for name in report.observe):
@@ -74,7 +74,8 @@ def _gap(report: Report) -> list[str]:
 
 def _mixing(epsilon: float, report: Report) -> list[str]:
     row = next((row for row in report.mixing if row.epsilon == epsilon), Mixing(epsilon))
-    return [table_cells.proved(row), truth(row.truth, report, row.error), table_cells.by_paths(row.paths, report)]
+    cells = [table_cells.proved(row), truth(row.truth, report, row.error), table_cells.simulated(row)]
+    return [*cells, table_cells.by_paths(row.paths, report)]
 
 
 def _constants(report: Report) -> list[str]:

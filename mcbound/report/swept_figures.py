@@ -51,6 +51,8 @@ def _figure(values: dict[str, Any], errors: dict[str, float], path: str) -> Encl
         lower, upper = at("lower"), at(*_UPPERS)
         if path == "gap":  # With no proof its ends are 0 and inf, and not null.
             lower, upper = (lower or None) if upper else lower, None if upper == math.inf else upper
+        if at(name) is None and (high := at("simulated.high")) is not None:
+            return Enclosed(lower, upper, high)
         return Enclosed(lower, upper, at(name), errors.get(key))
     value, last = _number(lookup(values, path, NOWHERE), path), path.rpartition(".")[2]
     if not path.startswith("params.") and last in ("lower", "margin_lower", *_UPPERS):

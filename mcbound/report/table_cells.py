@@ -8,9 +8,9 @@ from mcbound.report.json_report import plain
 from mcbound.report.rounding import DOWN, NEAREST, UP, Direction, reliable_digits, show
 from mcbound.results import Distance, Enclosed, Gap, Mixing, Observable, Report, State
 
-OBSERVABLE = ("proved mean", "mean", "variance", "autocorrelation time")
+OBSERVABLE = ("proved mean", "mean", "standard error", "variance", "autocorrelation time")
 _RELATIONS = {DOWN: ">= ", NEAREST: "", UP: "<= "}
-_SHORT_VECTOR = 3
+_SHORT_VECTOR, _LONG_VECTOR = 3, 32
 _ROUGH_DIGITS = 3
 """Those of an estimate with no error of its own, which has settled to a few parts in a thousand."""
 _NEAR_ONE = 1e-4
@@ -58,6 +58,17 @@ def proved(row: Distance | Mixing) -> str:
     return ends(row.lower, row.bound) if row.lower else figure(row.bound, UP)
 
 
+def simulated(row: Distance | Mixing) -> str:
+    """Returns the cell for the range that simulation gives."""
+    low, high = (
+        end if end is None else show(end, digits=2 if isinstance(row, Distance) else 3)
+        for end in ((row.simulated.low, row.simulated.high) if row.simulated else (None, None))
+    )
+    if low is None and high is None:
+        return BLANK
+    return Figure(f"~{low} or more" if high is None else f"~{high} or less" if low is None else f"~{low} to {high}")
+
+
 def enclosed(value: Enclosed, report: Report) -> list[str]:
     """Returns the cells for the proved ends and the truth of a figure that cannot be negative."""
     lower = None if value.lower == 0 and value.upper != 0 else value.lower
@@ -77,7 +88,10 @@ def truth(value: float | None, report: Report, error: float | None = None, digit
 def observable(row: Observable, report: Report) -> list[str]:
     """Returns the cells for an observable under OBSERVABLE."""
     names = ("mean", "variance", "autocorrelation_time")
-    return [ends(row.lower, row.upper), *(truth(getattr(row, name), report, row.errors.get(name)) for name in names)]
+    mean, *rest = (truth(getattr(row, name), report, row.errors.get(name)) for name in names)
+    if row.error and row.mean is not None:
+        mean = estimate(row.mean, row.error / 20)  # The error stands beside it, so it can show an uncertain digit.
+    return [ends(row.lower, row.upper), mean, estimate(row.error, digits=2), *rest]
 
 
 def by_paths(value: float | None, report: Report) -> str:
@@ -133,6 +147,8 @@ def edge(tail: State, head: State) -> str:
 
 
 def _vector(entries: list[str]) -> str:
+    if len(entries) > _LONG_VECTOR:
+        return f"[{', '.join(entries[:3])}, ... ({len(entries):,} values)]"
     return "[" + (", " if len(entries) <= _SHORT_VECTOR else ",").join(entries) + "]"
 
 
