@@ -49,6 +49,9 @@ class LimitError(McboundError):
 class TooManyStates(LimitError):
     """The states or the transitions are too many to list."""
 
+    effort: int | None = None
+    """An effort that would be enough, if one is known and within reason."""
+
 
 class InternalError(McboundError):
     """Two of mcbound's own results contradict each other, so neither can be given."""

@@ -6,6 +6,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from mcbound.errors import TooManyStates
+from mcbound.analysis.pipeline import ChainAnalysis
+from mcbound.spec.model import MetropolisSpec, GibbsSpec, MovesSpec
 from mcbound.analysis.finite_analysis import FiniteAnalysis
 from mcbound.analysis.pipeline import run
 from mcbound.errors import NOWHERE, McboundError
@@ -37,14 +40,36 @@ def _as_printed(level: int | Fraction) -> int | Fraction:
 def _run(spec: Spec, job: Job) -> Report:
     # Each kind of space has its own modules, and loading the others would slow a small report.
     if isinstance(getattr(spec.chain, "space", None), Reals):
+        with np.errstate(all="ignore"):
+            return run(_on_reals(spec, job))
+    job.stage("the transitions")
+    is_finite = count_states(lattice_of(spec)) < math.inf
+    try:
+        analysis = FiniteAnalysis(spec, tabulate(spec, None, job), job) if is_finite else _countable(spec, job)
+    except TooManyStates as error:
+        if not (isinstance(spec.chain, MetropolisSpec | GibbsSpec) or (is_finite and isinstance(spec.chain, MovesSpec))):
+            raise
+        from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
+
+        if error.effort:
+            job.note(f"The states are not listed. With --effort {error.effort} they would be, for exact figures.")
+        analysis = SamplerAnalysis(spec, job)
+    return run(analysis)
+
+
+def _on_reals(spec: Spec, job: Job) -> ChainAnalysis:
+    from mcbound.models.reals.cell_chains import has_cells
+
+    if has_cells(spec):
         from mcbound.analysis.reals.real_analysis import RealAnalysis
 
-        with np.errstate(all="ignore"):
-            return run(RealAnalysis(spec, job))
-    job.stage("the transitions")
-    if count_states(lattice_of(spec)) < math.inf:
-        return run(FiniteAnalysis(spec, tabulate(spec, None, job), job))
+        return RealAnalysis(spec, job)
+    from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 
+    return SamplerAnalysis(spec, job)
+
+
+def _countable(spec: Spec, job: Job) -> ChainAnalysis:
     from mcbound.analysis.countable.dispatch import countable_analysis
     from mcbound.models.countable.conservation import on_level_set
     from mcbound.models.countable.countable_chain import CountableChain
@@ -55,4 +80,4 @@ def _run(spec: Spec, job: Job) -> Report:
     table = finite_table(chain, job)
     if table is None and (narrower := on_level_set(spec)) is not spec:
         chain = CountableChain(narrower)
-    return run(countable_analysis(chain, job) if table is None else FiniteAnalysis(chain.spec, table, job))
+    return countable_analysis(chain, job) if table is None else FiniteAnalysis(chain.spec, table, job)

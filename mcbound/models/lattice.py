@@ -46,10 +46,13 @@ def require_room(count: int, what: str, limit: int, job: Job) -> None:
     """Refuse a chain that has more of something than the limit, scaled by the effort, allows."""
     if count > limit * job.effort:
         shown = f"{count:,}" if count < 10**19 else f"{Decimal(count):.3e}"
-        remedy = f", or pass --effort {-(-count // limit)}" if count <= 1000 * limit else ""
-        raise TooManyStates(
+        effort = -(-count // limit) if count <= 1000 * limit else None
+        remedy = f", or pass --effort {effort}" if effort else ""
+        error = TooManyStates(
             f"the chain has {shown} {what}, past the limit of {int(limit * job.effort):,}; make it smaller{remedy}"
         )
+        error.effort = effort if effort and effort <= 10 and what in ("states", "transitions") else None
+        raise error
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ def integer_optima(land: Landscape, rng: np.random.Generator) -> list[tuple[Floa
     for count, (wanted, phrase) in enumerate(_starts(land, rng)):
         if count >= 3 and land.left <= 0:
             break
-        start = _ascended(land, _legal(land, wanted))
+        start = ascended(land, _legal(land, wanted))
         land.left -= sweeps * land.each
         try:
             states = land.simulator.run(start, times, rng).states
@@ -128,7 +128,7 @@ def _legal(land: Landscape, wanted: Floats) -> Floats:
     return state
 
 
-def _ascended(land: Landscape, state: Floats) -> Floats:
+def ascended(land: Landscape, state: Floats) -> Floats:
     """Greedy ascent by strides along long axes, which a run would take too long to cross."""
     axes = np.flatnonzero(land.high - land.low > 16)
     strides = np.concatenate([[0.0], 2.0 ** np.arange(16)])

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcbound.estimates.samplers.ascent import climb
+from mcbound.estimates.samplers.integer_optima import ascended
 from mcbound.estimates.samplers.integer_optima import integer_optima
 from mcbound.estimates.samplers.landscape import Landscape
 from mcbound.estimates.samplers.real_optima import real_optima
@@ -38,3 +40,16 @@ def find_modes(
     # On integers a share above 1 may be all generosity, so those modes keep the order in which they were tried.
     modes.sort(key=lambda mode: -min(mode.log_share, 0.0 if land.whole else np.inf))
     return [mode for mode in modes if mode.log_share > _NEGLIGIBLE][:_MOST]
+
+
+def nearest_mode(spec: Spec, simulator: Simulator, state: Floats, seconds: float) -> Floats:
+    """Return the state that an ascent of the target reaches from this one, to six digits."""
+    if not isinstance(spec.chain, MetropolisSpec | GibbsSpec):
+        return state
+    with np.errstate(all="ignore"):
+        land = Landscape(spec, simulator, state[None], seconds)
+        if land.whole:
+            return ascended(land, state)
+        top = land.states(climb(land, land.points(state[None]), np.ones(len(state)))[0])[0]
+        rounded = np.array([float(f"{x:.6g}") for x in top.round(9)])
+        return next(x for x in (rounded, top, state) if land.log_target(x) > -np.inf)
