@@ -6,17 +6,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from mcbound.errors import TooManyStates
-from mcbound.analysis.pipeline import ChainAnalysis
-from mcbound.spec.model import MetropolisSpec, GibbsSpec, MovesSpec
 from mcbound.analysis.finite_analysis import FiniteAnalysis
-from mcbound.analysis.pipeline import run
-from mcbound.errors import NOWHERE, McboundError
+from mcbound.analysis.pipeline import ChainAnalysis, run
+from mcbound.errors import NOWHERE, McboundError, TooManyStates
 from mcbound.job import Job
 from mcbound.models.lattice import count_states
 from mcbound.models.tabulate import tabulate
 from mcbound.results import Report
-from mcbound.spec.model import Reals, Spec, lattice_of
+from mcbound.spec.model import GibbsSpec, MetropolisSpec, MovesSpec, Reals, Spec, lattice_of
 
 
 def analyse(spec: Spec, job: Job) -> Report:
@@ -47,7 +44,9 @@ def _run(spec: Spec, job: Job) -> Report:
     try:
         analysis = FiniteAnalysis(spec, tabulate(spec, None, job), job) if is_finite else _countable(spec, job)
     except TooManyStates as error:
-        if not (isinstance(spec.chain, MetropolisSpec | GibbsSpec) or (is_finite and isinstance(spec.chain, MovesSpec))):
+        if not (
+            isinstance(spec.chain, MetropolisSpec | GibbsSpec) or (is_finite and isinstance(spec.chain, MovesSpec))
+        ):
             raise
         from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 

@@ -5,13 +5,11 @@ calls, record and the ones named for a part of the report, write to the report.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 
-from collections.abc import Sequence
-from fractions import Fraction
-from mcbound.numerics.arrays import Floats
 from mcbound.analysis import record
 from mcbound.analysis.comparison import SpectrumEstimate, spectrum_comparisons
 from mcbound.analysis.distance_report import DistanceSources, report_distance
@@ -21,6 +19,7 @@ from mcbound.analysis.reach_report import Absorbed, Passage, report_absorption, 
 from mcbound.estimates.estimate import Estimate
 from mcbound.job import Job
 from mcbound.models.finite_chain import FiniteChain, Law
+from mcbound.numerics.arrays import Floats
 from mcbound.results import (
     Bound,
     ChainSummary,

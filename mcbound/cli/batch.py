@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from mcbound.job import cores
 from mcbound.cli.messages import Progress, error_line
 from mcbound.cli.options import Settings
 from mcbound.cli.output import writing
 from mcbound.cli.signals import interruptible
 from mcbound.cli.work import Outcome, Task, run
 from mcbound.errors import McboundError
+from mcbound.job import cores
 from mcbound.report.blocks import printable
 
 _MOST_DEFAULT_JOBS = 4

@@ -11,7 +11,6 @@ products above may underflow harmlessly: each edge is the one geodesic between i
 """
 
 import math
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, reduce
 from typing import Any

@@ -104,7 +104,9 @@ def _answer(report: Report) -> list[Block]:
     cells = [table_cells.interval(gap.lower, gap.upper), table_cells.true_gap(gap), BLANK, path_cells(best)[1]]
     # A reducible chain may have no gap to speak of.
     chain = report.chain
-    aside |= cells == [BLANK] * 4 and bool(chain.ergodic is False or chain.simulated or report.reach or report.absorption)
+    aside |= cells == [BLANK] * 4 and bool(
+        chain.ergodic is False or chain.simulated or report.reach or report.absorption
+    )
     gaps = [[gap_label(report), *cells]] * (not aside)
     decay, relaxation, beta = _rates(report)
     decays = [["Decay rate", BLANK, decay, BLANK, BLANK]] * (decay is not BLANK and not report.chain.reversible)

@@ -13,11 +13,21 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mcbound.report.drawing import simulated_ends
 from mcbound.report import table_cells
 from mcbound.report.blocks import printable
 from mcbound.report.congestion_plot import congestion_panel
-from mcbound.report.drawing import PATHS, PROVED, Panel, distance_curve, legend, line, series, spans, truth_label
+from mcbound.report.drawing import (
+    PATHS,
+    PROVED,
+    Panel,
+    distance_curve,
+    legend,
+    line,
+    series,
+    simulated_ends,
+    spans,
+    truth_label,
+)
 from mcbound.report.fonts import add_fallbacks, missing_glyphs, quiet_matching
 from mcbound.report.law_plots import law_panels
 from mcbound.report.sweep_plots import SweepPanels

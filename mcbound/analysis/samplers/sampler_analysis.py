@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.models.transitions import by_construction
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathResults
@@ -15,16 +14,19 @@ from mcbound.analysis.record import time_of
 from mcbound.errors import InputError
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.samplers.burn_in import BurnIn
+from mcbound.estimates.samplers.other_modes import nearest_mode
 from mcbound.estimates.samplers.run_averages import means_over_time, run_averages
 from mcbound.hypotheses.claims import REVERSIBLE
 from mcbound.job import Job
+from mcbound.models.countable.region import box_of, is_positive
 from mcbound.models.lattice import count_states
+from mcbound.models.transitions import by_construction
 from mcbound.numerics.arrays import Floats
 from mcbound.results import ChainSummary, Detail, Fact, Gap, Observable, Report, State
 from mcbound.search.samplers.coupling_search import coupling_bounds
 from mcbound.simulation.build import simulator_for
 from mcbound.simulation.replicates import Replicates
-from mcbound.simulation.starts import extreme_states, given_start
+from mcbound.simulation.starts import extreme_states, given_start, legal_start
 from mcbound.spec.model import Lattice, MetropolisSpec, Spec
 from mcbound.spec.space import space_of
 from mcbound.theorems.decay import Decay
@@ -52,11 +54,11 @@ class SamplerAnalysis(ChainAnalysis):
 
     @cached_property
     def _starts(self) -> list[Floats]:
-        if (point := given_start(self.spec)) is not None:
-            return [point]
+        spec, simulator = self.spec, self.replicates.simulator
         if self._is_worst:
-            return list(extreme_states(self.spec, self.replicates.simulator))
-        return [likeliest_state(self.spec, self.replicates)]
+            return extreme_states(spec, simulator)
+        state = legal_start(spec, simulator)
+        return [state if spec.start and spec.start.point else nearest_mode(spec, simulator, state, self.job.effort)]
 
     @cached_property
     def burn_in(self) -> BurnIn:
@@ -74,16 +76,21 @@ class SamplerAnalysis(ChainAnalysis):
     def prove_gap(self) -> GapProofs:
         """Return the bounds from path coupling."""
         bounds, distances = coupling_bounds(self.spec, self.job)
+        for bound in bounds:
+            if bound.quantity == "contraction" and (fact := bound.obstacle) is not None:
+                self.job.note(f"Path coupling proves no burn-in: {fact.reason}.")
         return GapProofs(bounds, [], distances)
 
     def summary(self) -> ChainSummary:
         """Return the kind of space and of time, and the count of states if the ranges alone give it."""
         spec, space = self.spec, self._space
-        summary = ChainSummary(spec.kind, "continuous", time_of(spec), math.inf, self.reversible.verdict, simulated=True)
+        summary = ChainSummary(
+            spec.kind, "continuous", time_of(spec), math.inf, self.reversible.verdict, simulated=True
+        )
         if isinstance(space, Lattice):
             summary.space = "countable" if self._count == math.inf else "finite"
         if isinstance(space, Lattice) and self._count < math.inf:
-            summary.states = self._count if self._count < 1e300 and is_whole_box(spec) else None
+            summary.states = self._count if self._count < 1e300 and _is_whole_box(spec, space) else None
         return summary
 
     def start(self) -> State:
@@ -114,9 +121,9 @@ class SamplerAnalysis(ChainAnalysis):
     @cached_property
     def _averages(self) -> tuple[dict[str, Observable], Estimate | None]:
         spec = self.spec
-        if self.job.wants("observe") and (spec.observe or isinstance(spec.chain, MetropolisSpec)):
-            if settled := self.burn_in.settled:
-                return run_averages(self.replicates, settled, list(spec.observe))
+        is_wanted = self.job.wants("observe") and (spec.observe or isinstance(spec.chain, MetropolisSpec))
+        if is_wanted and (settled := self.burn_in.settled):
+            return run_averages(self.replicates, settled, list(spec.observe))
         return {name: Observable() for name in spec.observe}, None
 
     def evidence(self, report: Report) -> Evidence:
@@ -144,3 +151,9 @@ class SamplerAnalysis(ChainAnalysis):
             self.job.note("The burn-in is not simulated from a start that is a law; give a state as `start`.")
             return None
         return DistanceSources(simulated=self.burn_in)
+
+
+def _is_whole_box(spec: Spec, space: Lattice) -> bool:
+    """Whether every point of the ranges is a state."""
+    target = getattr(spec.chain, "target", None)
+    return not (space.where or spec.restrict) and (target is None or is_positive(target, box_of(space)))

@@ -68,7 +68,9 @@ class BurnIn:
         if not is_still:
             raise Unmixed(f"its runs were still drifting after {self._span(time)}", True)
         run = replicates.simulator.run
-        ends = np.array(replicates.each("pilot runs", _PILOT, lambda _, rng: run(start, np.array([time]), rng).states[0]))
+        ends = np.array(
+            replicates.each("pilot runs", _PILOT, lambda _, rng: run(start, np.array([time]), rng).states[0])
+        )
         return Settled(time, np.vstack([*(mode.state for mode in self._rivals(ends)), *self.starts, ends]))
 
     def _coupled(self) -> Settled:
@@ -76,12 +78,12 @@ class BurnIn:
         pilot = self._pilot(self.starts[0], first)
         lag = pilot.lag
         for mode in self._rivals(pilot.ends):
-            times = crossing_times(self.replicates, f"pairs from {mode.description}", mode.state, pilot.ends, self._longest)
+            times = crossing_times(
+                self.replicates, f"pairs from {mode.description}", mode.state, pilot.ends, self._longest
+            )
             if times.max() == math.inf:
-                raise Unmixed(
-                    f"runs from {mode.description} did not meet the {'others' if self.is_worst else 'runs from the start'} "
-                    f"in {self._span(self._longest)}"
-                )
+                others = "the others" if self.is_worst else "the runs from the start"
+                raise Unmixed(f"runs from {mode.description} did not meet {others} in {self._span(self._longest)}")
             lag = max(lag, 2 * float(times.max()))
         pilots = [self._pilot(start, lag) for start in self.starts] if lag > pilot.lag or self.is_worst else [pilot]
         self.meetings = [self._pairs(start, found) for start, found in zip(self.starts, pilots, strict=True)]
@@ -97,7 +99,7 @@ class BurnIn:
         modes = find_modes(spec, simulator, settled, replicates.stream("modes"), seconds)
         if self.is_worst:
             return modes + [Mode(start, math.inf, "an extreme state") for start in self.starts[1:]]
-        return [mode for mode in modes if mode.log_share > math.log(min(*spec.epsilon, 0.01) / 10)]
+        return [mode for mode in modes if mode.log_share > math.log(min(float(min(spec.epsilon)), 0.01) / 10)]
 
     def _refuse_improper(self, states: Floats) -> None:
         replicates, seconds = self.replicates, _SEARCH * self.replicates.job.effort
@@ -117,7 +119,9 @@ class BurnIn:
                 return found
             if lag == self._longest:
                 self._refuse_improper(found.ends)
-                count, fault = (stuck, "runs never moved") if stuck else (np.isinf(found.times).sum(), "pairs did not meet")
+                count, fault = (
+                    (stuck, "runs never moved") if stuck else (np.isinf(found.times).sum(), "pairs did not meet")
+                )
                 raise Unmixed(f"{count} of {_PILOT} {fault} in {self._span(lag)}", True)
             lag *= 3
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcbound.estimates.samplers.ascent import climb
-from mcbound.estimates.samplers.integer_optima import ascended
-from mcbound.estimates.samplers.integer_optima import integer_optima
+from mcbound.estimates.samplers.integer_optima import ascended, integer_optima
 from mcbound.estimates.samplers.landscape import Landscape
 from mcbound.estimates.samplers.real_optima import real_optima
 from mcbound.numerics.arrays import Floats

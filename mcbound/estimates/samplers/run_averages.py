@@ -90,7 +90,9 @@ def means_over_time(replicates: Replicates, start: Floats, times: Floats) -> tup
     means = errors = np.full((len(times), simulator.observe(start[None]).shape[1]), np.nan)
     if len(near):
         count = replicates.affordable(_SECONDS / 3, near[-1], 40, 2000, 2e-8 * len(start) * len(near))
-        runs = replicates.each("warm-ups", count, lambda _, rng: simulator.observe(simulator.run(start, near, rng).states))
+        runs = replicates.each(
+            "warm-ups", count, lambda _, rng: simulator.observe(simulator.run(start, near, rng).states)
+        )
         means, errors = means.copy(), errors.copy()
         means[: len(near)], errors[: len(near)] = np.mean(runs, axis=0), np.std(runs, axis=0) / math.sqrt(count - 1)
     return means, errors

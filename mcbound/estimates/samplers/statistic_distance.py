@@ -48,7 +48,9 @@ def sampled(replicates: Replicates, what: str, start: Floats, times: Floats, cou
     """Return the statistics of so many runs, by run, time and statistic."""
     simulator = replicates.simulator
     return np.array(
-        replicates.each(what, count, lambda _, rng: statistics(simulator, start, simulator.run(start, times, rng).states))
+        replicates.each(
+            what, count, lambda _, rng: statistics(simulator, start, simulator.run(start, times, rng).states)
+        )
     )
 
 
