@@ -17,8 +17,8 @@ from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 
-from mcbound.job import cores
 from mcbound.cli.work import Outcome, Task, run, unfinished
+from mcbound.job import cores
 
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _DIED = "the worker was killed, perhaps for want of memory; try fewer --jobs, or fewer parts with --only"

@@ -120,6 +120,7 @@ def _answer(report: Report) -> list[Block]:
         ]
         for row in report.mixing
     ]
+    times = [row for row in times if not chain.simulated or any(cell is not BLANK for cell in row[1:])]
     rows = times + decays + gaps if _is_network(report) or chain.simulated else gaps + decays + times
     proved_beta = table_cells.rate(report.beta.bound, report.beta.margin_lower, UP)
     extras = [

@@ -26,7 +26,7 @@ from mcbound.results import ChainSummary, Detail, Fact, Gap, Observable, Report,
 from mcbound.search.samplers.coupling_search import coupling_bounds
 from mcbound.simulation.build import simulator_for
 from mcbound.simulation.replicates import Replicates
-from mcbound.simulation.starts import extreme_states, given_start, legal_start
+from mcbound.simulation.starts import extreme_states, legal_start
 from mcbound.spec.model import Lattice, MetropolisSpec, Spec
 from mcbound.spec.space import space_of
 from mcbound.theorems.decay import Decay

@@ -125,7 +125,7 @@ def _legal(land: Landscape, wanted: Floats) -> Floats:
             state = trial
         elif len(block) > 1:
             blocks += np.array_split(block, 2)[::-1]
-    return state
+    return np.asarray(state)
 
 
 def ascended(land: Landscape, state: Floats) -> Floats:
