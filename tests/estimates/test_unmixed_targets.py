@@ -23,6 +23,10 @@ PARAMS = {
 }
 SCHOOLS = {"mu": LINE, "tau": HALF, "x": {"size": 8, "range": LINE}}
 CENTRED = "-sum((y[j] - x[j])^2/(2*s[j]^2) + (x[j] - mu)^2/(2*tau^2) for j in range(8)) - 8*log(tau)"
+BETA_BINOMIAL = (
+    "sum(lgamma(a + 2*j + 1) + lgamma(b + 19 - 2*j) - lgamma(a + b + 20) - lgamma(a) - lgamma(b) + lgamma(a + b)"
+    " for j in range(8))"
+)
 LOGISTIC = "-sum(log(1 + exp(-(2*{}[j] - 1)*(a + b*t[j]))) for j in range(8)) - c^2"
 
 
@@ -100,6 +104,7 @@ PROPER = [
     (ABC, "-100*(a + b - 2)^2 - (a^2 + b^2)/10^8 - c^2"),
     (ABC | {"a": HALF, "b": [0, 1]}, "-log(a)/2 - a - log(b*(1 - b))/2 - c^2"),
     (ABC, LOGISTIC.format("mixed")),
+    ({"a": HALF, "b": HALF, "c": LINE}, f"{BETA_BINOMIAL} - 2.5*log(a + b) - c^2"),
 ]
 
 

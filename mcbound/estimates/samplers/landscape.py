@@ -49,6 +49,8 @@ class Landscape:
         self._one = np.flatnonzero(np.isfinite(self.low) != np.isfinite(self.high))
         self._side = np.where(np.isfinite(self.low), 1.0, -1.0)[self._one]
         self._end = np.where(np.isfinite(self.low), self.low, self.high)[self._one]
+        self.farthest = np.full(self.size, np.inf)
+        """A point has no height if a coordinate of its state passes this in size."""
         sweeps = isinstance(chain, GibbsSpec) and chain.scan == "systematic"
         by_site = not sweeps and (self.whole or isinstance(chain, GibbsSpec))
         self.sweep = (self.size if by_site else 1) / float(1 - spec.lazy)
@@ -88,8 +90,8 @@ class Landscape:
         """Return the height of each point, up to a constant."""
         logits = np.abs(points[..., self._two])
         jacobian = points[..., self._one].sum(-1) - (logits + 2 * np.log1p(np.exp(-logits))).sum(-1)
-        heights = self.log_target(self.states(points)) + jacobian
-        return np.where(np.isfinite(heights), heights, -np.inf)
+        heights = self.log_target(states := self.states(points)) + jacobian
+        return np.where(np.isfinite(heights) & (np.abs(states) <= self.farthest).all(axis=-1), heights, -np.inf)
 
     def spread(self, rows: Floats) -> Floats:
         """Return each column's standard deviation, or a small stand-in where the runs never moved."""

@@ -45,7 +45,7 @@ class LinearDistances:
         self.start, self.doubt, self._squares, self._at = start, doubt, [flushed(step)], cache(self._after)
 
     def mixing_time(self, epsilon: Fraction) -> Estimate | None:
-        """Return the first step at which the distance is below epsilon, with the steps that may tie with it."""
+        """Return the first step at which the distance is below epsilon, unless rounding hides it."""
 
         def first(errors: int) -> int | None:
             def distance(time: int | Fraction) -> float:
@@ -55,7 +55,9 @@ class LinearDistances:
             return None if found is None else int(found)
 
         early, middle, late = first(-1), first(0), first(1)
-        return None if early is None or middle is None or late is None else Estimate(middle, late - early)
+        if early is None or middle is None or late is None or late - early > 1 + middle / 10:
+            return None
+        return Estimate(middle, late - early)
 
     def distance(self, time: int | Fraction, asked: bool) -> Estimate | None:
         """Return the distance after so many steps, unless it is too small to follow."""

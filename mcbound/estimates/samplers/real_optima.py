@@ -16,6 +16,8 @@ _WEIGHED = 12
 def real_optima(land: Landscape, rng: np.random.Generator) -> list[tuple[Floats, float, str]]:
     """Return each other mode's state, the log of its mass over that of the settled one, and a phrase for it."""
     rows = land.points(land.settled)
+    # Farther out, terms that should cancel leave rounding errors that look like peaks.
+    land.farthest = 1e11 * np.maximum(np.abs(land.settled).max(axis=0), 1.0)
     spread, budget = land.spread(rows), land.left
     typical = rows[np.argsort(-land.height(rows))[:1]]
     land.left = budget / 5
