@@ -27,6 +27,26 @@ def networks(folder):
     }
 
 
+def logistic_sampler(folder):
+    """A table of 200 made-up rows, and a sampler for its regression on four predictors and a constant."""
+    rng, path, lines = random.Random(0), folder / "logistic.csv", ["one,x1,x2,x3,x4,y"]
+    for _ in range(200):
+        x = [1, *(round(rng.gauss(0, 1), 3) for _ in range(4))]
+        chance = 1 / (1 + math.exp(0.5 - x[1] + x[2] - x[3] / 2))
+        lines.append(",".join(map(str, [*x, int(rng.random() < chance)])))
+    path.write_text("\n".join(lines) + "\n")
+    params = {"X": {"file": path.name, "columns": lines[0].split(",")[:-1]}, "y": {"file": path.name, "column": "y"}}
+    chain = {"kind": "metropolis", "reals": {"b": {"size": 5, "range": ["-inf", "inf"]}}, "proposal": {"normal": 0.2}}
+    chain["log_target"] = "sum(y[i]*dot(X[i], b) - log(1 + exp(dot(X[i], b))) for i in range(200)) - dot(b, b)/50"
+    return path, spec(folder, "logistic", chain, params=params, start=[0] * 5)
+
+
+def ising_sampler(folder, side, beta):
+    pairs = "s[i*m + j] * (s[i*m + (j + 1) % m] + s[(i + 1) % m * m + j]) for i in range(m) for j in range(m)"
+    chain = {"kind": "gibbs", "integers": {"s": {"size": side * side, "values": [-1, 1]}}}
+    return spec(folder, "ising", chain | {"log_target": f"{beta} * sum({pairs})"}, params={"m": side})
+
+
 def edge_list(folder, edges):
     """An edge list, and a spec for geodesics on it."""
     path = folder / "graph.txt"

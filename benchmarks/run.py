@@ -13,7 +13,9 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from importlib.metadata import version
+from operator import mul
 from pathlib import Path
+from statistics import fmean
 
 import inputs
 from measure import ROOT, Failure, baseline, bound, capped, mcbound, measure, peers_python
@@ -73,6 +75,19 @@ class Bench:
         ours = bound(inputs.networks(self.folder)["tandem queue"][0], "proof,observe,distance")
         work, theirs = "means and mixing times, a tandem queue", baseline("truncation")
         yield self._race(work, ours, "SciPy truncation, unproved", theirs, 1, lambda r: r["mixing"][1]["truth"])
+
+    def logistic(self):
+        steps, (data, spec) = self.size(10**6, 10**5), inputs.logistic_sampler(self.folder)
+        ours, theirs = mcbound("sample", spec, "--steps", steps, "--thin", 100), baseline("logistic_loop", data, steps)
+        work = f"{steps:,} Metropolis steps, a logistic regression"
+        yield self._runs(work, ours, "NumPy loop", theirs, 0.8, lambda row: row[0])
+
+    def ising_updates(self):
+        side, steps = 32, self.size(2 * 10**8, 10**7)
+        ours = mcbound("sample", inputs.ising_sampler(self.folder, side, 0.2), "--steps", steps, "--thin", steps // 200)
+        theirs = baseline("ising_loop", side, 0.2, steps, steps // 200)
+        work = f"{steps:,} Gibbs updates, a {side} x {side} Ising torus"
+        yield self._runs(work, ours, "numba loop", theirs, 2, lambda s: fmean(map(mul, s, s[side:] + s[:side])))
 
     def report(self):
         ours = mcbound("bound", ROOT / "specs" / "birth-death.yaml")
@@ -147,6 +162,15 @@ class Bench:
         ratio = ours.seconds / theirs.seconds
         goal = f"{target}: {'met' if ratio <= target else 'missed'}" if target else "none"
         verdict = agreement(answer(ours.report), float(theirs.output)) if answer else "none to compare"
+        return SPEED, (work, cost(ours), name, cost(theirs), f"{ratio:.2f}", goal, verdict)
+
+    def _runs(self, work, ours, name, theirs, target, statistic):
+        """A race of two random runs, whose means of a statistic should agree to a few standard errors."""
+        ours, theirs = measure(ours, self.repeats), measure(theirs, self.repeats)
+        mean = fmean(statistic(list(map(float, line.split(",")))) for line in ours.output.splitlines()[2:])
+        ratio, other = ours.seconds / theirs.seconds, float(theirs.output)
+        goal = f"{target}: {'met' if ratio <= target else 'missed'}"
+        verdict = f"{'agree' if abs(mean - other) < 0.03 else 'WRONG'}: means {mean:.3f} and {other:.3f}"
         return SPEED, (work, cost(ours), name, cost(theirs), f"{ratio:.2f}", goal, verdict)
 
     def _ask(self, question, answer, spec, rates):

@@ -1,14 +1,17 @@
-"""Run a chain from a seed. Each state's row of the kernel is worked out once, a tile of states at a time."""
+"""Run a chain from a seed: on a list of its states where that is best, and otherwise by the compiled simulator."""
 
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
+from itertools import chain as concatenated
 from typing import Any
 
 import numpy as np
 
+from mcbound.errors import LimitError
 from mcbound.hypotheses.countable.lattice_facts import lattice_facts
 from mcbound.hypotheses.restrict import kept_transitions
 from mcbound.job import Job
@@ -19,33 +22,100 @@ from mcbound.models.starting_law import start_point, start_row, weighted_law
 from mcbound.models.tabulate import tabulate
 from mcbound.models.transitions import Transitions
 from mcbound.numerics.arrays import Floats
-from mcbound.spec.model import Density, Reals, Spec, lattice_of
+from mcbound.spec.model import (
+    Density,
+    GibbsSpec,
+    IndependentProposal,
+    MatrixSpec,
+    MovesSpec,
+    Reals,
+    Spec,
+    StarSpec,
+    lattice_of,
+)
 from mcbound.truncations.jump_law import destination, running_rates
 from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, finite_table, place_truncations
 from mcbound.truncations.truncator import Truncator
 
 _BATCH = 4096
+_FEW_STATES = 1 << 16
+_FEW_AXES = 3
 
 
-def sample(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[Any]]]:
-    """The column names, then the start and one row a step. In continuous time a step is a jump, with its time."""
-    if isinstance(getattr(spec.chain, "space", None), Reals):
-        from mcbound.estimates.reals.real_sampling import sample_reals
+def sample(spec: Spec, steps: int, seed: int, thin: int = 1) -> tuple[list[str], Iterator[list[Any]]]:
+    """The column names, then the start and a row for every `thin` steps.
 
-        return sample_reals(spec, steps, seed)
-    run = _Run(spec, np.random.default_rng(seed))
-    states = run.transitions.states
-    rows = run.jumping_rows(steps) if run.infinite and _jumps_far(run.infinite[0].chain) else run.rows(steps)
-    return ["time"] * spec.continuous_time + (["state"] if states.labels else list(states.names)), rows
+    In continuous time a step is a jump, with its time. A row that repeats the last may be the same object.
+    """
+    rng, space = np.random.default_rng(seed), getattr(spec.chain, "space", None)
+    times, start = ["time"] * spec.continuous_time, None
+    if isinstance(space, Reals):
+        if len(space.axes) <= 2 and (_draws_afresh(spec) or not (spec.start and spec.start.point)):
+            from mcbound.estimates.reals.real_sampling import real_rows, real_start
+
+            if _draws_afresh(spec):
+                return times + [axis.name for axis in space.axes], islice(real_rows(spec, steps, rng), 0, None, thin)
+            start = real_start(spec, rng)
+    elif run := _listed_run(spec, rng):
+        states = run.transitions.states
+        if not run.infinite or _draws_afresh(spec) or _jumps_far(spec) or isinstance(spec.chain, StarSpec):
+            rows = run.jumping_rows(steps) if _jumps_far(spec) and run.infinite else run.rows(steps)
+            return times + (["state"] if states.labels else list(states.names)), islice(rows, 0, None, thin)
+        start = np.array(states.points[run.state], dtype=float)
+    assert space
+    return times + [axis.name for axis in space.axes], _compiled_rows(spec, start, steps, thin, rng)
 
 
-def _jumps_far(chain: CountableChain) -> bool:
-    return any(move.over for move in chain.moves)
+def _draws_afresh(spec: Spec) -> bool:
+    return isinstance(spec.chain, GibbsSpec) or isinstance(getattr(spec.chain, "proposal", None), IndependentProposal)
+
+
+def _listed_run(spec: Spec, rng: np.random.Generator) -> "_Run | None":
+    """The run on a list of states, where that is quicker than compiling or does what the compiled simulator cannot."""
+    space, start = lattice_of(spec), spec.start
+    count = count_states(space)
+    needs_list = isinstance(spec.chain, MatrixSpec | StarSpec) or spec.restrict or (start and start.weight)
+    if needs_list or _jumps_far(spec) or count <= _FEW_STATES:
+        return _Run(spec, rng)
+    needs_mode = count == math.inf and len(space.axes) <= _FEW_AXES and not (start and start.point)
+    if needs_mode or (_draws_afresh(spec) and len(space.axes) <= _FEW_AXES):
+        with suppress(LimitError):
+            return _Run(spec, rng)
+    return None
+
+
+def _compiled_rows(
+    spec: Spec, start: Floats | None, steps: int, thin: int, rng: np.random.Generator
+) -> Iterator[list[Any]]:
+    from mcbound.simulation.build import simulator_for
+    from mcbound.simulation.run_paths import blocks
+    from mcbound.simulation.starts import legal_start
+
+    if start is None and spec.start and spec.start.weight:
+        raise LimitError("a start that is a law needs at most two reals; give a state", spec.start.location)
+    simulator, whole = simulator_for(spec), not isinstance(getattr(spec.chain, "space", None), Reals)
+    start = legal_start(spec, simulator) if start is None else start
+    first = np.array([[0.0] * spec.continuous_time + list(start)])
+    found = concatenated([first], blocks(spec, simulator, start, steps, thin, rng))
+    return concatenated.from_iterable(_as_rows(block, whole, spec.continuous_time) for block in found)
+
+
+def _as_rows(block: Floats, whole: bool, timed: bool) -> list[list[Any]]:
+    if whole and timed:
+        return [[t, *x] for t, x in zip(block[:, 0].tolist(), block[:, 1:].astype(np.int64).tolist(), strict=True)]
+    fresh = np.ones(len(block), dtype=bool)
+    fresh[1:] = (block[1:] != block[:-1]).any(axis=1)
+    rows = block[fresh].astype(np.int64 if whole else float).tolist()
+    return [rows[k] for k in (np.cumsum(fresh) - 1).tolist()]
+
+
+def _jumps_far(spec: Spec) -> bool:
+    return isinstance(spec.chain, MovesSpec) and any(move.over for move in spec.chain.moves)
 
 
 class _Run:
-    """One run. On an infinite space it moves in a truncation, which is widened before the chain feels its edge."""
+    """A run on a list of states, each row of whose kernel is worked out once. An infinite space is truncated."""
 
     def __init__(self, spec: Spec, rng: np.random.Generator) -> None:
         self.spec, self.rng, job = spec, rng, Job()
@@ -56,22 +126,20 @@ class _Run:
             self._use(kept_transitions(spec, transitions.whole(), job))
         elif chain:
             truncator = Truncator(chain, lattice_facts(chain), job)
-            if (point := start_point(spec)) and _jumps_far(chain):
+            if (point := start_point(spec)) and _jumps_far(spec):
                 placement = Placement(chain.space, [(x, x) for x in point], ((1, 1),) * len(point))
             else:
                 placement = place_truncations(truncator)
             if spec.start and spec.start.weight:
                 placement = placement.including(mass_ranges(Density(spec.start.weight), chain.space, job))
-            self._widen(truncator, placement.including([(x, x) for x in point]) if point else placement)
+            placement = placement.including([(x, x) for x in point]) if point else placement
+            self.infinite = truncator, placement
+            self._use(tabulate(truncator.chain.spec, placement.ranges(2), job, truncator.log_proposals))
         self.state = self._start()
 
     def _use(self, transitions: Transitions) -> None:
         self.transitions = transitions
         self.row: Callable[[int], tuple[list[int], list[float]]] = lru_cache(1 << 16)(self._row)
-
-    def _widen(self, truncator: Truncator, placement: Placement) -> None:
-        self.infinite = truncator, placement
-        self._use(tabulate(truncator.chain.spec, placement.ranges(2), truncator.job, truncator.log_proposals))
 
     def _start(self) -> int:
         start, transitions = self.spec.start, self.transitions
@@ -102,10 +170,6 @@ class _Run:
 
     def _step(self, uniform: float, wait: float) -> float:
         """Move, and return the time that it took."""
-        if self.infinite and self.infinite[0].chain.walk and self.transitions.exits[self.state] > 0:
-            point = self.transitions.states.points[self.state].tolist()
-            self._widen(self.infinite[0], self.infinite[1].including([(x, x) for x in point]))
-            self.state = start_row(self.spec, self.transitions.states, point)
         heads, sums = self.row(self.state)
         total = sums[-1] if sums and self.spec.continuous_time else 1.0
         if (choice := bisect_right(sums, uniform * total)) < len(heads):

@@ -24,6 +24,19 @@ def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[Any]])
     writer.writerows(map(_cell, row) for row in rows)
 
 
+def write_states(out: TextIO, header: Sequence[str], rows: Iterator[list[Any]]) -> None:
+    """Writes a run as CSV. Numbers need no quoting, and a row that is the same object as the last is spelt once."""
+    write_csv(out, header, [last := next(rows)])
+    if isinstance(last[-1], str):
+        csv.writer(out, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+        return
+    line = ",".join(map(str, last)) + "\n"
+    for row in rows:
+        if row is not last:
+            last, line = row, ",".join(map(str, row)) + "\n"
+        out.write(line)
+
+
 def records_csv(records: Sequence[dict[str, Any]]) -> str:
     """Returns CSV with a row for each record, and a column for each dotted path that any of them fills."""
     records = [_shortened(record) | {"notes": " ".join(record.get("notes", ()))} for record in records]

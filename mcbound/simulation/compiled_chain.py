@@ -5,12 +5,11 @@ A simulator supplies *updates*. Laziness and continuous time only decide how man
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from mcbound.errors import InputError, LimitError
+from mcbound.errors import InputError
 from mcbound.formula.expr import ONE, ZERO, Expr, choose
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density
@@ -18,10 +17,6 @@ from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.simulation.program import CHUNK, Program
 from mcbound.simulation.simulator import Run
 from mcbound.spec.model import Density, Formula, Lattice, Reals, Spec
-
-_PATIENCE = 1_000_000
-_BLOCK = 1 << 18
-"""The numbers in one block of a long run's states."""
 
 
 def ends_of(space: Lattice | Reals) -> tuple[Floats, Floats]:
@@ -74,6 +69,7 @@ class CompiledChain(ABC):
 
     def run(self, start: Floats, times: Floats, rng: np.random.Generator) -> Run:
         """Run from a state, and record the state at each of these rising times."""
+        self._require_in_ranges(start)
         times = np.asarray(times, dtype=float)
         spans = np.diff(times if self.spec.continuous_time else np.floor(times), prepend=0.0)
         return self._after(np.array(start, dtype=float), np.cumsum(self._updates(spans, rng)), rng)
@@ -94,6 +90,7 @@ class CompiledChain(ABC):
         """Move two states in place under a coupling. Return the time at which they meet, or inf if not by `limit`."""
         if np.array_equal(x, y):
             return 0.0
+        self._require_in_ranges(x, y)
         limit = min(limit, 2.0**60 / max(self.rate, 1))
         limit = limit if self.spec.continuous_time else math.floor(limit)
         total = int(self._updates(np.array([float(limit)]), rng)[0])
@@ -103,39 +100,15 @@ class CompiledChain(ABC):
                 if not self.spec.continuous_time and self.rate == 1:
                     return float(k)
                 share = rng.beta(k, total - k + 1)  # given their number, the updates' times are uniform
-                return limit * share if self.spec.continuous_time else float(k + rng.binomial(limit - total, share))
+                if self.spec.continuous_time:
+                    return limit * share
+                return float(k + rng.binomial(int(limit) - total, share))
         return math.inf
 
-    def path(self, start: Floats, steps: int, thin: int, rng: np.random.Generator) -> Iterator[Floats]:
-        """Yield blocks of the states after every `thin` steps. In continuous time a step is a jump, after its time."""
-        rows = max(1, _BLOCK // len(start))
-        if self.spec.continuous_time:
-            done, blocks = 0, self.jumps(start, rows, steps, rng)
-            while done < steps:
-                block = next(blocks)[: steps - done]
-                yield block[(thin - 1 - done) % thin :: thin]
-                done += len(block)
-            return
-        for done in range(0, steps // thin, rows):
-            block = self.run(start, thin * np.arange(1.0, min(rows, steps // thin - done) + 1), rng).states
-            start = block[-1]
-            yield block
-
-    def jumps(self, state: Floats, rows: int, steps: int, rng: np.random.Generator) -> Iterator[Floats]:
-        """Yield blocks of jumps for ever, each jump as its time and its new state."""
-        now, idle, rows = 0.0, 0, min(rows, max(steps, 256))
-        while True:
-            times, states = self.timed_updates(state, rows, rng)
-            moved = (np.diff(states, axis=0, prepend=state[None]) != 0).any(axis=1) | np.isinf(times)
-            yield np.column_stack([now + times, states])[moved]
-            now, state, idle = now + times[-1], states[-1], 0 if moved.any() else idle + rows
-            if idle > _PATIENCE:
-                raise LimitError(f"the chain did not leave {self.spell(state)} in {_PATIENCE:,} tries; start elsewhere")
-
-    def timed_updates(self, state: Floats, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """Return the times of so many updates in continuous time, and the states after them."""
-        times = np.cumsum(rng.standard_exponential(count)) / self.rate
-        return times, self._after(state, np.arange(1, count + 1), rng).states
+    def _require_in_ranges(self, *states: Floats) -> None:
+        """Compiled code takes states for indices, and checks none."""
+        for row in np.flatnonzero(~self.in_ranges(np.array(states))):
+            raise self.bad_state(states[row])
 
     @cached_property
     def whole(self) -> tuple[Program, int, int]:
@@ -208,8 +181,8 @@ class CompiledChain(ABC):
             remedy = "guard it with an earlier condition"
             return InputError(f"`where` is undefined at {self.spell(state)}; {remedy}", self.space.where.location)
         if self.target and self.log_target(state)[0] != -np.inf:
-            what = "the log target" if self.target.is_log else "the target is negative, or"
-            return self.undefined(what if self.target.is_log else f"{what} it", self.target.formula, state)
+            what = "the log target" if self.target.is_log else "the target is negative, or it"
+            return self.undefined(what, self.target.formula, state)
         return InputError(
             f"the start is not a state of this chain: the ranges, `where` or a target of 0 rule out {self.spell(state)}"
             "; start elsewhere",

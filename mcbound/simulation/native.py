@@ -37,6 +37,11 @@ def compiled(function: F) -> F:
     return cast(F, dispatcher)
 
 
+def inner(function: F) -> F:
+    """Return the function for compiled callers alone, which is much quicker to compile. It is cached with them."""
+    return cast(F, numba.njit(no_cfunc_wrapper=True, no_cpython_wrapper=True, **OPTIONS)(function))
+
+
 def _call_at(context: Any, builder: Any, address: Any, arguments: list[Any]) -> Any:
     from llvmlite import ir  # type: ignore[import-untyped]
 
@@ -56,9 +61,8 @@ def _value(_: Any, code: Any, x: Any, entry: Any) -> Any:
 def _uniform(_: Any, source: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, state = (builder.extract_value(arguments[0], k) for k in range(2))
-        return _call_at(
-            context, builder, address, [builder.inttoptr(state, context.get_value_type(numba.types.voidptr))]
-        )
+        pointer = builder.inttoptr(state, context.get_value_type(numba.types.voidptr))
+        return _call_at(context, builder, address, [pointer])
 
     return numba.float64(source), build
 
@@ -76,7 +80,7 @@ def source_of(rng: np.random.Generator) -> Code:
     return ctypes.cast(interface.next_double, ctypes.c_void_p).value or 0, interface.state_address
 
 
-@compiled
+@inner
 def normal(source: Code) -> float:
     """Return a standard normal draw, by the ratio of uniforms."""
     while True:
@@ -86,7 +90,7 @@ def normal(source: Code) -> float:
             return z
 
 
-@compiled
+@inner
 def copy(source: Any, to: Any, count: int) -> None:
     """Copy the first entries of one array to another."""
     for k in range(count):

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from mcbound.simulation.native import compiled
+from mcbound.simulation.native import compiled, inner
 
 
 @compiled
@@ -58,7 +58,7 @@ def digamma(x: float) -> float:
     return total + math.log(x) - 0.5 / x - r * (1 / 12 - r * (1 / 120 - r * (1 / 252 - r / 240)))
 
 
-@compiled
+@inner
 def _pivot(x: Any, at: int, n: int, k: int) -> float:
     """Bring the largest entry of column k to the diagonal, and return the sign of the exchange."""
     best = k
@@ -82,7 +82,7 @@ def eliminate(x: Any, at: int, n: int) -> float:
         if pivot == 0:
             for i in range(n):
                 x[right + i] = math.nan
-            return total
+            return math.nan
         for i in range(k + 1, n):
             share = x[at + i * n + k] / pivot
             if share != 0:

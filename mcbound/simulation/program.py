@@ -55,6 +55,16 @@ def summands(e: Expr, scale: Fraction = Fraction(1)) -> list[tuple[Expr, Fractio
     return [found for term in rest.args for found in summands(term, scale)]
 
 
+def opened(e: Expr, scale: Fraction = Fraction(1)) -> list[tuple[Expr, Fraction]]:
+    """Return the summands, with the logarithm of a product as a sum. They may be undefined where e is not."""
+    found = []
+    for term, by in summands(e, scale):
+        coefficient, rest = split_coefficient(term)
+        is_sum = rest.op == "meet" and split_coefficient(rest.args[0])[1].op in ("add", "mul", "meet")
+        found += opened(rest.args[0], by * coefficient) if is_sum else [(term, by)]
+    return found
+
+
 @compiled
 def _evaluate(code: Code, entries: Ints, states: Floats, x: Floats, out: Floats) -> None:
     for row in range(len(states)):

@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from mcbound.numerics.arrays import Floats, Ints
-from mcbound.simulation.native import Code, compiled, copy, normal, uniform, value
+from mcbound.simulation.native import Code, compiled, copy, inner, normal, uniform, value
 
 BAD_STATE, BAD_CENTRE = -1, -2
 WALK, UNIFORM, LOG, MEANS, LANGEVIN = range(5)
@@ -56,7 +56,7 @@ def gradient(m: Walk, x: Floats) -> None:
         x[k] = old
 
 
-@compiled
+@inner
 def _weigh(m: Walk, x: Floats) -> float:
     """Write and return the log target, in the coordinates in which the proposal is made."""
     level = x[-1] = -math.inf
@@ -72,7 +72,7 @@ def _weigh(m: Walk, x: Floats) -> float:
     return level
 
 
-@compiled
+@inner
 def _centre(m: Walk, x: Floats) -> bool:
     """Write the centre of the proposal, and return whether it is defined."""
     n = len(m.low)
@@ -89,12 +89,12 @@ def _centre(m: Walk, x: Floats) -> bool:
     return True
 
 
-@compiled
+@inner
 def _begin(m: Walk, x: Floats) -> int:
     return BAD_STATE if not abs(_weigh(m, x)) < math.inf else 0 if _centre(m, x) else BAD_CENTRE
 
 
-@compiled
+@inner
 def _propose(m: Walk, x: Floats, noise: Floats, offer: Floats) -> None:
     n = len(m.low)
     for k in range(n):
@@ -104,7 +104,7 @@ def _propose(m: Walk, x: Floats, noise: Floats, offer: Floats) -> None:
         offer[k] = math.exp(t) if m.kind == LOG else t
 
 
-@compiled
+@inner
 def _judge(m: Walk, x: Floats, noise: Floats, offer: Floats, log_u: float) -> int:
     """Move x to the offer if that is accepted. Return 1 if so, and 0 if not."""
     n, ratio = len(m.low), _weigh(m, offer) - x[-1]
@@ -130,7 +130,7 @@ def _judge(m: Walk, x: Floats, noise: Floats, offer: Floats, log_u: float) -> in
     return 1
 
 
-@compiled
+@inner
 def _draw(m: Walk, noise: Floats, source: Code) -> None:
     for k in range(len(m.low)):
         noise[k] = 2 * uniform(source) - 1 if m.kind == UNIFORM else normal(source)
@@ -155,7 +155,7 @@ def advance(m: Walk, points: Floats, gaps: Ints, out: Floats, source: Code) -> i
     return accepted
 
 
-@compiled
+@inner
 def _mirror(m: Walk, x: Floats, y: Floats, noise: Floats, other: Floats, source: Code) -> bool:
     """Write y's noise, by the reflection-maximal coupling. Return whether it gives the same offer as x's."""
     n, along, square, same = len(m.low), 0.0, 0.0, True

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from mcbound.numerics.arrays import Floats, Ints
-from mcbound.simulation.native import Code, compiled, copy, uniform, value
+from mcbound.simulation.native import Code, compiled, copy, inner, uniform, value
 
 BAD_STATE, TOO_WIDE, TWO_MODES = -1, -2, -3
 WIDEST = 1 << 16
@@ -36,7 +36,7 @@ class Sites(NamedTuple):
     sweep: bool
 
 
-@compiled
+@inner
 def _put(m: Sites, x: Floats, i: int, v: float) -> None:
     change = v - x[i]
     x[i] = v
@@ -44,12 +44,12 @@ def _put(m: Sites, x: Floats, i: int, v: float) -> None:
         x[m.slots[k]] += change * m.weights[k]
 
 
-@compiled
+@inner
 def _at(m: Sites, i: int, digit: int) -> float:
     return float(digit) if m.plan[i, VALUES] < 0 else m.values[m.plan[i, VALUES] + digit]
 
 
-@compiled
+@inner
 def _digit(m: Sites, i: int, v: float) -> int:
     if m.plan[i, VALUES] < 0:
         return int(v)
@@ -60,7 +60,7 @@ def _digit(m: Sites, i: int, v: float) -> int:
     return low
 
 
-@compiled
+@inner
 def _field(m: Sites, x: Floats, i: int) -> float:
     total: float = m.own[i, 0]
     for k in range(m.plan[i, PAIRS], m.plan[i + 1, PAIRS]):
@@ -68,7 +68,7 @@ def _field(m: Sites, x: Floats, i: int) -> float:
     return total
 
 
-@compiled
+@inner
 def _level(m: Sites, x: Floats, i: int, v: float, field: float, whole: bool) -> float:
     """The log target with v at site i, up to a constant. It leaves v there."""
     _put(m, x, i, v)
@@ -82,7 +82,27 @@ def _level(m: Sites, x: Floats, i: int, v: float, field: float, whole: bool) -> 
     return level + value(m.code, x, m.plan[i, LOCAL]) if m.plan[i, LOCAL] >= 0 else level
 
 
-@compiled
+@inner
+def _has_far_mass(m: Sites, x: Floats, i: int, field: float, whole: bool, digit: int, by: int, floor: float) -> bool:
+    """Probe at growing distances from a digit, and climb wherever the log target rises, for a level above the floor."""
+    room = min(m.plan[i, LAST] - digit if by > 0 else digit - m.plan[i, FIRST], 1 << 32)
+    step, before = 0, math.inf
+    while step < room:
+        near, step = step, min(step + step // 4 + 1, room)
+        level = _level(m, x, i, _at(m, i, digit + by * step), field, whole)
+        far = min(step + step // 4 + 1, room) if level > before else near
+        before = level
+        while near < far and not level > floor:
+            middle = (near + far) // 2
+            level = _level(m, x, i, _at(m, i, digit + by * (middle + 1)), field, whole)
+            rises = level > _level(m, x, i, _at(m, i, digit + by * middle), field, whole)
+            near, far = (middle + 1, far) if rises else (near, middle)
+        if level > floor:
+            return True
+    return False
+
+
+@inner
 def _window(m: Sites, x: Floats, i: int, field: float, whole: bool) -> tuple[int, int]:
     """The first digit and the count of those that hold a wide site's mass. Beyond them it probes for another mode."""
     here = low = high = _digit(m, i, x[i])
@@ -99,15 +119,12 @@ def _window(m: Sites, x: Floats, i: int, field: float, whole: bool) -> tuple[int
                 low, high, faint = min(low, digit), max(high, digit), 0
             if high - low >= WIDEST:
                 return 0, TOO_WIDE
-        step = 1
-        while step < 1 << 32 and m.plan[i, FIRST] <= digit + by * step <= m.plan[i, LAST]:
-            if _level(m, x, i, _at(m, i, digit + by * step), field, whole) > top - _NEGLIGIBLE:
-                return 0, TWO_MODES
-            step += step // 4 + 1
+        if _has_far_mass(m, x, i, field, whole, digit, by, top - _NEGLIGIBLE):
+            return 0, TWO_MODES
     return low, high - low + 1
 
 
-@compiled
+@inner
 def _levels(m: Sites, x: Floats, i: int, law: Floats, whole: bool) -> tuple[int, int]:
     """Write the log target at the digits that an update can reach, and return the first and their count."""
     field, old = _field(m, x, i), x[i]
@@ -126,7 +143,7 @@ def _levels(m: Sites, x: Floats, i: int, law: Floats, whole: bool) -> tuple[int,
     return first, count
 
 
-@compiled
+@inner
 def _law(m: Sites, x: Floats, i: int, law: Floats) -> tuple[int, int]:
     """Write the law of site i after its update, and return its first digit and their count."""
     old, first, count = x[i], 0, BAD_STATE
@@ -153,7 +170,7 @@ def _law(m: Sites, x: Floats, i: int, law: Floats) -> tuple[int, int]:
     return first, count
 
 
-@compiled
+@inner
 def _quantile(law: Floats, count: int, u: float) -> int:
     found = -1
     for k in range(count):
@@ -164,7 +181,7 @@ def _quantile(law: Floats, count: int, u: float) -> int:
     return found
 
 
-@compiled
+@inner
 def _is_plain(m: Sites, i: int) -> bool:
     """Whether a site has two values, and no part in anything but the quadratic terms."""
     plan = m.plan
@@ -196,7 +213,7 @@ def advance(m: Sites, x: Floats, gaps: Ints, out: Floats, law: Floats, source: C
     return changes
 
 
-@compiled
+@inner
 def _maximal(p: Floats, q: Floats, shift: int, count: int, other: int, shared: Floats, u: float) -> tuple[int, int]:
     """Draw from two laws so that they agree as often as can be. Entry k of p is entry k + shift of q."""
     overlap = 0.0

@@ -1,19 +1,18 @@
 """Gibbs and neighbour Metropolis samplers on integers. An update evaluates only its own site's terms."""
 
 from collections import defaultdict
-from fractions import Fraction
 
 import numpy as np
 
 from mcbound.errors import InputError, LimitError
 from mcbound.formula.exact import as_float
-from mcbound.formula.expr import ONE, Expr, split_coefficient
+from mcbound.formula.expr import ONE, Expr
 from mcbound.formula.floats import evaluate
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.simulation import site_loops as loops
 from mcbound.simulation.compiled_chain import CompiledChain
 from mcbound.simulation.native import source_of
-from mcbound.simulation.program import Program, summands
+from mcbound.simulation.program import Program, opened, summands
 from mcbound.simulation.term_shapes import Term, conjuncts, joined, number
 from mcbound.spec.model import GibbsSpec, Lattice, MetropolisSpec, Spec
 
@@ -45,16 +44,6 @@ def _monomials(e: Expr) -> _Monomials | None:
         else:
             found = [(a * b, u + v) for a, u in found for b, v in part]
     return found if all(len(names) <= 2 for _, names in found) else None
-
-
-def _opened(e: Expr, scale: Fraction = Fraction(1)) -> list[tuple[Expr, Fraction]]:
-    """The terms of a log target, with the logarithm of a product as a sum. They may be undefined where it is not."""
-    found = []
-    for term, by in summands(e, scale):
-        coefficient, rest = split_coefficient(term)
-        is_sum = rest.op == "meet" and split_coefficient(rest.args[0])[1].op in ("add", "mul", "meet")
-        found += _opened(rest.args[0], by * coefficient) if is_sum else [(term, by)]
-    return found
 
 
 class SiteSampler(CompiledChain):
@@ -102,7 +91,7 @@ class SiteSampler(CompiledChain):
         return np.array(values, dtype=float)
 
     def _place_terms(self, plan: Ints, own: Floats) -> tuple[list[dict[int, float]], int]:
-        encoder, terms = self.program.encoder, _opened(self.log)
+        encoder, terms = self.program.encoder, opened(self.log)
         pairs: list[dict[int, float]] = [defaultdict(float) for _ in self.names]
         local: dict[int, list[Term]] = defaultdict(list)
         near = {name for name, a, b in zip(self.names, self.low, self.high, strict=True) if max(-a, b) < 1e5}

@@ -96,7 +96,7 @@ def extreme_states(spec: Spec, simulator: Simulator) -> list[Floats]:
         corner if np.isfinite(level) else _towards(corner, legal_start(spec, simulator), simulator)
         for corner, level in zip(corners, simulator.log_target(corners), strict=True)
     ]
-    return found[:1] if np.array_equal(*found) else found
+    return found[:1] if np.array_equal(found[0], found[1]) else found
 
 
 def _towards(goal: Floats, state: Floats, simulator: Simulator) -> Floats:

@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 from mcbound.formula.exact import as_float
-from mcbound.formula.expr import COMPARISONS, ZERO, Expr, add, const, split_coefficient, terms_of
+from mcbound.formula.expr import COMPARISONS, ONE, ZERO, Expr, add, const, split_coefficient, terms_of
 from mcbound.formula.floats import evaluate
 
 Shape: TypeAlias = tuple[Any, ...]
@@ -69,6 +69,8 @@ class Encoder:
         """With `keep_sums`, the slot of each long linear form. Whoever changes the state keeps those up to date."""
         self.marks: dict[tuple[int, int], int] = {}
         """For each size and depth of linear system, a slot that says which one is solved in the slots after it."""
+        self.whole_sums = False
+        """Whether to add in whole numbers where that can be done, so that 1 - x/10 is just 0 at x = 10."""
         self._keep_sums = keep_sums
         self._known: dict[Expr, Term] = {}
 
@@ -121,7 +123,7 @@ class Encoder:
         if e.op == "var":
             return Term(VARIABLE, (self.slots[e.value],), 0.3)
         if e.op == "add":
-            return self._sum(e)
+            return self.exactly(e) if self.whole_sums and _denominator(e) > 1 else self._sum(e)
         if e.op == "mul" and e.args[0].op == "const":
             return self.summand(e)
         if e.op in ("mul", "min", "max"):
@@ -137,6 +139,8 @@ class Encoder:
 
     def _other(self, e: Expr) -> Term:
         match e.op:
+            case "log" if e.args[0].op == "add" and e.args[0].args[0] is ONE:
+                return joined("log1p", self.term(e.args[0] - 1))
             case "floor":
                 return joined("floor", self.exactly(e.args[0]))
             case "mod" if (common := _denominator(*e.args)) > 1:
@@ -162,9 +166,8 @@ class Encoder:
     def _sum(self, e: Expr) -> Term:
         terms = e.args
         if self._keep_sums and len(terms) >= _LONG:
-            linear = {
-                t: part for t in terms if (part := split_coefficient(t))[1].op == "var" and t.variables <= self.axes
-            }
+            parts = {t: split_coefficient(t) for t in terms}
+            linear = {t: (c, v) for t, (c, v) in parts.items() if v.op == "var" and v.value in self.axes}
             if len(linear) >= _LONG:
                 common = _denominator(*linear)
                 form = tuple(sorted((self.slots[v.value], as_float(c * common)) for c, v in linear.values()))

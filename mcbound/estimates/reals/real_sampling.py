@@ -1,4 +1,4 @@
-"""Run a chain on reals from a seed. Draws from a density are by rejection under its cells' upper bounds."""
+"""Run a chain that draws from a density on one or two reals, by rejection under its cells' upper bounds."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -9,11 +9,9 @@ import numpy as np
 
 from mcbound.errors import LimitError
 from mcbound.formula.expr import substitute
-from mcbound.hypotheses.reals.refusals import refuse_if_no_mean
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.models.reals.density import LogDensity
-from mcbound.models.reals.pointwise import log_at, mean_at
-from mcbound.models.reals.proposals import Steps, UniformSteps
+from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Density, Formula, Spec
@@ -32,16 +30,21 @@ _AHEAD = 8
 _PATIENCE = 1_000_000
 
 
-def sample_reals(spec: Spec, steps: int, seed: int) -> tuple[list[str], Iterator[list[Any]]]:
-    """Return the column names, and the start and one row a step. In continuous time a row is a timed jump."""
-    chain, random = partitioned_chain(spec), np.random.default_rng(seed)
-    start = start_of(spec, chain)
-    point = next(_draws(start, random)) if isinstance(start, MassPartition) else start
-    return ["time"] * chain.continuous_time + list(chain.space.names), _rows(chain, point, steps, random)
+def real_start(spec: Spec, random: np.random.Generator, chain: PartitionedChain | None = None) -> Floats:
+    """Return the spec's start, a draw from it if it is a law, or else the mode."""
+    start = start_of(spec, chain or partitioned_chain(spec))
+    return next(_draws(start, random)) if isinstance(start, MassPartition) else start
+
+
+def real_rows(spec: Spec, steps: int, random: np.random.Generator) -> Iterator[list[Any]]:
+    """Return the start and one row a step of a Gibbs or independence sampler. In continuous time a row is a jump."""
+    chain = partitioned_chain(spec)
+    return _rows(chain, real_start(spec, random, chain), steps, random)
 
 
 def _rows(chain: PartitionedChain, point: Floats, steps: int, random: np.random.Generator) -> Iterator[list[Any]]:
     moves, rate, time = chain.moves, float(chain.proposal_rate), 0.0
+    assert isinstance(moves, Gibbs | PartitionedProposal)
     run = (
         _Gibbs(chain, moves, random).run(point)
         if isinstance(moves, Gibbs)
@@ -63,24 +66,17 @@ def _rows(chain: PartitionedChain, point: Floats, steps: int, random: np.random.
 
 
 def _metropolis(
-    chain: PartitionedChain, moves: Steps | PartitionedProposal, point: Floats, random: np.random.Generator
+    chain: PartitionedChain, moves: PartitionedProposal, point: Floats, random: np.random.Generator
 ) -> Iterator[Floats]:
     """The state after each proposal: the same object, if it was rejected."""
     level = log_at(chain.target, point)
-    draws = _draws(moves.partition, random) if isinstance(moves, PartitionedProposal) else iter(())
+    draws = _draws(moves.partition, random)
     while True:
         with np.errstate(all="ignore"):
-            if isinstance(moves, Steps):
-                refuse_if_no_mean(moves, point[None])
-                shape = (_AHEAD, len(point))
-                z = random.uniform(-1, 1, shape) if isinstance(moves, UniformSteps) else random.standard_normal(shape)
-                offers = mean_at(moves, point) + moves.scales.mid * z
-            else:
-                offers = np.array([next(draws) for _ in range(_AHEAD)])
+            offers = np.array([next(draws) for _ in range(_AHEAD)])
             levels = log_at(chain.target, offers)
             ratios = levels - level
-            if isinstance(moves, PartitionedProposal) or moves.means:
-                ratios += log_proposal(moves, offers, point[None]) - log_proposal(moves, point[None], offers)
+            ratios += log_proposal(moves, offers, point[None]) - log_proposal(moves, point[None], offers)
         for k, accepted in enumerate((-random.standard_exponential(_AHEAD) < ratios).tolist()):
             if accepted:
                 point, level = offers[k], levels[k]
