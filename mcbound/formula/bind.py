@@ -16,6 +16,7 @@ from mcbound.formula.parser import Syntax
 
 MAX_TERMS = 2_000_000
 """Turns of all the loops in one formula."""
+_LONG = 1000
 
 Scope: TypeAlias = Mapping[str, Value]
 
@@ -174,7 +175,13 @@ class Binder:
                 return self.branch(tree, scope)
             case "and" | "or":
                 return self.logic(tree, scope)
-        return _operate(tree, [self.number(child, scope) for child in tree.children])
+        operands = [self.number(child, scope) for child in tree.children]
+        return _operate(tree, self.copied(operands, tree) if tree.kind == "sum" else operands)
+
+    def copied(self, terms: list[Expr], tree: Syntax) -> list[Expr]:
+        """Return the terms of a sum. A long sum among them will be copied into it, which counts as a loop."""
+        self.spend(sum(len(term.args) for term in terms if len(term.args) > _LONG and term.op == "add"), tree)
+        return terms
 
     def remembered(self, tree: Syntax, scope: Scope) -> Value:
         """Return a call or a list with a loop. One that is written twice, or that a loop leaves alone, is read once."""
@@ -282,7 +289,7 @@ class Binder:
             items = _numbers(self.loop(children[0], scope, _NEUTRAL[name]), tree)
         if not items and name in ("min", "max"):
             _fail(f"{name} needs at least one value", tree)
-        return _REDUCTIONS[name](items)
+        return _REDUCTIONS[name](self.copied(items, tree) if name == "sum" else items)
 
     def fold(self, name: str, tree: Syntax, scope: Scope) -> Expr | None:
         """Return a sum or product over a range that depends on the state, if this is one."""

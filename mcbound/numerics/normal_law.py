@@ -6,6 +6,7 @@ positive, and integration by parts gives m_1 = 1 - a m_0 and m_(k+1) = k m_(k-1)
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -13,12 +14,12 @@ import numpy as np
 from flint import arb, ctx
 
 from mcbound.numerics.arrays import EPS, LIBM, Floats
-from mcbound.numerics.interval import Interval, down, select, up
+from mcbound.numerics.interval import Interval, down, up
 
 _TERMS, _PER_UNIT, _TABLE_END = 15, 8, 16
 _FARTHEST = 1e150
 """Its square is a float."""
-_LOG_PEAK = Interval.around(-math.log(2 * math.pi) / 2, 2 * LIBM)
+_LOG_PEAK = -math.log(2 * math.pi) / 2
 
 
 @cache
@@ -37,14 +38,18 @@ def _coefficients() -> Floats:
     return np.array(columns).T.copy()
 
 
-def _mills(t: Any) -> Interval:
-    """R(t), for t from 0 to _FARTHEST."""
+def _mills(t: Any) -> Any:
+    """R(t) to a relative error of 60 EPS, for t from 0 to _FARTHEST.
+
+    Nothing cancels. Each of the 15 levels rounds at most three times, d included, and a coefficient once.
+    """
     near = np.fmin(t, _TABLE_END)
     steps = np.ceil(near * _PER_UNIT).astype(np.intp)
     d = steps / _PER_UNIT - near
     value: Any = 0.0
     for row in _coefficients()[::-1]:
-        value = value * d + row[steps]
+        value *= d
+        value += row.take(steps)
     # Taylor's remainder is at most m_15(0) 8^-15 / 15! < 2e-20, and R(16) > 1/17.
     if np.any(t > _TABLE_END):
         # Laplace's fraction R = 1/(t + 1/(t + 2/(t + ...))), cut at 12, errs by a share below 12! / t^24 < 1e-20.
@@ -52,23 +57,26 @@ def _mills(t: Any) -> Interval:
         for k in range(12, 0, -1):
             tail = far + k / tail
         value = np.where(t > _TABLE_END, 1 / tail, value)
-    # Nothing cancels. Each level rounds at most three times, d included, and a coefficient once.
-    return Interval(down(value, 4 * _TERMS * EPS), up(value, 4 * _TERMS * EPS))
+    return value
 
 
-def _log_cdf_at(x: Any) -> Interval:
+def _log_cdf_end(x: Any, toward: Callable[..., Any], away: Callable[..., Any]) -> Any:
+    """log Phi(x), rounded in the direction of `toward`."""
     t = np.minimum(np.abs(x), _FARTHEST)
-    tail = _mills(t).log() + _LOG_PEAK - Interval(t) * t * 0.5
-    tail = Interval(np.where(t < _FARTHEST, tail.lo, -np.inf), tail.hi)
-    return select(x > 0, (-tail.exp()).log1p(), tail)
+    tail = np.log(_mills(t)) + _LOG_PEAK - t * t / 2
+    # This is log Phi(-t), at least 0.69 in size. Only log R < 0.23 can be positive, so the terms' sizes add up to
+    # under twice that of their sum, and R's error counts less than 87 EPS.
+    error = 100 * EPS + 4 * LIBM
+    if toward is down:
+        tail = np.where((t < _FARTHEST) | (x > 0), tail, -np.inf)
+    rest = np.maximum(away(np.exp(away(tail, error)), LIBM), 0.0)
+    return np.where(x > 0, toward(np.log1p(-rest), LIBM), toward(tail, error))
 
 
 @np.errstate(all="ignore")
 def log_cdf(x: Interval) -> Interval:
     """Enclose log Phi(x), which rises with x."""
-    low = _log_cdf_at(x.lo)
-    high = low if x.hi is x.lo else _log_cdf_at(x.hi)
-    return Interval(low.lo, np.minimum(high.hi, 0.0)).only(x.defined)
+    return Interval(_log_cdf_end(x.lo, down, up), np.minimum(_log_cdf_end(x.hi, up, down), 0.0)).only(x.defined)
 
 
 def cdf(x: Interval) -> Interval:

@@ -23,6 +23,8 @@ from mcbound.spec.model import Density, Formula
 
 NOTHING = -1e300
 """A log below this stands for a density of 0."""
+_COSTS = dict.fromkeys(("erf", "Phi", "log_Phi"), 10)
+"""The operations that these take as long as."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,7 @@ class LogDensity:
     @cached_property
     def size(self) -> int:
         """The number of operations in one evaluation."""
-        return sum(len(node.args) for node in nodes(self.log)) + 1
+        return sum(_COSTS.get(node.op, len(node.args)) for node in nodes(self.log)) + 1
 
     @np.errstate(all="ignore")
     def on(self, boxes: Boxes) -> Cells:
