@@ -17,7 +17,7 @@ from mcbound.hypotheses.restrict import kept_transitions
 from mcbound.job import Job
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.models.kinds.surfer_kernel import Surfer
-from mcbound.models.lattice import count_states
+from mcbound.models.lattice import axis_size, count_states
 from mcbound.models.starting_law import start_point, start_row, weighted_law
 from mcbound.models.tabulate import tabulate
 from mcbound.models.transitions import Transitions
@@ -51,12 +51,14 @@ def sample(spec: Spec, steps: int, seed: int, thin: int = 1) -> tuple[list[str],
     rng, space = np.random.default_rng(seed), getattr(spec.chain, "space", None)
     times, start = ["time"] * spec.continuous_time, None
     if isinstance(space, Reals):
-        if len(space.axes) <= 2 and (_draws_afresh(spec) or not (spec.start and spec.start.point)):
-            from mcbound.estimates.reals.real_sampling import real_rows, real_start
+        if len(space.axes) <= 2 and _draws_afresh(spec):
+            from mcbound.estimates.reals.real_sampling import real_rows
 
-            if _draws_afresh(spec):
-                return times + [axis.name for axis in space.axes], islice(real_rows(spec, steps, rng), 0, None, thin)
-            start = real_start(spec, rng)
+            return times + [axis.name for axis in space.axes], islice(real_rows(spec, steps, rng), 0, None, thin)
+        if len(space.axes) <= 2 and not (spec.start and spec.start.point):
+            from mcbound.estimates.reals.real_sampling import step_start
+
+            start = step_start(spec, rng)
     elif run := _listed_run(spec, rng):
         states = run.transitions.states
         if not run.infinite or _draws_afresh(spec) or _jumps_far(spec) or isinstance(spec.chain, StarSpec):
@@ -76,12 +78,17 @@ def _listed_run(spec: Spec, rng: np.random.Generator) -> "_Run | None":
     space, start = lattice_of(spec), spec.start
     count = count_states(space)
     needs_list = isinstance(spec.chain, MatrixSpec | StarSpec) or spec.restrict or (start and start.weight)
-    if needs_list or _jumps_far(spec) or count <= _FEW_STATES:
+    if needs_list or _jumps_far(spec):
         return _Run(spec, rng)
-    needs_mode = count == math.inf and len(space.axes) <= _FEW_AXES and not (start and start.point)
-    if needs_mode or (_draws_afresh(spec) and len(space.axes) <= _FEW_AXES):
+    needs_mode = count == math.inf and not (start and start.point)
+    is_wide = max(map(axis_size, space.axes)) > _FEW_STATES
+    may_need_list = needs_mode or (_draws_afresh(spec) and (is_wide or not isinstance(spec.chain, GibbsSpec)))
+    if count <= _FEW_STATES or (may_need_list and len(space.axes) <= _FEW_AXES):
         with suppress(LimitError):
-            return _Run(spec, rng)
+            run = _Run(spec, rng)
+            # A row of a Gibbs kernel that is not listed costs a pass over all the states.
+            if count > _FEW_STATES or run.transitions.edges is not None or not isinstance(spec.chain, GibbsSpec):
+                return run
     return None
 
 

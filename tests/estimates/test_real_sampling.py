@@ -49,5 +49,11 @@ def test_in_continuous_time_each_row_is_a_jump():
     assert 3000 / rows[-1, 0] == approx(0.7048 / 2, rel=0.08)
 
 
+@pytest.mark.parametrize("start", [{}, {"start": {"weight": "x < 1"}}])
+def test_a_log_normal_step_does_not_start_at_a_mode_that_it_cannot_leave(start):
+    _, rows = run(STEPS, reals=HALF, target="exp(-x)", proposal={"lognormal": 2}, **start)
+    assert rows.mean() == approx(1, abs=0.1)
+
+
 def test_a_seed_fixes_the_run():
     assert np.array_equal(run(50)[1], run(50)[1]) and not np.array_equal(run(50)[1], run(50, 2)[1])

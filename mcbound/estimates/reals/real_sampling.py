@@ -1,6 +1,7 @@
 """Run a chain that draws from a density on one or two reals, by rejection under its cells' upper bounds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -8,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from mcbound.errors import LimitError
-from mcbound.formula.expr import substitute
+from mcbound.formula.expr import ONE, substitute
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.models.reals.density import LogDensity
 from mcbound.models.reals.pointwise import log_at
 from mcbound.models.reals.real_chain import Gibbs
 from mcbound.numerics.arrays import Floats
-from mcbound.spec.model import Density, Formula, Spec
+from mcbound.spec.model import Density, Formula, MetropolisSpec, NormalProposal, Spec, UniformProposal
 from mcbound.truncations.reals.mass_partition import MassPartition, partition_mass
 from mcbound.truncations.reals.partitioned_chain import (
     PartitionedChain,
@@ -30,16 +31,29 @@ _AHEAD = 8
 _PATIENCE = 1_000_000
 
 
-def real_start(spec: Spec, random: np.random.Generator, chain: PartitionedChain | None = None) -> Floats:
-    """Return the spec's start, a draw from it if it is a law, or else the mode."""
-    start = start_of(spec, chain or partitioned_chain(spec))
+def step_start(spec: Spec, random: np.random.Generator) -> Floats | None:
+    """Return a draw from a Metropolis chain's starting law, or else the mode. None leaves the choice open."""
+    chain = spec.chain
+    assert isinstance(chain, MetropolisSpec)
+    if not isinstance(chain.proposal, NormalProposal | UniformProposal):
+        if not (spec.start and spec.start.weight):
+            return None  # the mode may lie on an edge, which a log-normal or Langevin step cannot leave
+        # The start does not depend on the proposal, and not every proposal has a model on a grid.
+        spec = replace(
+            spec, chain=replace(chain, proposal=NormalProposal((Formula(ONE, "1"),) * len(chain.space.axes)))
+        )
+    return _start(spec, partitioned_chain(spec), random)
+
+
+def _start(spec: Spec, chain: PartitionedChain, random: np.random.Generator) -> Floats:
+    start = start_of(spec, chain)
     return next(_draws(start, random)) if isinstance(start, MassPartition) else start
 
 
 def real_rows(spec: Spec, steps: int, random: np.random.Generator) -> Iterator[list[Any]]:
     """Return the start and one row a step of a Gibbs or independence sampler. In continuous time a row is a jump."""
     chain = partitioned_chain(spec)
-    return _rows(chain, real_start(spec, random, chain), steps, random)
+    return _rows(chain, _start(spec, chain, random), steps, random)
 
 
 def _rows(chain: PartitionedChain, point: Floats, steps: int, random: np.random.Generator) -> Iterator[list[Any]]:
