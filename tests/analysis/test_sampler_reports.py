@@ -46,7 +46,8 @@ def test_the_simulated_range_holds_the_truth(b, lazy):
     assert found.chain.simulated and found.chain.states == 2**30
     for row in found.mixing:
         truth = int(np.argmax(distances < row.epsilon))
-        assert truth / 3 <= row.simulated.low <= truth <= row.simulated.high <= 5 * truth
+        assert row.simulated.low <= truth <= row.simulated.high <= 5 * truth
+        assert row.simulated.low > int(np.argmax(distances < row.epsilon + 0.2))
         assert row.truth is None and (row.bound >= truth if b < 1 else row.bound is None)
     assert all((row.simulated.low or 0) <= distances[row.steps] <= row.simulated.high for row in found.distance)
     figures, warm_up = found.observe["square"], found.observe["m"]
