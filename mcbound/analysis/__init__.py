@@ -8,12 +8,15 @@ import numpy as np
 
 from mcbound.analysis.finite_analysis import FiniteAnalysis
 from mcbound.analysis.pipeline import ChainAnalysis, run
-from mcbound.errors import NOWHERE, McboundError, TooManyStates
+from mcbound.errors import NOWHERE, LimitError, McboundError, TooManyStates
 from mcbound.job import Job
 from mcbound.models.lattice import count_states
 from mcbound.models.tabulate import tabulate
 from mcbound.results import Report
-from mcbound.spec.model import GibbsSpec, MetropolisSpec, MovesSpec, Reals, Spec, lattice_of
+from mcbound.spec.model import GibbsSpec, IndependentProposal, MetropolisSpec, MovesSpec, Reals, Spec, lattice_of
+
+_MOST_TRUNCATED = 4
+"""With more unbounded coordinates than this, a sampler is simulated."""
 
 
 def analyse(spec: Spec, job: Job) -> Report:
@@ -40,20 +43,7 @@ def _run(spec: Spec, job: Job) -> Report:
         with np.errstate(all="ignore"):
             return run(_on_reals(spec, job))
     job.stage("the transitions")
-    is_finite = count_states(lattice_of(spec)) < math.inf
-    try:
-        analysis = FiniteAnalysis(spec, tabulate(spec, None, job), job) if is_finite else _countable(spec, job)
-    except TooManyStates as error:
-        if not (
-            isinstance(spec.chain, MetropolisSpec | GibbsSpec) or (is_finite and isinstance(spec.chain, MovesSpec))
-        ):
-            raise
-        from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
-
-        if error.effort:
-            job.note(f"The states are not listed. With --effort {error.effort} they would be, for exact figures.")
-        analysis = SamplerAnalysis(spec, job)
-    return run(analysis)
+    return run(_on_finite(spec, job) if count_states(lattice_of(spec)) < math.inf else _on_infinite(spec, job))
 
 
 def _on_reals(spec: Spec, job: Job) -> ChainAnalysis:
@@ -63,9 +53,45 @@ def _on_reals(spec: Spec, job: Job) -> ChainAnalysis:
         from mcbound.analysis.reals.real_analysis import RealAnalysis
 
         return RealAnalysis(spec, job)
+    from mcbound.analysis.samplers.normal_analysis import normal_gibbs_analysis
+    from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
+
+    if not isinstance(spec.chain, GibbsSpec):
+        return SamplerAnalysis(spec, job)
+    if normal := normal_gibbs_analysis(spec, job):
+        return normal
+    raise LimitError(
+        "on three or more reals, `kind: gibbs` can draw only from a normal target with no bounds; write this "
+        "sampler's conditional draws as `kind: draws`, or use `kind: metropolis`"
+    )
+
+
+def _on_finite(spec: Spec, job: Job) -> ChainAnalysis:
+    try:
+        return FiniteAnalysis(spec, tabulate(spec, None, job), job)
+    except TooManyStates as error:
+        if not isinstance(spec.chain, MetropolisSpec | GibbsSpec | MovesSpec):
+            raise
+        if error.effort:
+            job.note(f"The states are not listed. With --effort {error.effort} they would be, for exact figures.")
     from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 
     return SamplerAnalysis(spec, job)
+
+
+def _on_infinite(spec: Spec, job: Job) -> ChainAnalysis:
+    unbounded = sum(axis.high - axis.low == math.inf for axis in lattice_of(spec).axes)
+    is_independent = isinstance(getattr(spec.chain, "proposal", None), IndependentProposal)
+    can_simulate = isinstance(spec.chain, MetropolisSpec | GibbsSpec) and unbounded > 1 and not is_independent
+    try:
+        if not can_simulate or unbounded <= _MOST_TRUNCATED:
+            return _countable(spec, job)
+    except LimitError:
+        if not can_simulate:
+            raise
+    from mcbound.analysis.samplers.lattice_sampler import LatticeSamplerAnalysis
+
+    return LatticeSamplerAnalysis(spec, job)
 
 
 def _countable(spec: Spec, job: Job) -> ChainAnalysis:

@@ -281,6 +281,13 @@ def every(conditions: Iterable[Expr]) -> Expr:
     return choose(every(items[: len(items) // 2]), every(items[len(items) // 2 :]), 0)
 
 
+def conjuncts(e: Expr) -> list[Expr]:
+    """Return conditions that all hold just where e does, from the left."""
+    if e.op == "if" and e.value is True and e.args[2] is ZERO:
+        return conjuncts(e.args[0]) + conjuncts(e.args[1])
+    return [e]
+
+
 def some(conditions: Iterable[Expr]) -> Expr:
     """Return the condition that at least one holds, read from the left."""
     return negate(every(map(negate, conditions)))

@@ -11,7 +11,7 @@ import numpy as np
 
 from mcbound.enclosure.enclose import enclose
 from mcbound.errors import InputError, LimitError, TooManyStates
-from mcbound.formula.expr import choose, nodes
+from mcbound.formula.expr import Expr, choose, conjuncts, every, nodes
 from mcbound.job import Job
 from mcbound.models.finite_chain import States
 from mcbound.models.state_values import Evaluator
@@ -172,7 +172,7 @@ def list_states(space: Lattice, ranges: Ranges, job: Job) -> LatticeStates:
     if space.where is None:
         axes = tuple(Axis(a.name, *ends, a.values) for a, ends in zip(space.axes, ranges, strict=True))
         require_room(int(count_states(Lattice(axes, space.permutations))), "states", limit, job)
-    points = np.zeros((1, 0), dtype=dtype)
+    points, constraints = np.zeros((1, 0), dtype=dtype), _constraints_by_axis(space)
     for k, (axis, ends) in enumerate(zip(space.axes, ranges, strict=True)):
         count = len(points) * _size(axis, ends)
         if space.where is not None:
@@ -183,8 +183,8 @@ def list_states(space: Lattice, ranges: Ranges, job: Job) -> LatticeStates:
         points = np.column_stack([np.repeat(points, len(values), axis=0), np.tile(values, len(points))])
         for run in (run for run in space.permutations if k in run):
             points = points[(points[:, run.start : k] != points[:, k:]).all(axis=1)]
-        if space.where is not None and k + 1 < len(ranges):
-            points = points[_may_hold(space, space.where, ranges, points)]
+        if constraints[axis.name] and k + 1 < len(ranges):
+            points = points[_may_hold(space, every(constraints[axis.name]), ranges, points)]
     lattice = LatticeStates(space, ranges, np.asfortranarray(points)).keep(_admitted(space, points, listed=True))
     if space.where is not None and not len(lattice):
         raise InputError("no state satisfies `where`; loosen it or widen the ranges", space.where.location)
@@ -208,11 +208,19 @@ def states_among(space: Lattice, points: Ints) -> LatticeStates:
     return LatticeStates(space, ranges, np.asfortranarray(points), True)
 
 
-def _may_hold(space: Lattice, where: Formula, ranges: Ranges, points: Ints) -> Bools:
-    """False where no choice of the remaining coordinates can satisfy the constraint."""
+def _constraints_by_axis(space: Lattice) -> dict[str, list[Expr]]:
+    """The parts of `where` that each axis bears on. Only those can fail once it is fixed."""
+    found: dict[str, list[Expr]] = {axis.name: [] for axis in space.axes}
+    for condition in conjuncts(choose(space.where.expr, 1, 0)) if space.where else ():
+        for name in condition.variables or [space.axes[0].name]:
+            found[name].append(condition)
+    return found
+
+
+def _may_hold(space: Lattice, condition: Expr, ranges: Ranges, points: Ints) -> Bools:
+    """False where no choice of the remaining coordinates can satisfy the condition."""
     names = [axis.name for axis in space.axes]
-    free = {name: Interval(*ends) for name, ends in zip(names, ranges, strict=True)}
-    condition = choose(where.expr, 1, 0)
+    free = {name: Interval(*ends) for name, ends in zip(names, ranges, strict=True) if name in condition.variables}
     chunk = max(256, 20_000_000 // sum(1 for _ in nodes(condition)))
     found = np.ones(len(points), dtype=bool)
     for start in range(0, len(points), chunk):

@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 from mcbound.formula.exact import as_float
-from mcbound.formula.expr import COMPARISONS, ONE, ZERO, Expr, add, const, split_coefficient, terms_of
+from mcbound.formula.expr import COMPARISONS, ONE, ZERO, Expr, add, conjuncts, const, split_coefficient, terms_of
 from mcbound.formula.floats import evaluate
 
 Shape: TypeAlias = tuple[Any, ...]
@@ -194,10 +194,3 @@ def _by_shape(terms: Iterable[Term]) -> list[list[Term]]:
     for term in terms:
         groups.setdefault(term.shape, []).append(term)
     return list(groups.values())
-
-
-def conjuncts(e: Expr) -> list[Expr]:
-    """Return conditions that all hold just where e does, from the left."""
-    if e.op == "if" and e.value is True and e.args[2] is ZERO:
-        return conjuncts(e.args[0]) + conjuncts(e.args[1])
-    return [e]
