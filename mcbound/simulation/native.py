@@ -38,8 +38,8 @@ def compiled(function: F) -> F:
 
 
 def inner(function: F) -> F:
-    """Return the function for compiled callers alone, which is much quicker to compile. It is cached with them."""
-    return cast(F, numba.njit(no_cfunc_wrapper=True, no_cpython_wrapper=True, **OPTIONS)(function))
+    """Return the function for compiled callers alone, which take it in whole. It is cached with them."""
+    return cast(F, numba.njit(no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True, **OPTIONS)(function))
 
 
 def _call_at(context: Any, builder: Any, address: Any, arguments: list[Any]) -> Any:

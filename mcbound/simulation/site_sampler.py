@@ -56,7 +56,8 @@ class SiteSampler(CompiledChain):
             remedy = "use `kind: metropolis` with a proposal of `moves` that swap entries"
             raise InputError(f"no change of one coordinate keeps a permutation; {remedy}", spec.location)
         n, gibbs = len(self.names), isinstance(chain, GibbsSpec)
-        self.program = program = Program(self.names, keep_sums=True)
+        # A kept sum would lose digits each time that a Gibbs update tried a far value.
+        self.program = program = Program(self.names, keep_sums=not gibbs or (self.high - self.low).max() < loops.WIDEST)
         plan, own = np.full((n + 1, 7), -1), np.zeros((n, 2))
         values = self._place_values(chain.space, plan)
         pairs, whole = self._place_terms(plan, own)
@@ -75,6 +76,11 @@ class SiteSampler(CompiledChain):
         each = [sum(program.costs.get(entry, 0.0) for entry in row) for row in plan[:n, loops.WHERE : loops.LOCAL + 1]]
         costs = tried * (1.5e-8 + np.array(each) + 1e-9 * np.diff(program.sums.indptr))
         self.update_cost = float((costs + 1e-8 + 1e-9 * np.diff(plan[:, loops.PAIRS])).sum()) / (1 if sweep else n)
+
+    @property
+    def _chunk(self) -> int:
+        """A wide site may list a hundred times the values that its cost allows for."""
+        return 1 + super()._chunk // (100 if self._room == loops.WIDEST else 1)
 
     @staticmethod
     def _place_values(space: Lattice, plan: Ints) -> Floats:

@@ -39,9 +39,8 @@ def step_start(spec: Spec, random: np.random.Generator) -> Floats | None:
         if not (spec.start and spec.start.weight):
             return None  # the mode may lie on an edge, which a log-normal or Langevin step cannot leave
         # The start does not depend on the proposal, and not every proposal has a model on a grid.
-        spec = replace(
-            spec, chain=replace(chain, proposal=NormalProposal((Formula(ONE, "1"),) * len(chain.space.axes)))
-        )
+        plain = NormalProposal((Formula(ONE, "1"),) * len(chain.space.axes))
+        spec = replace(spec, chain=replace(chain, proposal=plain))
     return _start(spec, partitioned_chain(spec), random)
 
 
