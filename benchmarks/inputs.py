@@ -27,6 +27,12 @@ def networks(folder):
     }
 
 
+def listed(folder, file):
+    """Each spec of a file that holds several, by name."""
+    written = yaml.safe_load(Path(__file__).with_name(file).read_text())
+    return {name: spec(folder, f"listed-{k}", **keys) for k, (name, keys) in enumerate(written.items())}
+
+
 def logistic_sampler(folder):
     """A table of 200 made-up rows, and a sampler for its regression on four predictors and a constant."""
     rng, path, lines = random.Random(0), folder / "logistic.csv", ["one,x1,x2,x3,x4,y"]

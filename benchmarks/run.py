@@ -25,6 +25,7 @@ IMPORT = [sys.executable, "-c", "import scipy.sparse.linalg"]
 SPEED = ("work", "mcbound", "baseline", "its cost", "ratio", "target", "answers")
 SCALE = ("work", "mcbound", "target", "answers")
 NETWORKS = ("whole report", "mcbound", "target", "widths of the proved means and mixing times")
+SAMPLERS = ("whole report", "mcbound", "target", "steps to 0.01")
 LIMITS = ("whole default report, capped at 300 s of CPU and 6 GB", "CPU time and memory", "outcome")
 ACCURACY = ("question", "reference", "mcbound", "PyDTMC", "deeptime", "mcbound's answer")
 
@@ -130,6 +131,20 @@ class Bench:
             verdict = f"{'right' if means < 1e-4 and times < 0.05 else 'WRONG'}: {means:.0e} and {times:.0e}"
             yield NETWORKS, (name, cost(run), goal, verdict)
 
+    def samplers(self):
+        specs = inputs.listed(self.folder, "samplers.yaml")
+        specs["logistic regression, 200 x 5"] = inputs.logistic_sampler(self.folder)[1]
+        specs["variable selection, 40 predictors"] = ROOT / "specs" / "variable-selection.yaml"
+        for name, spec in list(specs.items())[self.size(slice(None), slice(5, 6))]:
+            yield burn_in_row(name, measure(bound(spec)), 30)
+
+    def scale_coupling(self):
+        for side in self.size((32, 100), (10, 32)):
+            run = measure(bound(inputs.ising_sampler(self.folder, side, 0.2), "proof"))
+            verdict = agreement(run.report["gap"]["lower"], (1 - 2 * math.tanh(0.4)) / side**2)
+            goal = f"20 s: {'met' if run.seconds <= 20 else 'missed'}"
+            yield SCALE, (f"path coupling, {side} x {side} Ising torus", cost(run), goal, verdict)
+
     def limits(self):
         for work, chain in inputs.demanding(self.size(1, 0.3)).items():
             run = measure(capped(bound(inputs.spec(self.folder, "demanding", chain))))
@@ -223,6 +238,17 @@ def figure(value):
 
 def cost(run):
     return f"{run.seconds:.2f} s, {run.megabytes:,.0f} MB"
+
+
+def burn_in_row(name, run, seconds):
+    """The proved, true and simulated burn-ins must not contradict one another."""
+    row = run.report["mixing"][1]
+    low, high = (row["simulated"] or {}).values() or (None, None)
+    uppers = [end for end in (row["bound"], high) if end is not None]
+    shown = {"proved": row["bound"], "true": row["truth"], "simulated": high and f"{low} to {high}"}
+    verdict = "right" if uppers and (row["truth"] or low or 0) <= min(uppers) else "WRONG"
+    goal = f"{seconds} s, 1 GB: {'met' if run.seconds <= seconds and run.megabytes <= 1000 else 'missed'}"
+    return SAMPLERS, (name, cost(run), goal, f"{verdict}: {', '.join(f'{k} {v}' for k, v in shown.items() if v)}")
 
 
 def scale_row(work, run, verdict):

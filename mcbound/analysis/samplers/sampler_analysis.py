@@ -43,6 +43,7 @@ class SamplerAnalysis(ChainAnalysis):
         if start and self._is_worst and self._count == math.inf:
             raise InputError("this space has no worst start; give a state, or leave `start` out", start.location)
         unused = {"reach": spec.reach, "lengths": spec.lengths, "truncations": spec.truncations, "window": spec.window}
+        unused["restrict"] = spec.restrict not in (None, "start")
         for key in (key for key, value in unused.items() if value):
             job.note(f"`{key}` is not used: it needs a chain whose states can be listed.")
 

@@ -59,7 +59,7 @@ def _figures(name: str, values: Floats, thin: float, replicates: Replicates) -> 
         note(f"`{name}` never changed in the simulation. If it can, that is too rare for these runs to measure.")
         return Observable(float(values.flat[0]))
     squares = ((values - mean) ** 2).mean(axis=1)
-    if not squares.max() < squares.sum() / 4:
+    if not squares.max() < squares.sum() / 4 and len(np.unique(values)) != 2:
         note(f"The figures of `{name}` are not given: a few values dominate, so they may be infinite or need --effort.")
         return Observable()
     variance, time = float(squares.mean()), autocorrelation_time(values - mean)
