@@ -170,7 +170,9 @@ class Encoder:
             linear = {t: (c, v) for t, (c, v) in parts.items() if v.op == "var" and v.value in self.axes}
             if len(linear) >= _LONG:
                 common = _denominator(*linear)
-                form = tuple(sorted((self.slots[v.value], as_float(c * common)) for c, v in linear.values()))
+                # A term may repeat, since `add` does not collect very long coefficients.
+                each = [linear[t] for t in terms if t in linear]
+                form = tuple(sorted((self.slots[v.value], as_float(c * common)) for c, v in each))
                 if form not in self.sums:
                     self.sums[form] = self.reserve(1)
                 kept = joined("div", Term(VARIABLE, (self.sums[form],), 0.3), number(common))

@@ -1,9 +1,12 @@
 """Compiled formulas against the same formulas in NumPy and SciPy."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from scipy import special
 
+from mcbound.formula.expr import add, var
 from mcbound.simulation import program as programs
 from mcbound.simulation.program import Program
 from mcbound.spec.load import spec_from_object
@@ -64,3 +67,10 @@ def test_the_code_holds_neither_data_nor_names(monkeypatch):
             program.evaluate(list(program.costs), np.zeros((1, 3)))
     assert sources[0] == sources[1]
     assert not {"a", "b", "c"} & set(compile(sources[0], "", "exec").co_consts[0].co_names)
+
+
+def test_a_kept_sum_counts_a_repeated_term_each_time():
+    names, long = [f"s{k}" for k in range(9)], 1 + Fraction(1, 2**21_000)
+    program = Program(names, keep_sums=True)
+    program.add(add(*[long * var("s0")] * 5, *map(var, names[1:])) ** 2)
+    assert program.work(np.ones(9))[9:].tolist() == [13.0]
