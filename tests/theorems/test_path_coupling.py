@@ -197,3 +197,22 @@ def test_a_listed_chain_takes_the_contraction_and_is_silent_on_a_failure():
     report = analyse(spec_of(6, log_target="sum(s)^2 / 4"), Job())
     assert report.contraction is None
     assert all(bound.method != theorem.METHOD for bound in report.proofs)
+
+
+def test_a_site_may_have_many_constant_neighbours():
+    space = {"x": [0, 1], "y": [0, 1], "z": {"size": 70, "range": [1, 1]}}
+    chain = {"kind": "gibbs", "integers": space, "log_target": "x*y + sum(x * v / 70 for v in z) - 3*x/2 - y/2"}
+    bounds, _ = coupling_search.coupling_bounds(spec_from_object({"chain": chain}), Job())
+    gap = (1 - math.tanh(1 / 4)) / 72
+    assert gap * (1 - 1e-9) < gap_of(bounds) <= gap
+
+
+def test_sums_that_differ_only_in_a_repeated_term_are_two_sums():
+    # Like terms are not collected when their coefficients are this long.
+    c = "(1 + 1e-3100) * (1 + 2e-3100)"
+    rest = "sum(s[k] / 10^9 for k in range(2, n))"
+    twice = f"sum({c} * s[0] for k in range(2)) + {c} * s[1] + {rest}"
+    often = f"sum({c} * s[0] for k in range(100)) + {c} * s[1] + {rest}"
+    bounds, _ = prove(30, log_target=f"(({often})^2 + ({twice})^2 + 10^6)^1.5 / 30000")
+    # That ties s[0] to s[1] by 10 s[0] s[1], so that their common sign lasts for about e^20 sweeps.
+    assert all(bound.lower < 1e-6 for bound in bounds if bound.quantity == "gap" and bound.proved)

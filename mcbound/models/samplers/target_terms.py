@@ -1,6 +1,7 @@
 """A target and its `where`, split as far as their form allows into terms of the log target."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -61,7 +62,7 @@ def split_target(target: Density, where: Formula | None, is_small: Callable[[Exp
 
 def function_of_sum(e: Expr) -> tuple[Expr, list[Expr]] | None:
     """Return e as a formula of SUM with no corner or jump, and that sum's terms, each on one site; or else None."""
-    sums: dict[frozenset[Expr], list[Expr]] = {}
+    sums: dict[frozenset[tuple[Expr, int]], list[Expr]] = {}
 
     def rule(node: Expr) -> Expr | None:
         if node.op != "add" or len(node.variables) < 2 or any(len(arg.variables) > 1 for arg in node.args):
@@ -69,7 +70,8 @@ def function_of_sum(e: Expr) -> tuple[Expr, list[Expr]] | None:
         varying = [arg for arg in node.args if arg.variables]
         lead = split_coefficient(varying[0])[0]
         inner = varying if lead == 1 else [arg / lead for arg in varying]
-        sums[frozenset(inner)] = inner
+        # A term may repeat, since `add` does not collect very long coefficients.
+        sums[frozenset(Counter(inner).items())] = inner
         return add(lead * var(SUM), *(arg for arg in node.args if not arg.variables))
 
     outer = rewrite(e, rule)

@@ -23,6 +23,8 @@ from mcbound.theorems.samplers import bounded_influences as bounded
 from mcbound.theorems.samplers.listed_influences import Neighbourhood, listed_influences
 
 _BATCH = 2**20
+_MOST_AXES = 60
+"""NumPy allows 64, and listing takes a few besides the sites. Only sites with one value can be so many."""
 _Shape = tuple[Neighbourhood, SiteProposal | None, float]
 
 
@@ -104,7 +106,7 @@ def _each_shape(shapes: Sequence[_Shape], rooms: list[float], work: float) -> It
         shares = proposal.shares if proposal else None
         cells = math.prod(sizes) * (sizes[0] if proposal else 1)
         cost = len(group) * cells * (sum(sizes) + len(axes))
-        if not has_field and cells <= _BATCH and cost <= work:
+        if not has_field and cells <= _BATCH and len(sizes) <= _MOST_AXES and cost <= work:
             work -= cost
             for start in range(0, len(group), _BATCH // cells):
                 batch = group[start : start + _BATCH // cells]
