@@ -123,3 +123,10 @@ def test_the_page_and_the_plot_show_the_range():
 def test_an_undefined_target_is_reported_with_its_state():
     with pytest.raises(mcbound.InputError, match=r"x\[0\] = -"):
         report(walk("log(x[0] + 1) - dot(x, x)/2"))
+
+
+def test_a_mean_that_does_not_exist_is_not_given():
+    spec = walk("-sum(log(1 + v^2) for v in x)", 2, observe={"x": "x[0]", "near": "abs(x[0]) < 1"})
+    found = report(spec, "observe")
+    assert found.observe["x"].mean is None
+    assert found.observe["near"].mean is None or found.observe["near"].mean == pytest.approx(0.5, abs=0.05)

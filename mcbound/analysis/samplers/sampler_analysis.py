@@ -42,9 +42,8 @@ class SamplerAnalysis(ChainAnalysis):
         self._is_worst = not (start.point or start.weight) if start else self._count < math.inf
         if start and self._is_worst and self._count == math.inf:
             raise InputError("this space has no worst start; give a state, or leave `start` out", start.location)
-        unused = {"reach": spec.reach, "lengths": spec.lengths, "truncations": spec.truncations, "window": spec.window}
-        unused["restrict"] = spec.restrict not in (None, "start")
-        for key in (key for key, value in unused.items() if value):
+        unused = [key for key in ("reach", "lengths", "truncations", "window") if getattr(spec, key)]
+        for key in unused + ["restrict"] * (spec.restrict not in (None, "start")):
             job.note(f"`{key}` is not used: it needs a chain whose states can be listed.")
 
     @cached_property
@@ -68,7 +67,7 @@ class SamplerAnalysis(ChainAnalysis):
         if found.unmixed:
             patience = " --effort allows longer runs." * found.unmixed.is_slow
             note(f"Simulation gives no burn-in and no means: {found.unmixed.why}.{patience}")
-        elif why := self.replicates.simulator.no_coupling:
+        elif why := found.no_coupling:
             note(f"Simulation gives only a lower side for the burn-in: {why}.")
         if self._is_worst and not found.unmixed:
             note("The simulated figures are from the slowest of the extreme states, which may not be the worst start.")

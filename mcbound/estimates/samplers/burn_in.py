@@ -53,8 +53,9 @@ class BurnIn:
         self.meetings: list[Meetings] = []
         self.settled: Settled | None = None
         self.unmixed: Unmixed | None = None
+        self.no_coupling = replicates.simulator.no_coupling
         try:
-            self.settled = self._uncoupled() if replicates.simulator.no_coupling else self._coupled()
+            self.settled = self._uncoupled() if self.no_coupling else self._coupled()
         except Unmixed as found:
             self.unmixed, self.meetings = found, []
 
@@ -75,7 +76,15 @@ class BurnIn:
 
     def _coupled(self) -> Settled:
         first = self._longest * 1e-5 if self.spec.continuous_time else 8.0
-        pilot = self._pilot(self.starts[0], first)
+        try:
+            pilot = self._pilot(self.starts[0], first)
+        except Unmixed as found:
+            chain = self.spec.chain
+            if not (found.is_slow and hasattr(getattr(chain, "proposal", chain), "moves")):
+                raise
+            # Listed moves share only their random choice, which need not bring two runs together.
+            self.no_coupling = f"these moves may have no usable coupling, since {found.why}"
+            return self._uncoupled()
         lag = pilot.lag
         for mode in self._rivals(pilot.ends):
             times = crossing_times(

@@ -59,7 +59,7 @@ def _figures(name: str, values: Floats, thin: float, replicates: Replicates) -> 
         note(f"`{name}` never changed in the simulation. If it can, that is too rare for these runs to measure.")
         return Observable(float(values.flat[0]))
     squares = ((values - mean) ** 2).mean(axis=1)
-    if not squares.max() < squares.sum() / 4 and len(np.unique(values)) != 2:
+    if _has_heavy_tail(values) or (not squares.max() < squares.sum() / 4 and len(np.unique(values)) != 2):
         note(f"The figures of `{name}` are not given: a few values dominate, so they may be infinite or need --effort.")
         return Observable()
     variance, time = float(squares.mean()), autocorrelation_time(values - mean)
@@ -72,6 +72,12 @@ def _figures(name: str, values: Floats, thin: float, replicates: Replicates) -> 
     errors = {"mean": error, "variance": _standard_error(squares)}
     errors |= {"autocorrelation_time": thin * time * math.sqrt(20 * time / values.size)} if is_seen else {}
     return Observable(mean, variance, thin * time if is_seen else None, errors, error=error)
+
+
+def _has_heavy_tail(values: Floats) -> bool:
+    """Whether the far quantiles grow like those of a power law with an index below about 2.5."""
+    near, middle, far = np.quantile(np.abs(values - np.median(values)), [0.9, 0.99, 0.999])
+    return bool(0 < 2.5 * near < middle < far / 2)
 
 
 def autocorrelation_time(centred: Floats) -> float:

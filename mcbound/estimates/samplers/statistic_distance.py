@@ -56,7 +56,7 @@ def sampled(replicates: Replicates, what: str, start: Floats, times: Floats, cou
 
 def lower_curve(replicates: Replicates, start: Floats, until: float, last: float, seconds: float) -> LowerCurve:
     """Return the distances up to the time `until`, from the law at the time `last`."""
-    shares = np.union1d(np.linspace(0, 1, 41), np.geomspace(1e-3, 0.1, 12))
+    shares = np.union1d(np.linspace(0, 1, 41), np.geomspace(1e-5, 0.1, 25))
     times = np.unique([*(replicates.rounded(until * share) for share in shares), last])
     recording = len(times) * (2e-8 * len(start) + replicates.simulator.cost)
     count = replicates.affordable(seconds, last, 40, 4000, recording)
