@@ -1,21 +1,26 @@
 """Means, their standard errors, autocorrelation times and the acceptance rate, from independent long runs."""
 
+import itertools
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from mcbound.errors import InputError
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.samplers.burn_in import Settled
-from mcbound.numerics.arrays import Floats
+from mcbound.numerics.arrays import Bools, Floats
 from mcbound.results import Observable
 from mcbound.simulation.replicates import Replicates
+from mcbound.simulation.simulator import Simulator
 
 _SECONDS, _CHAINS = 6.0, 32
 _RECORDS = (200, 30_000)
 """The fewest and the most records of one run."""
 _PER_SETTLING = 40
 """Records in the time that a run needs to forget its start."""
+_FAR = np.array([1e5, 1e9])
 _CHUNK = 1 << 20
 """The most coordinates that a run holds at once."""
 
@@ -42,9 +47,31 @@ def run_averages(
 
     runs = replicates.each("long runs", _CHAINS, run)
     values = np.array([found[0] for found in runs])
-    figures = {name: _figures(name, values[:, :, k], thin, replicates) for k, name in enumerate(names)}
+    figures = {name: Observable() for name in names}
+    for k, (name, diverges) in enumerate(zip(names, _diverging(simulator, settled.states, len(names)), strict=True)):
+        if diverges:
+            replicates.job.note(
+                f"The figures of `{name}` are not given: far out, its square outgrows the target's fall."
+            )
+        else:
+            figures[name] = _figures(name, values[:, :, k], thin, replicates)
     rates = np.array([accepted / proposed for _, proposed, accepted in runs if proposed])
     return figures, Estimate(float(rates.mean()), _standard_error(rates)) if len(rates) > 1 else None
+
+
+@np.errstate(all="ignore")
+def _diverging(simulator: Simulator, states: Floats, count: int) -> Bools:
+    """Whether each observable's second moment diverges along some axis, where no run would show it."""
+    found, spread = np.zeros(count, dtype=bool), np.ceil(states.std(axis=0)) + 1
+    for axis, sign in itertools.product(range(min(len(spread), 50) * bool(count)), (1, -1)):
+        points = np.tile(states[0], (2, 1))
+        points[:, axis] += sign * spread[axis] * _FAR
+        levels = simulator.log_target(points)
+        if np.isfinite(levels).all() and levels[1] < levels[0]:
+            with suppress(InputError):
+                terms = (levels + np.log(_FAR))[:, None] + 2 * np.log(np.abs(simulator.observe(points)))
+                found |= terms[1] > terms[0] - 0.5
+    return found
 
 
 def _standard_error(values: Floats) -> float:
