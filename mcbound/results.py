@@ -346,6 +346,8 @@ class Report:
     acceptance_error: float | None = None
     bottleneck: Cut | None = None
     notes: list[str] = field(default_factory=list)
+    step: list[str] = field(default_factory=list)
+    """For `kind: draws`, the statements with each law's parameters named."""
     proofs: list[Bound] = field(default_factory=list)
     """The arguments behind the proved figures, and those that stayed open: what --explain prints."""
     detail: Detail | None = None

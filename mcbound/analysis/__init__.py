@@ -13,7 +13,16 @@ from mcbound.job import Job
 from mcbound.models.lattice import count_states
 from mcbound.models.tabulate import tabulate
 from mcbound.results import Report
-from mcbound.spec.model import GibbsSpec, IndependentProposal, MetropolisSpec, MovesSpec, Reals, Spec, lattice_of
+from mcbound.spec.model import (
+    DrawsSpec,
+    GibbsSpec,
+    IndependentProposal,
+    MetropolisSpec,
+    MovesSpec,
+    Reals,
+    Spec,
+    lattice_of,
+)
 
 _MOST_TRUNCATED = 4
 """With more unbounded coordinates than this, a sampler is simulated."""
@@ -39,6 +48,11 @@ def _as_printed(level: int | Fraction) -> int | Fraction:
 
 def _run(spec: Spec, job: Job) -> Report:
     # Each kind of space has its own modules, and loading the others would slow a small report.
+    if isinstance(spec.chain, DrawsSpec):
+        from mcbound.analysis.draws.draws_dispatch import draws_analysis
+
+        with np.errstate(all="ignore"):
+            return run(draws_analysis(spec, spec.chain, job))
     if isinstance(getattr(spec.chain, "space", None), Reals):
         with np.errstate(all="ignore"):
             return run(_on_reals(spec, job))

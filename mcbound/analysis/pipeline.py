@@ -175,7 +175,7 @@ def run(analysis: ChainAnalysis) -> Report:
     """Return the report, with the parts that the job asks for."""
     spec, job = analysis.spec, analysis.job
     report = Report(spec.source, spec.name, spec.params, ChainSummary(spec.kind, "finite", "discrete", 0))
-    report.start = analysis.start()
+    report.start, report.step = analysis.start(), list(getattr(spec.chain, "echoes", ()))
     if analysis.no_single_law is None:
         record.record_bounds(report, analysis.proofs.bounds)
     report.proofs[:0] = [analysis.stability] if analysis.stability else []

@@ -61,13 +61,15 @@ def parse(text: str) -> Syntax:
     """Return a formula's syntax tree. Raises InputError, with a column and a remedy, if it has none."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"a formula is longer than {MAX_LENGTH:,} characters; move its data to a list param")
-    parser = _Parser(text)
+    parser = Parser(text)
     tree = parser.expression()
     parser.expect("")
     return tree
 
 
-class _Parser:
+class Parser:
+    """Reads tokens by recursive descent."""
+
     def __init__(self, text: str) -> None:
         self.tokens = [
             (kind, match[kind], match.start(kind) + 1)

@@ -33,6 +33,7 @@ def tabulate(spec: Spec, ranges: Ranges | None, job: Job, log_proposals: Interva
         return replace(moves_transitions(lattice, chain.moves, spec.continuous_time, job), accepted=None)
     if isinstance(chain, model.GibbsSpec):
         return gibbs_transitions(lattice, chain, job)
+    assert isinstance(chain, model.MetropolisSpec)
     if isinstance(chain.proposal, model.IndependentProposal):
         return independence_transitions(lattice, chain.target, chain.proposal.density, log_proposals)
     assert isinstance(chain.proposal, model.NeighbourProposal | model.MovesProposal)

@@ -25,10 +25,11 @@ _VERDICTS = {True: "Holds", False: "Fails", None: "Open"}
 def explanation(report: Report) -> list[Block]:
     """Returns the blocks that `--explain` adds: the proved arguments first, then those that stayed open."""
     proofs = sorted(report.proofs, key=lambda bound: (not bound.proved, bound.quantity != STABILITY))
+    blocks = items("One step, with each law's parameters named", report.step)
     if not proofs:
-        return [Heading("Proofs"), Paragraph("No proof was attempted in this run.")]
+        return [*blocks, Heading("Proofs"), Paragraph("No proof was attempted in this run.")]
     shared = [fact for fact in proofs[0].facts if len(proofs) > 1 and all(fact in b.facts for b in proofs)]
-    blocks = items("Hypotheses of every argument below", list(map(_hypothesis, shared)))
+    blocks += items("Hypotheses of every argument below", list(map(_hypothesis, shared)))
     stated: dict[str, int] = {}
     listed: dict[Fact, int] = {}
     for number, bound in enumerate(proofs, 1):

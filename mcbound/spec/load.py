@@ -27,6 +27,7 @@ from mcbound.spec.params import read_params
 from mcbound.spec.python_values import hold
 from mcbound.spec.scope import Scope
 from mcbound.spec.space import StateReader
+from mcbound.spec.step_reader import draws
 
 YAML = {".yaml", ".yml"}
 SPEC_KEYS = "|".join(["kind", *schema.Document.model_fields])
@@ -38,6 +39,7 @@ FORMULA_KINDS: dict[str, Any] = {
     "moves": kinds.moves,
     "metropolis": kinds.metropolis,
     "gibbs": kinds.gibbs,
+    "draws": draws,
 }
 CHAIN_SETTINGS = ("kind", "normalize", "transpose", "directed", "time", "lazy", "restrict", "teleport", *FILE_SETTINGS)
 SETTINGS = (*CHAIN_SETTINGS, "name", "paths", "start", "steps", "epsilon")
@@ -189,6 +191,11 @@ def _build(
         raise InputError("restrict needs a discrete space; narrow the range instead", written.at("restrict"))
     continuous_time = matrices.is_continuous(written, entries)
     size = chain.weights.shape[0] if isinstance(chain, MatrixSpec) else None
+    start_at = additions.start_of(document, size, states, scope)
+    if written.kind == "draws" and not (start_at and start_at.point):
+        names = ", ".join([axis.name for axis in states.space.axes[:4]] + ["..."] * (len(states.space.axes) > 4))
+        place = document.at("start" if start_at else "chain")
+        raise InputError(f"`kind: draws` needs a state to start from; give `start: [{names}]`, with numbers", place)
     return Spec(
         source=source,
         name=str(document.name or ("standard input" if source == "-" else Path(source.removesuffix(".gz")).stem)),
@@ -200,7 +207,7 @@ def _build(
         continuous_time=continuous_time,
         restrict=written.restrict,
         paths=requests.read_paths(document, states),
-        start=additions.start_of(document, size, states, scope),
+        start=start_at,
         window=requests.read_window(document, states.space, params),
         observe=additions.observables_of(document, size, states, scope),
         precision=requests.read_precision(document, params),

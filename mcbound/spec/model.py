@@ -62,6 +62,8 @@ class RealAxis:
     low: Expr | None
     """A constant, or None where unbounded."""
     high: Expr | None
+    whole: Axis | None = None
+    """In a step of draws that has integers and reals, the integer coordinate that this stands for."""
 
 
 @dataclass(frozen=True)
@@ -191,6 +193,42 @@ class GibbsSpec:
     scan: Literal["random", "systematic"]
 
 
+@dataclass(frozen=True)
+class Statement:
+    """One draw or one assignment of a number. Its formulas speak of the old state, and of earlier results."""
+
+    result: str
+    """The variable that holds its value, which no other statement sets."""
+    law: str | None
+    """A key of LAWS, or None for an assignment of the one argument."""
+    arguments: tuple[Expr, ...]
+    limits: tuple[Expr, Expr] | None
+    """The ends of a truncation, both included. Either may be infinite."""
+    axis: int | None
+    """The coordinate that it sets, within whose range the value must lie."""
+    label: str
+    """The name that the user gave the value, such as rate[3]. It is empty for one that the reader added."""
+    text: str
+    location: Location
+
+
+@dataclass(frozen=True)
+class DrawsSpec:
+    """The kind `draws`: one step runs these statements in order."""
+
+    space: Lattice | Reals
+    statements: tuple[Statement, ...]
+    results: tuple[str, ...]
+    """For each axis, the variable that holds its new value."""
+    echoes: tuple[str, ...]
+    """The statements as written, with each law's parameters named."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The axes' names."""
+        return tuple(axis.name for axis in self.space.axes)
+
+
 @dataclass(frozen=True, eq=False)
 class Teleport:
     """A random surfer's jumps to a uniformly random state."""
@@ -217,7 +255,7 @@ class MatrixSpec:
     teleport: Teleport | None = None
 
 
-ChainSpec: TypeAlias = MovesSpec | StarSpec | MetropolisSpec | GibbsSpec | MatrixSpec
+ChainSpec: TypeAlias = MovesSpec | StarSpec | MetropolisSpec | GibbsSpec | DrawsSpec | MatrixSpec
 
 Restriction: TypeAlias = Literal["largest", "start", "connected"]
 

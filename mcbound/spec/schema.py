@@ -52,6 +52,10 @@ class Section(BaseModel):
         node: Fields = self.__dict__["node"]
         return next((written.location for written in node if written == name), node.location)
 
+    def keys_in_order(self) -> list[str]:
+        """Returns the keys as they are written."""
+        return list(map(str, self.__dict__["node"]))
+
     def one_of(self, *names: str, required: bool = True) -> str | None:
         """Returns the one of these keys that is given, and refuses two."""
         given = [name for name in names if getattr(self, name) is not None]
@@ -72,6 +76,7 @@ _SYNONYMS = {
     "states": "range space",
     "integers": "states variables",
     "moves": "transitions reactions",
+    "step": "steps statements draws updates",
     "prob": "p probability",
     "target": "density pi pdf",
     "normal": "gaussian sd sigma",
@@ -86,7 +91,7 @@ _SYNONYMS = {
 
 
 def _where_it_goes(name: str, known: list[str]) -> str:
-    if "kind" in known and name in Document.model_fields:
+    if "kind" in known and not (name == "steps" and "step" in known) and name in Document.model_fields:
         return "it belongs at the top level, outside 'chain'"
     if "chain" in known and any(name in kind.model_fields for kind in Chain.__subclasses__()):
         return "it belongs inside 'chain'"
@@ -236,6 +241,15 @@ class Gibbs(Sampler, Chain):
     scan: Literal["random", "systematic"] = key("One coordinate a step, or a full sweep.", "random")
 
 
+class Draws(Chain):
+    """A sampler or a time series whose step is a list of draws."""
+
+    kind: Literal["draws"]
+    integers: dict[Name, Listed | Coordinate] | None = key("Integer coordinates, each with its range.")
+    reals: dict[Name, Listed | Coordinate] | None = key("Real coordinates, each with its range.")
+    step: list[Name] = key("The statements, run in order: `x ~ normal(0.9*x, 1)` or `y = x^2`.", ...)
+
+
 class Data(GraphFile):
     """The keys that say how to read a matrix or a graph from a file."""
 
@@ -299,7 +313,7 @@ class Document(Section):
 
     name: Scalar | None = key("The report's title; the file's stem by default.")
     params: dict[Name, Listed | FileParam] = key("Numbers, lists, or formulas of earlier params.", {})
-    chain: BirthDeath | Star | Moves | Metropolis | Gibbs | Matrix | Graph = key(
+    chain: BirthDeath | Star | Moves | Metropolis | Gibbs | Draws | Matrix | Graph = key(
         "The chain.", ..., discriminator="kind"
     )
     paths: PathName | Paths = key("The path system behind eta, K and kappa.", "auto")

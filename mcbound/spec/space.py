@@ -86,7 +86,7 @@ def read_reals(written: dict[Text, Any], where: Text | None, params: Scope, loca
         if not float(low) < float(high):
             raise InputError(f"the range of {name} is empty; write [low, high] with low < high", name.location)
         ends = [None if isinstance(end.value, float) else end.expr for end in (low, high)]
-        axes += [RealAxis(axis, *ends) for axis in names]
+        axes += [RealAxis(axis, ends[0], ends[1]) for axis in names]
         if len(axes) > MAX_REAL_AXES:
             raise InputError(f"a chain has at most {MAX_REAL_AXES:,} real coordinates; use fewer", name.location)
     if not axes:
@@ -165,6 +165,8 @@ def float_range(axis: RealAxis) -> tuple[float, float]:
 
 
 def _check_real(axis: RealAxis, value: Constant) -> None:
+    if axis.whole:
+        _on_axis(axis.whole, value)
     low, high = float_range(axis)
     margins = [value.expr - axis.low if axis.low else None, axis.high - value.expr if axis.high else None]
     if math.isinf(float(value)) or any(evaluate(m, value.location) < 0 for m in margins if m):

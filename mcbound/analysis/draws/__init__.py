@@ -1,0 +1,1 @@
+"""The report on a step that is a list of draws."""

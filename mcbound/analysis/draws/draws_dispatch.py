@@ -1,0 +1,20 @@
+"""Which analysis a step of draws gets. Each that has a theorem returns None for a step of another form."""
+
+from mcbound.analysis.pipeline import ChainAnalysis
+from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
+from mcbound.job import Job
+from mcbound.models.draws.inlined_step import inlined
+from mcbound.spec.model import DrawsSpec, Spec
+
+
+def draws_analysis(spec: Spec, chain: DrawsSpec, job: Job) -> ChainAnalysis:
+    """Return the analysis."""
+    job.stage("the step's form")
+    if step := inlined(chain):
+        # linear steps
+        assert step
+        # one carried integer
+        assert step
+        # one carried real
+        assert step
+    return SamplerAnalysis(spec, job)

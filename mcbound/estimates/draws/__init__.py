@@ -1,0 +1,1 @@
+"""Estimates for a step that is a list of draws."""

@@ -1,0 +1,246 @@
+"""The laws of `kind: draws`, with Stan's names and parameters. Each is described here and nowhere else.
+
+A law is a monotone function of a draw z from a *standard family*, which has no location or scale. So its density,
+its quantiles, their enclosures and its sampler all follow from that function and from the family's.
+
+>>> from mcbound.formula.expr import var
+>>> LAWS["gamma"].value(var("z"), const(3), const(2))
+mul(1/2, z)
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from mcbound.formula.calculus import derivative
+from mcbound.formula.expr import INF, ONE, PI, ZERO, Expr, add, call, choose, compare, const, every, substitute, var
+
+_HALF = Fraction(1, 2)
+
+
+def _ln(x: Expr) -> Expr:
+    return call("log", x)
+
+
+def _lgamma(x: Expr) -> Expr:
+    return call("lgamma", x)
+
+
+def _times_log(a: Expr, x: Expr) -> Expr:
+    """a log x, which is 0 where a is."""
+    return choose(compare("eq", a, 0), 0, a * _ln(x))
+
+
+@dataclass(frozen=True)
+class Family:
+    """A standard family. Each function takes its shapes last."""
+
+    name: str
+    """Its name in scipy.stats, which takes the same shapes and gives its quantiles in floats."""
+    support: Callable[..., tuple[Expr, Expr]]
+    log_density: Callable[..., Expr]
+    """At z within the support."""
+    cdf: Callable[..., Any] | None = None
+    """For a continuous family, the distribution function in Arb's balls. A discrete one sums its masses."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is a law on the integers."""
+        return self.cdf is None
+
+
+def _student_cdf(z: Any, df: Any) -> Any:
+    tail = (df / (df + z * z)).beta_lower(df / 2, (df * 0 + 1) / 2, regularized=True) / 2
+    return tail if z < 0 else 1 - tail if z > 0 else tail.union(1 - tail)
+
+
+def _student_log(z: Expr, df: Expr) -> Expr:
+    return _lgamma((df + 1) / 2) - _lgamma(df / 2) - _ln(df * PI) / 2 - (df + 1) / 2 * call("log1p", z**2 / df)
+
+
+NORMAL = Family(
+    "norm", lambda: (-INF, INF), lambda z: -(z**2) / 2 - _ln(2 * PI) / 2, lambda z: (-z / (z * 0 + 2).sqrt()).erfc() / 2
+)
+UNIFORM = Family("uniform", lambda: (ZERO, ONE), lambda z: ZERO, lambda z: z)
+GAMMA = Family(
+    "gamma",
+    lambda a: (ZERO, INF),
+    lambda z, a: _times_log(a - 1, z) - z - _lgamma(a),
+    lambda z, a: z.gamma_lower(a, regularized=True),
+)
+BETA = Family(
+    "beta",
+    lambda a, b: (ZERO, ONE),
+    lambda z, a, b: _times_log(a - 1, z) + _times_log(b - 1, 1 - z) + _lgamma(a + b) - _lgamma(a) - _lgamma(b),
+    lambda z, a, b: z.beta_lower(a, b, regularized=True),
+)
+STUDENT = Family("t", lambda df: (-INF, INF), _student_log, _student_cdf)
+BINOMIAL = Family(
+    "binom",
+    lambda n, p: (ZERO, n),
+    lambda z, n, p: _times_log(z, p) + _times_log(n - z, 1 - p) + _lgamma(n + 1) - _lgamma(z + 1) - _lgamma(n - z + 1),
+)
+POISSON = Family("poisson", lambda mean: (ZERO, INF), lambda z, mean: _times_log(z, mean) - mean - _lgamma(z + 1))
+CATEGORICAL = Family(
+    "categorical", lambda *w: (ZERO, const(len(w) - 1)), lambda z, *w: _ln(call("lookup", z, *w)) - _ln(add(*w))
+)
+"""The one family that SciPy lacks. Its shapes are the weights."""
+
+
+@dataclass(frozen=True)
+class Law:
+    """A law. Each function takes the parameters last, and `categorical` takes its weights one by one."""
+
+    parameters: tuple[str, ...]
+    domain: Callable[..., dict[str, Expr]]
+    """Each requirement on the parameters, in words and as a condition. They must be finite too."""
+    family: Family
+    shapes: Callable[..., tuple[Expr, ...]]
+    coupling: Callable[..., tuple[Expr | None, ...]]
+    """For each parameter, a bound on the rate at which the law moves with it in total variation, if one is known.
+
+    That rate is half the mean size of the score, and so at most half the root of Fisher's information.
+    """
+    value: Callable[..., Expr] = lambda z, *_: z
+    inverse: Callable[..., Expr] = lambda v, *_: v
+    """The z that gives the value v."""
+    rises: bool = True
+    support: Callable[..., tuple[Expr, Expr]] | None = None
+    """The ends of its values, where they are not the family's."""
+
+    def ends(self, *parameters: Expr) -> tuple[Expr, Expr]:
+        """Return the least and the greatest value."""
+        return self.support(*parameters) if self.support else self.family.support(*self.shapes(*parameters))
+
+    def log_density(self, v: Expr, *parameters: Expr) -> Expr:
+        """Return the log density, or the log of the mass, at a value between the ends."""
+        slope = substitute(derivative(self.inverse(var("#v"), *parameters), "#v"), {"#v": v})
+        standard = self.family.log_density(self.inverse(v, *parameters), *self.shapes(*parameters))
+        return standard + _ln(slope if self.rises else -slope)
+
+
+def _positive(**parameters: Expr) -> dict[str, Expr]:
+    return {f"{name} must be positive": compare("lt", 0, x) for name, x in parameters.items()}
+
+
+def _chance(p: Expr) -> dict[str, Expr]:
+    return {"p must be from 0 to 1": every([compare("le", 0, p), compare("le", p, 1)])}
+
+
+def _normal_coupling(_: Expr, sd: Expr) -> tuple[Expr, Expr]:
+    return (2 * PI) ** -_HALF / sd, (2 / PI) ** _HALF * call("exp", -_HALF) / sd
+
+
+def _gamma_coupling(shape: Expr, scale: Expr) -> tuple[Expr, Expr]:
+    # trigamma(a) lies between 1/a and 1/a + 1/a^2.
+    return (1 / shape + 1 / shape**2) ** _HALF / 2, call("exp", shape * _ln(shape) - shape - _lgamma(shape)) / scale
+
+
+LAWS = {
+    "normal": Law(
+        ("mean", "sd"),
+        lambda mean, sd: _positive(sd=sd),
+        NORMAL,
+        lambda *_: (),
+        _normal_coupling,
+        lambda z, mean, sd: mean + sd * z,
+        lambda v, mean, sd: (v - mean) / sd,
+    ),
+    "lognormal": Law(
+        ("mu", "sigma"),
+        lambda mu, sigma: _positive(sigma=sigma),
+        NORMAL,
+        lambda *_: (),
+        _normal_coupling,
+        lambda z, mu, sigma: call("exp", mu + sigma * z),
+        lambda v, mu, sigma: (_ln(v) - mu) / sigma,
+        support=lambda *_: (ZERO, INF),
+    ),
+    "student_t": Law(
+        ("df", "location", "scale"),
+        lambda df, location, scale: _positive(df=df, scale=scale),
+        STUDENT,
+        lambda df, *_: (df,),
+        lambda df, _, scale: (None, *((1 + z) * call("exp", _student_log(z, df)) / scale for z in (ZERO, ONE))),
+        lambda z, df, location, scale: location + scale * z,
+        lambda v, df, location, scale: (v - location) / scale,
+    ),
+    "uniform": Law(
+        ("low", "high"),
+        lambda low, high: {"low must be below high": compare("lt", low, high)},
+        UNIFORM,
+        lambda *_: (),
+        lambda low, high: (1 / (high - low),) * 2,
+        lambda z, low, high: low + (high - low) * z,
+        lambda v, low, high: (v - low) / (high - low),
+        support=lambda low, high: (low, high),
+    ),
+    "gamma": Law(
+        ("shape", "rate"),
+        lambda shape, rate: _positive(shape=shape, rate=rate),
+        GAMMA,
+        lambda shape, _: (shape,),
+        _gamma_coupling,
+        lambda z, _, rate: z / rate,
+        lambda v, _, rate: v * rate,
+    ),
+    "inv_gamma": Law(
+        ("shape", "scale"),
+        lambda shape, scale: _positive(shape=shape, scale=scale),
+        GAMMA,
+        lambda shape, _: (shape,),
+        _gamma_coupling,
+        lambda z, _, scale: scale / z,
+        lambda v, _, scale: scale / v,
+        rises=False,
+    ),
+    "exponential": Law(
+        ("rate",),
+        lambda rate: _positive(rate=rate),
+        GAMMA,
+        lambda _: (ONE,),
+        lambda rate: _gamma_coupling(ONE, rate)[1:],
+        lambda z, rate: z / rate,
+        lambda v, rate: v * rate,
+    ),
+    "beta": Law(
+        ("a", "b"),
+        lambda a, b: _positive(a=a, b=b),
+        BETA,
+        lambda a, b: (a, b),
+        lambda a, b: tuple((1 / x + 1 / x**2 - 1 / (a + b)) ** _HALF / 2 for x in (a, b)),
+    ),
+    "bernoulli": Law(("p",), _chance, BINOMIAL, lambda p: (ONE, p), lambda p: (ONE,)),
+    "binomial": Law(
+        ("n", "p"),
+        lambda n, p: (
+            {"n must be a whole number from 0": every([compare("le", 0, n), compare("eq", call("floor", n), n)])}
+            | _chance(p)
+        ),
+        BINOMIAL,
+        lambda n, p: (n, p),
+        lambda n, p: (None, n / call("max", 1, 2 * (n * p * (1 - p)) ** _HALF)),
+    ),
+    "poisson": Law(
+        ("mean",),
+        lambda mean: {"the mean cannot be negative": compare("le", 0, mean)},
+        POISSON,
+        lambda mean: (mean,),
+        lambda mean: (1 / call("max", 1, 2 * mean**_HALF),),
+    ),
+    "categorical": Law(
+        ("weights",),
+        lambda *w: {
+            "the weights cannot be negative, or all 0": every(
+                [*(compare("le", 0, x) for x in w), compare("lt", 0, add(*w))]
+            )
+        },
+        CATEGORICAL,
+        lambda *w: w,
+        lambda *w: (1 / add(*w),) * len(w),
+    ),
+}
+
+VECTOR_LAWS = {"multi_normal": ("mean", "covariance"), "multi_normal_prec": ("mean", "precision")}
+"""The reader writes these out as one normal draw for each entry, given those before."""

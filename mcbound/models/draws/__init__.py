@@ -1,0 +1,1 @@
+"""The structure of a step that is a list of draws."""

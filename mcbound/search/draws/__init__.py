@@ -1,0 +1,1 @@
+"""The searches for witnesses on a step that is a list of draws."""

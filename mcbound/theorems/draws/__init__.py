@@ -1,0 +1,1 @@
+"""Theorems on a step that is a list of draws."""
