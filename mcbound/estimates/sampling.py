@@ -21,9 +21,10 @@ from mcbound.models.lattice import axis_size, count_states
 from mcbound.models.starting_law import start_point, start_row, weighted_law
 from mcbound.models.tabulate import tabulate
 from mcbound.models.transitions import Transitions
-from mcbound.numerics.arrays import Floats
+from mcbound.numerics.arrays import Bools, Floats
 from mcbound.spec.model import (
     Density,
+    DrawsSpec,
     GibbsSpec,
     IndependentProposal,
     MatrixSpec,
@@ -33,6 +34,7 @@ from mcbound.spec.model import (
     StarSpec,
     lattice_of,
 )
+from mcbound.spec.space import space_of
 from mcbound.truncations.jump_law import destination, running_rates
 from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, finite_table, place_truncations
@@ -50,7 +52,9 @@ def sample(spec: Spec, steps: int, seed: int, thin: int = 1) -> tuple[list[str],
     """
     rng, space = np.random.default_rng(seed), getattr(spec.chain, "space", None)
     times, start = ["time"] * spec.continuous_time, None
-    if isinstance(space, Reals):
+    if isinstance(spec.chain, DrawsSpec):
+        pass  # its transitions are never listed
+    elif isinstance(space, Reals):
         if len(space.axes) <= 2 and _draws_afresh(spec):
             from mcbound.estimates.reals.real_sampling import real_rows
 
@@ -100,20 +104,24 @@ def _compiled_rows(
     from mcbound.simulation.starts import legal_start
 
     if start is None and spec.start and spec.start.weight:
-        raise LimitError("a start that is a law needs at most two reals; give a state", spec.start.location)
-    simulator, whole = simulator_for(spec), not isinstance(getattr(spec.chain, "space", None), Reals)
+        need = "cannot be sampled for draws" if isinstance(spec.chain, DrawsSpec) else "needs at most two reals"
+        raise LimitError(f"a start that is a law {need}; give a state", spec.start.location)
+    simulator, axes = simulator_for(spec), space_of(spec.chain).axes
+    whole = np.array([False] * spec.continuous_time + [bool(getattr(axis, "whole", True)) for axis in axes])
     start = legal_start(spec, simulator) if start is None else start
     first = np.array([[0.0] * spec.continuous_time + list(start)])
     found = concatenated([first], blocks(spec, simulator, start, steps, thin, rng))
-    return concatenated.from_iterable(_as_rows(block, whole, spec.continuous_time) for block in found)
+    return concatenated.from_iterable(_as_rows(block, whole) for block in found)
 
 
-def _as_rows(block: Floats, whole: bool, timed: bool) -> list[list[Any]]:
-    if whole and timed:
-        return [[t, *x] for t, x in zip(block[:, 0].tolist(), block[:, 1:].astype(np.int64).tolist(), strict=True)]
+def _as_rows(block: Floats, whole: Bools) -> list[list[Any]]:
+    if whole.any() and not whole.all():
+        mixed = block.astype(object)
+        mixed[:, whole] = block[:, whole].astype(np.int64)
+        return list(mixed.tolist())
     fresh = np.ones(len(block), dtype=bool)
     fresh[1:] = (block[1:] != block[:-1]).any(axis=1)
-    rows = block[fresh].astype(np.int64 if whole else float).tolist()
+    rows = block[fresh].astype(np.int64 if whole.all() else float).tolist()
     return [rows[k] for k in (np.cumsum(fresh) - 1).tolist()]
 
 

@@ -2,6 +2,7 @@
 
 from mcbound.errors import LimitError
 from mcbound.models.samplers.normal_gibbs import normal_gibbs
+from mcbound.simulation.draw_sampler import DrawSampler
 from mcbound.simulation.independence_sampler import IndependenceSampler
 from mcbound.simulation.move_sampler import MoveSampler
 from mcbound.simulation.normal_simulator import NormalSimulator
@@ -9,6 +10,7 @@ from mcbound.simulation.real_sampler import RealSampler
 from mcbound.simulation.simulator import Simulator
 from mcbound.simulation.site_sampler import SiteSampler
 from mcbound.spec.model import (
+    DrawsSpec,
     GibbsSpec,
     IndependentProposal,
     Lattice,
@@ -24,6 +26,8 @@ from mcbound.spec.model import (
 def simulator_for(spec: Spec) -> Simulator:
     """Return the spec's chain, compiled. It raises LimitError, with the reason, for a chain that it cannot run."""
     chain = spec.chain
+    if isinstance(chain, DrawsSpec):
+        return DrawSampler(spec, chain)
     if isinstance(chain, GibbsSpec) and isinstance(chain.space, Lattice):
         return SiteSampler(spec, chain)
     if isinstance(chain, GibbsSpec) and (normal := normal_gibbs(spec)):

@@ -131,7 +131,7 @@ class CompiledChain(ABC):
     def _gapped(self) -> dict[tuple[int, ...], list[int]]:
         found: dict[tuple[int, ...], list[int]] = {}
         for k, axis in enumerate(self.space.axes):
-            if values := getattr(axis, "values", None):
+            if values := getattr(getattr(axis, "whole", None) or axis, "values", None):
                 found.setdefault(values, []).append(k)
         return found
 

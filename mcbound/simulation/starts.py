@@ -10,7 +10,7 @@ from mcbound.formula.floats import evaluate
 from mcbound.numerics.arrays import Floats
 from mcbound.simulation.compiled_chain import ends_of
 from mcbound.simulation.simulator import Simulator
-from mcbound.spec.model import Lattice, Reals, Spec, lattice_of
+from mcbound.spec.model import Axis, Lattice, RealAxis, Reals, Spec, lattice_of
 
 _TRIES = 64
 _GREEDY_WORK = 2e8
@@ -35,6 +35,7 @@ def legal_start(spec: Spec, simulator: Simulator) -> Floats:
         simulator.check(given)
         return given
     for states in _candidates(_space(spec)):
+        states = nearest_states(_space(spec), states)
         if len(found := np.flatnonzero(np.isfinite(simulator.log_target(states)))):
             return np.array(states[found[0]])
     raise InputError(
@@ -74,13 +75,26 @@ def _candidates(space: Lattice | Reals) -> Iterator[Floats]:
         yield _onto(space, states, rng) if isinstance(space, Lattice) else states
 
 
+def whole_axis(axis: Axis | RealAxis) -> Axis | None:
+    """Return the integer coordinate that an axis is or stands for, if any."""
+    return axis if isinstance(axis, Axis) else axis.whole
+
+
+def nearest_states(space: Lattice | Reals, points: Floats) -> Floats:
+    """Return the points with each integer coordinate at its nearest value."""
+    states = points.copy()
+    for k in range(len(space.axes)):
+        if whole := whole_axis(space.axes[k]):
+            states[:, k] = np.rint(states[:, k])
+            if whole.values:
+                middles = np.convolve(whole.values, [0.5, 0.5])[1:-1]
+                states[:, k] = np.array(whole.values)[np.searchsorted(middles, states[:, k])]
+    return states
+
+
 def _onto(space: Lattice, states: Floats, rng: np.random.Generator) -> Floats:
     """Nearby points of the axes, with random permutations."""
-    states = np.rint(states)
-    for k, axis in enumerate(space.axes):
-        if axis.values:
-            middles = np.convolve(axis.values, [0.5, 0.5])[1:-1]
-            states[:, k] = np.array(axis.values)[np.searchsorted(middles, states[:, k])]
+    states = nearest_states(space, states)
     for run in space.permutations:
         states[:, run.start : run.stop] = rng.random((len(states), len(run))).argsort(axis=1)
     return states
