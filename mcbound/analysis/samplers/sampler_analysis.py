@@ -1,7 +1,8 @@
 """The report on a sampler whose states are too many to list: theorems that need no list, and simulation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathResults
 from mcbound.analysis.record import time_of
 from mcbound.errors import InputError
+from mcbound.estimates.draws.draws_burn_in import DrawsBurnIn
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.samplers.burn_in import BurnIn
 from mcbound.estimates.samplers.other_modes import nearest_mode
@@ -25,9 +27,10 @@ from mcbound.numerics.arrays import Floats
 from mcbound.results import ChainSummary, Detail, Fact, Gap, Observable, Report, State
 from mcbound.search.samplers.coupling_search import coupling_bounds
 from mcbound.simulation.build import simulator_for
+from mcbound.simulation.draw_sampler import StepFault
 from mcbound.simulation.replicates import Replicates
 from mcbound.simulation.starts import extreme_states, legal_start
-from mcbound.spec.model import Lattice, MetropolisSpec, Spec
+from mcbound.spec.model import DrawsSpec, Lattice, MetropolisSpec, Spec
 from mcbound.spec.space import space_of
 from mcbound.theorems.decay import Decay
 
@@ -63,7 +66,8 @@ class SamplerAnalysis(ChainAnalysis):
     @cached_property
     def burn_in(self) -> BurnIn:
         """The simulated distances, with a note on anything that they lack."""
-        found, note = BurnIn(self.spec, self.replicates, self._starts, self._is_worst), self.job.note
+        kind = DrawsBurnIn if isinstance(self.spec.chain, DrawsSpec) else BurnIn
+        found, note = kind(self.spec, self.replicates, self._starts, self._is_worst), self.job.note
         if found.unmixed:
             patience = " --effort allows longer runs." * found.unmixed.is_slow
             note(f"Simulation gives no burn-in and no means: {found.unmixed.why}.{patience}")
@@ -123,7 +127,8 @@ class SamplerAnalysis(ChainAnalysis):
         spec = self.spec
         is_wanted = self.job.wants("observe") and (spec.observe or isinstance(spec.chain, MetropolisSpec))
         if is_wanted and (settled := self.burn_in.settled):
-            return run_averages(self.replicates, settled, list(spec.observe))
+            with self._noting_overflow():
+                return run_averages(self.replicates, settled, list(spec.observe))
         return {name: Observable() for name in spec.observe}, None
 
     def evidence(self, report: Report) -> Evidence:
@@ -143,7 +148,18 @@ class SamplerAnalysis(ChainAnalysis):
         """Return the averages over independent runs from the start."""
         if not self._is_from_start or self._is_worst:
             return None
-        return means_over_time(self.replicates, self._starts[0], np.array(times, dtype=float))
+        with self._noting_overflow():
+            return means_over_time(self.replicates, self._starts[0], np.array(times, dtype=float))
+        return None
+
+    @contextmanager
+    def _noting_overflow(self) -> Iterator[None]:
+        try:
+            yield
+        except StepFault as fault:
+            if not fault.is_overflow:
+                raise
+            self.job.note("Simulation gives no means: a run left the range of floats.")
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:
         """Return the simulated ranges."""

@@ -45,9 +45,12 @@ class Unmixed(Exception):
 class BurnIn:
     """The simulated distances from one start or, with `is_worst`, from the slowest of several."""
 
+    share = 1.0
+    """The share of the usual seconds that the pairs and the runs get."""
+
     def __init__(self, spec: Spec, replicates: Replicates, starts: list[Floats], is_worst: bool) -> None:
         self.spec, self.replicates, self.starts, self.is_worst = spec, replicates, starts, is_worst
-        self._longest = replicates.longest(_PAIRS, 2 * _FEWEST)
+        self._longest = replicates.longest(_PAIRS * self.share, 2 * _FEWEST)
         if not spec.continuous_time:
             self._longest = min(self._longest, math.ceil(_LONGEST * replicates.job.effort))
         self.meetings: list[Meetings] = []
@@ -72,7 +75,7 @@ class BurnIn:
         ends = np.array(
             replicates.each("pilot runs", _PILOT, lambda _, rng: run(start, np.array([time]), rng).states[0])
         )
-        return Settled(time, np.vstack([*(mode.state for mode in self._rivals(ends)), *self.starts, ends]))
+        return Settled(time, np.vstack([*(mode.state for mode in self._rivals(ends, time)), *self.starts, ends]))
 
     def _coupled(self) -> Settled:
         first = self._longest * 1e-5 if self.spec.continuous_time else 8.0
@@ -86,9 +89,9 @@ class BurnIn:
             self.no_coupling = f"these moves may have no usable coupling, since {found.why}"
             return self._uncoupled()
         lag = pilot.lag
-        for mode in self._rivals(pilot.ends):
+        for mode in self._rivals(pilot.ends, lag):
             times = crossing_times(
-                self.replicates, f"pairs from {mode.description}", mode.state, pilot.ends, self._longest
+                self.replicates, f"pairs from {mode.description}", mode.state, pilot.ends[:_PILOT], self._longest
             )
             if times.max() == math.inf:
                 others = "the others" if self.is_worst else "the runs from the start"
@@ -99,8 +102,8 @@ class BurnIn:
         usual = max(float(np.median(found.times)) for found in self.meetings)
         return Settled(max(usual, lag / 20), self.meetings[0].ends)
 
-    def _rivals(self, settled: Floats) -> list[Mode]:
-        """The states from which runs must meet the settled ones."""
+    def _rivals(self, settled: Floats, time: float) -> list[Mode]:
+        """The states from which runs must meet the settled ones, which took this long to reach."""
         spec, replicates = self.spec, self.replicates
         simulator, seconds = replicates.simulator, _SEARCH * replicates.job.effort
         replicates.job.stage("looking for other modes")
@@ -115,12 +118,16 @@ class BurnIn:
         if sign := improper_sign(self.spec, replicates.simulator, states, replicates.stream("tails"), seconds):
             raise Unmixed(f"the target may be improper, since {sign}")
 
+    def _pilot_size(self, lag: float) -> int:
+        return _PILOT
+
     def _pilot(self, start: Floats, lag: float) -> Meetings:
         """A few pairs, at the first lag that is at least twice each of their meeting times."""
         is_real = isinstance(getattr(self.spec.chain, "space", None), Reals)
         while True:
             lag = self.replicates.rounded(min(lag, self._longest))
-            found = lagged_pairs(self.replicates, f"pairs at lag {lag:,.0f}", start, lag, lag, _PILOT)
+            count = self._pilot_size(lag)
+            found = lagged_pairs(self.replicates, f"pairs at lag {lag:,.0f}", start, lag, lag, count)
             # On the reals a run that has never moved meets its partner at once, and is nowhere near the target.
             stuck = int((found.ends == start).all(axis=1).sum()) * is_real
             slowest = found.times.max() * (1 if lag == self._longest else 2)
@@ -128,15 +135,17 @@ class BurnIn:
                 return found
             if lag == self._longest:
                 self._refuse_improper(found.ends)
-                count, fault = (
+                faulty, fault = (
                     (stuck, "runs never moved") if stuck else (np.isinf(found.times).sum(), "pairs did not meet")
                 )
-                raise Unmixed(f"{count} of {_PILOT} {fault} in {self._span(lag)}", True)
+                raise Unmixed(f"{faulty} of {count} {fault} in {self._span(lag)}", True)
             lag *= 3
 
     def _pairs(self, start: Floats, pilot: Meetings) -> Meetings:
         length, limit = pilot.lag + 2 * float(pilot.times.mean()), min(30 * pilot.lag, 5 * self._longest)
-        count = self.replicates.affordable(_PAIRS / len(self.starts), length, _FEWEST, _MOST, 2e-8 * len(start))
+        count = self.replicates.affordable(
+            _PAIRS * self.share / len(self.starts), length, _FEWEST, _MOST, 2e-8 * len(start)
+        )
         found = lagged_pairs(self.replicates, "coupled pairs", start, pilot.lag, limit, count)
         if apart := int(np.isinf(found.times).sum()):
             raise Unmixed(f"{apart} of {count:,} pairs did not meet in {self._span(limit)}, though the rest did", True)
@@ -154,14 +163,14 @@ class BurnIn:
         if self.meetings:
             times = np.concatenate([found.times for found in self.meetings])
             last = replicates.rounded(1.5 * max(times.max(), self.meetings[0].lag / 4))
-            return lower_curve(replicates, start, float(np.quantile(times, 0.98)), last, _RUNS)
+            return lower_curve(replicates, start, float(np.quantile(times, 0.98)), last, _RUNS * self.share)
         if self.settled:
             return lower_curve(replicates, start, self.settled.time, 2 * self.settled.time, _RUNS)
         if not (self.unmixed and self.unmixed.is_slow):
             return None
         # The last law is not pi. But it is no further from pi than any earlier one, so half the distance to it stands.
-        last = min(self._longest, replicates.longest(_RUNS, 100))
-        found = lower_curve(replicates, start, last / 2, last, _RUNS)
+        last = min(self._longest, replicates.longest(_RUNS * self.share, 100))
+        found = lower_curve(replicates, start, last / 2, last, _RUNS * self.share)
         return LowerCurve(found.times, found.distances / 2)
 
     def distance(self, time: float) -> Simulated:
