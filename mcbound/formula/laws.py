@@ -8,13 +8,29 @@ its quantiles, their enclosures and its sampler all follow from that function an
 mul(1/2, z)
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from mcbound.formula.calculus import derivative
-from mcbound.formula.expr import INF, ONE, PI, ZERO, Expr, add, call, choose, compare, const, every, substitute, var
+from mcbound.formula.expr import (
+    INF,
+    ONE,
+    PI,
+    ZERO,
+    Expr,
+    add,
+    call,
+    choose,
+    compare,
+    const,
+    every,
+    mul,
+    substitute,
+    var,
+)
 
 _HALF = Fraction(1, 2)
 
@@ -44,6 +60,11 @@ class Family:
     cdf: Callable[..., Any] | None = None
     """For a continuous family, the distribution function in Arb's balls. A discrete one sums its masses."""
 
+    upper_tail: Callable[..., Any] | None = None
+    """The chance of passing z, in Arb's balls, with the digits that 1 less the cdf loses. A finite sum needs none."""
+    moment: Callable[..., Expr] | None = None
+    """E z^k, for a whole k from 0, where all of those are finite."""
+
     @property
     def is_whole(self) -> bool:
         """Whether it is a law on the integers."""
@@ -59,31 +80,71 @@ def _student_log(z: Expr, df: Expr) -> Expr:
     return _lgamma((df + 1) / 2) - _lgamma(df / 2) - _ln(df * PI) / 2 - (df + 1) / 2 * call("log1p", z**2 / df)
 
 
+def _normal_cdf(z: Any) -> Any:
+    return (-z / (z * 0 + 2).sqrt()).erfc() / 2
+
+
+def _rising(a: Expr, k: int) -> Expr:
+    return mul(*(a + j for j in range(k)))
+
+
+def _from_factorial_moments(k: int, falling: Callable[[int], Expr]) -> Expr:
+    """E z^k from each E z (z - 1) ... (z - j + 1), by Stirling's numbers of the second kind."""
+    counts = [sum((-1) ** (j - i) * math.comb(j, i) * i**k for i in range(j + 1)) for j in range(k + 1)]
+    return add(*(count // math.factorial(j) * falling(j) for j, count in enumerate(counts)))
+
+
 NORMAL = Family(
-    "norm", lambda: (-INF, INF), lambda z: -(z**2) / 2 - _ln(2 * PI) / 2, lambda z: (-z / (z * 0 + 2).sqrt()).erfc() / 2
+    "norm",
+    lambda: (-INF, INF),
+    lambda z: -(z**2) / 2 - _ln(2 * PI) / 2,
+    _normal_cdf,
+    upper_tail=lambda z: _normal_cdf(-z),
+    moment=lambda k: const(0 if k % 2 else math.prod(range(1, k, 2))),
 )
-UNIFORM = Family("uniform", lambda: (ZERO, ONE), lambda z: ZERO, lambda z: z)
+UNIFORM = Family(
+    "uniform",
+    lambda: (ZERO, ONE),
+    lambda z: ZERO,
+    lambda z: z,
+    upper_tail=lambda z: 1 - z,
+    moment=lambda k: ONE / (k + 1),
+)
 GAMMA = Family(
     "gamma",
     lambda a: (ZERO, INF),
     lambda z, a: _times_log(a - 1, z) - z - _lgamma(a),
     lambda z, a: z.gamma_lower(a, regularized=True),
+    upper_tail=lambda z, a: z.gamma_upper(a, regularized=True),
+    moment=lambda k, a: _rising(a, k),
 )
 BETA = Family(
     "beta",
     lambda a, b: (ZERO, ONE),
     lambda z, a, b: _times_log(a - 1, z) + _times_log(b - 1, 1 - z) + _lgamma(a + b) - _lgamma(a) - _lgamma(b),
     lambda z, a, b: z.beta_lower(a, b, regularized=True),
+    upper_tail=lambda z, a, b: (1 - z).beta_lower(b, a, regularized=True),
+    moment=lambda k, a, b: _rising(a, k) / _rising(a + b, k),
 )
-STUDENT = Family("t", lambda df: (-INF, INF), _student_log, _student_cdf)
+STUDENT = Family("t", lambda df: (-INF, INF), _student_log, _student_cdf, upper_tail=lambda z, df: _student_cdf(-z, df))
 BINOMIAL = Family(
     "binom",
     lambda n, p: (ZERO, n),
     lambda z, n, p: _times_log(z, p) + _times_log(n - z, 1 - p) + _lgamma(n + 1) - _lgamma(z + 1) - _lgamma(n - z + 1),
+    moment=lambda k, n, p: _from_factorial_moments(k, lambda j: _rising(n - j + 1, j) * p**j),
 )
-POISSON = Family("poisson", lambda mean: (ZERO, INF), lambda z, mean: _times_log(z, mean) - mean - _lgamma(z + 1))
+POISSON = Family(
+    "poisson",
+    lambda mean: (ZERO, INF),
+    lambda z, mean: _times_log(z, mean) - mean - _lgamma(z + 1),
+    upper_tail=lambda z, mean: mean.gamma_lower(z + 1, regularized=True),
+    moment=lambda k, mean: _from_factorial_moments(k, lambda j: mean**j),
+)
 CATEGORICAL = Family(
-    "categorical", lambda *w: (ZERO, const(len(w) - 1)), lambda z, *w: _ln(call("lookup", z, *w)) - _ln(add(*w))
+    "categorical",
+    lambda *w: (ZERO, const(len(w) - 1)),
+    lambda z, *w: _ln(call("lookup", z, *w)) - _ln(add(*w)),
+    moment=lambda k, *w: add(*(j**k * weight for j, weight in enumerate(w))) / add(*w),
 )
 """The one family that SciPy lacks. Its shapes are the weights."""
 

@@ -1,5 +1,6 @@
 """Which analysis a step of draws gets. Each that has a theorem returns None for a step of another form."""
 
+from mcbound.analysis.draws.integer_analysis import integer_draws_analysis
 from mcbound.analysis.pipeline import ChainAnalysis
 from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 from mcbound.job import Job
@@ -13,8 +14,8 @@ def draws_analysis(spec: Spec, chain: DrawsSpec, job: Job) -> ChainAnalysis:
     if step := inlined(chain):
         # linear steps
         assert step
-        # one carried integer
-        assert step
+        if found := integer_draws_analysis(spec, step, job):
+            return found
         # one carried real
         assert step
     return SamplerAnalysis(spec, job)

@@ -1,0 +1,137 @@
+"""A continuous draw that is read only through floors and comparisons is a discrete draw of a cell."""
+
+import math
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx
+
+from mcbound.enclosure.enclose import enclose
+from mcbound.enclosure.points import distinct
+from mcbound.formula.exact import Number, as_float, ball, exact, interval, sign
+from mcbound.formula.expr import COMPARISONS, Expr, call, nodes, rewrite
+from mcbound.formula.laws import Family
+from mcbound.formula.polynomials import coefficients
+from mcbound.models.draws.draw_masses import Columns, Outcomes, centred
+from mcbound.models.draws.step_conditions import Unlisted
+from mcbound.numerics.interval import Interval, select
+
+_MOST_CELLS = 600_000
+
+
+def floors_inside(e: Expr) -> Expr:
+    """Return e with each floor of a maximum or minimum taken of its arguments instead."""
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op == "floor" and (inner := node.args[0]).op in ("min", "max"):
+            return call(inner.op, *(floors_inside(call("floor", arg)) for arg in inner.args))
+        return None
+
+    return rewrite(e, rule)
+
+
+def thresholds(e: Expr, name: str) -> dict[Expr, tuple[Expr, Expr]]:
+    """Return the floors of a + b z in e, and its comparisons with 0, each with a and b. z is the named variable."""
+    found = {}
+    for node in nodes(e):
+        if name in node.variables and (node.op == "floor" or node.op in COMPARISONS):
+            line = coefficients(node.args[0] if node.op == "floor" else node.args[0] - node.args[1], name)
+            if line and len(line) == 2:
+                found[node] = (line[0], line[1])
+    return found
+
+
+def _quotient(k: int, a: Number, b: Number) -> Number:
+    return (k - a) / b if isinstance(a, Fraction) and isinstance(b, Fraction) else (k - ball(a)) / ball(b)
+
+
+def _less(a: Number, b: Number) -> bool:
+    if isinstance(a, float) or isinstance(b, float):
+        return as_float(a) < as_float(b)
+    return bool(a < b) if isinstance(a, Fraction) and isinstance(b, Fraction) else sign(ball(b) - ball(a)) > 0
+
+
+def _cuts(lines: list[tuple[bool, Number, Number]], low: Number, high: Number, reach: int) -> list[Number]:
+    """The ends, and every jump between them, but for those of floors in an unbounded tail."""
+    cuts = [_quotient(0, a, b) for is_floor, a, b in lines if not is_floor]
+    marks = [_quotient(k, a, b) for is_floor, a, b in lines if is_floor for k in (-reach, reach)]
+    span = [x for x in map(as_float, [*cuts, *marks, low, high]) if math.isfinite(x)]
+    ranges = []
+    for _, a, b in (line for line in lines if line[0]):
+        ends = sorted(as_float(a) + as_float(b) * x for x in (min(span), max(span)))
+        if not ends[1] - ends[0] < _MOST_CELLS or max(map(abs, ends)) > 1e9:
+            raise Unlisted("a floor takes too many values")
+        ranges.append([_quotient(k, a, b) for k in range(math.floor(ends[0]) - 1, math.ceil(ends[1]) + 2)])
+    # A cut beyond the span might hide the jumps of another floor.
+    cuts += [x for listed in ranges for x in listed if min(span) <= as_float(x) <= max(span)]
+    inside = sorted({x if isinstance(x, Fraction) else x.repr(): x for x in cuts}.values(), key=as_float)
+    return [low, *(x for x in inside if _less(low, x) and _less(x, high)), high]
+
+
+def _masses(family: Family, shapes: list[Any], cuts: list[Number], ends: list[Number]) -> list[Any]:
+    """Each cell's mass, from whichever tail is the smaller."""
+    assert family.cdf and family.upper_tail
+    tails = []
+    for x in cuts:
+        if isinstance(x, float) or (isinstance(x, Fraction) and x in ends):
+            tails.append((arb(0), arb(1)) if as_float(x) == as_float(ends[0]) else (arb(1), arb(0)))
+        else:
+            below = family.cdf(ball(x), *shapes)
+            tails.append((below, 1 - below if below < 0.99 else family.upper_tail(ball(x), *shapes)))
+    return [b[0] - a[0] if b[0] < 0.5 else a[1] - b[1] for a, b in pairwise(tails)]
+
+
+def cell_outcomes(
+    family: Family,
+    shapes: tuple[Expr, ...],
+    limits: tuple[Expr, Expr],
+    tests: dict[Expr, tuple[Expr, Expr]],
+    name: str,
+    columns: Columns,
+    count: int,
+    reach: int,
+) -> Outcomes:
+    """Return the cells, with the value of the k-th test as `name`:k. Floors past `reach` may be lumped in tails."""
+    every = Expr("add", (*shapes, *limits, *(x for line in tests.values() for x in line)))
+    parts, total = [], 0
+    for rows, point in distinct(every, columns, np.arange(count)):
+        with ctx.workprec(192):
+            values = [(test.op == "floor", exact(a, point), exact(b, point)) for test, (a, b) in tests.items()]
+            ends = [exact(end, point) for end in family.support(*shapes)]
+            low, high = (exact(end, point) for end in limits)
+            low, high = low if _less(ends[0], low) else ends[0], high if _less(high, ends[1]) else ends[1]
+            cuts = _cuts([line for line in values if sign(line[2])], low, high, reach)
+            if (total := total + len(cuts)) > _MOST_CELLS:
+                raise Unlisted("a floor takes too many values")
+            masses = _masses(family, [ball(exact(shape, point)) for shape in shapes], cuts, ends)
+            if not all(mass > 0 for mass in masses):
+                raise Unlisted("the chance of a threshold could not be enclosed")
+            whole = sum(masses)
+            logs = [(mass / whole).log() for mass in masses]
+            middle, radius = np.array([[float(x.mid()), float(x.rad())] for x in logs]).T
+            points = np.array([as_float(x) for x in cuts])
+            inner = [interval(cuts[1]).hi, interval(cuts[-2]).lo]
+        left, right = points[:-1], points[1:]
+        hull = np.array([left, right])
+        hull[1, 0], hull[0, -1] = inner
+        table = np.array([middle, 2 * radius + np.abs(middle) * 2.0**-51 + 1e-300, left, right, *hull])
+        parts.append((np.repeat(rows, len(masses)), np.tile(table, len(rows))))
+    rows = np.concatenate([part[0] for part in parts])
+    middle, radius, left, right, lo, hi = np.concatenate([part[1] for part in parts], axis=1)
+    is_tail = np.isinf(left) | np.isinf(right)
+    probe = np.where(np.isinf(left), right - 1 - abs(right), np.where(np.isinf(right), left + 1 + abs(left), left))
+    probe = np.nan_to_num(np.where(is_tail, probe, left / 2 + right / 2), nan=0.0)
+    if not np.all(right - left > 1e-12 * abs(probe) + 1e-290):
+        raise Unlisted("two thresholds are too close to tell apart")
+    found = {}
+    for k, test in enumerate(tests):
+        at = {key: Interval(columns[key][rows]) for key in test.variables - {name}}
+        value = enclose(test, at | {name: Interval(probe)}, at)
+        if not np.all(value.lo == value.hi):
+            raise Unlisted("two thresholds are too close to tell apart")
+        if test.op == "floor":
+            value = select(is_tail, enclose(test, at | {name: Interval(lo, hi)}, at), value)
+        found[f"{name}:{k}"] = value
+    return Outcomes(rows, centred(Interval.around(middle, radius)), found)
