@@ -59,6 +59,11 @@ class Family:
     """At z within the support."""
     cdf: Callable[..., Any] | None = None
     """For a continuous family, the distribution function in Arb's balls. A discrete one sums its masses."""
+    peaks: Callable[..., tuple[Expr, Expr]] = lambda *_: (ZERO, ONE)
+    """For a continuous family with density p, where p is greatest, and where z p(z) is.
+
+    If p is bounded it has one peak. So has |z| p(z) on each side of 0, and a family that has both sides is symmetric.
+    """
 
     upper_tail: Callable[..., Any] | None = None
     """The chance of passing z, in Arb's balls, with the digits that 1 less the cdf loses. A finite sum needs none."""
@@ -92,6 +97,9 @@ def _from_factorial_moments(k: int, falling: Callable[[int], Expr]) -> Expr:
     """E z^k from each E z (z - 1) ... (z - j + 1), by Stirling's numbers of the second kind."""
     counts = [sum((-1) ** (j - i) * math.comb(j, i) * i**k for i in range(j + 1)) for j in range(k + 1)]
     return add(*(count // math.factorial(j) * falling(j) for j, count in enumerate(counts)))
+def _beta_peak(a: Expr, b: Expr) -> Expr:
+    inside = choose(compare("eq", a, 1), 0, (a - 1) / (a + b - 2))
+    return choose(compare("lt", a, 1), 0, choose(compare("lt", b, 1), 1, inside))
 
 
 NORMAL = Family(
@@ -117,6 +125,7 @@ GAMMA = Family(
     lambda z, a: z.gamma_lower(a, regularized=True),
     upper_tail=lambda z, a: z.gamma_upper(a, regularized=True),
     moment=lambda k, a: _rising(a, k),
+    peaks=lambda a: (call("max", a - 1, 0), a),
 )
 BETA = Family(
     "beta",
@@ -125,6 +134,7 @@ BETA = Family(
     lambda z, a, b: z.beta_lower(a, b, regularized=True),
     upper_tail=lambda z, a, b: (1 - z).beta_lower(b, a, regularized=True),
     moment=lambda k, a, b: _rising(a, k) / _rising(a + b, k),
+    peaks=lambda a, b: (_beta_peak(a, b), _beta_peak(a + 1, b)),
 )
 STUDENT = Family("t", lambda df: (-INF, INF), _student_log, _student_cdf, upper_tail=lambda z, df: _student_cdf(-z, df))
 BINOMIAL = Family(

@@ -1,0 +1,74 @@
+"""Products with their like factors merged, so that an enclosure meets each factor once.
+
+>>> from mcbound.formula.expr import var
+>>> x = var("x")
+>>> merged((x ** Fraction(1, 2) * var("z")) ** 2 / x)
+pow(z, 2)
+"""
+
+from fractions import Fraction
+from functools import lru_cache
+
+from mcbound.formula.calculus import derivative
+from mcbound.formula.expr import ZERO, Expr, add, call, factors_of, mul, rebuild, split_coefficient, terms_of
+
+
+@lru_cache(maxsize=1 << 14)
+def merged(e: Expr) -> Expr:
+    """Return a formula that equals e wherever e is defined and its logarithms are finite."""
+    if not e.variables or not e.args or e.op in ("fold", "between"):
+        return e
+    e = rebuild(e, map(merged, e.args))
+    if e.op == "log" and any(part.op == "exp" for part in factors_of(e.args[0])):
+        parts = factors_of(e.args[0])
+        rest = mul(*(part for part in parts if part.op != "exp"))
+        return add(*(part.args[0] for part in parts if part.op == "exp"), call("log", rest))
+    if e.op not in ("mul", "div", "pow", "exp") or not e.definite:
+        return e
+    powers, logs = dict[Expr, Fraction](), list[Expr]()
+    _collect(e, Fraction(1), powers, logs)
+    for multiple, body in _terms(add(*logs)):
+        if body.op == "log":
+            logs.append(-multiple * body)
+            powers[body.args[0]] = powers.get(body.args[0], Fraction(0)) + multiple
+    exponent = add(*(multiple * body for multiple, body in _terms(add(*logs))))
+    return mul(*(base**power for base, power in powers.items()), call("exp", exponent))
+
+
+def _terms(e: Expr) -> list[tuple[Fraction, Expr]]:
+    """The terms of a sum, with rational multiples of sums opened."""
+    found = []
+    for multiple, body in map(split_coefficient, terms_of(e)):
+        found += [(multiple * k, part) for k, part in _terms(body)] if body.op == "add" else [(multiple, body)]
+    return found
+
+
+def _collect(e: Expr, power: Fraction, powers: dict[Expr, Fraction], logs: list[Expr]) -> None:
+    inner = e.args[1].rational if e.op == "pow" else None
+    # A root passes into a product only if at most one factor can be negative.
+    splits = power.denominator == 1 or sum(not is_positive(part) for part in e.args) <= 1
+    if e.op == "exp" and e.variables:
+        logs.append(power * e.args[0])
+    elif e.op in ("mul", "div") and e.variables and splits:
+        for k, part in enumerate(e.args):
+            _collect(part, -power if e.op == "div" and k else power, powers, logs)
+    elif inner is not None and e.variables and (power.denominator == 1 or inner.numerator % 2 or inner.denominator > 1):
+        _collect(e.args[0], power * inner, powers, logs)
+    else:
+        powers[e] = powers.get(e, Fraction(0)) + power
+
+
+def is_positive(e: Expr) -> bool:
+    """Return whether e is a positive rational or an exponential."""
+    return e.op == "exp" or (e.rational or 0) > 0
+
+
+def log_slope(e: Expr, name: str) -> Expr:
+    """Return the derivative of log |e|, factor by factor."""
+    if name not in e.variables:
+        return ZERO
+    if e.op == "mul":
+        return add(*(log_slope(part, name) for part in e.args))
+    if e.op == "pow" and name not in e.args[1].variables:
+        return e.args[1] * log_slope(e.args[0], name)
+    return merged(derivative(e.args[0], name) if e.op == "exp" else derivative(e, name) / e)

@@ -1,0 +1,261 @@
+"""A step that carries one real, as x <- F(x, z) with independent standard draws z whose laws do not depend on x.
+
+A discrete draw with constant parameters gives one branch for each of its values.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+
+from mcbound.formula.calculus import derivative
+from mcbound.formula.expr import (
+    INF,
+    ONE,
+    ZERO,
+    Expr,
+    call,
+    conjuncts,
+    const,
+    factors_of,
+    mul,
+    nodes,
+    rewrite,
+    substitute,
+    var,
+)
+from mcbound.formula.laws import LAWS, Family
+from mcbound.formula.merged_powers import is_positive, log_slope, merged
+from mcbound.models.draws.inlined_step import InlinedStep
+from mcbound.spec.model import DrawsSpec, RealAxis, Reals, Statement
+
+MOST_DRAWS = 3
+MOST_BRANCHES = 16
+
+
+class Unsuited(Exception):
+    """The step is not of this form, for a reason in the user's terms."""
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A continuous standard draw."""
+
+    name: str
+    family: Family
+    shapes: tuple[Expr, ...]
+
+    @property
+    def support(self) -> tuple[Expr, Expr]:
+        """Its least and greatest values."""
+        return self.family.support(*self.shapes)
+
+    @property
+    def rest(self) -> str:
+        """The variable for 1 - z, which keeps its digits where a draw from [0, 1] is near 1."""
+        return f"1 - {self.name}"
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A formula that must be defined, and with a `sign` must be positive (1) or not negative (0)."""
+
+    formula: Expr
+    sign: int | None
+    words: str
+
+
+@dataclass(frozen=True)
+class Branch:
+    """The step, given the values of its discrete draws."""
+
+    chance: Expr
+    value: Expr
+    shifts: tuple[tuple[Noise, Expr, Expr], ...]
+    """Each has a draw z, and a and b that are free of z, with dF/dx = (a + b z) dF/dz."""
+    requirements: tuple[Requirement, ...]
+    is_drawn: bool
+    """Whether the value is a continuous draw, which is at an end of the range with chance 0."""
+
+
+@dataclass(frozen=True, eq=False)
+class RandomMap:
+    """The carried coordinate, the continuous draws and the branches."""
+
+    axis: RealAxis
+    noises: tuple[Noise, ...]
+    branches: tuple[Branch, ...]
+    delay: int
+    """1 if there are other coordinates, since the whole state is a random function of x a step before."""
+
+    @cached_property
+    def ends(self) -> tuple[Expr | None, Expr | None]:
+        """The ends of the range, or None where it is unbounded."""
+        return self.axis.low, self.axis.high
+
+    def noises_in(self, *formulas: Expr) -> tuple[Noise, ...]:
+        """Return the draws that these formulas read."""
+        return tuple(z for z in self.noises if any({z.name, z.rest} & e.variables for e in formulas))
+
+    def from_both_ends(self, e: Expr) -> Expr:
+        """Return e as e(0) (1 - z) + e(1) z, for each draw z from [0, 1] in which it is linear. That shows its sign."""
+        for z in self.noises_in(e):
+            if z.support == (ZERO, ONE) and z.name not in derivative(e, z.name).variables:
+                low, high = (self.from_both_ends(merged(substitute(e, {z.name: end}))) for end in (0, 1))
+                return low * var(z.rest) + high * var(z.name)
+        return e
+
+    def margin(self, value: Expr, side: int) -> Expr:
+        """Return the distance of a value from the lower (0) or upper (1) end, which is finite."""
+        end = self.ends[side]
+        assert end is not None
+        return self.from_both_ends(merged(end - value if side else value - end))
+
+
+def random_map(chain: DrawsSpec, step: InlinedStep) -> RandomMap:
+    """Return the step in this form, or raise Unsuited."""
+    if not isinstance(chain.space, Reals) or len(step.carried) != 1 or chain.space.axes[step.carried[0]].whole:
+        raise Unsuited("it does not carry exactly one real")
+    read = frozenset[str]().union(
+        step.results[step.carried[0]].variables,
+        *(e.variables for s in step.statements for e in (*s.arguments, *(s.limits or ()))),
+    )
+    noises, choices = dict[str, Noise](), dict[str, list[tuple[Expr, Expr]]]()
+    for statement in (s for s in step.draws if s.result in read):
+        law = LAWS[statement.law or ""]
+        shapes = law.shapes(*statement.arguments)
+        if statement.limits:
+            raise Unsuited(f"{_place(statement)} is truncated")
+        if any(shape.variables for shape in shapes):
+            raise Unsuited(f"the shape of the law in {_place(statement)} is not constant")
+        if law.family.is_whole:
+            choices[statement.result] = list(_values(statement, law.family, shapes))
+        else:
+            noises[statement.result] = Noise(f"z {statement.result}", law.family, shapes)
+    if math.prod(map(len, choices.values())) > MOST_BRANCHES:
+        raise Unsuited(f"its discrete draws have over {MOST_BRANCHES} outcomes")
+    axes = chain.space.axes
+    branches = tuple(
+        _branch(axes, step, noises, dict(zip(choices, outcome, strict=True))) for outcome in product(*choices.values())
+    )
+    found = RandomMap(axes[step.carried[0]], tuple(noises.values()), branches, int(len(axes) > 1))
+    for branch in branches:
+        if any(len(found.noises_in(e)) > MOST_DRAWS for e in (branch.value, *(r.formula for r in branch.requirements))):
+            raise Unsuited(f"a value depends on more than {MOST_DRAWS} continuous draws")
+    return found
+
+
+def _place(statement: Statement) -> str:
+    return f"`{statement.text}`"
+
+
+def _values(statement: Statement, family: Family, shapes: tuple[Expr, ...]) -> Iterator[tuple[Expr, Expr]]:
+    """Each value of a discrete draw, with its chance."""
+    low, high = (end.integer for end in family.support(*shapes))
+    if low is None or high is None or high - low >= MOST_BRANCHES:
+        raise Unsuited(f"{_place(statement)} has over {MOST_BRANCHES} outcomes")
+    for value in map(const, range(low, high + 1)):
+        yield value, call("exp", family.log_density(value, *shapes))
+
+
+def _branch(
+    axes: tuple[RealAxis, ...], step: InlinedStep, noises: dict[str, Noise], outcome: dict[str, tuple[Expr, Expr]]
+) -> Branch:
+    x, result = axes[step.carried[0]].name, step.results[step.carried[0]]
+    values = {name: value for name, (value, _) in outcome.items()}
+    needs, chance = list[Requirement](), mul(*(factor for _, factor in outcome.values()))
+    for statement in step.statements:
+        arguments = tuple(substitute(e, values) for e in statement.arguments)
+        needs += _requirements(statement, arguments, None if statement.axis is None else axes[statement.axis])
+        if z := noises.get(statement.result):
+            values[statement.result] = LAWS[statement.law or ""].value(var(z.name), *arguments)
+    value = merged(_joined(substitute(result, values), x))
+    shifts = []
+    for name, z in noises.items():
+        # Sums run together as they are built, so the draw's own value may not be a part of F.
+        apart, parts = var(name), [part for part in nodes(value) if {x, z.name} <= part.variables]
+        cuts = [y for y in parts if not {x, z.name} & rewrite(value, {y: apart}.get).variables]
+        if x not in _keeping(result, step, name, outcome).variables:
+            cuts.append(merged(_joined(values[name], x)))
+        if shift := next(filter(None, (_shift(y, x, z.name) for y in reversed(cuts))), None):
+            shifts.append((z, *shift))
+    if x in value.variables and not shifts:
+        raise Unsuited(f"no continuous draw enters so that a change in {x} only shifts or scales it")
+    is_drawn = result.op == "var" and result.value in noises
+    return Branch(chance, value, tuple(shifts), tuple(dict.fromkeys(needs)), is_drawn)
+
+
+def _keeping(e: Expr, step: InlinedStep, kept: str, outcome: dict[str, tuple[Expr, Expr]]) -> Expr:
+    """e with each draw but one replaced by something that reads all that the draw does."""
+    for statement in reversed(step.draws):
+        if statement.result != kept and statement.result in e.variables:
+            known = outcome.get(statement.result)
+            e = substitute(e, {statement.result: known[0] if known else Expr("draw", (var("#"), *statement.arguments))})
+    return e
+
+
+def _shift(y: Expr, x: str, z: str) -> tuple[Expr, Expr] | None:
+    """a and b with dy/dx = (a + b z) dy/dz, if y or its logarithm is linear in z or in log z."""
+    slopes = merged(derivative(y, x)), merged(derivative(y, z))
+    for by_x, by_z in (slopes, (log_slope(y, x), log_slope(y, z))):
+        if by_z is ZERO:
+            continue
+        if z not in by_z.variables and z not in derivative(by_x, z).variables:
+            return merged(substitute(by_x, {z: 0}) / by_z), log_slope(by_z, x)
+        if z not in by_x.variables and z not in (scaled := merged(by_z * var(z))).variables:
+            return ZERO, merged(by_x / scaled)
+    return None
+
+
+def _joined(e: Expr, x: str) -> Expr:
+    """e with min and max in place of each test of x against a rational at which the two sides agree."""
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op != "if" or node.args[0].op not in ("lt", "le"):
+            return None
+        test = node.args[0].args[0] - node.args[0].args[1]
+        slope, level = derivative(test, x).rational, substitute(test, {x: 0}).rational
+        if not slope or level is None:
+            return None
+        at: Fraction = -level / slope
+        below, above = (_joined(side, x) for side in node.args[1:][:: 1 if slope > 0 else -1])
+        if (shared := substitute(below, {x: at})) - substitute(above, {x: at}) is not ZERO:
+            return None
+        return (
+            substitute(below, {x: call("min", var(x), at)}) + substitute(above, {x: call("max", var(x), at)}) - shared
+        )
+
+    return rewrite(e, rule)
+
+
+def _requirements(statement: Statement, arguments: tuple[Expr, ...], axis: RealAxis | None) -> Iterator[Requirement]:
+    """What makes a statement valid."""
+    place, law = _place(statement), LAWS.get(statement.law or "")
+    if statement.limits:
+        raise Unsuited(f"{place} is truncated")
+    for e in arguments:
+        yield Requirement(e, None, f"{place} has a value")
+        for log in (node for node in nodes(e) if node.op == "log"):
+            yield _positive(log.args[0], 1, f"the logarithm in {place} is finite")
+    for words, condition in law.domain(*arguments).items() if law else ():
+        for test in conjuncts(condition):
+            if test.op in ("lt", "le"):
+                yield _positive(test.args[1] - test.args[0], int(test.op == "lt"), f"in {place}, {words}")
+            else:
+                yield Requirement(test, 1, f"in {place}, {words}")
+    if axis is None:
+        return
+    if axis.whole and (axis.whole.values or not (law and law.family.is_whole)):
+        raise Unsuited(f"{place} is not shown to give one of the declared integers")
+    least, greatest = law.ends(*arguments) if law else arguments * 2
+    for end, value, sign in ((axis.low, least, 1), (axis.high, greatest, -1)):
+        if end is not None:
+            margin = -ONE if value in (INF, -INF) else sign * (value - end)
+            yield _positive(margin, 0, f"{place} keeps {axis.name} in its range")
+
+
+def _positive(e: Expr, sign: int, words: str) -> Requirement:
+    """Exponentials are dropped from a product, since they may underflow."""
+    return Requirement(mul(*(part for part in factors_of(merged(e)) if not is_positive(part))), sign, words)

@@ -1,0 +1,150 @@
+"""The convergence of a step x <- F(x, z) that contracts on average in a weighted metric.
+
+Let f take values in [0, 1]. If dF/dx = (a + b z) dF/dz for one draw z with density p, then integrating by parts in z
+shows that Pf has a slope of at most l = E(|a| V(p) + |b| V(z p)) / 2, where V is total variation on the line and the
+mean is over the other draws. F is continuous in x, with a bounded slope on each inner cell. So if g has a slope of at
+most v, then Pg has one of at most Tv = E |dF/dx| v(F), and P^(k + 1) f has one of at most T^k l.
+
+Let B(v) be the mean size of the integral of v from a point c to F(c, z). Then the laws from c after n + 1 and n + 2
+steps differ by at most B(T^n l). If Tw <= rho w with rho < 1, l is at most a multiple of w, and B(w) is finite, these
+terms are summable. So the laws from c converge in total variation, their limit is stationary, and the laws from any
+other start approach it too. The distance after k + 1 steps from x is at most the integral of T^k l from x to c, plus
+the sum of B(T^n l) over n >= k.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+
+from mcbound.numerics.arrays import Floats
+from mcbound.numerics.interval import Interval, up
+from mcbound.results import Bound, Fact, not_proved, rejected
+from mcbound.theorems.draws.slope_operator import (
+    FLOOR,
+    MOST_BOXES,
+    SLACK,
+    Unbounded,
+    coupling_rate,
+    first_step,
+    invalid,
+    slope_operator,
+)
+from mcbound.theorems.draws.state_cells import Grid
+from mcbound.theorems.envelope import Curve
+from mcbound.theorems.samplers.random_step_count import mean_distance
+
+METHOD = "contraction on average"
+STATEMENT = (
+    "Let a step be x <- F(x, z) with F continuous in x, let l(x) bound the rate at which the law of F moves with x in "
+    "total variation, and let (Tw)(x) = E |dF/dx| w(F). For a point c, let B(v) be the mean size of the integral of v "
+    "from c to F(c, z). If a weight w > 0 has Tw <= rho w with rho < 1, l is at most a multiple of w, and B(w) is "
+    "finite, then there is one stationary law. From x, TV(k + 1) is at most the integral of T^k l between x and c plus "
+    "the sum of B(T^n l) over n >= k, and so at most a constant times rho^k. Coordinates that are not carried cost one "
+    "step more. The weight is constant between the edges, and beyond them it grows as the power g of |x|, or of the "
+    "reciprocal of the distance to a finite end. A lazy or continuous-time chain takes a random count of steps."
+)
+VALID = "every statement is valid, from every state, with chance 1"
+CONTRACTS = "the step contracts on average"
+SMOOTHS = "the law of the next value moves at a bounded rate"
+MOVES = "one step moves a finite mean distance"
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """Cells, a weight on each, and the points c."""
+
+    grid: Grid
+    weights: Floats
+    centres: tuple[float, ...]
+    count: int
+    """How many times to apply T before rho takes over."""
+    check: Grid
+    """Coarser cells with the same closed ends, on which to show that the statements are valid."""
+
+
+def verify(
+    witness: Witness, start: Interval | None, rate: Fraction, continuous_time: bool
+) -> tuple[Bound, list[Curve]]:
+    """Return the bound on the contraction, and one on the distance from `start` if that lies between the edges.
+
+    In one unit of time the chain takes `rate` steps on average.
+    """
+    grid, check, w = witness.grid, witness.check, witness.weights
+    if not _is_well_formed(witness):
+        return rejected("contraction", METHOD, STATEMENT), []
+    with np.errstate(all="ignore"):
+        if reason := invalid(check):
+            return open_claim(VALID, reason), []
+        try:
+            operator = slope_operator(grid)
+        except Unbounded as error:
+            return open_claim(CONTRACTS, str(error)), []
+        used = slice(int(grid.powers[0] is None), len(grid) - (grid.powers[1] is None))
+        rho = float(up(np.max((operator(w) / w)[used])))
+        if not rho < 1:
+            return open_claim(CONTRACTS, f"the best weight that was found gives a factor of {rho:.4g}"), []
+        v = coupling_rate(grid)
+        if not np.all(v < np.inf):
+            return open_claim(SMOOTHS, "no bound was found on that rate"), []
+        steps = np.array([first_step(grid, Interval(centre)) for centre in witness.centres])
+        if not np.all(steps @ w < np.inf):
+            return open_claim(MOVES, "the tails of the draws are too heavy"), []
+        facts = (
+            Fact(VALID, True, "by enclosures on cells that cover the whole range"),
+            Fact(CONTRACTS, True, f"Tw <= rho w on each of {len(w[used])} cells"),
+            Fact(SMOOTHS, True, "a change in the state shifts or scales a draw"),
+            Fact(MOVES, True, "by the moments of the draws"),
+        )
+        powers = tuple((f"g at the {('lower', 'upper')[side]} end", str(grid.powers[side])) for side in grid.sides)
+        vectors = (("the edges of the cells", grid.edges), ("the weight w on each cell", w[used]))
+        argument = Bound("contraction", METHOD, STATEMENT, facts, numbers=(("rho", rho), *powers), vectors=vectors)
+        loss = (1.0 - Interval(rho)) * Interval.of(rate)
+        bound = replace(argument, upper=float(((-loss).exp() if continuous_time else 1.0 - loss).hi))
+        if start is None or not grid.edges[0] <= start.lo <= start.hi <= grid.edges[-1]:
+            return bound, []
+        spans = np.array([_lengths(grid, start, centre) for centre in witness.centres])
+        near, moved = [], []
+        for _ in range(witness.count):
+            near.append(spans @ v)
+            moved.append(steps @ v)
+            v = operator(v)
+        multiple = Interval(up(np.max((v / w)[used]))) * SLACK
+        rest = (multiple * (steps @ w + FLOOR) / (1.0 - Interval(rho))).hi
+        sums = np.cumsum(np.array([rest, *moved[::-1]]), axis=0)[:0:-1]
+        early = np.fmin(np.min((np.array(near) + sums) * SLACK**2 + FLOOR, axis=1), 1.0)
+        late = Interval(np.min((multiple * (spans @ w + FLOOR) + rest).hi))
+
+    @cache
+    def after(count: int) -> float:
+        k = count - 1 - grid.step.delay
+        if k < len(early):
+            return 1.0 if k < 0 else float(np.min(early[: k + 1]))
+        return float(np.fmin((late.log() + Interval(rho).log() * Interval.of(k - len(early))).exp().hi, np.min(early)))
+
+    curve = cache(lambda time: mean_distance(after, time, rate, continuous_time))
+    return bound, [Curve(replace(argument, quantity="distance", vectors=()), curve)]
+
+
+def open_claim(claim: str, reason: str) -> Bound:
+    """Return the record that a hypothesis stayed open."""
+    return not_proved("contraction", METHOD, STATEMENT, Fact(claim, None, reason))
+
+
+def _is_well_formed(witness: Witness) -> bool:
+    grid, check, w = witness.grid, witness.check, witness.weights
+    if not (grid.is_proper and check.is_proper and check.step is grid.step and check.sides == grid.sides):
+        return False
+    boxes = sum(math.prod(map(len, grid.draws(grid.step.noises_in(branch.value)))) for branch in grid.step.branches)
+    is_positive = w.shape == (len(grid),) and bool(np.all((w > 1e-250) & (w < np.inf)))
+    is_inside = all(grid.edges[0] < centre < grid.edges[-1] for centre in witness.centres)
+    is_small = 3 * boxes <= MOST_BOXES and len(grid) < 2**14 and 0 < witness.count <= MOST_BOXES
+    return is_positive and is_inside and is_small and bool(witness.centres)
+
+
+def _lengths(grid: Grid, start: Interval, centre: float) -> Floats:
+    """How much of each cell lies between the start and a centre."""
+    clipped = np.clip(grid.edges, min(float(start.lo), centre), max(float(start.hi), centre))
+    return np.concatenate([[0.0], np.diff(clipped), [0.0]])
