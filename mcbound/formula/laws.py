@@ -97,6 +97,8 @@ def _from_factorial_moments(k: int, falling: Callable[[int], Expr]) -> Expr:
     """E z^k from each E z (z - 1) ... (z - j + 1), by Stirling's numbers of the second kind."""
     counts = [sum((-1) ** (j - i) * math.comb(j, i) * i**k for i in range(j + 1)) for j in range(k + 1)]
     return add(*(count // math.factorial(j) * falling(j) for j, count in enumerate(counts)))
+
+
 def _beta_peak(a: Expr, b: Expr) -> Expr:
     inside = choose(compare("eq", a, 1), 0, (a - 1) / (a + b - 2))
     return choose(compare("lt", a, 1), 0, choose(compare("lt", b, 1), 1, inside))
