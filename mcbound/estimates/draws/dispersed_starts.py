@@ -53,7 +53,7 @@ class Spread:
 
     def deviations(self, states: Floats) -> Floats:
         """Return how many widths each coordinate is from the centre."""
-        return (self.points(states) - self.centre) / self.width
+        return np.asarray((self.points(states) - self.centre) / self.width)
 
     def reach(self, states: Floats) -> Floats:
         """Return the log of the factor by which each coordinate is out. A wide logarithm counts for less."""
