@@ -22,7 +22,7 @@ _LINEAR: Shape = ("scale", 2, CONSTANT, VARIABLE)
 _LONG = 8
 """A linear form with this many terms is worth keeping up to date."""
 _COSTS = {"exp": 8, "log": 8, "ln": 8, "log1p": 12, "logaddexp": 18, "pow": 25, "sin": 15, "cos": 15, "tanh": 20}
-_COSTS |= {"gamma": 50, "lgamma": 35, "erf": 20, "Phi": 25, "log_Phi": 35, "mod": 15, "div": 3}
+_COSTS |= {"gamma": 50, "lgamma": 35, "erf": 20, "Phi": 12, "log_Phi": 16, "mod": 15, "div": 3}
 
 
 class Term(NamedTuple):
@@ -159,7 +159,7 @@ class Encoder:
                 if (n, e.depth) not in self.marks:
                     self.marks[n, e.depth] = self.reserve(2 + n * n + n)
                 items = self._list((*e.args, *[ZERO] * (n * n + n - len(e.args))))
-                cost = (items.cost + n**3 / 3) / (n if e.op == "solve" else 1)
+                cost = (items.cost / 2 + n**3 / 10) / (n if e.op == "solve" else 1)
                 return joined("system", number(self.marks[n, e.depth]), number(n), items._replace(cost=cost))
         return joined(e.op, *map(self.term, e.args))
 

@@ -32,9 +32,9 @@ class Spread:
         self._above, self._below = (np.isfinite(end) & ~simulator.is_whole for end in (simulator.low, simulator.high))
         self.is_log = self._above | self._below
         points = self.points(settled)
-        self.centre = np.median(points, axis=0)
+        self.centre: Floats = np.median(points, axis=0)
         width = np.quantile(np.abs(points - self.centre), 0.68, axis=0)
-        self.width = np.where(width > 0, width, np.where(points.std(axis=0) > 0, points.std(axis=0), 1.0))
+        self.width: Floats = np.where(width > 0, width, np.where(points.std(axis=0) > 0, points.std(axis=0), 1.0))
         self.width[simulator.is_whole] = self.width[simulator.is_whole].clip(min=1)
 
     @np.errstate(all="ignore")
@@ -53,7 +53,7 @@ class Spread:
 
     def deviations(self, states: Floats) -> Floats:
         """Return how many widths each coordinate is from the centre."""
-        return np.asarray((self.points(states) - self.centre) / self.width)
+        return (self.points(states) - self.centre) / self.width
 
     def reach(self, states: Floats) -> Floats:
         """Return the log of the factor by which each coordinate is out. A wide logarithm counts for less."""

@@ -58,6 +58,10 @@ class DrawsBurnIn(BurnIn):
         """A few pairs of a null-recurrent chain may all meet by luck."""
         return self.replicates.affordable(0.2, 2 * lag, super()._pilot_size(lag), 300)
 
+    def _patience(self, lag: float) -> float:
+        """A lag that could rise no further may never be long enough, so every pair must meet within it."""
+        return lag if lag >= self._longest else super()._patience(lag)
+
     def _rivals(self, settled: Floats, time: float) -> list[Mode]:
         modes = stranded_runs(self.replicates, Spread(self._sampler, settled), time, _RETURNS)
         return modes + [Mode(start, math.inf, "an extreme state") for start in self.starts[1:]]

@@ -141,8 +141,12 @@ class BurnIn:
                 raise Unmixed(f"{faulty} of {count} {fault} in {self._span(lag)}", True)
             lag *= 3
 
+    def _patience(self, lag: float) -> float:
+        """How long a pair is given to meet."""
+        return min(30 * lag, 5 * self._longest)
+
     def _pairs(self, start: Floats, pilot: Meetings) -> Meetings:
-        length, limit = pilot.lag + 2 * float(pilot.times.mean()), min(30 * pilot.lag, 5 * self._longest)
+        length, limit = pilot.lag + 2 * float(pilot.times.mean()), self._patience(pilot.lag)
         count = self.replicates.affordable(
             _PAIRS * self.share / len(self.starts), length, _FEWEST, _MOST, 2e-8 * len(start)
         )
