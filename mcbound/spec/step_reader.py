@@ -83,6 +83,8 @@ class _Reader:
         self.text, self.syntax = text, syntax
         if syntax.name in self.params.names or syntax.name in RESERVED:
             raise InputError(f"`{syntax.name}` is a param, so no statement can set it; use another name")
+        if not syntax.law and _is_law(first := syntax.arguments[0]):
+            raise InputError(f"a draw takes ~ and not =; write `{syntax.name} ~ {first.value}(...)`")
         self.echoes.append(syntax.echo(self._parameters(syntax.law) if syntax.law else ()))
         for indices in self._turns(syntax.loops, {}):
             self.scope = self.names | indices
@@ -224,6 +226,12 @@ class _Reader:
                 raise InputError(f"in {law}({', '.join(LAWS[law].parameters)}) for {label}, {requirement}; correct it")
         is_cut = limits and limits != [-INF, INF]
         return self._emit(label, law, tuple(arguments), tuple(limits) if is_cut else None)
+
+
+def _is_law(tree: Syntax) -> bool:
+    """gamma(x) and binomial(n, k) are functions too."""
+    is_function = (tree.value, len(tree.children)) in (("gamma", 1), ("binomial", 2))
+    return tree.kind == "call" and tree.value in LAWS | VECTOR_LAWS and not is_function
 
 
 def _entry(value: Value, k: int) -> Any:

@@ -1,6 +1,6 @@
 """Which analysis a step of draws gets. Each that has a theorem returns None for a step of another form."""
 
-from mcbound.analysis.draws.integer_analysis import integer_draws_analysis
+from mcbound.analysis.draws.linear_analysis import linear_analysis
 from mcbound.analysis.pipeline import ChainAnalysis
 from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 from mcbound.job import Job
@@ -11,11 +11,15 @@ from mcbound.spec.model import DrawsSpec, Spec
 def draws_analysis(spec: Spec, chain: DrawsSpec, job: Job) -> ChainAnalysis:
     """Return the analysis."""
     job.stage("the step's form")
+    if found := linear_analysis(spec, chain, job):
+        return found
     if step := inlined(chain):
-        # linear steps
-        assert step
+        from mcbound.analysis.draws.integer_analysis import integer_draws_analysis
+
         if found := integer_draws_analysis(spec, step, job):
             return found
-        # one carried real
-        assert step
+        from mcbound.analysis.draws.carried_real_analysis import carried_real_analysis
+
+        if found := carried_real_analysis(spec, chain, step, job):
+            return found
     return SamplerAnalysis(spec, job)

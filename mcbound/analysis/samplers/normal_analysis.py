@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mcbound.estimates.samplers.normal_moments import with_simulated
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import ChainAnalysis, GapProofs
@@ -58,15 +59,8 @@ class NormalAnalysis(SamplerAnalysis):
     def observables(self, gap: Gap) -> dict[str, Observable]:
         """Return the figures that have a closed form, and simulate the rest."""
         known = {name: self._figures.observable(formula.expr) for name, formula in self.spec.observe.items()}
-        lacking = [
-            name for name, found in known.items() if not found or (found.variance and not found.autocorrelation_time)
-        ]
-        simulated = super().observables(gap) if lacking else {}
-        for name in lacking:
-            if (found := known[name]) and name in simulated:
-                found.autocorrelation_time = simulated[name].autocorrelation_time
-                found.errors = simulated[name].errors | found.errors
-        return {name: found or simulated.get(name, Observable()) for name, found in known.items()}
+        simulate = super().observables
+        return with_simulated(known, lambda: simulate(gap))
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:
         """Return the true distances where the law stays normal, and otherwise simulated ones."""

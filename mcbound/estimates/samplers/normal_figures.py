@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mcbound.estimates.samplers.normal_moments import NormalMoments
 from mcbound.estimates.samplers.linear_distances import LinearDistances
 from mcbound.estimates.spectrum import Spectrum
 from mcbound.formula.expr import Expr
@@ -57,17 +58,6 @@ class NormalFigures:
 
     def observable(self, e: Expr) -> Observable | None:
         """Return the mean, variance and autocorrelation time of a linear formula, or the first two of a quadratic."""
-        if (form := quadratic_of(e, self.chain.names)) is None:
-            return None
-        chain, matrix = self.chain, flushed(form.matrix(self.size).mid)
-        root, mode = chain.root / chain.scales.mid[:, None], np.append(chain.centre / chain.scales.mid, 1.0)
-        slope = root.T @ (matrix @ mode)[:-1]
-        bend = root.T @ matrix[:-1, :-1] @ root if form.products else np.zeros((1, 1))
-        mean, variance = float(mode @ matrix @ mode + np.trace(bend)) / 2, float(slope @ slope + (bend**2).sum() / 2)
-        errors = {"mean": self.rounding * (abs(mean) + math.sqrt(variance)), "variance": self.rounding * variance}
-        found = Observable(mean, variance, errors=errors)
-        if variance > 0 and not form.products:
-            total = float(slope @ np.linalg.solve(np.eye(self.size) - self._step, slope)) / variance / self.rate
-            found.autocorrelation_time = 2 * total - (not chain.continuous_time)
-            errors["autocorrelation_time"] = 2 * self.rounding * total
-        return found
+        chain, scales = self.chain, self.chain.scales.mid
+        centre, root = chain.centre / scales, chain.root / scales[:, None]
+        return NormalMoments(chain.names, centre, root, self._step, self.rate, chain.continuous_time, self.rounding).observable(e)

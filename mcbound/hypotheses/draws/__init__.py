@@ -1,0 +1,1 @@
+"""The hypotheses of a step that is a list of draws."""
