@@ -22,7 +22,9 @@ def linear(*step):
 
 
 def test_a_loop_reads_what_its_earlier_turns_set_and_a_vector_statement_does_not():
-    assert linear("x[i] ~ normal(x[1 - i]/2, 1) for i in range(2)").matrix.mid == pytest.approx(np.array([[0, 0.5], [0, 0.25]]))
+    assert linear("x[i] ~ normal(x[1 - i]/2, 1) for i in range(2)").matrix.mid == pytest.approx(
+        np.array([[0, 0.5], [0, 0.25]])
+    )
     assert linear("x ~ normal([x[1]/2, x[0]/2], 1)").matrix.mid == pytest.approx(np.array([[0, 0.5], [0.5, 0]]))
 
 
@@ -68,7 +70,7 @@ def test_only_what_is_read_before_it_is_drawn_is_carried():
         ("c ~ normal(0, 1)", "`c` is a param"),
         ("x[1] ~ normal(0, 1)", "x is declared as one number"),
         ("x ~ normal([0, 1], 1)", "x is declared as one number"),
-        ("z[x] = 1", "must be a constant"),
+        ("z[x] = 1", "cannot use the state"),
         ("z ~ normal([0, 1], [1, 1, 1])", "lists of 2 and 3 entries"),
         ("z ~ multi_normal([0, 0], [[1, 2], [2, 1]])", "not positive definite"),
         ("z ~ multi_normal([0, 0], [[1, 0.1], [0.2, 1]])", "not symmetric"),

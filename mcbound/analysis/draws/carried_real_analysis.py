@@ -1,4 +1,4 @@
-"""The report on a step that carries one real: the proof by contraction, the truth from grids, and the rest simulated."""
+"""The report on a step that carries one real: a proof by contraction, truths from grids, and simulation."""
 
 from collections.abc import Sequence
 from dataclasses import replace

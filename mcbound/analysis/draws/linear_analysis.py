@@ -6,7 +6,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from mcbound.formula.exact import to_float
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import ChainAnalysis, GapProofs
@@ -16,7 +15,7 @@ from mcbound.estimates.draws.linear_law import LinearLaw, linear_law, spectral_r
 from mcbound.estimates.samplers.linear_distances import LinearDistances
 from mcbound.estimates.samplers.normal_moments import NormalMoments, with_simulated
 from mcbound.estimates.spectrum import Spectrum
-from mcbound.formula.exact import exact, interval
+from mcbound.formula.exact import exact, interval, to_float
 from mcbound.hypotheses.draws.linear_facts import LINEAR, ONE_DIMENSION
 from mcbound.job import Job
 from mcbound.models.draws.inlined_step import carried_axes
@@ -56,7 +55,9 @@ def linear_analysis(spec: Spec, draws: DrawsSpec, job: Job) -> ChainAnalysis | N
 class LinearAnalysis(SamplerAnalysis):
     """The steps of the pipeline for a chain that is linear on these axes, which hold all that are carried."""
 
-    def __init__(self, spec: Spec, chain: LinearChain, law: LinearLaw, radius: float, axes: list[int], job: Job) -> None:
+    def __init__(
+        self, spec: Spec, chain: LinearChain, law: LinearLaw, radius: float, axes: list[int], job: Job
+    ) -> None:
         super().__init__(spec, job)
         assert spec.start and spec.start.point and isinstance(spec.chain, DrawsSpec)
         ends = [interval(exact(coordinate)) for coordinate in spec.start.point]
@@ -101,7 +102,9 @@ class LinearAnalysis(SamplerAnalysis):
         law, rate, simulate = self._law, float(self._chain.rate), super().observables
         if not self._is_whole:
             return simulate(gap)
-        moments = NormalMoments(self._names, law.centre, law.root, law.step, rate, self.spec.continuous_time, law.rounding)
+        moments = NormalMoments(
+            self._names, law.centre, law.root, law.step, rate, self.spec.continuous_time, law.rounding
+        )
         known = {name: moments.observable(formula.expr) for name, formula in self.spec.observe.items()}
         return with_simulated(known, lambda: simulate(gap))
 

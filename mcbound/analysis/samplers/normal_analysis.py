@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.estimates.samplers.normal_moments import with_simulated
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import ChainAnalysis, GapProofs
 from mcbound.analysis.samplers.normal_proofs import NormalProofs
 from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 from mcbound.estimates.samplers.normal_figures import NormalFigures
+from mcbound.estimates.samplers.normal_moments import with_simulated
 from mcbound.formula.exact import to_float
 from mcbound.job import Job
 from mcbound.models.samplers.normal_gibbs import NormalGibbs, normal_gibbs

@@ -36,7 +36,7 @@ class _Evolution:
 
     def _law(self, count: int) -> Floats:
         if not count:
-            return np.eye(1, self.size, self.size - 1)[0]
+            return np.eye(1, self.size, self.size - 1).ravel()
         while len(self._squares) < count.bit_length():
             square = self._squares[-1] @ self._squares[-1]
             self._squares.append(np.where(square > 1e-100, square, 0.0))
@@ -51,7 +51,9 @@ class _Evolution:
         centred = values - self.pi @ values
         variance = self.pi @ centred**2
         summed = np.linalg.solve(self.pi - self.generator, centred)
-        return np.array([self.pi @ values, variance, 2 * (self.pi * centred) @ summed / variance - (not continuous_time)])
+        return np.array(
+            [self.pi @ values, variance, 2 * (self.pi * centred) @ summed / variance - (not continuous_time)]
+        )
 
     def slem(self) -> float:
         return float(np.sort(np.abs(np.linalg.eigvals(self._squares[0])))[-2])
@@ -107,8 +109,9 @@ class GridTruths:
         values, errors = self._limit(lambda one: one.figures(self._values(e, one), self._continuous_time))
         if not np.all(errors < _AGREEMENT * np.array([np.sqrt(values[1]) / 10, *values[1:]])):
             return None
-        names = ("mean", "variance", "autocorrelation_time")
-        return Observable(*values.tolist(), errors=dict(zip(names, (errors + 1e-6 * abs(values)).tolist(), strict=True)))
+        mean, variance, time = values.tolist()
+        names, doubts = ("mean", "variance", "autocorrelation_time"), errors + 1e-6 * abs(values)
+        return Observable(mean, variance, time, dict(zip(names, doubts.tolist(), strict=True)))
 
     def means(self, formulas: Sequence[Expr], times: Sequence[int | Fraction]) -> tuple[Floats, Floats]:
         """Return the means of such functions at these times, and their errors."""

@@ -32,7 +32,10 @@ def _quantile(draw: Statement, values: dict[str, Any], level: Any) -> Any:
     family = getattr(stats, law.family.name)
     if draw.limits:
         least, greatest = (evaluate(end, values) for end in law.ends(*arguments))
-        limits = np.maximum(evaluate(draw.limits[0], values), least), np.minimum(evaluate(draw.limits[1], values), greatest)
+        limits = (
+            np.maximum(evaluate(draw.limits[0], values), least),
+            np.minimum(evaluate(draw.limits[1], values), greatest),
+        )
         ends = [evaluate(law.inverse(var("#v"), *arguments), values | {"#v": limit}) for limit in limits]
         low, high = ends if law.rises else ends[::-1]
         low = np.ceil(low) - 1 if law.family.is_whole else low

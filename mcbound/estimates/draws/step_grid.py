@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, ndtr
 
-from mcbound.numerics.arrays import Ints
 from mcbound.estimates.draws.quantile_step import stepped
 from mcbound.formula.laws import LAWS
 from mcbound.models.draws.inlined_step import InlinedStep
-from mcbound.numerics.arrays import Floats
+from mcbound.numerics.arrays import Floats, Ints
 
 _PARTICLES, _MOST_STEPS = 400, 1024
 _BLOCK = 1 << 20
@@ -67,7 +67,13 @@ class StepGrids:
         spread = float(third - first) or float(early[-1].std())
         # Runs from further out end in any mode that those from the start have missed.
         away = centre + spread * rng.standard_normal(_PARTICLES) * np.geomspace(1, 100, _PARTICLES)
-        others = self._free(self._run(self._bounded(away.clip(centre - 30, centre + 30) if self._is_cut else away), min(2 * time, _MOST_STEPS), rng))
+        others = self._free(
+            self._run(
+                self._bounded(away.clip(centre - 30, centre + 30) if self._is_cut else away),
+                min(2 * time, _MOST_STEPS),
+                rng,
+            )
+        )
         late = [self._free(x := self._run(x, max(1, time // 32), rng)) for _ in range(8)]
         found = np.concatenate([np.concatenate(early)[:: max(1, len(early) // 8)], *late, others])
         return np.sort(np.arcsinh((found[np.isfinite(found)] - centre) / spread)), float(centre), spread
@@ -91,7 +97,9 @@ class StepGrids:
         extremes = ndtr(reach * np.hstack([np.eye(count), -np.eye(count)]))
         far = self._scaled(stepped(self.step, self.name, sources[:, None], list(extremes)))
         far = far[np.isfinite(far)].clip(knots[0] - 20, knots[-1] + 20)
-        knots = np.concatenate([[far.min(initial=knots[0]) - reach / 10], knots, [far.max(initial=knots[-1]) + reach / 10]])
+        knots = np.concatenate(
+            [[far.min(initial=knots[0]) - reach / 10], knots, [far.max(initial=knots[-1]) + reach / 10]]
+        )
         weights = np.cbrt(np.diff(knots) ** 2 * np.concatenate([[2e-4], np.diff(shares), [2e-4]]))
         totals = np.append(0, np.cumsum(weights))
         return np.unique(np.interp(np.linspace(0, totals[-1], cells + 1), totals, knots))
@@ -112,7 +120,7 @@ class StepGrids:
         order = [k for k in range(len(draws)) if k != last] + [last]
         shapes = [[-1 if j == k else 1 for j in order] for k in range(len(draws))]
         levels = [found[0].reshape(shape) for found, shape in zip(nodes, shapes, strict=True)]
-        masses = math.prod(found[1].reshape(shape) for found, shape in zip(nodes, shapes, strict=True))
+        masses: Any = math.prod(found[1].reshape(shape) for found, shape in zip(nodes, shapes, strict=True))
         rows, block = [], max(1, _BLOCK // np.size(masses))
         for first in range(0, len(points), block):
             x = points[first : first + block].reshape(-1, *[1] * len(draws))
@@ -137,7 +145,7 @@ def _spread(places: Floats, masses: Floats, size: int) -> Floats:
     density = np.where(last > first, masses / np.maximum(b - a, 1e-300), 0.0)
     offset = np.arange(len(places)).reshape(-1, *[1] * (places.ndim - 1)) * size
 
-    def total(cells: Ints, weights: Floats) -> Floats:
+    def total(cells: Ints, weights: Floats) -> Any:
         return np.bincount((offset + cells).ravel(), weights.ravel(), len(places) * size).reshape(-1, size)
 
     inner = density * (last > first + 1)

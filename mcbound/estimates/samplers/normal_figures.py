@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbound.estimates.samplers.normal_moments import NormalMoments
 from mcbound.estimates.samplers.linear_distances import LinearDistances
+from mcbound.estimates.samplers.normal_moments import NormalMoments
 from mcbound.estimates.spectrum import Spectrum
 from mcbound.formula.expr import Expr
 from mcbound.models.samplers.normal_gibbs import NormalGibbs
-from mcbound.models.samplers.quadratic_form import quadratic_of
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.interval_matrices import flushed
 from mcbound.results import Observable
@@ -60,4 +59,6 @@ class NormalFigures:
         """Return the mean, variance and autocorrelation time of a linear formula, or the first two of a quadratic."""
         chain, scales = self.chain, self.chain.scales.mid
         centre, root = chain.centre / scales, chain.root / scales[:, None]
-        return NormalMoments(chain.names, centre, root, self._step, self.rate, chain.continuous_time, self.rounding).observable(e)
+        return NormalMoments(
+            chain.names, centre, root, self._step, self.rate, chain.continuous_time, self.rounding
+        ).observable(e)

@@ -1,11 +1,11 @@
 """The figures of linear and quadratic observables of a linear chain, whose stationary law is normal."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from collections.abc import Callable
 from mcbound.formula.expr import Expr
 from mcbound.models.samplers.quadratic_form import quadratic_of
 from mcbound.numerics.arrays import Floats
@@ -44,9 +44,13 @@ class NormalMoments:
         return found
 
 
-def with_simulated(known: dict[str, Observable | None], simulate: Callable[[], dict[str, Observable]]) -> dict[str, Observable]:
+def with_simulated(
+    known: dict[str, Observable | None], simulate: Callable[[], dict[str, Observable]]
+) -> dict[str, Observable]:
     """Return the known figures, with any that they lack taken from a simulation."""
-    lacking = [name for name, found in known.items() if not found or (found.variance and not found.autocorrelation_time)]
+    lacking = [
+        name for name, found in known.items() if not found or (found.variance and not found.autocorrelation_time)
+    ]
     simulated = simulate() if lacking else {}
     for name in lacking:
         if (found := known[name]) and name in simulated:
