@@ -19,9 +19,10 @@ from flint import acb, arb, ctx
 from mcbound.enclosure.enclose import Encloser
 from mcbound.enclosure.points import Logs
 from mcbound.formula.exact import ball, exact, interval
-from mcbound.formula.expr import INF, ONE, ZERO, Expr, call, substitute, var
+from mcbound.formula.expr import INF, ONE, ZERO, Expr, call, rewrite, substitute, var
 from mcbound.formula.laws import Family
-from mcbound.formula.logarithms import spread_logs
+from mcbound.formula.logarithms import spread_logs, written_log
+from mcbound.formula.algebra import cancel
 from mcbound.models.draws.draw_masses import Columns, centred, separated
 from mcbound.models.draws.step_conditions import Unlisted
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
@@ -54,6 +55,10 @@ def _analytic(e: Expr, name: str, point: dict[str, int]) -> Callable[[Any], Any]
     if e.op in ("add", "mul", "div"):
         join = operator.truediv if e.op == "div" else getattr(operator, e.op)
         return lambda t: reduce(join, (part(t) for part in parts))
+    if e.op == "meet":
+        return lambda t: min((part(t) for part in parts), key=lambda x: float(x.rad()) if x.is_finite() else math.inf)
+    if e.op == "given":
+        return lambda t: parts[1](t) + 0 * parts[0](t)
     if e.op == "pow":
         n = e.args[1].integer
         return lambda t: parts[0](t) ** n if n is not None else (parts[0](t).log(analytic=True) * parts[1](t)).exp()
@@ -84,6 +89,19 @@ def _on_line(family: Family, shapes: tuple[Expr, ...], name: str) -> tuple[Expr,
     if support == (ZERO, ONE):
         return 1 / (1 + call("exp", -t)), -call("logaddexp", 0, t) - call("logaddexp", 0, -t)
     return (call("exp", t), t) if support == (ZERO, INF) else (t, ZERO)
+
+
+def _kept_from_cancelling(e: Expr) -> Expr:
+    """The same formula, with each chance 1 - p in a form that keeps its digits where p is near 1."""
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op != "log":
+            return None
+        if (rest := 1 - node.args[0]).op == "exp":
+            return call("log", call("tanh", -rest.args[0] / 2)) + call("logaddexp", 0, rest.args[0])
+        return written_log(cancel(node.args[0]) if rest.op == "div" else node.args[0])
+
+    return spread_logs(rewrite(e, rule))
 
 
 class _Row:
@@ -167,7 +185,7 @@ def integrated(
     (z, y), found, seconds = names, [], 0.0
     value, log_slope = _on_line(family, shapes, z)
     whole = substitute(log_mass + family.log_density(var(z), *shapes), {z: value}) + log_slope
-    parts = separated(spread_logs(whole), z)
+    parts = separated(_kept_from_cancelling(whole), z)
     if any(y in term.variables for term in parts):
         raise Unlisted(_FAILED)
     for row, (low, high) in enumerate(zip(*ends, strict=True)):

@@ -65,7 +65,8 @@ def _cuts(lines: list[tuple[bool, Number, Number]], low: Number, high: Number, r
             raise Unlisted("a floor takes too many values")
         ranges.append([_quotient(k, a, b) for k in range(math.floor(ends[0]) - 1, math.ceil(ends[1]) + 2)])
     # A cut beyond the span might hide the jumps of another floor.
-    cuts += [x for listed in ranges for x in listed if min(span) <= as_float(x) <= max(span)]
+    slack = 1e-14 * max(map(abs, span), default=0.0)
+    cuts += [x for listed in ranges for x in listed if min(span) - slack <= as_float(x) <= max(span) + slack]
     inside = sorted({x if isinstance(x, Fraction) else x.repr(): x for x in cuts}.values(), key=as_float)
     return [low, *(x for x in inside if _less(low, x) and _less(x, high)), high]
 
@@ -129,7 +130,7 @@ def cell_outcomes(
     for k, test in enumerate(tests):
         at = {key: Interval(columns[key][rows]) for key in test.variables - {name}}
         value = enclose(test, at | {name: Interval(probe)}, at)
-        if not np.all(value.lo == value.hi):
+        if not np.all((value.lo == value.hi) | (is_tail & (test.op == "floor"))):
             raise Unlisted("two thresholds are too close to tell apart")
         if test.op == "floor":
             value = select(is_tail, enclose(test, at | {name: Interval(lo, hi)}, at), value)
