@@ -3,26 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import cached_property
 
-import numpy as np
-
 from mcbound.analysis.distance_report import DistanceSources
-from mcbound.analysis.finite_analysis import FiniteAnalysis
 from mcbound.analysis.pipeline import ChainAnalysis, GapProofs, run
 from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 from mcbound.errors import LimitError
-from mcbound.formula.exact import to_float
-from mcbound.formula.expr import Expr, const
 from mcbound.job import Job
 from mcbound.models.draws.inlined_step import InlinedStep
 from mcbound.models.draws.integer_transitions import IntegerStep, integer_step
 from mcbound.models.draws.step_conditions import Unlisted
 from mcbound.models.lattice import count_states
-from mcbound.numerics.arrays import Floats
-from mcbound.results import Bound, Gap, Observable, Report, State
-from mcbound.spec.model import Axis, DrawsSpec, RealAxis, Spec, Start
+from mcbound.results import Bound, Gap, Observable, Report
+from mcbound.spec.model import DrawsSpec, Spec
 from mcbound.theorems.decay import Decay
 from mcbound.theorems.envelope import DistanceBound
 
@@ -46,6 +39,8 @@ def integer_draws_analysis(spec: Spec, step: InlinedStep, job: Job) -> ChainAnal
 
 def _listed(spec: Spec, chain: IntegerStep, job: Job) -> ChainAnalysis:
     if count_states(chain.space) < math.inf:
+        from mcbound.analysis.finite_analysis import FiniteAnalysis
+
         return FiniteAnalysis(spec, chain.whole(job), job)
     if len(chain.kept) > 1 or chain.space.axes[0].values:
         raise Unlisted("it carries several integers, and not all have a finite range")
@@ -57,10 +52,9 @@ def _listed(spec: Spec, chain: IntegerStep, job: Job) -> ChainAnalysis:
 def _with_uncarried(spec: Spec, chain: IntegerStep, job: Job) -> ChainAnalysis:
     assert isinstance(spec.chain, DrawsSpec)
     names, start = {axis.name for axis in chain.space.axes}, spec.start
-    if start and start.weight:
-        raise Unlisted("its start is a law, and some coordinates are not carried")
-    if start and start.point:
-        start = replace(start, point=tuple(start.point[k] for k in chain.kept))
+    if not (start and start.point):
+        raise Unlisted("its start is not one state, and some coordinates are not carried")
+    start = replace(start, point=tuple(start.point[k] for k in chain.kept))
     reduced = Spec(
         spec.source,
         spec.name,
@@ -81,28 +75,13 @@ class _UncarriedAnalysis(SamplerAnalysis):
     """The carried integers bound the whole state's distances from both sides. What they cannot give is simulated."""
 
     def __init__(self, spec: Spec, chain: IntegerStep, inner: ChainAnalysis, job: Job) -> None:
-        self._inner, self._is_any_start = inner, inner.start() == "worst"
-        # The worst start of the carried integers is listed, though the whole space has none to simulate from.
-        super().__init__(replace(spec, start=None) if self._is_any_start else spec, job)
-        self._names, self.stability = ", ".join(axis.name for axis in chain.space.axes), inner.stability
-        if not (self._is_any_start or spec.start):
-            self.spec = replace(spec, start=Start(self._point_with(chain, inner.start())))
-
-    def _point_with(self, chain: IntegerStep, value: int) -> tuple[Expr, ...]:
-        """A state with this carried integer. The other coordinates are never read."""
-        point = [_inside(axis) for axis in chain.axes]
-        point[chain.kept[0]] = const(value)
-        return tuple(point)
+        super().__init__(spec, job)
+        self._inner, self.stability = inner, inner.stability
+        self._names = ", ".join(axis.name for axis in chain.space.axes)
 
     @cached_property
     def _report(self) -> Report:
         return run(self._inner)
-
-    def start(self) -> State:
-        """Return the start."""
-        if self._is_any_start or not (self.spec.start and self.spec.start.point):
-            return "worst"
-        return self._shown(np.array([to_float(coordinate) for coordinate in self.spec.start.point]))
 
     def prove_gap(self) -> GapProofs:
         """Return nothing, since the whole state's gap is not that of the carried integers."""
@@ -121,10 +100,6 @@ class _UncarriedAnalysis(SamplerAnalysis):
     def mean_bounds(self) -> dict[str, Bound]:
         """Return the ends of the means that need only the carried integers."""
         return self._inner.mean_bounds()
-
-    def simulated_means(self, times: Sequence[int | Fraction]) -> tuple[Floats, Floats] | None:
-        """Return the averages over runs, if there is one start."""
-        return None if self._is_any_start else super().simulated_means(times)
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:
         """Return the bounds, and no truth."""
@@ -153,13 +128,3 @@ class _UncarriedAnalysis(SamplerAnalysis):
         if spec.lazy or spec.continuous_time:
             return DistanceSources(bounds=lambda: [curve])
         return DistanceSources(bounds=lambda: [curve], lower_ends=inner.lower_ends, tighten_below=inner.tighten_below)
-
-
-def _inside(axis: Axis | RealAxis) -> Expr:
-    """A value within an axis's range."""
-    if isinstance(axis, RealAxis) and not axis.whole:
-        low, high = axis.low, axis.high
-        return (low + high) / 2 if low and high else low + 1 if low else high - 1 if high else const(0)
-    whole = axis if isinstance(axis, Axis) else axis.whole
-    assert whole
-    return const(whole.values[0] if whole.values else int(min(max(0, whole.low), whole.high)))

@@ -7,13 +7,11 @@ from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.listed_distance import listed_sources
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, Listing, PathResults
 from mcbound.analysis.record import time_of
-from mcbound.errors import InputError
 from mcbound.estimates.budgeted_distance import BudgetedDistances
 from mcbound.estimates.countable.listed_observables import confirmed_observables
 from mcbound.estimates.truncated_distance import TruncatedDistances
 from mcbound.hypotheses.claims import REVERSIBLE
 from mcbound.job import Job
-from mcbound.models.countable.region import origin_of
 from mcbound.models.draws.integer_transitions import IntegerStep
 from mcbound.models.draws.step_conditions import Unlisted
 from mcbound.models.finite_chain import FiniteChain, Law
@@ -30,16 +28,12 @@ class UnboundedIntegerAnalysis(ChainAnalysis):
     """Stability by the drift of the square, distances by stepping on a range, and truths from two ranges."""
 
     def __init__(self, spec: Spec, chain: IntegerStep, job: Job) -> None:
-        self.spec, self.job, point = spec, job, start_point(spec)
-        if spec.start and spec.start.weight:
-            raise Unlisted("its start is a law on an unbounded range")
-        if spec.start and not point:
-            raise InputError("this space has no worst start; give a state, or leave `start` out", spec.start.location)
-        (self._start,) = point or origin_of(chain.space).values()
+        self.spec, self.job = spec, job
+        if not (point := start_point(spec)):
+            raise Unlisted("its start is not one state")
+        (self._start,) = point
         job.stage("a range that holds the mass")
         self._wide, self._narrow = enclosing_ranges(spec, Moments(chain), self._start, job)
-        if not point:
-            self._start = self._wide.chain.states.show(int(self._wide.chain.log_pi.argmax()))
         self._is_aperiodic = bool(self._wide.holds or spec.lazy or spec.continuous_time)
         self.stability = self._wide.stability if job.wants("proof") else None
         for key in (key for key in ("reach", "lengths", "truncations", "restrict") if getattr(spec, key)):
@@ -58,7 +52,7 @@ class UnboundedIntegerAnalysis(ChainAnalysis):
         return ChainSummary(self.spec.kind, "countable", time_of(self.spec), float("inf"), period=period)
 
     def start(self) -> State:
-        """Return the start, which is the mode unless the spec names one."""
+        """Return the spec's start."""
         return self._start
 
     def path_constants(self, gap: Gap) -> PathResults:
@@ -100,5 +94,5 @@ class UnboundedIntegerAnalysis(ChainAnalysis):
         if not isinstance(sources.truths, BudgetedDistances):
             return sources
         narrow = self._from_start(self._narrow.chain)
-        truths = TruncatedDistances(sources.truths, narrow, exterior.mass, 1e-12, self._is_aperiodic)
+        truths = TruncatedDistances(sources.truths, narrow, exterior.mass, 0.0, self._is_aperiodic)
         return replace(sources, truths=truths)

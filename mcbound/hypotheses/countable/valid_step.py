@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from mcbound.enclosure.enclose import Encloser
 from mcbound.enclosure.infimum import infimum
 from mcbound.formula.expr import INF, Expr, add, call, compare, conjuncts, substitute
 from mcbound.formula.laws import LAWS
 from mcbound.formula.polynomials import coefficients
 from mcbound.models.countable.region import box_of, finite_only
 from mcbound.models.draws.integer_transitions import IntegerStep
-from mcbound.models.draws.step_conditions import is_finite, requirements, surely
+from mcbound.models.draws.step_conditions import OpenEncloser, is_finite, requirements, surely
 from mcbound.models.draws.step_matrix import with_range_checks
 from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
@@ -25,12 +24,12 @@ class _Ranges:
     def __init__(self, chain: IntegerStep) -> None:
         self.box, self.ends = box_of(chain.space), dict[str, tuple[Expr, Expr]]()
         values = {name: Interval(lo, hi) for name, lo, hi in zip(self.box.names, self.box.lo, self.box.hi, strict=True)}
-        self.encloser = Encloser(values, values)
+        self.encloser = OpenEncloser(values, values)
 
     def add(self, name: str, low: Expr, high: Expr, is_whole: bool) -> None:
         old, self.ends[name] = self.encloser, (low, high)
         value = Interval(old(self.least(low)).lo, -old(self.least(-high)).lo)
-        self.encloser = Encloser({**old.values, name: value}, old.whole_names | ({name} if is_whole else set()))
+        self.encloser = OpenEncloser({**old.values, name: value}, old.whole_names | ({name} if is_whole else set()))
 
     def least(self, e: Expr) -> Expr:
         """A formula at most e, with each draw in which it is linear and monotone put at an end."""

@@ -10,7 +10,8 @@ Masses are at most 1, so the two tails add at most their own chance.
 import math
 import operator
 from collections.abc import Callable
-from functools import cache, reduce
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,13 @@ from flint import acb, arb, ctx
 
 from mcbound.enclosure.enclose import Encloser
 from mcbound.enclosure.points import Logs
+from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import ball, exact, interval
 from mcbound.formula.expr import INF, ONE, ZERO, Expr, call, rewrite, substitute, var
 from mcbound.formula.laws import Family
 from mcbound.formula.logarithms import spread_logs, written_log
-from mcbound.formula.algebra import cancel
-from mcbound.models.draws.draw_masses import Columns, centred, separated
-from mcbound.models.draws.step_conditions import Unlisted
+from mcbound.models.draws.draw_masses import Columns, centred, log_masses, separated
+from mcbound.models.draws.step_conditions import Unlisted, over_denominator
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
 from mcbound.numerics.interval import Interval, log_add_exp
 
@@ -44,43 +45,51 @@ def _rule() -> tuple[Interval, Interval]:
     return nodes, weights
 
 
+def _log(x: Any) -> Any:
+    return x.log(analytic=True)
+
+
+def _log_add(*pair: Any) -> Any:
+    a, b = sorted(pair, key=lambda x: float(x.real.mid()))
+    return b + _log(1 + (a - b).exp())
+
+
+def _cdf(x: Any) -> Any:
+    return (-x / arb(2).sqrt()).erfc() / 2
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{name: operator.methodcaller(name) for name in ("exp", "sin", "cos", "tanh", "erf")},
+    "add": lambda *terms: sum(terms),
+    "mul": lambda *factors: math.prod(factors),
+    "div": operator.truediv,
+    "pow": lambda base, power: (_log(base) * power).exp(),
+    "log": _log,
+    "ln": _log,
+    "log1p": lambda x: _log(1 + x),
+    "logaddexp": _log_add,
+    "Phi": _cdf,
+    "log_Phi": lambda x: _log(_cdf(x)),
+    "meet": lambda *forms: min(forms, key=lambda x: float(x.rad()) if x.is_finite() else math.inf),
+    "given": lambda guard, x: x if guard.is_finite() else guard,
+}
+
+
 def _analytic(e: Expr, name: str, point: dict[str, int]) -> Callable[[Any], Any]:
     """The formula on complex balls. A finite result shows it to be analytic throughout the ball."""
     if name not in e.variables:
-        value = acb(ball(exact(e, point)))
+        value = acb(math.nan)
+        with suppress(ArithmeticError):  # Another form of a `meet` may serve.
+            value = acb(ball(exact(e, point)))
         return lambda _: value
     if e.op == "var":
         return lambda t: t
     parts = [_analytic(arg, name, point) for arg in e.args]
-    if e.op in ("add", "mul", "div"):
-        join = operator.truediv if e.op == "div" else getattr(operator, e.op)
-        return lambda t: reduce(join, (part(t) for part in parts))
-    if e.op == "meet":
-        return lambda t: min((part(t) for part in parts), key=lambda x: float(x.rad()) if x.is_finite() else math.inf)
-    if e.op == "given":
-        return lambda t: parts[1](t) + 0 * parts[0](t)
-    if e.op == "pow":
-        n = e.args[1].integer
-        return lambda t: parts[0](t) ** n if n is not None else (parts[0](t).log(analytic=True) * parts[1](t)).exp()
-    if e.op in ("log", "ln", "log1p"):
-        return lambda t: (parts[0](t) + int(e.op == "log1p")).log(analytic=True)
-    if e.op == "logaddexp":
-
-        def log_sum(t: Any) -> Any:
-            a, b = sorted((part(t) for part in parts), key=lambda x: float(x.real.mid()))
-            return b + (1 + (a - b).exp()).log(analytic=True)
-
-        return log_sum
-    if e.op in ("Phi", "log_Phi"):
-
-        def cdf(t: Any) -> Any:
-            value = (-parts[0](t) / arb(2).sqrt()).erfc() / 2
-            return value if e.op == "Phi" else value.log(analytic=True)
-
-        return cdf
-    if e.op in ("exp", "sin", "cos", "tanh", "erf"):
-        return lambda t: getattr(parts[0](t), e.op)()
-    raise Unlisted(f"a continuous draw is read through `{e.op}`, which is not smooth")
+    if e.op == "pow" and (n := e.args[1].integer) is not None:
+        return lambda t: parts[0](t) ** n
+    if (operation := _OPERATIONS.get(e.op)) is None:
+        raise Unlisted(f"a continuous draw is read through `{e.op}`, which is not smooth")
+    return lambda t: operation(*(part(t) for part in parts))
 
 
 def _on_line(family: Family, shapes: tuple[Expr, ...], name: str) -> tuple[Expr, Expr]:
@@ -99,9 +108,20 @@ def _kept_from_cancelling(e: Expr) -> Expr:
             return None
         if (rest := 1 - node.args[0]).op == "exp":
             return call("log", call("tanh", -rest.args[0] / 2)) + call("logaddexp", 0, rest.args[0])
-        return written_log(cancel(node.args[0]) if rest.op == "div" else node.args[0])
+        return written_log(over_denominator(node.args[0]))
 
     return spread_logs(rewrite(e, rule))
+
+
+def _at_row(e: Expr, name: str, point: dict[str, int]) -> Expr:
+    """The formula at a point, without the named variable where that cancels, as in a chance that is 0 or 1."""
+
+    def rule(node: Expr) -> Expr | None:
+        if node.op == "log" and name in node.variables and name not in (plain := cancel(node.args[0])).variables:
+            return call("log", plain)
+        return None
+
+    return rewrite(substitute(e, point), rule)
 
 
 class _Row:
@@ -190,6 +210,9 @@ def integrated(
         raise Unlisted(_FAILED)
     for row, (low, high) in enumerate(zip(*ends, strict=True)):
         point = {key: int(column[row]) for key, column in columns.items()}
+        if z not in (fixed := _at_row(log_mass, z, point)).variables:
+            found.append(log_masses(fixed, y, {}, np.array([low]), np.array([high])))
+            continue
         grid = {key: Interval(float(k)) for key, k in point.items()} | {y: Interval(np.arange(low, high + 1.0))}
         encloser = Encloser(grid, grid)
         scales = [encloser(scale).broadcast(high + 1 - low) for scale in parts.values()]
@@ -207,8 +230,7 @@ def integrated(
             seconds += 3e-3 + cells * (6e-5 + 6e-7 * values)
             spend(seconds / done * len(ends[0]), 0)
 
-        found.append(_Row(list(parts), scales, z, point).integral(tail, charge))
-    logs = centred(Interval(np.concatenate([x.lo for x in found]), np.concatenate([x.hi for x in found])))
-    if not logs.error < 1e-7:
+        found.append(centred(_Row(list(parts), scales, z, point).integral(tail, charge)))
+    if not all(logs.error < 1e-7 for logs in found):
         raise Unlisted(_FAILED)
-    return logs
+    return Logs(np.concatenate([logs.values for logs in found]), max(logs.error for logs in found))

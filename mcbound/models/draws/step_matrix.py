@@ -18,7 +18,7 @@ from mcbound.formula.laws import LAWS, Family
 from mcbound.job import Job
 from mcbound.models.draws.draw_masses import Columns, Outcomes, closed_form, log_masses, log_tails, runs
 from mcbound.models.draws.draw_quadrature import integrated
-from mcbound.models.draws.step_conditions import Unlisted, invalid, is_finite, requirements, surely
+from mcbound.models.draws.step_conditions import OpenEncloser, Unlisted, invalid, is_finite, requirements, surely
 from mcbound.models.draws.threshold_cells import cell_outcomes, floors_inside, thresholds
 from mcbound.models.finite_chain import States
 from mcbound.models.state_values import describe
@@ -145,7 +145,8 @@ class StepMatrix:
         shapes, ends = law.shapes(*statement.arguments), list(law.family.support(*law.shapes(*statement.arguments)))
         for side, limit in enumerate(statement.limits or ()):
             if limit not in (INF, -INF):
-                ends[side if law.rises else 1 - side] = law.inverse(limit, *statement.arguments)
+                k = side if law.rises else 1 - side
+                ends[k] = call("min" if k else "max", ends[k], law.inverse(limit, *statement.arguments))
         self._rewrite(partial(substitute, values={name: law.value(var(name), *statement.arguments)}))
         self._waiting[name] = _Waiting(law.family, shapes, (ends[0], ends[1]))
 
@@ -160,19 +161,19 @@ class StepMatrix:
         names = {name for e in (*statement.arguments, *(statement.limits or ())) for name in e.variables}
         if names <= self._values.keys() and all(self._values[n].lo is self._values[n].hi for n in names):
             try:
-                for e in statement.arguments:
-                    values_at(e, self._columns(e), self._count)
                 for words, condition in requirements(statement, self._axes):
                     if not (holds := self._whole(condition)).all():
                         raise self._refuse(statement, int(holds.argmin()), words)
+                for e in statement.arguments:
+                    values_at(e, self._columns(e), self._count)
             except BadPoint as bad:
-                if "undefined" not in bad.reason and "infinite" not in bad.reason:
+                if "undefined" not in bad.reason:
                     raise Unlisted(f"`{statement.text}` {bad.reason}") from None
                 raise self._refuse(statement, bad.row, f"a value {bad.reason}") from None
             return
         known = Encloser(self._values, self._values)
         ranges = {n: Interval(known(w.limits[0]).lo, known(w.limits[1]).hi) for n, w in self._waiting.items()}
-        encloser = Encloser(self._values | ranges, self._values)
+        encloser = OpenEncloser(self._values | ranges, self._values)
         doubts = [(words, c) for words, c in requirements(statement, self._axes) if not np.all(surely(c, encloser))]
         for words, condition in doubts:
             if (fails := self._fails(condition, ranges)).any():
@@ -232,7 +233,7 @@ class StepMatrix:
         else:
             logs = log_masses(mass, name, self._columns(mass), low, high)
         lo = hi = values.astype(float)
-        if is_endless and not waited:
+        if is_endless and not waited and (statement.limits or not self._drops_tails):
             shapes = law.shapes(*statement.arguments)
             tails = log_tails(law.family, shapes, self._columns(*shapes), high)
             rows, logs = (

@@ -84,6 +84,7 @@ def _masses(family: Family, shapes: list[Any], cuts: list[Number], ends: list[Nu
     return [b[0] - a[0] if b[0] < 0.5 else a[1] - b[1] for a, b in pairwise(tails)]
 
 
+@np.errstate(invalid="ignore")
 def cell_outcomes(
     family: Family,
     shapes: tuple[Expr, ...],
@@ -94,7 +95,10 @@ def cell_outcomes(
     count: int,
     reach: int,
 ) -> Outcomes:
-    """Return the cells, with the value of the k-th test as `name`:k. Floors past `reach` may be lumped in tails."""
+    """Return the cells, with the value of the k-th test as `name`:k. Floors past `reach` may be lumped in tails.
+
+    The limits lie within the family's support.
+    """
     every = Expr("add", (*shapes, *limits, *(x for line in tests.values() for x in line)))
     parts, total = [], 0
     for rows, point in distinct(every, columns, np.arange(count)):
@@ -102,7 +106,6 @@ def cell_outcomes(
             values = [(test.op == "floor", exact(a, point), exact(b, point)) for test, (a, b) in tests.items()]
             ends = [exact(end, point) for end in family.support(*shapes)]
             low, high = (exact(end, point) for end in limits)
-            low, high = low if _less(ends[0], low) else ends[0], high if _less(high, ends[1]) else ends[1]
             cuts = _cuts([line for line in values if sign(line[2])], low, high, reach)
             if (total := total + len(cuts)) > _MOST_CELLS:
                 raise Unlisted("a floor takes too many values")

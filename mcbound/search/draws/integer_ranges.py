@@ -78,36 +78,47 @@ def held_range(spec: Spec, moments: Moments, ends: tuple[int, int], start: int, 
     return HeldRange(chain, closed, stability, exterior, holds, float(max(real[z], real[start - ends[0]])))
 
 
-def _around(moments: Moments, start: int, width: int) -> tuple[int, int]:
+def _around(moments: Moments, start: int | None, width: int) -> tuple[int, int]:
     """The range of this width beyond the start and 0, within the declared one."""
     (axis,) = moments.chain.space.axes
     centre = int(min(max(0, axis.low), axis.high))
+    start = centre if start is None else start
     return int(max(axis.low, min(start, centre) - width)), int(min(axis.high, max(start, centre) + width))
+
+
+def _narrower(moments: Moments, wide: HeldRange, start: int) -> tuple[int, int]:
+    """The range with each cut half way in to the mass and the start."""
+    points = wide.chain.states.points[:, 0]
+    used = [start, *points[wide.chain.pi > 1e-9].tolist()]
+    (axis,) = moments.chain.space.axes
+    low, high = int(points[0]), int(points[-1])
+    return low if low == axis.low else (low + min(used)) // 2, high if high == axis.high else (high + max(used)) // 2
 
 
 def enclosing_ranges(spec: Spec, moments: Moments, start: int, job: Job) -> tuple[HeldRange, HeldRange]:
     """Return a truncation on which stability is proved, and a narrower one. Raises Unlisted if there is none."""
-    width, tried, why = 24, list[HeldRange](), "the mean of its square was not shown to fall outside a finite range"
-    # Even a range with no proof shows a statement that fails near the start.
-    moments.chain.truncated([_around(moments, start, 24) if abs(start) < 200 else (start, start)], job)
+    # Even a range with no proof shows a statement that fails on it.
+    moments.chain.truncated([_around(moments, None, 50)], job)
     if not moments.valid.holds:
         raise Unlisted(moments.valid.reason)
     if moments.bounds is None:
         raise Unlisted("the moments of its next value do not follow from those of the laws")
+    width, best, why = 25, None, "the start is too far out to list the way from it; --effort allows a wider range"
     while (ends := _around(moments, start, width := width * 8 // 5))[1] - ends[0] <= _WIDEST * job.effort**0.5:
         if not moments.fall(*ends) > 0:
+            why = "the mean of its square was not shown to fall outside a finite range"
             continue
         why = "no range of a few thousand values was shown to hold its stationary law; --effort allows a wider one"
         try:
             found = held_range(spec, moments, ends, start, job)
         except Unlisted:
-            if len(tried) < 2:
+            if best is None:
                 raise
             break
-        tried += [found] if found else []
-        if len(tried) > 1 and found and found.exterior and tried[-2].leak < 1e-6 and found.leak < 1e-9:
-            break
-    if len(tried) < 2 or not tried[-1].exterior or tried[-1].exterior.mass > 0.01:
-        far = "the start is too far out to list the way from it; --effort allows a wider range"
-        raise Unlisted(far if width < 40 else why)
-    return tried[-1], tried[-2]
+        if found and found.exterior and found.exterior.mass < 0.01:
+            best = found
+            if found.leak < 1e-9 and found.exterior.mass < 1e-4:
+                break
+    if best is None or (narrow := held_range(spec, moments, _narrower(moments, best, start), start, job)) is None:
+        raise Unlisted(why)
+    return best, narrow
