@@ -49,7 +49,7 @@ class Spread:
         low, high = self.simulator.low, self.simulator.high
         cases = [self._above & self._below, self._above, self._below]
         values = [low + (high - low) / (1 + np.exp(-point)), low + np.exp(point), high - np.exp(-point)]
-        return np.select(cases, values, point)
+        return np.asarray(np.select(cases, values, point))
 
     def deviations(self, states: Floats) -> Floats:
         """Return how many widths each coordinate is from the centre."""
