@@ -109,6 +109,10 @@ def _answer(report: Report) -> list[Block]:
     )
     gaps = [[gap_label(report), *cells]] * (not aside)
     decay, relaxation, beta = _rates(report)
+    proved_beta = table_cells.rate(report.beta.bound, report.beta.margin_lower, UP)
+    contraction = [table_cells.rate(report.contraction if proved_beta is BLANK else None, None, UP), BLANK]
+    if chain.simulated and proved_beta is BLANK and report.spectrum.slem is not None:
+        contraction[1], decay, relaxation = table_cells.estimate(report.spectrum.slem), BLANK, BLANK
     decays = [["Decay rate", BLANK, decay, BLANK, BLANK]] * (decay is not BLANK and not report.chain.reversible)
     times = [
         [
@@ -122,10 +126,9 @@ def _answer(report: Report) -> list[Block]:
     ]
     times = [row for row in times if not chain.simulated or any(cell is not BLANK for cell in row[1:])]
     rows = times + decays + gaps if _is_network(report) or chain.simulated else gaps + decays + times
-    proved_beta = table_cells.rate(report.beta.bound, report.beta.margin_lower, UP)
     extras = [
         ("Rate beta", proved_beta, BLANK if aside and proved_beta is BLANK else beta),
-        ("Contraction", table_cells.rate(report.contraction if proved_beta is BLANK else None, None, UP), BLANK),
+        ("Contraction", contraction[0], contraction[1]),
         ("Relaxation time", BLANK, relaxation),
     ]
     rows += [[*row, BLANK, BLANK] for row in extras if row[1:] != (BLANK, BLANK)]

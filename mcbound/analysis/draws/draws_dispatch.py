@@ -5,6 +5,7 @@ from mcbound.analysis.pipeline import ChainAnalysis
 from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 from mcbound.job import Job
 from mcbound.models.draws.inlined_step import inlined
+from mcbound.simulation.starts import given_start
 from mcbound.spec.model import DrawsSpec, Spec
 
 
@@ -18,8 +19,10 @@ def draws_analysis(spec: Spec, chain: DrawsSpec, job: Job) -> ChainAnalysis:
 
         if found := integer_draws_analysis(spec, step, job):
             return found
-        from mcbound.analysis.draws.carried_real_analysis import carried_real_analysis
+    from mcbound.analysis.draws.carried_real_analysis import carried_real_analysis
+    from mcbound.estimates.draws.step_probe import probe_step
 
-        if found := carried_real_analysis(spec, chain, step, job):
-            return found
-    return SamplerAnalysis(spec, job)
+    start = given_start(spec)
+    assert start is not None
+    probe_step(chain, start)
+    return (step and carried_real_analysis(spec, chain, step, job)) or SamplerAnalysis(spec, job)

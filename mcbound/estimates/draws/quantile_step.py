@@ -18,12 +18,13 @@ def stepped(step: InlinedStep, name: str, x: Any, levels: Sequence[Any]) -> Floa
     """Return the new value of the carried coordinate, when each draw is at its quantile. All arrays broadcast."""
     values = {name: x}
     for draw, level in zip(step.draws, levels, strict=True):
-        values[draw.result] = _quantile(draw, values, level)
+        values[draw.result] = quantile(draw, values, level)
     shape = np.broadcast_shapes(np.shape(x), *map(np.shape, levels))
     return np.broadcast_to(evaluate(step.results[step.carried[0]], values), shape)
 
 
-def _quantile(draw: Statement, values: dict[str, Any], level: Any) -> Any:
+def quantile(draw: Statement, values: dict[str, Any], level: Any) -> Any:
+    """Return a draw's quantile, given the values that its formulas read."""
     law, arguments = LAWS[draw.law or ""], draw.arguments
     shapes = [evaluate(shape, values) for shape in law.shapes(*arguments)]
     if law.family is CATEGORICAL:
