@@ -25,7 +25,7 @@ _SLACK = 1e-9
 def probe_step(chain: DrawsSpec, start: Floats) -> None:
     """Raise InputError if a parameter leaves its domain, or a value its declared range, on some path."""
     rng, (low, high) = np.random.default_rng(0), ends_of(chain.space)
-    # Each path leans one way at each draw for good, so that it gets far.
+    # A path leans the same way at a draw for many steps, so that it gets far.
     scores = rng.uniform(-7.5, 7.5, (len(chain.statements), _PATHS))
     states, live = np.repeat(start[:, None], _PATHS, axis=1), np.ones(_PATHS, dtype=bool)
 
@@ -50,6 +50,7 @@ def probe_step(chain: DrawsSpec, start: Floats) -> None:
                 outside = (value < low[k] - slack) | (value > high[k] + slack) | _never_ends(statement, low[k], high[k])
                 remedy = "widen the range, or truncate the draw with T[a, b]"
                 refuse(statement, outside, f"{statement.label} can leave [{low[k]:g}, {high[k]:g}]; {remedy}")
+        scores = np.where(rng.random(scores.shape) < np.linspace(-0.2, 0.4, _PATHS), -scores, scores)
         states = np.array([values[name] for name in chain.results])
         # Cancellation in larger numbers would make faults of its own.
         live &= np.all(np.abs(states) < 1e6 * (1 + np.abs(start)[:, None]), axis=0)
@@ -70,7 +71,7 @@ def _failures(statement: Statement, arguments: list[Floats]) -> dict[str, tuple[
     names = [f"#{k}" for k in range(len(arguments))]
     given, slack = dict(zip(names, arguments, strict=True)), _SLACK * np.maximum(np.abs(arguments).max(axis=0), 1)
     nearby = [given] + [given | {name: given[name] + by} for name in names[:3] for by in (slack, -slack)]
-    found = {}
+    found: dict[str, Any] = {}
     for requirement, condition in LAWS[statement.law].domain(*map(var, names)).items():
         fails = np.array([evaluate(condition, values) == 0 for values in nearby])
         found[requirement] = fails[0], fails.all(axis=0) & (len(names) <= 3)
