@@ -6,13 +6,14 @@ from scipy import stats
 
 import mcbound
 from mcbound.analysis.draws import draws_dispatch
+from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 
 LINE = ["-inf", "inf"]
 
 
 @pytest.fixture(autouse=True)
 def _no_theorems(monkeypatch):
-    monkeypatch.setattr(draws_dispatch, "inlined", lambda chain: None)
+    monkeypatch.setattr(draws_dispatch, "draws_analysis", lambda spec, _, job: SamplerAnalysis(spec, job))
 
 
 def report(step, start=0, effort=0.03, observe="x", **chain):

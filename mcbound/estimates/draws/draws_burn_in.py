@@ -25,6 +25,8 @@ class DrawsBurnIn(BurnIn):
     """It takes the quickest of a few couplings, and demands that runs from dispersed starts come back."""
 
     share = 0.4
+    _usual = math.inf
+    """The first lag within which most pairs met."""
 
     @property
     def _sampler(self) -> DrawSampler:
@@ -49,14 +51,17 @@ class DrawsBurnIn(BurnIn):
         while True:
             count = self.replicates.affordable(0.03, 3 * lag, 8, 100)
             times = np.array([lagged_pairs(way, "couplings", self.starts[0], lag, lag, count).times for way in tried])
-            if np.isfinite(times).mean(axis=1).max() > 0.9 or 12 * lag > self._longest:
+            met = np.isfinite(times).mean(axis=1).max()
+            self._usual = min(self._usual, lag if met > 0.6 else math.inf)
+            if met > 0.9 or 12 * lag > self._longest:
                 self.replicates = tried[int((times.clip(max=2 * lag) ** 2).mean(axis=1).argmin())]
                 return
             lag *= 3
 
     def _pilot_size(self, lag: float) -> int:
-        """A few pairs of a null-recurrent chain may all meet by luck."""
-        return self.replicates.affordable(0.2, 2 * lag, super()._pilot_size(lag), 300)
+        """A few pairs of a null-recurrent chain may all meet by luck, so a lag far above the usual wait takes more."""
+        fewest = super()._pilot_size(lag) * (5 if lag > 100 * self._usual else 1)
+        return self.replicates.affordable(0.2, 2 * lag, fewest, 300)
 
     def _patience(self, lag: float) -> float:
         """A lag that could rise no further may never be long enough, so every pair must meet within it."""
