@@ -138,6 +138,10 @@ class Bench:
         for name, spec in list(specs.items())[self.size(slice(None), slice(5, 6))]:
             yield burn_in_row(name, measure(bound(spec)), 30)
 
+    def draws(self):
+        for name, spec in list(inputs.listed(self.folder, "draws.yaml").items())[: self.size(None, 2)]:
+            yield burn_in_row(name.removesuffix(" (exact)"), measure(bound(spec)), 3 if "(exact)" in name else 20)
+
     def scale_coupling(self):
         for side in self.size((32, 100), (10, 32)):
             run = measure(bound(inputs.ising_sampler(self.folder, side, 0.2), "proof"))
