@@ -9,7 +9,7 @@ only along that axis, and the first axis has one exponent for all its cells.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,6 +43,9 @@ class Size:
     def most(self) -> Any:
         """Its size is at most this times `top`."""
         return abs(self.coefficient).hi
+
+    def __abs__(self) -> "Size":
+        return Size(abs(self.range), abs(self.coefficient), self.top, self.least, self.bottom)
 
 
 def _all(tests: Any) -> Any:
@@ -86,11 +89,16 @@ def times(a: Size, b: Size) -> Size:
     return sized(a.range * b.range, a.coefficient * b.coefficient, top, (Interval(a.least) * b.least).lo, bottom)
 
 
-def _plus(a: Size, b: Size) -> Size:
+def _plus(a: Size, b: Size, by_first: bool) -> Size:
     top = tuple(map(np.maximum, a.top, b.top))
-    # Any monomial serves below. That of the term which grows faster along the first axis keeps the most.
-    bottom = max(a.bottom, b.bottom, key=lambda m: (float(m[0]), sum(float(np.min(power)) for power in m)))
-    if sum(bool(np.any(p != q)) for p, q in zip(a.bottom, b.bottom, strict=True)) == 1:
+
+    def merit(x: Size) -> tuple[Any, ...]:
+        first, others = float(x.bottom[0]), sum(float(np.min(power)) for power in x.bottom[1:])
+        return (first, others) if by_first else (np.all(x.least > 0), -first, others)
+
+    # Any monomial serves below. Neither term's is best for every purpose.
+    bottom = max(a, b, key=merit).bottom
+    if by_first and sum(bool(np.any(p != q)) for p, q in zip(a.bottom, b.bottom, strict=True)) == 1:
         bottom = tuple(map(np.maximum, a.bottom, b.bottom))
     agree = ((a.range.lo >= 0) & (b.range.lo >= 0)) | ((a.range.hi <= 0) & (b.range.hi <= 0))
     first, second = (Interval(np.where(_below(bottom, x.bottom), x.least, 0.0)) for x in (a, b))
@@ -130,9 +138,18 @@ def _logarithm(x: Size) -> Size:
 class PowerBounds:
     """Bounds any number of formulas on the same boxes."""
 
-    def __init__(self, values: Mapping[str, Size], axes: int, logs: Mapping[str, tuple[int, Interval, Any]]) -> None:
-        """`logs` has each variable that is u + s log Z in some cells: its axis, its u, and s, which is 1, -1 or 0."""
-        self.values, self.axes, self.logs = values, axes, logs
+    def __init__(
+        self,
+        values: Mapping[str, Size],
+        axes: int,
+        logs: Mapping[str, tuple[int, Interval, Any]],
+        by_first: bool = True,
+    ) -> None:
+        """`logs` has each variable that is u + s log Z in some cells: its axis, its u, and s, which is 1, -1 or 0.
+
+        With `by_first`, a sum is bounded below by the term that grows fastest along the first axis.
+        """
+        self.values, self.axes, self.logs, self.by_first = values, axes, logs, by_first
         self.plain = Encloser({name: size.range for name, size in values.items()})
         self.known: dict[Expr, Size] = {}
 
@@ -152,13 +169,13 @@ class PowerBounds:
         args = [self(arg) for arg in e.args]
         match e.op:
             case "add" | "mul":
-                return reduce(_plus if e.op == "add" else times, args)
+                return reduce(partial(_plus, by_first=self.by_first) if e.op == "add" else times, args)
             case "div":
                 return times(args[0], _reciprocal(args[1]))
             case "pow" if (power := e.args[1].rational) is not None:
                 return raised(args[0], power)
             case "abs":
-                return Size(abs(args[0].range), abs(args[0].coefficient), args[0].top, args[0].least, args[0].bottom)
+                return abs(args[0])
             case "log":
                 return _logarithm(args[0])
             case "exp":

@@ -46,7 +46,7 @@ def _terms(e: Expr) -> list[tuple[Fraction, Expr]]:
 def _collect(e: Expr, power: Fraction, powers: dict[Expr, Fraction], logs: list[Expr]) -> None:
     inner = e.args[1].rational if e.op == "pow" else None
     # A root passes into a product only if at most one factor can be negative.
-    splits = power.denominator == 1 or sum(not is_positive(part) for part in e.args) <= 1
+    splits = power.denominator == 1 or sum(not _is_positive(part) for part in e.args) <= 1
     if e.op == "exp" and e.variables:
         logs.append(power * e.args[0])
     elif e.op in ("mul", "div") and e.variables and splits:
@@ -58,9 +58,22 @@ def _collect(e: Expr, power: Fraction, powers: dict[Expr, Fraction], logs: list[
         powers[e] = powers.get(e, Fraction(0)) + power
 
 
-def is_positive(e: Expr) -> bool:
-    """Return whether e is a positive rational or an exponential."""
+def _is_positive(e: Expr) -> bool:
     return e.op == "exp" or (e.rational or 0) > 0
+
+
+def magnitudes(*factors: tuple[Expr, Fraction]) -> dict[Expr, Fraction]:
+    """Return the size of a product of powers, as the power of each of its distinct factors' sizes."""
+    powers, waiting = dict[Expr, Fraction](), [(merged(e), power) for e, power in factors]
+    while waiting:
+        e, power = waiting.pop()
+        if e.op in ("mul", "abs"):
+            waiting += [(part, power) for part in e.args]
+        elif e.op == "pow" and (inner := e.args[1].rational) is not None:
+            waiting.append((e.args[0], power * inner))
+        else:
+            powers[e] = powers.get(e, Fraction(0)) + power
+    return {base: power for base, power in powers.items() if power}
 
 
 def log_slope(e: Expr, name: str) -> Expr:

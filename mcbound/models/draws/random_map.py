@@ -5,10 +5,10 @@ A discrete draw with constant parameters gives one branch for each of its values
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 
 from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import (
@@ -19,7 +19,6 @@ from mcbound.formula.expr import (
     call,
     conjuncts,
     const,
-    factors_of,
     mul,
     nodes,
     rewrite,
@@ -27,7 +26,7 @@ from mcbound.formula.expr import (
     var,
 )
 from mcbound.formula.laws import LAWS, Family
-from mcbound.formula.merged_powers import is_positive, log_slope, merged
+from mcbound.formula.merged_powers import log_slope, merged
 from mcbound.models.draws.inlined_step import InlinedStep
 from mcbound.spec.model import DrawsSpec, RealAxis, Reals, Statement
 
@@ -68,13 +67,25 @@ class Requirement:
 
 
 @dataclass(frozen=True)
+class Shift:
+    """A draw z, and formulas that are free of it, with dF/dx = (a + b z + c/z) dF/dz.
+
+    If c is not 0, then a is 0 and the draw is symmetric.
+    """
+
+    noise: Noise
+    a: Expr
+    b: Expr
+    c: Expr = ZERO
+
+
+@dataclass(frozen=True)
 class Branch:
     """The step, given the values of its discrete draws."""
 
     chance: Expr
     value: Expr
-    shifts: tuple[tuple[Noise, Expr, Expr], ...]
-    """Each has a draw z, and a and b that are free of z, with dF/dx = (a + b z) dF/dz."""
+    shifts: tuple[Shift, ...]
     requirements: tuple[Requirement, ...]
     is_drawn: bool
     """Whether the value is a continuous draw, which is at an end of the range with chance 0."""
@@ -89,11 +100,18 @@ class RandomMap:
     branches: tuple[Branch, ...]
     delay: int
     """1 if there are other coordinates, since the whole state is a random function of x a step before."""
+    is_reciprocal: bool = False
+    """Whether x stands for the reciprocal of the coordinate's distance from its lower end. Distances are unchanged."""
 
     @cached_property
     def ends(self) -> tuple[Expr | None, Expr | None]:
         """The ends of the range, or None where it is unbounded."""
         return self.axis.low, self.axis.high
+
+    @cached_property
+    def squared(self) -> tuple[Noise, ...]:
+        """The draws whose shifts are unbounded near 0."""
+        return tuple(shift.noise for branch in self.branches for shift in branch.shifts if shift.c is not ZERO)
 
     def noises_in(self, *formulas: Expr) -> tuple[Noise, ...]:
         """Return the draws that these formulas read."""
@@ -102,7 +120,7 @@ class RandomMap:
     def from_both_ends(self, e: Expr) -> Expr:
         """Return e as e(0) (1 - z) + e(1) z, for each draw z from [0, 1] in which it is linear. That shows its sign."""
         for z in self.noises_in(e):
-            if z.support == (ZERO, ONE) and z.name not in derivative(e, z.name).variables:
+            if z.support == (ZERO, ONE) and z.name in e.variables - derivative(e, z.name).variables:
                 low, high = (self.from_both_ends(merged(substitute(e, {z.name: end}))) for end in (0, 1))
                 return low * var(z.rest) + high * var(z.name)
         return e
@@ -114,8 +132,8 @@ class RandomMap:
         return self.from_both_ends(merged(end - value if side else value - end))
 
 
-def random_map(chain: DrawsSpec, step: InlinedStep) -> RandomMap:
-    """Return the step in this form, or raise Unsuited."""
+def random_map(chain: DrawsSpec, step: InlinedStep, is_reciprocal: bool = False) -> RandomMap:
+    """Return the step in this form, or raise Unsuited. The reciprocal is for a range that has only a lower end."""
     if not isinstance(chain.space, Reals) or len(step.carried) != 1 or chain.space.axes[step.carried[0]].whole:
         raise Unsuited("it does not carry exactly one real")
     read = frozenset[str]().union(
@@ -138,9 +156,11 @@ def random_map(chain: DrawsSpec, step: InlinedStep) -> RandomMap:
         raise Unsuited(f"its discrete draws have over {MOST_BRANCHES} outcomes")
     axes = chain.space.axes
     branches = tuple(
-        _branch(axes, step, noises, dict(zip(choices, outcome, strict=True))) for outcome in product(*choices.values())
+        _branch(axes, step, noises, dict(zip(choices, outcome, strict=True)), is_reciprocal)
+        for outcome in product(*choices.values())
     )
-    found = RandomMap(axes[step.carried[0]], tuple(noises.values()), branches, int(len(axes) > 1))
+    axis = replace(axes[step.carried[0]], low=ZERO) if is_reciprocal else axes[step.carried[0]]
+    found = RandomMap(axis, tuple(noises.values()), branches, int(len(axes) > 1), is_reciprocal)
     for branch in branches:
         if any(len(found.noises_in(e)) > MOST_DRAWS for e in (branch.value, *(r.formula for r in branch.requirements))):
             raise Unsuited(f"a value depends on more than {MOST_DRAWS} continuous draws")
@@ -161,10 +181,16 @@ def _values(statement: Statement, family: Family, shapes: tuple[Expr, ...]) -> I
 
 
 def _branch(
-    axes: tuple[RealAxis, ...], step: InlinedStep, noises: dict[str, Noise], outcome: dict[str, tuple[Expr, Expr]]
+    axes: tuple[RealAxis, ...],
+    step: InlinedStep,
+    noises: dict[str, Noise],
+    outcome: dict[str, tuple[Expr, Expr]],
+    is_reciprocal: bool,
 ) -> Branch:
     x, result = axes[step.carried[0]].name, step.results[step.carried[0]]
     values = {name: value for name, (value, _) in outcome.items()}
+    low, is_drawn = axes[step.carried[0]].low or ZERO, result.op == "var" and result.value in noises
+    values |= {x: low + 1 / var(x)} if is_reciprocal else {}
     needs, chance = list[Requirement](), mul(*(factor for _, factor in outcome.values()))
     for statement in step.statements:
         arguments = tuple(substitute(e, values) for e in statement.arguments)
@@ -172,18 +198,20 @@ def _branch(
         if z := noises.get(statement.result):
             values[statement.result] = LAWS[statement.law or ""].value(var(z.name), *arguments)
     value = merged(_joined(substitute(result, values), x))
-    shifts = []
+    if is_reciprocal:
+        needs.append(Requirement(value - low, 1, "the step never lands on an end of the range"))
+        value = merged(1 / (value - low))
+    shifts = list[Shift]()
     for name, z in noises.items():
         # Sums run together as they are built, so the draw's own value may not be a part of F.
         apart, parts = var(name), [part for part in nodes(value) if {x, z.name} <= part.variables]
         cuts = [y for y in parts if not {x, z.name} & rewrite(value, {y: apart}.get).variables]
         if x not in _keeping(result, step, name, outcome).variables:
             cuts.append(merged(_joined(values[name], x)))
-        if shift := next(filter(None, (_shift(y, x, z.name) for y in reversed(cuts))), None):
-            shifts.append((z, *shift))
+        shifts += islice(filter(None, (_shift(y, x, z) for y in reversed(cuts))), 1)
+    shifts = [shift for shift in shifts if shift.c is ZERO] or shifts
     if x in value.variables and not shifts:
         raise Unsuited(f"no continuous draw enters so that a change in {x} only shifts or scales it")
-    is_drawn = result.op == "var" and result.value in noises
     return Branch(chance, value, tuple(shifts), tuple(dict.fromkeys(needs)), is_drawn)
 
 
@@ -196,16 +224,21 @@ def _keeping(e: Expr, step: InlinedStep, kept: str, outcome: dict[str, tuple[Exp
     return e
 
 
-def _shift(y: Expr, x: str, z: str) -> tuple[Expr, Expr] | None:
-    """a and b with dy/dx = (a + b z) dy/dz, if y or its logarithm is linear in z or in log z."""
+def _shift(y: Expr, x: str, noise: Noise) -> Shift | None:
+    """The shift of a draw that has the effect on y of a change in x, if y or its logarithm is simple enough in it."""
+    z = noise.name
     slopes = merged(derivative(y, x)), merged(derivative(y, z))
     for by_x, by_z in (slopes, (log_slope(y, x), log_slope(y, z))):
         if by_z is ZERO:
             continue
         if z not in by_z.variables and z not in derivative(by_x, z).variables:
-            return merged(substitute(by_x, {z: 0}) / by_z), log_slope(by_z, x)
-        if z not in by_x.variables and z not in (scaled := merged(by_z * var(z))).variables:
-            return ZERO, merged(by_x / scaled)
+            return Shift(noise, merged(substitute(by_x, {z: 0}) / by_z), log_slope(by_z, x))
+        if z not in (b := merged(by_x / by_z / var(z))).variables:
+            return Shift(noise, ZERO, b)
+    scale = merged(slopes[1] / var(z))
+    if scale is not ZERO and z not in scale.variables and noise.support[0] is -INF:
+        # y is A + B z^2, and `scale` is 2 B.
+        return Shift(noise, ZERO, log_slope(scale, x) / 2, merged(substitute(slopes[0], {z: 0}) / scale))
     return None
 
 
@@ -237,12 +270,10 @@ def _requirements(statement: Statement, arguments: tuple[Expr, ...], axis: RealA
         raise Unsuited(f"{place} is truncated")
     for e in arguments:
         yield Requirement(e, None, f"{place} has a value")
-        for log in (node for node in nodes(e) if node.op == "log"):
-            yield _positive(log.args[0], 1, f"the logarithm in {place} is finite")
     for words, condition in law.domain(*arguments).items() if law else ():
         for test in conjuncts(condition):
             if test.op in ("lt", "le"):
-                yield _positive(test.args[1] - test.args[0], int(test.op == "lt"), f"in {place}, {words}")
+                yield Requirement(test.args[1] - test.args[0], int(test.op == "lt"), f"in {place}, {words}")
             else:
                 yield Requirement(test, 1, f"in {place}, {words}")
     if axis is None:
@@ -253,9 +284,4 @@ def _requirements(statement: Statement, arguments: tuple[Expr, ...], axis: RealA
     for end, value, sign in ((axis.low, least, 1), (axis.high, greatest, -1)):
         if end is not None:
             margin = -ONE if value in (INF, -INF) else sign * (value - end)
-            yield _positive(margin, 0, f"{place} keeps {axis.name} in its range")
-
-
-def _positive(e: Expr, sign: int, words: str) -> Requirement:
-    """Exponentials are dropped from a product, since they may underflow."""
-    return Requirement(mul(*(part for part in factors_of(merged(e)) if not is_positive(part))), sign, words)
+            yield Requirement(margin, 0, f"{place} keeps {axis.name} in its range")

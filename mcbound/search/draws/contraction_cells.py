@@ -1,20 +1,25 @@
 """Where to cut the range of a carried real, and the ranges of the draws."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from mcbound.enclosure.enclose import enclose
+from mcbound.enclosure.enclose import Encloser, enclose
+from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import INF, ONE
 from mcbound.formula.floats import evaluate
+from mcbound.formula.merged_powers import merged
 from mcbound.models.draws.random_map import Noise, RandomMap
 from mcbound.numerics.arrays import Floats
+from mcbound.numerics.interval import Interval
 
-_FAR = 1e7
-_SCORES = (4.0, 5.0, 6.5, 9.0)
+_FAR = 1e4
+
+Cuts: TypeAlias = tuple[tuple[float, ...], ...]
 
 
 @lru_cache(maxsize=16)
@@ -24,19 +29,56 @@ def _law(noise: Noise) -> Any:
     return getattr(scipy.stats, noise.family.name)(*(float(evaluate(shape, {})) for shape in noise.shapes))
 
 
-def noise_cuts(noise: Noise, count: int, at_zero: bool) -> tuple[float, ...]:
-    """Return about so many cuts, spaced more widely than quantiles are in the tails."""
-    from scipy.special import ndtr, ndtri
+@lru_cache(maxsize=16)
+def _nodes(noise: Noise) -> tuple[Floats, Floats]:
+    """Many quantiles of a draw, closer together about 0 and in the tails, with their normal scores."""
+    from scipy.special import ndtr
 
-    half, is_flat = max(count // 2, 2), noise.support[1] is ONE
-    scores = -ndtri(np.arange(1, half + 1) / (2 * half + 1)) * (1.25 if is_flat else 1.55)
-    tails = ndtr(-np.array([*scores, *(score for score in _SCORES if score > scores[0] + 0.4)]))
-    cuts = np.concatenate([_law(noise).ppf(tails), _law(noise).isf(tails)])
-    cuts = cuts[(np.abs(cuts) > 1e-60) & (np.abs(cuts) < (1 - 1e-13 if is_flat else 1e60))]
-    return tuple(np.unique([*cuts, *([0.0] if at_zero and noise.support[0] is -INF else [])]).tolist())
+    scores = np.concatenate([np.linspace(5e-4, 3, 3000), np.linspace(3.01, 8, 240)])
+    tails = ndtr(-scores)
+    values = np.concatenate([_law(noise).ppf(tails)[::-1], _law(noise).isf(tails)])
+    kept = (np.abs(values) > 1e-40) & (np.abs(values) < (1 - 1e-13 if noise.support[1] is ONE else 1e40))
+    values, first = np.unique(values[kept], return_index=True)
+    return values, np.concatenate([-scores[::-1], scores])[kept][first]
 
 
-@dataclass(frozen=True)
+def noise_cuts(step: RandomMap, count: int, states: Floats, log_weight: Callable[[Any], Floats], old: Cuts = ()) -> Cuts:
+    """Return about so many cuts for each draw: the old ones, and more where the weighted slope from these states varies most."""
+    from scipy.special import ndtr
+
+    rng, name = np.random.default_rng(0), step.axis.name
+    sample = {z.name: Interval(_law(z).rvs(size=(len(states), 1), random_state=rng)) for z in step.noises}
+    sample[name], own = Interval(states[:, None]), log_weight(states[:, None])
+
+    def excess(z: Noise, cells: Interval) -> Any:
+        """How far the enclosure of the weighted slope is from tight on each cell, on average."""
+        enclosed, total = Encloser(sample | {z.name: cells}), 0.0
+        for branch in (branch for branch in step.branches if z.name in branch.value.variables):
+            slope, value = abs(enclosed(merged(derivative(branch.value, name)))), enclosed(branch.value)
+            logs = np.array([log_weight(a) - own for a in (value.lo, value.hi, np.clip(centre, value.lo, value.hi))])
+            widths = slope.hi * np.exp(logs.max(axis=0)) - slope.lo * np.exp(logs.min(axis=0))
+            total += np.mean(np.nan_to_num(widths, nan=1e30, posinf=1e30), axis=0)
+        return total
+
+    found, centre = [], np.median(states)
+    for k, z in enumerate(step.noises):
+        values, scores = _nodes(z)
+        is_signed, middle = z.support[0] is -INF, np.searchsorted(scores, 0.0)
+        kept = np.unique([0, *([middle - 1, middle] if is_signed else []), len(values) - 1])
+        kept = np.union1d(kept, np.searchsorted(values, old[k])) if old else kept
+        while len(kept) < count:
+            a, b = kept[:-1], kept[1:]
+            masses = np.where(scores[a] < 0, ndtr(scores[b]) - ndtr(scores[a]), ndtr(-scores[a]) - ndtr(-scores[b]))
+            # The second term keeps some cells everywhere, for l and for the first step.
+            errors = masses * (excess(z, Interval(values[a], values[b])) + 0.03 * np.diff(np.sinh(scores[kept] / 1.5)))
+            worst = np.argsort(errors * (b > a + 1))[-1 - len(kept) // 5 :]
+            if len(kept) == len(kept := np.union1d(kept, (a[worst] + b[worst]) // 2)):
+                break
+        found.append(tuple(np.unique([*values[kept], *([0.0] if is_signed else [])]).tolist()))
+    return tuple(found)
+
+
+@dataclass(frozen=True, eq=False)
 class Bulk:
     """Where simulated runs settle."""
 
@@ -56,10 +98,10 @@ def bulk(step: RandomMap, start: float) -> Bulk | None:
             values = {name: pool[rng.integers(len(pool), size=runs)] for name, pool in pools.items()}
             moved = [np.broadcast_to(evaluate(b.value, values | {step.axis.name: x}), runs) for b in step.branches]
             x = np.array(moved)[rng.choice(len(moved), runs, p=chances / chances.sum()), np.arange(runs)]
-        quantiles = np.quantile(x, [0.1, 0.3, 0.5, 0.7, 0.9])
+        quantiles = np.quantile(x, [0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0])
         if not np.all(np.abs(quantiles) < 1e100):
             return None
-        centre, scale = float(quantiles[2]), float(quantiles[3] - quantiles[1] or np.std(x))
+        centre, scale = float(quantiles[3]), float(quantiles[4] - quantiles[2] or np.std(x))
         if abs(centre - before) < scale / 4:
             break
         before = centre
@@ -68,7 +110,7 @@ def bulk(step: RandomMap, start: float) -> Bulk | None:
 
 def first_edges(step: RandomMap, found: Bulk, start: float, closed: tuple[bool, bool], spacing: float) -> Floats:
     """Return edges that are even in the bulk, and geometric towards each end."""
-    far = _FAR * max(found.scale, abs(found.centre), abs(start) / 1e4)
+    far = _FAR * max(found.scale, abs(found.centre), abs(start) / 100)
     ends = [None if end is None else enclose(end, {}) for end in step.ends]
     far = max([far, *(10 * float(abs(end).hi) for end in ends if end is not None)])
     limits, anchors = [], []
@@ -78,7 +120,7 @@ def first_edges(step: RandomMap, found: Bulk, start: float, closed: tuple[bool, 
             limits.append(-inward * far if end is None else float(end.hi if side else end.lo))
             continue
         at = float(end.mid)
-        gap = min(max(abs(found.centre - at), found.scale / 1e6) / _FAR, abs(start - at) / 1e3 or math.inf)
+        gap = min(max(abs(found.centre - at), found.scale / 1e6) / _FAR, abs(start - at) / 100 or math.inf)
         limits.append(at + inward * max(gap, 1e-12 * abs(at), 1e-150))
         anchors.append((at, inward))
 

@@ -9,7 +9,12 @@ Let B(v) be the mean size of the integral of v from a point c to F(c, z). Then t
 steps differ by at most B(T^n l). If Tw <= rho w with rho < 1, l is at most a multiple of w, and B(w) is finite, these
 terms are summable. So the laws from c converge in total variation, their limit is stationary, and the laws from any
 other start approach it too. The distance after k + 1 steps from x is at most the integral of T^k l from x to c, plus
-the sum of B(T^n l) over n >= k.
+the sum of B(T^n l) over n >= k. Call that J. It bounds the mean size of the integral from x to a stationary state. The
+part of that integral within a window may instead be bounded by its value at the window's worse end.
+
+If dF/dx = (b z + c/z) dF/dz, leave out the draws with |z| < d, whose chance is at most 2 d p(0). For d <= 1 the rest
+give a slope of at most l/d, where l has the term 2 p(0) E|c|. So the distance is at most 2 d p(0) + J/d, and at
+the best d it is at most sqrt(8 p(0) J) + J. The rate is then the root of rho.
 """
 
 import math
@@ -22,6 +27,7 @@ import numpy as np
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval, up
 from mcbound.results import Bound, Fact, not_proved, rejected
+from mcbound.theorems.draws.noise_cells import variations
 from mcbound.theorems.draws.slope_operator import (
     FLOOR,
     MOST_BOXES,
@@ -44,7 +50,9 @@ STATEMENT = (
     "finite, then there is one stationary law. From x, TV(k + 1) is at most the integral of T^k l between x and c plus "
     "the sum of B(T^n l) over n >= k, and so at most a constant times rho^k. Coordinates that are not carried cost one "
     "step more. The weight is constant between the edges, and beyond them it grows as the power g of |x|, or of the "
-    "reciprocal of the distance to a finite end. A lazy or continuous-time chain takes a random count of steps."
+    "reciprocal of the distance to a finite end. Where the draw enters by its square, that bound J becomes "
+    "sqrt(8 p(0) J) + J, with p the draw's density, and rho becomes its root. A lazy or continuous-time chain takes a "
+    "random count of steps."
 )
 VALID = "every statement is valid, from every state, with chance 1"
 CONTRACTS = "the step contracts on average"
@@ -59,6 +67,8 @@ class Witness:
     grid: Grid
     weights: Floats
     centres: tuple[float, ...]
+    window: tuple[float, float]
+    """A range that holds most of the stationary law."""
     count: int
     """How many times to apply T before rho takes over."""
     check: Grid
@@ -82,7 +92,7 @@ def verify(
             operator = slope_operator(grid)
         except Unbounded as error:
             return open_claim(CONTRACTS, str(error)), []
-        used = slice(int(grid.powers[0] is None), len(grid) - (grid.powers[1] is None))
+        used = grid.used
         rho = float(up(np.max((operator(w) / w)[used])))
         if not rho < 1:
             return open_claim(CONTRACTS, f"the best weight that was found gives a factor of {rho:.4g}"), []
@@ -99,33 +109,57 @@ def verify(
             Fact(MOVES, True, "by the moments of the draws"),
         )
         powers = tuple((f"g at the {('lower', 'upper')[side]} end", str(grid.powers[side])) for side in grid.sides)
+        name = grid.step.axis.name
+        powers += (("x", f"1/({name} - its lower end)" if grid.step.is_reciprocal else name),)
         vectors = (("the edges of the cells", grid.edges), ("the weight w on each cell", w[used]))
         argument = Bound("contraction", METHOD, STATEMENT, facts, numbers=(("rho", rho), *powers), vectors=vectors)
-        loss = (1.0 - Interval(rho)) * Interval.of(rate)
+        loss = (1.0 - (Interval(rho).sqrt() if grid.step.squared else Interval(rho))) * Interval.of(rate)
         bound = replace(argument, upper=float(((-loss).exp() if continuous_time else 1.0 - loss).hi))
         if start is None or not grid.edges[0] <= start.lo <= start.hi <= grid.edges[-1]:
             return bound, []
-        spans = np.array([_lengths(grid, start, centre) for centre in witness.centres])
-        near, moved = [], []
-        for _ in range(witness.count):
-            near.append(spans @ v)
-            moved.append(steps @ v)
-            v = operator(v)
-        multiple = Interval(up(np.max((v / w)[used]))) * SLACK
-        rest = (multiple * (steps @ w + FLOOR) / (1.0 - Interval(rho))).hi
-        sums = np.cumsum(np.array([rest, *moved[::-1]]), axis=0)[:0:-1]
-        early = np.fmin(np.min((np.array(near) + sums) * SLACK**2 + FLOOR, axis=1), 1.0)
-        late = Interval(np.min((multiple * (spans @ w + FLOOR) + rest).hi))
-
-    @cache
-    def after(count: int) -> float:
-        k = count - 1 - grid.step.delay
-        if k < len(early):
-            return 1.0 if k < 0 else float(np.min(early[: k + 1]))
-        return float(np.fmin((late.log() + Interval(rho).log() * Interval.of(k - len(early))).exp().hi, np.min(early)))
-
+        after = cache(_Distances(witness, start, steps, rho, v).after)
     curve = cache(lambda time: mean_distance(after, time, rate, continuous_time))
     return bound, [Curve(replace(argument, quantity="distance", vectors=()), curve)]
+
+
+class _Distances:
+    """The bound after each count of steps. `steps` has a row for each centre, which gives B."""
+
+    def __init__(self, witness: Witness, start: Interval, steps: Floats, rho: float, v: Floats) -> None:
+        grid, w = witness.grid, witness.weights
+        self.witness, self.steps, self.rho = witness, steps, Interval(rho)
+        self.peak = max((variations(z)[0] for z in grid.step.squared), default=0.0)
+        iterates, multiple, sums = self._iterated(v)
+        # The last row stands for w, whose multiples bound all the later iterates.
+        iterates, sums = np.vstack([iterates, w * multiple]), sums + FLOOR
+        direct = np.min(iterates @ np.array([_lengths(grid, start, c) for c in witness.centres]).T + sums, axis=1)
+        low, high = min(*witness.window, *witness.centres), max(*witness.window, *witness.centres)
+        is_outside = np.concatenate([[True], (grid.edges[:-1] < low) | (grid.edges[1:] > high), [True]])
+        outside = np.max((iterates / w)[:, is_outside & grid.used], axis=1, initial=0.0)
+        inside = np.max(iterates @ np.array([_lengths(grid, start, end) for end in (low, high)]).T, axis=1)
+        windowed = inside + outside * np.min(self._iterated(w * is_outside)[2][0])
+        is_covered = grid.edges[0] <= low and high <= grid.edges[-1]
+        bounds = np.fmin(direct, windowed if is_covered else np.inf) * SLACK**3 + FLOOR
+        self.early, self.late = np.fmin.accumulate(np.fmin(bounds, np.inf)), Interval(bounds[-1])
+
+    def _iterated(self, v: Floats) -> tuple[Floats, float, Floats]:
+        """The first iterates of v, a multiple of w above the next, and the sums of B from each of those onwards."""
+        grid, w, iterates = self.witness.grid, self.witness.weights, [v]
+        for _ in range(self.witness.count):
+            iterates.append(slope_operator(grid)(iterates[-1]))
+        multiple = Interval(up(np.max((iterates.pop() / w)[grid.used]))) * SLACK
+        rest = (multiple * (self.steps @ w + FLOOR) / (1.0 - self.rho)).hi
+        moved = np.vstack([np.array(iterates) @ self.steps.T, rest])
+        return np.array(iterates), float(multiple.hi), np.cumsum(moved[::-1], axis=0)[::-1]
+
+    def after(self, count: int) -> float:
+        k, last = count - 1 - self.witness.grid.step.delay, len(self.early) - 1
+        if k < 0:
+            return 1.0
+        bound = Interval(self.early[min(k, last)])
+        if k > last:
+            bound = Interval(np.fmin((self.late.log() + self.rho.log() * Interval.of(k - last)).exp().hi, bound.hi))
+        return float(np.fmin((bound + (bound * self.peak * 8.0).sqrt() if self.peak else bound).hi, 1.0))
 
 
 def open_claim(claim: str, reason: str) -> Bound:

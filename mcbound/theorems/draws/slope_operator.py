@@ -14,9 +14,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mcbound.enclosure.enclose import enclose
-from mcbound.enclosure.power_bounds import raised, times
 from mcbound.formula.calculus import derivative
-from mcbound.formula.expr import ZERO, Expr
+from mcbound.formula.expr import ONE, ZERO, Expr
 from mcbound.formula.merged_powers import merged
 from mcbound.models.draws.random_map import Branch, Requirement
 from mcbound.numerics.arrays import EPS, Floats, Ints
@@ -45,11 +44,10 @@ def invalid(grid: Grid) -> str | None:
         for side in (side for side in grid.sides if step.ends[side] is not None and not branch.is_drawn):
             needs[Requirement(step.margin(branch.value, side), 1, "the step never lands on an end of the range")] = None
     for need in needs:
-        e = need.formula if need.sign is None else step.from_both_ends(need.formula)
+        e = need.formula if need.sign is None else step.from_both_ends(merged(need.formula))
         for block in grid.boxes(step.noises_in(e)):
-            size = block.size(e, as_written=need.sign is None)
-            is_signed = (size.range.lo >= 0) & ((size.least > 0) | (not need.sign))
-            holds = size.range.defined if need.sign is None else is_signed
+            holds = block.is_defined(e) if need.sign is None else block.range(e).lo >= 0
+            holds = holds & block.is_nonzero(e) if need.sign else holds
             if not np.all(holds):
                 return f"it is not shown {block.where(~holds)} that {need.words}"
     return None
@@ -62,7 +60,7 @@ def _chance(branch: Branch) -> float:
 def _row_means(grid: Grid, e: Expr, inner: bool) -> Floats:
     total = np.zeros(len(grid))
     for block in grid.boxes(grid.step.noises_in(e), inner) if e is not ZERO else ():
-        total[block.rows] += block.means(block.size(e)).reshape(len(block.rows), -1).sum(axis=1)
+        total[block.rows] += block.means(e).reshape(len(block.rows), -1).sum(axis=1)
     return total
 
 
@@ -70,10 +68,11 @@ def coupling_rate(grid: Grid, inner: bool = True) -> Floats:
     """Return a bound on l, the rate at which the law of the next value moves with x. It may be infinite."""
     total = np.zeros(len(grid))
     for branch in (branch for branch in grid.step.branches if grid.step.axis.name in branch.value.variables):
-        rates = [
-            sum((Interval(_row_means(grid, e, inner)) * k).hi for e, k in zip(parts, variations(z), strict=True))
-            for z, *parts in branch.shifts
-        ]
+        rates = []
+        for shift in branch.shifts:
+            peak, scaled = variations(shift.noise)
+            parts = zip((shift.a, shift.b, shift.c), (peak, scaled, 2 * peak), strict=True)
+            rates.append(sum((Interval(_row_means(grid, e, inner)) * k).hi for e, k in parts))
         total += (Interval(np.min(rates, axis=0)) * _chance(branch)).hi
     return np.asarray(np.fmin(total * SLACK + FLOOR, np.inf))
 
@@ -84,7 +83,7 @@ def first_step(grid: Grid, point: Interval) -> Floats:
     crossings, ends = np.zeros(size), np.zeros(size)
     for branch in grid.step.branches:
         block = Block(grid, np.zeros(1, dtype=np.int64), point, grid.draws(grid.step.noises_in(branch.value)))
-        masses = block.means(block.size(ZERO + 1)) * _chance(branch)
+        masses = block.means(ONE) * _chance(branch)
         lo, hi = (np.broadcast_to(a, block.shape) for a in grid.cells_of(block.range(branch.value)))
         below, above = (np.bincount(a.ravel(), masses.ravel(), size) for a in (lo, hi))
         crossings[:low] += np.cumsum(below)[:low]
@@ -92,7 +91,7 @@ def first_step(grid: Grid, point: Interval) -> Floats:
         for side in grid.sides:
             # The integral of X^g out to X is at most u X^h / h.
             h = max((grid.powers[side] or Fraction(0)) + (1 if grid.step.ends[side] is None else -1), Fraction(1, 16))
-            means = block.means(raised(block.nearness(branch.value, side), h))[(hi == size - 1) if side else (lo == 0)]
+            means = block.means(ONE, (branch.value, side, h))[(hi == size - 1) if side else (lo == 0)]
             ends[-side] += (Interval(means.sum()) * _chance(branch) * grid.reach(side) / Interval.of(h)).hi
     crossings[low : high + 1] = 1.0
     ends[1:-1] = up(np.diff(grid.edges)) * np.minimum(crossings[1:-1], 1.0)
@@ -105,21 +104,25 @@ def terms(block: Block, branch: Branch) -> Iterator[tuple[Floats, Ints, Ints]]:
     The entries are those of w, and then those of w |x/u|^-g for an infinite end at which g is negative.
     """
     grid, last = block.grid, len(block.grid) - 1
-    slope = block.size(merged(derivative(branch.value, block.name)))
-    if not np.all(slope.range.defined):
-        raise Unbounded(f"the step may jump or be infinitely steep {block.where(~slope.range.defined)}")
+    slope = derivative(branch.value, block.name)
+    if not np.all(is_smooth := block.range(slope).defined):
+        raise Unbounded(f"the step may jump or be infinitely steep {block.where(~is_smooth)}")
     lo, hi = grid.cells_of(block.range(branch.value))
-    for side in (side for side in grid.sides if (grid.powers[side] or 0) > 0):
-        if np.any(reaches := (hi == last) if side else (lo == 0)):
-            weight = raised(block.nearness(branch.value, side), grid.powers[side] or Fraction(0))
-            end = np.array(side * last)
-            yield np.where(reaches, block.means(times(slope, weight)), 0.0), end, end
-            lo, hi = (lo, np.minimum(hi, last - 1)) if side else (np.maximum(lo, 1), hi)
-    if block.side is not None and (power := grid.powers[block.side] or Fraction(0)) < 0:
-        means = block.means(times(slope, raised(block.nearness(branch.value, block.side), power)))
-        yield np.where(lo <= hi, means, 0.0), lo + last + 1, np.maximum(lo, hi) + last + 1
+    rest: Any = True
+    for side, power in enumerate(grid.powers):
+        end = np.array(side * last)
+        # A weight that grows is bounded apart wherever F may reach it, and one that falls where F must.
+        apart = (lo == end) & (hi == end) if (power or 0) < 0 else (hi if side else lo) == end
+        if power and np.any(apart):
+            yield np.where(apart, block.means(slope, (branch.value, side, power)), 0.0), end, end
+            rest = rest & ((lo != end) | (hi != end))
+            if power > 0:
+                lo, hi = (lo, np.minimum(hi, last - 1)) if side else (np.maximum(lo, 1), hi)
+    if block.side is not None and (own := grid.powers[block.side] or Fraction(0)) < 0:
+        means = block.means(slope, (branch.value, block.side, own))
+        yield np.where(rest, means, 0.0), np.minimum(lo, hi) + last + 1, np.maximum(lo, hi) + last + 1
     else:
-        yield np.where(lo <= hi, block.means(slope), 0.0), lo, np.maximum(lo, hi)
+        yield np.where(rest, block.means(slope), 0.0), np.minimum(lo, hi), np.maximum(lo, hi)
 
 
 class SlopeOperator:

@@ -17,14 +17,16 @@ import numpy as np
 from mcbound.enclosure.enclose import Encloser, enclose
 from mcbound.enclosure.power_bounds import UNIT, PowerBounds, Size, bounded, raised, sized, times
 from mcbound.formula.expr import Expr, substitute, var
-from mcbound.formula.merged_powers import merged
+from mcbound.formula.merged_powers import magnitudes, merged
 from mcbound.models.draws.random_map import Noise, RandomMap
-from mcbound.numerics.arrays import Floats, Ints
-from mcbound.numerics.interval import Interval
+from mcbound.numerics.arrays import Bools, Floats, Ints
+from mcbound.numerics.interval import Interval, meet
 from mcbound.theorems.draws.noise_cells import BOUNDED, NoiseCells, along, noise_cells
 
 _CHUNK = 200_000
 _OFFSET = "#offset"
+_TOTAL = {"var", "add", "mul", "pow", "exp", "abs", "min", "max", "sin", "cos", "tanh", "erf", "Phi", "lt", "le", "eq"}
+"""These have a value wherever their arguments do, for a power if the exponent is a whole number from 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,11 @@ class Grid:
     def sides(self) -> list[int]:
         """The ends that are not closed: 0 for the lower and 1 for the upper."""
         return [side for side in (0, 1) if self.powers[side] is not None]
+
+    @cached_property
+    def used(self) -> Bools:
+        """Which cells there are."""
+        return np.array([0 in self.sides, *[True] * (len(self) - 2), 1 in self.sides])
 
     def reach(self, side: int) -> Interval:
         """Return u at an end."""
@@ -123,38 +130,72 @@ class Block:
             self._written[self.name] = outward if end is None else end - outward
         else:
             values[self.name] = bounded(Interval(*(along(a, 0, self.axes) for a in (place.lo, place.hi))), self.axes)
-        self._bounds = PowerBounds(values, self.axes, logs)
+        self._bounds = [PowerBounds(values, self.axes, logs, by_first) for by_first in (True, False)]
         self._plain = Encloser({name: size.range for name, size in values.items()})
 
-    def size(self, e: Expr, as_written: bool = False) -> Size:
-        """Return bounds on a formula."""
+    def _sizes(self, e: Expr) -> list[Size]:
         if self.is_bounded:
-            return bounded(self._plain(e), self.axes)
-        e = substitute(e, self._written)
-        return self._bounds(e if as_written else merged(e))
+            return [bounded(self._plain(e), self.axes)]
+        return [bounds(e) for bounds in self._bounds[: 1 if self.side is None else 2]]
+
+    def _local(self, e: Expr) -> Expr:
+        return merged(substitute(e, self._written))
 
     def range(self, e: Expr) -> Interval:
-        """Return an enclosure of a formula."""
-        return self._plain(e) if self.is_bounded else self.size(e).range
+        """Return an enclosure of a formula, where the formula as written is defined."""
+        e = self._local(e)
+        return self._plain(e) if self.is_bounded else reduce(meet, (size.range for size in self._sizes(e)))
 
-    def nearness(self, value: Expr, side: int) -> Size:
-        """Return bounds on the X of a value, for one end. For an infinite end it goes by the value's size."""
-        reach = bounded(self.grid.reach(side), self.axes)
-        if self.grid.step.ends[side] is None:
-            size = self.size(value)
-            size = Size(abs(size.range), abs(size.coefficient), size.top, size.least, size.bottom)
-            return times(size, raised(reach, Fraction(-1)))
-        size = self.size(self.grid.step.margin(value, side))
-        size = Size(abs(size.range), abs(size.coefficient), size.top, size.least, size.bottom)
-        return times(reach, raised(size, Fraction(-1)))
+    def is_nonzero(self, e: Expr) -> Any:
+        """Return where a formula that is defined is shown not to be 0, though its enclosure may reach 0."""
+        e = self._local(e)
+        found = reduce(np.logical_or, (size.least > 0 for size in self._sizes(e)))
+        if np.all(found) or e.op == "exp":
+            return np.True_
+        if e.op in ("mul", "abs", "pow"):
+            return found | reduce(np.logical_and, map(self.is_nonzero, e.args[: 1 if e.op == "pow" else None]))
+        if e.op == "add":
+            agree = reduce(np.logical_and, (self.range(term).lo >= 0 for term in e.args))
+            return found | (agree & reduce(np.logical_or, map(self.is_nonzero, e.args)))
+        return found
 
-    def means(self, size: Size) -> Floats:
-        """Return, for each box, a bound on the mean of |value| / X^g times the indicator of the draws' cells."""
+    def is_defined(self, e: Expr) -> Any:
+        """Return where a formula, as it is written, is shown to have a finite value."""
+        if e.op == "if":
+            test, (then, otherwise) = self.range(e.args[0]), map(self.is_defined, e.args[1:])
+            return self.is_defined(e.args[0]) & (then | (test.hi == 0)) & (otherwise | (test.lo == 1))
+        if not e.variables:
+            return abs(self._plain(e)).hi < np.inf
+        found = reduce(np.logical_and, map(self.is_defined, e.args), np.True_)
+        if e.op == "div" or (e.op == "pow" and (e.args[1].integer or 0) < 0):
+            return found & self.is_nonzero(e.args[e.op == "div"])
+        if e.op == "log" or (e.op == "pow" and e.args[1].integer is None):
+            allows_zero = e.op == "pow" and self.range(e.args[1]).lo > 0
+            return found & (self.range(e.args[0]).lo >= 0) & (self.is_nonzero(e.args[0]) | allows_zero)
+        return found if e.op in _TOTAL else found & self.range(e).defined
+
+    def means(self, e: Expr, weight: tuple[Expr, int, Fraction] | None = None) -> Floats:
+        """Return, for each box, a bound on the mean of |e| / X^g times the indicator of the draws' cells.
+
+        A weight multiplies e. It is a value, a side and a power, and stands for that power of the value's X.
+        """
+        found = self._sizes(self._local(e))
+        if weight:
+            value, side, power = weight
+            if self.grid.step.ends[side] is not None:
+                e, value, power = self.grid.step.from_both_ends(merged(e)), self.grid.step.margin(value, side), -power
+            factors = magnitudes((self._local(e), Fraction(1)), (self._local(value), power))
+            found = [raised(bounded(self.grid.reach(side), self.axes), -power)] * len(found)
+            for base, k in factors.items():
+                found = [times(a, raised(abs(b), k)) for a, b in zip(found, self._sizes(base), strict=True)]
+        return np.broadcast_to(reduce(np.fmin, map(self._means, found), np.inf), self.shape)
+
+    def _means(self, size: Size) -> Any:
         power = 0.0 if self.side is None else float((self.grid.powers[self.side] or 0) * int(UNIT))
         found = self._integral(size.most, size.top) if size.top[0] <= power else np.inf
         if not self.is_bounded and power >= 0:
             found = np.fmin(found, self._integral(abs(size.range).hi, (0.0,) * self.axes))
-        return np.broadcast_to(np.fmin(found, np.inf), self.shape)
+        return found
 
     def _integral(self, most: Any, monomial: tuple[Any, ...]) -> Any:
         """Each factor is kept from underflow, so the relative error is that of a few roundings."""
