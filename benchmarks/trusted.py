@@ -19,6 +19,7 @@ FAMILIES = {
     "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), "hypotheses/countable/lattice_facts.py"],
     "networks": [*(f"theorems/countable/{name}.py" for name in NETWORKS), "theorems/stepping.py", *COUNTABLE],
     "path coupling": ["theorems/samplers/path_coupling.py"],
+    "contraction": ["theorems/draws/mean_contraction.py"],
     "reals": ["theorems/reals/*.py", "hypotheses/reals/*.py"],
 }
 

@@ -180,6 +180,9 @@ class PowerBounds:
                 return _logarithm(args[0])
             case "exp":
                 return self._exponential(e, args[0])
+            case "between":
+                top = tuple(map(np.maximum, args[0].top, args[1].top))
+                return sized(self.plain(e), iv.hull(*(_over(x, top) for x in args)), top, 0.0, (0.0,) * self.axes)
             case "min" | "max" | "if":
                 return self._piecewise(e, args)
         return bounded(self.plain(e), self.axes)

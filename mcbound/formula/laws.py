@@ -22,6 +22,7 @@ from mcbound.formula.expr import (
     ZERO,
     Expr,
     add,
+    between,
     call,
     choose,
     compare,
@@ -181,6 +182,8 @@ class Law:
     rises: bool = True
     support: Callable[..., tuple[Expr, Expr]] | None = None
     """The ends of its values, where they are not the family's."""
+    truncated: Callable[..., Expr] | None = None
+    """For the normal law alone, an enclosure of the truncated law's value at the quantile of z. The limits follow z."""
 
     def ends(self, *parameters: Expr) -> tuple[Expr, Expr]:
         """Return the least and the greatest value."""
@@ -205,6 +208,14 @@ def _normal_coupling(_: Expr, sd: Expr) -> tuple[Expr, Expr]:
     return (2 * PI) ** -_HALF / sd, (2 / PI) ** _HALF * call("exp", -_HALF) / sd
 
 
+def _truncated_normal(z: Expr, low: Expr, high: Expr, mean: Expr, sd: Expr) -> Expr:
+    # Past a limit above the mean the tail falls faster than past the mean, where it halves within 0.7.
+    reach = sd * (call("abs", z) + Fraction(7, 10))
+    least = mean + sd * z if high is INF else call("min", high, mean) - reach
+    greatest = mean + sd * z if low is -INF else call("max", low, mean) + reach
+    return between(call("max", low, least), call("min", high, greatest))
+
+
 def _gamma_coupling(shape: Expr, scale: Expr) -> tuple[Expr, Expr]:
     # trigamma(a) lies between 1/a and 1/a + 1/a^2.
     return (1 / shape + 1 / shape**2) ** _HALF / 2, call("exp", shape * _ln(shape) - shape - _lgamma(shape)) / scale
@@ -219,6 +230,7 @@ LAWS = {
         _normal_coupling,
         lambda z, mean, sd: mean + sd * z,
         lambda v, mean, sd: (v - mean) / sd,
+        truncated=_truncated_normal,
     ),
     "lognormal": Law(
         ("mu", "sigma"),

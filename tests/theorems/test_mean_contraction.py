@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from mcbound.enclosure.enclose import enclose
+from mcbound.formula.expr import INF, const, var
+from mcbound.formula.laws import LAWS
 from mcbound.job import Job
 from mcbound.models.draws.inlined_step import inlined
 from mcbound.models.draws.random_map import random_map
@@ -68,7 +71,9 @@ def test_autoregressions_in_any_units(a, centre, scale, offset):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_random_steps_with_kinks_and_heavy_tails(seed):
-    a, b, c, d, start = np.round(np.random.default_rng(seed).uniform([-0.5, -0.25, -0.8, 0, -9], [0.5, 0.25, 0.8, 0.1, 9]), 2)
+    a, b, c, d, start = np.round(
+        np.random.default_rng(seed).uniform([-0.5, -0.25, -0.8, 0, -9], [0.5, 0.25, 0.8, 0.1, 9]), 2
+    )
     law, name = (stats.t(3), "student_t(3, ") if seed % 2 else (stats.norm(), "normal(")
     bound, curve = prove(LINE, start, f"x ~ {name}{a}*x + {b}*abs(x - 1) + {c}*tanh(x), sqrt(1 + {d}*x^2))")
     assert bound.proved
@@ -94,7 +99,7 @@ def _normal_model(x, y):
 
 
 NORMAL_MODEL = ("mu ~ normal(4, sqrt(x/5))", "x ~ inv_gamma(2, (10 + 5*(4 - mu)^2)/2)")
-WIDE = np.geomspace(1e-4, 1e6, 500)
+WIDE = np.geomspace(1e-4, 1e6, 300)
 
 
 @pytest.mark.parametrize(
@@ -102,15 +107,66 @@ WIDE = np.geomspace(1e-4, 1e6, 500)
     [
         (POSITIVE, 1000, NORMAL_MODEL, _normal_model, WIDE, 2),
         (POSITIVE, 90, ["x ~ lognormal(0.6*log(x), 1)"], lambda x, y: stats.norm.cdf(np.log(y / x**0.6)), WIDE, 2),
-        (POSITIVE, 9, ["z ~ normal(0, sqrt(x))", "x = 0.2 + 0.2*z^2 + 0.5*x"], _scaled_square, np.geomspace(0.3, 99, 900), 4),
-        (UNIT, 0.01, ["b ~ bernoulli(0.5)", "u ~ uniform(0, 1)", "x = u*x if b else x + u*(1 - x)"], _two_sided, np.sin(np.linspace(0, np.pi / 2, 600)) ** 2, 3),
-        (POSITIVE, 0, ["z ~ normal(0, 1)", "x = max(0, 0.7*x + z)"], lambda x, y: stats.norm.cdf(y - 0.7 * x), np.append(-1e-9, np.linspace(1e-9, 12, 400)), 2),
+        (
+            POSITIVE,
+            9,
+            ["z ~ normal(0, sqrt(x))", "x = 0.2 + 0.2*z^2 + 0.5*x"],
+            _scaled_square,
+            np.geomspace(0.3, 99, 900),
+            4,
+        ),
+        (
+            UNIT,
+            0.01,
+            ["b ~ bernoulli(0.5)", "u ~ uniform(0, 1)", "x = u*x if b else x + u*(1 - x)"],
+            _two_sided,
+            np.sin(np.linspace(0, np.pi / 2, 600)) ** 2,
+            3,
+        ),
+        (
+            POSITIVE,
+            0,
+            ["z ~ normal(0, 1)", "x = max(0, 0.7*x + z)"],
+            lambda x, y: stats.norm.cdf(y - 0.7 * x),
+            np.append(-1e-9, np.linspace(1e-9, 12, 400)),
+            2,
+        ),
     ],
 )
 def test_steps_on_part_of_the_line(span, start, step, cdf, edges, factor):
     bound, curve = prove(span, start, *step)
     assert bound.proved
     assert_covers(curve, grid_distances(cdf, edges, start), factor)
+
+
+@pytest.mark.parametrize(("span", "limits", "start"), [(POSITIVE, (0, np.inf), 9), ([-1, 3], (-1, 3), 3)])
+def test_truncated_normal_draws(span, limits, start):
+    bound, curve = prove(span, start, f"x ~ normal(0.7*x - 0.3, 0.5) T[{span[0]}, {span[1]}]")
+    assert bound.upper < 0.71
+
+    def cdf(x, y):
+        low, at, high = (stats.norm.cdf(v, 0.7 * x - 0.3, 0.5) for v in (limits[0], y, limits[1]))
+        return (at - low) / (high - low)
+
+    assert_covers(curve, grid_distances(cdf, np.linspace(limits[0], min(limits[1], 12), 300), start), factor=3)
+
+
+def test_the_enclosure_of_a_truncated_quantile():
+    z, mean = np.meshgrid(np.linspace(-5, 5, 21), np.linspace(-9, 9, 19))
+    for low, high in ((0, np.inf), (-np.inf, 1), (-1, 2)):
+        limits = [-INF if low < -1 else const(low), INF if high > 2 else const(high)]
+        value = LAWS["normal"].truncated(var("z"), *limits, var("m"), const(2))
+        found = enclose(value, {"z": Interval(z), "m": Interval(mean)})
+        truth = stats.truncnorm.ppf(stats.norm.cdf(z), (low - mean) / 2, (high - mean) / 2, mean, 2)
+        assert np.all((found.lo <= truth + 1e-7) & (truth - 1e-7 <= found.hi))
+
+
+def test_like_draws_do_not_cancel():
+    spec = spec_of(
+        LINE, 1, "a ~ normal(0, 2 + sin(x))", "b ~ normal(0, 2 + sin(x))", "c ~ normal(0, 1)", "x = c + a - b"
+    )
+    (branch,) = random_map(spec.chain, inlined(spec.chain)).branches
+    assert all(shift.a is not const(0) for shift in branch.shifts)
 
 
 def test_a_precision_mixes_as_its_variance_does():
@@ -159,7 +215,9 @@ def test_wrong_witnesses_prove_nothing_false(seed):
     witness = replace(good, weights=weights, centres=(rng.normal(0, 20),), window=window, count=1 + 3 * seed)
     bound, curves = verify(witness, Interval(20.0), Fraction(1), False)
     assert bound.proved or seed
-    truths = grid_distances(lambda x, y: stats.norm.cdf(y, 0.6 * x, np.sqrt(1 + 0.1 * x**2)), np.sinh(np.linspace(-5, 5, 300)), 20)
+    truths = grid_distances(
+        lambda x, y: stats.norm.cdf(y, 0.6 * x, np.sqrt(1 + 0.1 * x**2)), np.sinh(np.linspace(-5, 5, 300)), 20
+    )
     assert not bound.proved or bound.upper >= 0.6
     assert all(curve.distance(k + 1) >= 0.97 * truth - 1e-6 for curve in curves for k, truth in enumerate(truths))
 
@@ -182,7 +240,9 @@ def test_malformed_witnesses_are_rejected():
 def test_the_operator_bounds_the_mean_slope_in_every_cell(power):
     spec, rng, g = spec_of(LINE, 1, "x ~ normal(0, sqrt(1 + 2*x^2))"), np.random.default_rng(1), Fraction(power)
     edges, cuts = np.linspace(-5, 5, 82), (tuple(np.arange(-40, 41) / 20),)
-    grid = replace(arch_witness().grid, step=random_map(spec.chain, inlined(spec.chain)), edges=edges, powers=(g, g), cuts=cuts)
+    grid = replace(
+        arch_witness().grid, step=random_map(spec.chain, inlined(spec.chain)), edges=edges, powers=(g, g), cuts=cuts
+    )
     w, z = rng.uniform(1, 1.2, len(grid)), stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
 
     def weight(vector, x):

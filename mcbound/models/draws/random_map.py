@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice, product
+from typing import Any
 
 from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import (
@@ -26,8 +27,9 @@ from mcbound.formula.expr import (
     var,
 )
 from mcbound.formula.laws import LAWS, Family
-from mcbound.formula.merged_powers import log_slope, merged
+from mcbound.formula.merged_powers import merged
 from mcbound.models.draws.inlined_step import InlinedStep
+from mcbound.models.draws.noise_shifts import Noise, Shift, joined, shift_of
 from mcbound.spec.model import DrawsSpec, RealAxis, Reals, Statement
 
 MOST_DRAWS = 3
@@ -36,25 +38,6 @@ MOST_BRANCHES = 16
 
 class Unsuited(Exception):
     """The step is not of this form, for a reason in the user's terms."""
-
-
-@dataclass(frozen=True)
-class Noise:
-    """A continuous standard draw."""
-
-    name: str
-    family: Family
-    shapes: tuple[Expr, ...]
-
-    @property
-    def support(self) -> tuple[Expr, Expr]:
-        """Its least and greatest values."""
-        return self.family.support(*self.shapes)
-
-    @property
-    def rest(self) -> str:
-        """The variable for 1 - z, which keeps its digits where a draw from [0, 1] is near 1."""
-        return f"1 - {self.name}"
 
 
 @dataclass(frozen=True)
@@ -67,24 +50,13 @@ class Requirement:
 
 
 @dataclass(frozen=True)
-class Shift:
-    """A draw z, and formulas that are free of it, with dF/dx = (a + b z + c/z) dF/dz.
-
-    If c is not 0, then a is 0 and the draw is symmetric.
-    """
-
-    noise: Noise
-    a: Expr
-    b: Expr
-    c: Expr = ZERO
-
-
-@dataclass(frozen=True)
 class Branch:
     """The step, given the values of its discrete draws."""
 
     chance: Expr
     value: Expr
+    slope: Expr
+    """dF/dx, or something at least as large in size."""
     shifts: tuple[Shift, ...]
     requirements: tuple[Requirement, ...]
     is_drawn: bool
@@ -144,8 +116,9 @@ def random_map(chain: DrawsSpec, step: InlinedStep, is_reciprocal: bool = False)
     for statement in (s for s in step.draws if s.result in read):
         law = LAWS[statement.law or ""]
         shapes = law.shapes(*statement.arguments)
-        if statement.limits:
-            raise Unsuited(f"{_place(statement)} is truncated")
+        is_last = var(statement.result) is step.results[step.carried[0]] and not is_reciprocal
+        if statement.limits and not (law.truncated and is_last):
+            raise Unsuited(f"{_place(statement)} is truncated, which is provided for only in a last, normal draw")
         if any(shape.variables for shape in shapes):
             raise Unsuited(f"the shape of the law in {_place(statement)} is not constant")
         if law.family.is_whole:
@@ -191,13 +164,20 @@ def _branch(
     values = {name: value for name, (value, _) in outcome.items()}
     low, is_drawn = axes[step.carried[0]].low or ZERO, result.op == "var" and result.value in noises
     values |= {x: low + 1 / var(x)} if is_reciprocal else {}
+    cut: tuple[Any, ...] = ()
     needs, chance = list[Requirement](), mul(*(factor for _, factor in outcome.values()))
     for statement in step.statements:
         arguments = tuple(substitute(e, values) for e in statement.arguments)
         needs += _requirements(statement, arguments, None if statement.axis is None else axes[statement.axis])
         if z := noises.get(statement.result):
-            values[statement.result] = LAWS[statement.law or ""].value(var(z.name), *arguments)
-    value = merged(_joined(substitute(result, values), x))
+            law = LAWS[statement.law or ""]
+            values[statement.result] = law.value(var(z.name), *arguments)
+            if statement.limits and law.truncated:
+                values[statement.result] = law.truncated(var(z.name), *statement.limits, *arguments)
+                cut = statement, z, *(merged(joined(e, x)) for e in arguments)
+    value = merged(joined(substitute(result, values), x))
+    if cut:
+        return Branch(chance, values[cut[0].result], *_truncated(x, *cut), tuple(dict.fromkeys(needs)), is_drawn)
     if is_reciprocal:
         needs.append(Requirement(value - low, 1, "the step never lands on an end of the range"))
         value = merged(1 / (value - low))
@@ -207,12 +187,24 @@ def _branch(
         apart, parts = var(name), [part for part in nodes(value) if {x, z.name} <= part.variables]
         cuts = [y for y in parts if not {x, z.name} & rewrite(value, {y: apart}.get).variables]
         if x not in _keeping(result, step, name, outcome).variables:
-            cuts.append(merged(_joined(values[name], x)))
-        shifts += islice(filter(None, (_shift(y, x, z) for y in reversed(cuts))), 1)
-    shifts = [shift for shift in shifts if shift.c is ZERO] or shifts
+            cuts.append(merged(joined(values[name], x)))
+        shifts += islice(filter(None, (shift_of(y, x, z) for y in reversed(cuts))), 1)
+    shifts = [shift for shift in shifts if shift.c is ZERO] or shifts[:1]
     if x in value.variables and not shifts:
         raise Unsuited(f"no continuous draw enters so that a change in {x} only shifts or scales it")
-    return Branch(chance, value, tuple(shifts), tuple(dict.fromkeys(needs)), is_drawn)
+    return Branch(chance, value, derivative(value, x), tuple(shifts), tuple(dict.fromkeys(needs)), is_drawn)
+
+
+def _truncated(x: str, statement: Statement, z: Noise, mean: Expr, sd: Expr) -> tuple[Expr, tuple[Shift, ...]]:
+    """The slope of a truncated normal draw, and a shift that moves the whole law at least as fast.
+
+    Its quantiles move no faster than its mean. Truncation lowers the variance, and so Fisher's information, which
+    bounds the rate in total variation by 1/(2 sd). That is below 1.26 times the rate of the whole law.
+    """
+    if x in sd.variables:
+        raise Unsuited(f"{_place(statement)} is truncated, and its scale changes with {x}")
+    slope = derivative(mean, x)
+    return slope, (Shift(z, Fraction(63, 50) * slope / sd, ZERO),)
 
 
 def _keeping(e: Expr, step: InlinedStep, kept: str, outcome: dict[str, tuple[Expr, Expr]]) -> Expr:
@@ -220,54 +212,22 @@ def _keeping(e: Expr, step: InlinedStep, kept: str, outcome: dict[str, tuple[Exp
     for statement in reversed(step.draws):
         if statement.result != kept and statement.result in e.variables:
             known = outcome.get(statement.result)
-            e = substitute(e, {statement.result: known[0] if known else Expr("draw", (var("#"), *statement.arguments))})
+            e = substitute(
+                e,
+                {
+                    statement.result: known[0]
+                    if known
+                    else Expr("draw", (var(f"#{statement.result}"), *statement.arguments))
+                },
+            )
     return e
-
-
-def _shift(y: Expr, x: str, noise: Noise) -> Shift | None:
-    """The shift of a draw that has the effect on y of a change in x, if y or its logarithm is simple enough in it."""
-    z = noise.name
-    slopes = merged(derivative(y, x)), merged(derivative(y, z))
-    for by_x, by_z in (slopes, (log_slope(y, x), log_slope(y, z))):
-        if by_z is ZERO:
-            continue
-        if z not in by_z.variables and z not in derivative(by_x, z).variables:
-            return Shift(noise, merged(substitute(by_x, {z: 0}) / by_z), log_slope(by_z, x))
-        if z not in (b := merged(by_x / by_z / var(z))).variables:
-            return Shift(noise, ZERO, b)
-    scale = merged(slopes[1] / var(z))
-    if scale is not ZERO and z not in scale.variables and noise.support[0] is -INF:
-        # y is A + B z^2, and `scale` is 2 B.
-        return Shift(noise, ZERO, log_slope(scale, x) / 2, merged(substitute(slopes[0], {z: 0}) / scale))
-    return None
-
-
-def _joined(e: Expr, x: str) -> Expr:
-    """e with min and max in place of each test of x against a rational at which the two sides agree."""
-
-    def rule(node: Expr) -> Expr | None:
-        if node.op != "if" or node.args[0].op not in ("lt", "le"):
-            return None
-        test = node.args[0].args[0] - node.args[0].args[1]
-        slope, level = derivative(test, x).rational, substitute(test, {x: 0}).rational
-        if not slope or level is None:
-            return None
-        at: Fraction = -level / slope
-        below, above = (_joined(side, x) for side in node.args[1:][:: 1 if slope > 0 else -1])
-        if (shared := substitute(below, {x: at})) - substitute(above, {x: at}) is not ZERO:
-            return None
-        return (
-            substitute(below, {x: call("min", var(x), at)}) + substitute(above, {x: call("max", var(x), at)}) - shared
-        )
-
-    return rewrite(e, rule)
 
 
 def _requirements(statement: Statement, arguments: tuple[Expr, ...], axis: RealAxis | None) -> Iterator[Requirement]:
     """What makes a statement valid."""
     place, law = _place(statement), LAWS.get(statement.law or "")
-    if statement.limits:
-        raise Unsuited(f"{place} is truncated")
+    if statement.limits and (not (law and law.truncated) or any(end.variables for end in statement.limits)):
+        raise Unsuited(f"{place} is truncated, which is provided for only in a normal draw with constant limits")
     for e in arguments:
         yield Requirement(e, None, f"{place} has a value")
     for words, condition in law.domain(*arguments).items() if law else ():
@@ -280,7 +240,7 @@ def _requirements(statement: Statement, arguments: tuple[Expr, ...], axis: RealA
         return
     if axis.whole and (axis.whole.values or not (law and law.family.is_whole)):
         raise Unsuited(f"{place} is not shown to give one of the declared integers")
-    least, greatest = law.ends(*arguments) if law else arguments * 2
+    least, greatest = statement.limits or (law.ends(*arguments) if law else arguments * 2)
     for end, value, sign in ((axis.low, least, 1), (axis.high, greatest, -1)):
         if end is not None:
             margin = -ONE if value in (INF, -INF) else sign * (value - end)

@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mcbound.enclosure.enclose import Encloser, enclose
-from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import INF, ONE
 from mcbound.formula.floats import evaluate
 from mcbound.formula.merged_powers import merged
-from mcbound.models.draws.random_map import Noise, RandomMap
+from mcbound.models.draws.noise_shifts import Noise
+from mcbound.models.draws.random_map import RandomMap
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 
@@ -42,8 +42,10 @@ def _nodes(noise: Noise) -> tuple[Floats, Floats]:
     return values, np.concatenate([-scores[::-1], scores])[kept][first]
 
 
-def noise_cuts(step: RandomMap, count: int, states: Floats, log_weight: Callable[[Any], Floats], old: Cuts = ()) -> Cuts:
-    """Return about so many cuts for each draw: the old ones, and more where the weighted slope from these states varies most."""
+def noise_cuts(
+    step: RandomMap, count: int, states: Floats, log_weight: Callable[[Any], Floats], old: Cuts = ()
+) -> Cuts:
+    """Return about so many cuts for each draw: the old ones, and more where the weighted slope varies most."""
     from scipy.special import ndtr
 
     rng, name = np.random.default_rng(0), step.axis.name
@@ -54,7 +56,7 @@ def noise_cuts(step: RandomMap, count: int, states: Floats, log_weight: Callable
         """How far the enclosure of the weighted slope is from tight on each cell, on average."""
         enclosed, total = Encloser(sample | {z.name: cells}), 0.0
         for branch in (branch for branch in step.branches if z.name in branch.value.variables):
-            slope, value = abs(enclosed(merged(derivative(branch.value, name)))), enclosed(branch.value)
+            slope, value = abs(enclosed(merged(branch.slope))), enclosed(branch.value)
             logs = np.array([log_weight(a) - own for a in (value.lo, value.hi, np.clip(centre, value.lo, value.hi))])
             widths = slope.hi * np.exp(logs.max(axis=0)) - slope.lo * np.exp(logs.min(axis=0))
             total += np.mean(np.nan_to_num(widths, nan=1e30, posinf=1e30), axis=0)

@@ -1,11 +1,9 @@
 """A witness that a step which carries one real contracts on average."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +12,9 @@ from mcbound.errors import InputError
 from mcbound.job import Job
 from mcbound.models.draws.inlined_step import InlinedStep
 from mcbound.models.draws.random_map import RandomMap, Unsuited, random_map
-from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 from mcbound.results import Bound
-from mcbound.search.draws.contraction_cells import Bulk, Cuts, bulk, first_edges, noise_cuts, split
+from mcbound.search.draws.contraction_cells import Bulk, bulk, first_edges, split
 from mcbound.search.draws.contraction_trial import Trial, cell_shares, cell_visits, finer_cuts, guessed_cuts, trial_on
 from mcbound.spec.model import DrawsSpec, RealAxis, Spec
 from mcbound.theorems.draws.mean_contraction import CONTRACTS, MOVES, SMOOTHS, VALID, Witness, open_claim, verify
@@ -170,5 +167,3 @@ def _own_factor(grid: Grid) -> float:
     weights = np.zeros(len(ends))
     weights[[0, -1]] = 1.0
     return float(np.max(operator(weights)[[0, -1]]))
-
-

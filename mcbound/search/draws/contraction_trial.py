@@ -1,35 +1,21 @@
 """A weight on given cells, and what it says about where to refine them."""
 
 import math
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from mcbound.enclosure.enclose import enclose
-from mcbound.errors import InputError
-from mcbound.job import Job
-from mcbound.models.draws.inlined_step import InlinedStep
-from mcbound.models.draws.random_map import RandomMap, Unsuited, random_map
 from mcbound.numerics.arrays import Floats
-from mcbound.numerics.interval import Interval
-from mcbound.results import Bound
-from mcbound.search.draws.contraction_cells import Bulk, Cuts, bulk, first_edges, noise_cuts, split
-from mcbound.spec.model import DrawsSpec, RealAxis, Spec
-from mcbound.theorems.draws.mean_contraction import CONTRACTS, MOVES, SMOOTHS, VALID, Witness, open_claim, verify
+from mcbound.search.draws.contraction_cells import Bulk, Cuts, noise_cuts
 from mcbound.theorems.draws.slope_operator import (
-    SlopeOperator,
     Unbounded,
     coupling_rate,
-    first_step,
-    invalid,
     slope_operator,
 )
 from mcbound.theorems.draws.state_cells import Grid
-from mcbound.theorems.envelope import Curve, DistanceBound
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from mcbound.enclosure.power_bounds import SLIGHT, UNIT, PowerBounds, Size, size
 from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import INF, ONE, Expr, call, substitute, var
 from mcbound.formula.floats import evaluate
-from mcbound.models.draws.random_map import Noise
+from mcbound.models.draws.noise_shifts import Noise
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.interval import Interval, select, up
 
@@ -74,7 +74,7 @@ class NoiseCells:
                 monomial(-1.0 * (kinds == NEAR_ONE)),
             )
             sizes[self.noise.rest] = sized(1.0 - plain, rest, falls, rest.lo, falls)
-        return sizes, {self.noise.name: (axis, near, sign)} if np.any(logs) and not np.any(powers > 0) else {}
+        return sizes, {self.noise.name: (axis, select(logs, near, plain), sign)} if np.any(logs) else {}
 
 
 def along(values: Any, axis: int, axes: int) -> Any:

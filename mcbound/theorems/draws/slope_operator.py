@@ -14,7 +14,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mcbound.enclosure.enclose import enclose
-from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import ONE, ZERO, Expr
 from mcbound.formula.merged_powers import merged
 from mcbound.models.draws.random_map import Branch, Requirement
@@ -104,7 +103,7 @@ def terms(block: Block, branch: Branch) -> Iterator[tuple[Floats, Ints, Ints]]:
     The entries are those of w, and then those of w |x/u|^-g for an infinite end at which g is negative.
     """
     grid, last = block.grid, len(block.grid) - 1
-    slope = derivative(branch.value, block.name)
+    slope = branch.slope
     if not np.all(is_smooth := block.range(slope).defined):
         raise Unbounded(f"the step may jump or be infinitely steep {block.where(~is_smooth)}")
     lo, hi = grid.cells_of(block.range(branch.value))

@@ -18,7 +18,8 @@ from mcbound.enclosure.enclose import Encloser, enclose
 from mcbound.enclosure.power_bounds import UNIT, PowerBounds, Size, bounded, raised, sized, times
 from mcbound.formula.expr import Expr, substitute, var
 from mcbound.formula.merged_powers import magnitudes, merged
-from mcbound.models.draws.random_map import Noise, RandomMap
+from mcbound.models.draws.noise_shifts import Noise
+from mcbound.models.draws.random_map import RandomMap
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.numerics.interval import Interval, meet
 from mcbound.theorems.draws.noise_cells import BOUNDED, NoiseCells, along, noise_cells
