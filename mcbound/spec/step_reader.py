@@ -85,6 +85,9 @@ class _Reader:
             raise InputError(f"`{syntax.name}` is a param, so no statement can set it; use another name")
         if not syntax.law and _is_law(first := syntax.arguments[0]):
             raise InputError(f"a draw takes ~ and not =; write `{syntax.name} ~ {first.value}(...)`")
+        for inner in (found for tree in syntax.arguments for found in _laws_in(tree)):
+            remedy = f"draw it in an earlier statement, as in `z ~ {inner.value}(...)`, and use z here"
+            raise InputError(f"a formula cannot hold a draw; {remedy}", Location(column=inner.column))
         self.echoes.append(syntax.echo(self._parameters(syntax.law) if syntax.law else ()))
         for indices in self._turns(syntax.loops, {}):
             self.scope = self.names | indices
@@ -183,6 +186,8 @@ class _Reader:
     def _assign(self, label: str, value: Value) -> Value:
         if entries := self._entries(label, set() if isinstance(value, Expr) else {len(value)}):
             return tuple(self._assign(entry, _entry(value, k)) for k, entry in enumerate(entries))
+        if value == () and self.syntax.name in self.declared:
+            raise InputError(f"this sets {label} to an empty list; give it a value")
         is_plain = not (isinstance(value, Expr) and value.variables and value.args)
         if isinstance(value, tuple) or (is_plain and self.syntax.name not in self.declared):
             return value
@@ -192,11 +197,11 @@ class _Reader:
         ends = zip(self.syntax.limits or (), (-INF, INF), strict=False)
         limits = [self._value(tree) if tree else default for tree, default in ends]
         if law not in VECTOR_LAWS:
-            if law == "categorical" and isinstance(arguments[0], Expr):
-                raise InputError("categorical takes a list of weights; write categorical([1, 2, 1])")
-            return self._each(
-                label, law, flatten(arguments[0], self.text.location) if law == "categorical" else arguments, limits
-            )
+            if law == "categorical":
+                if isinstance(weights := arguments[0], Expr) or not all(isinstance(x, Expr) for x in weights):
+                    raise InputError("categorical takes a list of weights, each a number; write categorical([1, 2, 1])")
+                arguments = list(weights)
+            return self._each(label, law, arguments, limits)
         if limits:
             raise InputError(f"{law} cannot be truncated; draw the entries one by one, each with its T[a, b]")
         entries = self._entries(label, set() if isinstance(arguments[0], Expr) else {len(arguments[0])})
@@ -219,7 +224,10 @@ class _Reader:
         location, required = self.text.location, LAWS[law].domain(*arguments)
         if limits:
             order = "le" if LAWS[law].family.is_whole else "lt"
-            required["the truncation must leave some values, as T[low, high]"] = compare(order, *limits)
+            is_empty = limits[0] is INF or limits[1] is -INF
+            required["the truncation must leave some values, as T[low, high]"] = (
+                ZERO if is_empty else compare(order, *limits)
+            )
         required["the parameters must be finite"] = ZERO if {INF, -INF} & set(arguments) else const(1)
         for requirement, condition in required.items():
             if not condition.variables and not evaluate(condition, location):
@@ -232,6 +240,14 @@ def _is_law(tree: Syntax) -> bool:
     """gamma(x) and binomial(n, k) are functions too."""
     is_function = (tree.value, len(tree.children)) in (("gamma", 1), ("binomial", 2))
     return tree.kind == "call" and tree.value in LAWS | VECTOR_LAWS and not is_function
+
+
+def _laws_in(tree: Syntax) -> Iterator[Syntax]:
+    waiting = [tree]
+    while waiting:
+        if _is_law(tree := waiting.pop()):
+            yield tree
+        waiting += tree.children
 
 
 def _entry(value: Value, k: int) -> Any:

@@ -1,5 +1,7 @@
 """Whole reports on linear steps, against the closed forms of normal laws."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -49,3 +51,25 @@ def test_a_random_walk_is_refused():
 
 def test_explain_names_the_parameters():
     assert "x ~ normal(mean = x/2, sd = 3)" in report(["x ~ normal(x/2, 3)"], 0, only="proof").render(explain=True)
+
+
+def repeated_root(order, root):
+    """The autoregression (1 - root L)^order x = noise."""
+    names = "abcdefghij"[:order]
+    mean = " - ".join(f"{math.comb(order, j)}*(-{root})^{j}*{name}" for j, name in enumerate(names, 1))
+    shifts = [f"{names[j]} = {names[j - 1]}" for j in range(order - 1, 0, -1)]
+    return [f"z ~ normal(-{mean}, 1)", *shifts, "a = z"], [1] * order, names
+
+
+def test_repeated_roots_keep_their_variance_and_get_no_rate_that_is_only_rounding():
+    found = report(*repeated_root(3, 0.99), "proof,spectrum,observe", observe={"a": "a"})
+    k = np.arange(20_000)
+    assert found.observe["a"].variance == pytest.approx((((k + 1) * (k + 2) / 2 * 0.99**k) ** 2).sum(), rel=1e-6)
+    assert report(*repeated_root(6, 0.5), "spectrum").spectrum.slem in (None, pytest.approx(0.5, rel=1e-3))
+
+
+def test_a_stable_step_is_not_refused_for_the_rounding_of_its_eigenvalues():
+    assert "rounding hides" in report(*repeated_root(10, 0.99), "spectrum").render()
+    for order, root in (2, 1), (4, 1.5):
+        with pytest.raises(mcbound.InputError, match="never forgets"):
+            report(*repeated_root(order, root), "spectrum")

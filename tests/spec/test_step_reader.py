@@ -76,6 +76,10 @@ def test_only_what_is_read_before_it_is_drawn_is_carried():
         ("z ~ multi_normal([0, 0], [[1, 0.1], [0.2, 1]])", "not symmetric"),
         ("z ~ multi_normal([0, 0], [1, 1])", "a list of 2 rows"),
         ("z ~ categorical(1)", "a list of weights"),
+        ("z ~ categorical([[1, 2], [3, 4]])", "a list of weights, each a number"),
+        ("z ~ poisson(1) T[inf, ]", "the truncation must leave some values"),
+        ("x = []", "an empty list"),
+        ("x = x/2 + normal(0, 1)", "draw it in an earlier statement"),
     ],
 )
 def test_a_mistake_gets_its_line_and_a_remedy(statement, message):

@@ -12,6 +12,7 @@ from mcbound.analysis.pipeline import ChainAnalysis, GapProofs
 from mcbound.analysis.samplers.sampler_analysis import SamplerAnalysis
 from mcbound.errors import NoStationaryLaw
 from mcbound.estimates.draws.linear_law import LinearLaw, linear_law, spectral_radius
+from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.samplers.linear_distances import LinearDistances
 from mcbound.estimates.samplers.normal_moments import NormalMoments, with_simulated
 from mcbound.estimates.spectrum import Spectrum
@@ -37,10 +38,15 @@ def linear_analysis(spec: Spec, draws: DrawsSpec, job: Job) -> ChainAnalysis | N
     chain = linear_chain(draws, spec.lazy, spec.continuous_time)
     if chain is None or not job.affords("the proof for a linear step", 1e-8 * len(draws.names) ** 3):
         return None
-    if (radius := spectral_radius(chain)) > 1 - 1e-13:
+    modulus = spectral_radius(chain)
+    if (radius := modulus.value) > 1 - 1e-13:
+        is_above = radius - 10 * modulus.error > 1 + 1e-13
+        if not is_above and modulus.error > 1e-5:
+            job.note("The step is linear, but rounding hides whether its eigenvalues are all below 1 in size.")
+            return None
         raise NoStationaryLaw(
             f"the step is linear, and its matrix has an eigenvalue of size {radius:.6g}, so the chain never forgets "
-            "its start; make the coefficients smaller",
+            f"its start{'' if is_above else ', or too slowly for floats to show'}; make the coefficients smaller",
             spec.location,
         )
     axes = list(range(len(draws.names)))
@@ -49,14 +55,14 @@ def linear_analysis(spec: Spec, draws: DrawsSpec, job: Job) -> ChainAnalysis | N
         block = np.ix_(axes := list(carried_axes(draws)), axes)
         chain = LinearChain(chain.matrix[block], chain.offset[np.array(axes, int)], chain.covariance[block])
         law = linear_law(chain, radius) if axes else None
-    return LinearAnalysis(spec, chain, law, radius, axes, job) if law else None
+    return LinearAnalysis(spec, chain, law, modulus, axes, job) if law else None
 
 
 class LinearAnalysis(SamplerAnalysis):
     """The steps of the pipeline for a chain that is linear on these axes, which hold all that are carried."""
 
     def __init__(
-        self, spec: Spec, chain: LinearChain, law: LinearLaw, radius: float, axes: list[int], job: Job
+        self, spec: Spec, chain: LinearChain, law: LinearLaw, radius: Estimate, axes: list[int], job: Job
     ) -> None:
         super().__init__(spec, job)
         assert spec.start and spec.start.point and isinstance(spec.chain, DrawsSpec)
@@ -94,7 +100,8 @@ class LinearAnalysis(SamplerAnalysis):
             return None
         beta, slope = float(np.linalg.norm(self._law.step, 2)), float(self._law.step[0, 0])
         found = Spectrum(1 - max(slope, slope**2) if len(self._names) == 1 else None, beta, 1 - beta)
-        found = replace(found, slem=self._radius, slem_gap=1 - self._radius)
+        if self._radius.error <= 1e-3 * min(radius := self._radius.value, 1 - radius):
+            found = replace(found, slem=radius, slem_gap=1 - radius)
         return SpectrumEstimate(found, self._law.rounding, self._law.rounding)
 
     def observables(self, gap: Gap) -> dict[str, Observable]:

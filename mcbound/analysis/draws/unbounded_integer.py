@@ -78,10 +78,15 @@ class UnboundedIntegerAnalysis(ChainAnalysis):
         """Return each observable's figures, where the narrower range confirms them."""
         if not self.spec.observe:
             return {}
+        if not self._wide.holds_moments:
+            self.job.note("The means are not given: they may come from rare steps to states too far out to list.")
+            return {name: Observable() for name in self.spec.observe}
         return confirmed_observables(self.spec, self._wide.closed, self._narrow.closed, self.job)
 
-    def listing(self) -> Listing:
-        """Return the two ranges."""
+    def listing(self) -> Listing | None:
+        """Return the two ranges, unless the means over time would miss what lies beyond them."""
+        if self.spec.observe and not self._wide.holds_moments:
+            return None
         return Listing(*self._from_start(self._wide.chain), lambda: Listing(*self._from_start(self._narrow.chain)))
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources:

@@ -78,6 +78,9 @@ def settled_figures(name: str, estimates: list[Estimate | None], job: Job) -> Ob
     # A mean of 0 never settles relative to itself.
     if mean and variance and is_settled(variance) and mean.error <= 1e-6 * math.sqrt(max(variance.value, 0.0)):
         kept["mean"] = mean
+    if "variance" not in kept:
+        # This is a ratio to the variance, and can settle though both of its parts diverge.
+        kept.pop("autocorrelation_time", None)
     if "mean" not in kept or "variance" not in kept or (time and not is_settled(time)):
         job.note(f"Some figures for `{name}` are not given: they have not settled, and may be infinite.")
     values = [kept[figure].value if figure in kept else None for figure in FIGURES]

@@ -31,6 +31,9 @@ def quantile(draw: Statement, values: dict[str, Any], level: Any) -> Any:
         totals = np.cumsum(np.broadcast_arrays(*shapes), axis=0)
         return np.nan if draw.limits else sum(total < level * totals[-1] for total in totals[:-1])
     family = getattr(stats, law.family.name)
+    if law.family.is_whole:
+        # SciPy's search never ends where floats skip integers.
+        shapes = [np.where(np.abs(shape) < 2.0**53, shape, np.nan) for shape in shapes]
     if draw.limits:
         least, greatest = (evaluate(end, values) for end in law.ends(*arguments))
         limits = (

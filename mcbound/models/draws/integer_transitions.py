@@ -8,7 +8,8 @@ import numpy as np
 from mcbound.job import Job
 from mcbound.models.draws.inlined_step import InlinedStep
 from mcbound.models.draws.step_conditions import Unlisted
-from mcbound.models.draws.step_matrix import OpenTail, StepMatrix
+from mcbound.models.draws.step_matrix import StepMatrix
+from mcbound.models.draws.step_stages import OpenTail
 from mcbound.models.finite_chain import States
 from mcbound.models.lattice import Ranges, list_states
 from mcbound.models.transitions import Transitions, sorted_edges

@@ -22,7 +22,7 @@ from mcbound.spec.model import Spec
 from mcbound.theorems.draws import moment_drift
 from mcbound.theorems.draws.moment_drift import Moments, Witness
 
-_WIDEST = 3000
+_WIDEST, _NEGLIGIBLE = 3000, 1e-5
 _UNKNOWN = Fact(REVERSIBLE, None, "only a truncation is listed")
 
 
@@ -38,6 +38,11 @@ class HeldRange:
     """Whether a state that z leads to surely holds in the whole chain, which is then aperiodic."""
     leak: float
     """About the chance of leaving before z is reached, from the start or from z."""
+    holds_moments: bool
+    """Whether the steps that are lost on those ways have a negligible share of the mean square.
+
+    A rare jump far past the range is lost to every truncation alike, so their agreement does not show this.
+    """
 
 
 def _sums(transitions: Transitions, lost: Floats, z: int, costs: Floats) -> Floats:
@@ -66,16 +71,23 @@ def held_range(spec: Spec, moments: Moments, ends: tuple[int, int], start: int, 
     logs[keep] = closed.log_pi
     chain = finite_chain(spec, transitions, Logs(logs, 0.0), _UNKNOWN, 1)
     chain, z = replace(chain, log_pi=logs, pi_error=closed.pi_error), int(logs.argmax())
-    costs = moments.costs(transitions.states.points[:, 0].astype(float), lost, max(moments.fall(*ends), 1e-300))
+    points, fall = transitions.states.points[:, 0].astype(float), max(moments.fall(*ends), 1e-300)
+    assert transitions.edges is not None
+    costs, squares = moments.costs(points, lost, fall), 1 + points**2 + transitions.edges.rates @ points**2
+    shares = costs * fall / squares
     try:
-        sums = _sums(transitions, lost, z, np.column_stack([1 + costs, lost, lost - lost.min()]))
+        sums = _sums(
+            transitions, lost, z, np.column_stack([1 + costs, lost, lost - lost.min(), shares, np.ones(len(lost))])
+        )
     except np.linalg.LinAlgError:
         return None
-    times, leaks, real = (sums * 1.01).T
+    times, leaks, real, missed, steps = (sums * 1.01).T
     witness = Witness(z, times + leaks * times.max() / max(1 - leaks.max(), 1e-9) if leaks.max() < 1 else times)
     stability, exterior = moment_drift.verify(moments, transitions, lost, chain, witness)
     holds = bool(np.any((transitions.holding - lost > 2 * transitions.holding_error)[keep]))
-    return HeldRange(chain, closed, stability, exterior, holds, float(max(real[z], real[start - ends[0]])))
+    rows = [z, start - ends[0]]
+    holds_moments = bool(np.all(missed[rows] <= _NEGLIGIBLE * steps[rows]))
+    return HeldRange(chain, closed, stability, exterior, holds, float(real[rows].max()), holds_moments)
 
 
 def _around(moments: Moments, start: int | None, width: int) -> tuple[int, int]:
@@ -117,7 +129,7 @@ def enclosing_ranges(spec: Spec, moments: Moments, start: int, job: Job) -> tupl
             break
         if found and found.exterior and found.exterior.mass < 0.01:
             best = found
-            if found.leak < 1e-9 and found.exterior.mass < 1e-4:
+            if found.leak < 1e-9 and found.exterior.mass < 1e-4 and found.holds_moments:
                 break
     if best is None or (narrow := held_range(spec, moments, _narrower(moments, best, start), start, job)) is None:
         raise Unlisted(why)

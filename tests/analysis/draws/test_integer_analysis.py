@@ -111,3 +111,17 @@ def test_a_coordinate_that_is_not_carried_costs_a_step(lazy):
         truth = (np.abs(before @ densities - 1).mean() + weights[0]) / 2
         assert row.truth is None
         assert (row.lower or 0) <= truth <= row.bound <= 1.5 * truth + 1e-7
+
+
+def test_a_rare_jump_past_every_truncation_gives_no_means():
+    """The mean is 2.02, where each truncation has 2."""
+    step = ["a ~ bernoulli(0.5)", "b ~ bernoulli(10^-6)", "c ~ bernoulli(0.5)", "x = a*x + 2*c + 10000*b"]
+    report = mcbound.bound(written("inf", step, 0, {"x": "x"}), effort=0.1)
+    figures = report.observe["x"]
+    assert figures.mean is None and figures.variance is None and not figures.transient
+    assert all(row.bound for row in report.mixing)
+
+
+def test_an_infinite_variance_has_no_autocorrelation_time():
+    report = mcbound.bound(written("inf", ["b ~ bernoulli(0.5)", "x = 0 if b else x + 1"], 0, {"f": "1.9^x"}))
+    assert report.observe["f"].autocorrelation_time is None

@@ -140,3 +140,7 @@ def test_a_failure_with_chance_zero_is_none():
 def test_a_kink_is_not_integrated_as_if_it_were_smooth():
     with pytest.raises(Unlisted):
         listed(3, "e ~ normal(x, 1)", "x ~ binomial(3, min(abs(e), 1))")
+
+
+def test_a_limit_beyond_the_values_of_a_law_cuts_nothing():
+    agree(listed(1, "g ~ inv_gamma(2, 1) T[-1, 5]", "x ~ bernoulli(0.5)", "h = sqrt(g)"), np.full((2, 2), 0.5))
