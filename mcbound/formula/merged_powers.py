@@ -9,8 +9,21 @@ pow(z, 2)
 from fractions import Fraction
 from functools import lru_cache
 
+from mcbound.formula.algebra import cancel, is_polynomial
 from mcbound.formula.calculus import derivative
-from mcbound.formula.expr import ZERO, Expr, add, call, factors_of, mul, rebuild, split_coefficient, terms_of
+from mcbound.formula.expr import (
+    ONE,
+    ZERO,
+    Expr,
+    add,
+    call,
+    factors_of,
+    mul,
+    rebuild,
+    split_coefficient,
+    substitute,
+    terms_of,
+)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -60,6 +73,26 @@ def _collect(e: Expr, power: Fraction, powers: dict[Expr, Fraction], logs: list[
 
 def _is_positive(e: Expr) -> bool:
     return e.op == "exp" or (e.rational or 0) > 0
+
+
+def as_quotient(e: Expr) -> Expr:
+    """Return 1 - a/b as (b - a)/b, in which terms may cancel, and any other formula as it is."""
+    if e.op == "add" and len(e.args) == 2 and ONE in e.args:
+        for part in factors_of(e - 1):
+            if part.op == "pow" and part.args[1].integer == -1:
+                return merged((part.args[0] + merged((e - 1) * part.args[0])) * part)
+    return e
+
+
+def partial_fraction(e: Expr) -> Expr:
+    """Return (a + b v)/(c + d v) as A + B/(c + d v), which reads v once, and any other formula as it is."""
+    if len(e.variables) != 1 or (short := cancel(e)).op != "div":
+        return e
+    (name,), (top, bottom) = e.variables, short.args
+    b, d = derivative(top, name).rational, derivative(bottom, name).rational
+    if b is None or not d:
+        return e
+    return b / d + substitute(top - b / d * bottom, {name: 0}) / bottom if all(map(is_polynomial, short.args)) else e
 
 
 def magnitudes(*factors: tuple[Expr, Fraction]) -> dict[Expr, Fraction]:

@@ -8,8 +8,15 @@ import pytest
 from mcbound.enclosure.power_bounds import UNIT, PowerBounds, sized
 from mcbound.formula.expr import call, const, var
 from mcbound.formula.floats import evaluate
-from mcbound.formula.merged_powers import merged
+from mcbound.formula.merged_powers import as_quotient, merged, partial_fraction
 from mcbound.numerics.interval import Interval
+
+
+def test_quotients_keep_their_values():
+    x, at = var("x"), {"x": np.linspace(0.1, 9, 20)}
+    for rule, e in ((partial_fraction, (40 / x + 3) / (10 / x + 2)), (as_quotient, merged(1 - 1 / (1 + x**2)))):
+        assert rule(e) is not e
+        assert np.allclose(evaluate(rule(e), at), evaluate(e, at))
 
 
 def random_formula(rng, depth):

@@ -169,6 +169,13 @@ def test_like_draws_do_not_cancel():
     assert all(shift.a is not const(0) for shift in branch.shifts)
 
 
+def test_cauchy_noise():
+    bound, curve = prove(LINE, 50, "x ~ student_t(1, x/2, 1)")
+    assert 0.5 <= bound.upper < 0.6
+    y, laws = np.sinh(np.linspace(-25, 25, 4001)), [stats.cauchy(50 / 2**k, 2 - 2 / 2**k) for k in range(1, 26)]
+    assert_covers(curve, np.array([np.abs(np.diff(law.cdf(y) - stats.cauchy.cdf(y, 0, 2))).sum() / 2 for law in laws]))
+
+
 def test_a_precision_mixes_as_its_variance_does():
     _, curve = prove(POSITIVE, 0.001, "mu ~ normal(4, 1/sqrt(5*x))", "x ~ gamma(2, (10 + 5*(4 - mu)^2)/2)")
     assert_covers(curve, grid_distances(_normal_model, WIDE, 1000))
@@ -192,7 +199,7 @@ def test_other_coordinates_cost_a_step_and_laziness_slows_the_rate():
         (LINE, "x ~ normal(x/2, 1 + 1e-20*x)", VALID),
         (LINE, "x ~ normal(x/2 + sqrt(x + 1e30)^2 - x - 1e30, 1)", VALID),
         ([-1000, "inf"], "x ~ normal(x/2, 1)", VALID),
-        (LINE, "x ~ student_t(1, x/2, 1)", MOVES),
+        (LINE, "x ~ student_t(0.3, x/2, 1)", MOVES),
     ],
 )
 def test_steps_that_get_no_proof(span, step, claim):
@@ -232,7 +239,7 @@ def test_malformed_witnesses_are_rejected():
     ]
     wrong = [replace(good, grid=grid) for grid in grids]
     wrong += [replace(good, weights=w) for w in (-good.weights, good.weights[1:], good.weights * np.nan)]
-    wrong += [replace(good, centres=(math.inf,)), replace(good, count=0)]
+    wrong += [replace(good, centres=(math.inf,)), replace(good, count=0), replace(good, moment=Fraction(2))]
     assert not any(verify(witness, Interval(20.0), Fraction(1), False)[0].proved for witness in wrong)
 
 

@@ -27,7 +27,7 @@ from mcbound.formula.expr import (
     var,
 )
 from mcbound.formula.laws import LAWS, Family
-from mcbound.formula.merged_powers import merged
+from mcbound.formula.merged_powers import as_quotient, merged, partial_fraction
 from mcbound.models.draws.inlined_step import InlinedStep
 from mcbound.models.draws.noise_shifts import Noise, Shift, joined, shift_of
 from mcbound.spec.model import DrawsSpec, RealAxis, Reals, Statement
@@ -95,7 +95,7 @@ class RandomMap:
             if z.support == (ZERO, ONE) and z.name in e.variables - derivative(e, z.name).variables:
                 low, high = (self.from_both_ends(merged(substitute(e, {z.name: end}))) for end in (0, 1))
                 return low * var(z.rest) + high * var(z.name)
-        return e
+        return as_quotient(e)
 
     def margin(self, value: Expr, side: int) -> Expr:
         """Return the distance of a value from the lower (0) or upper (1) end, which is finite."""
@@ -171,6 +171,9 @@ def _branch(
         needs += _requirements(statement, arguments, None if statement.axis is None else axes[statement.axis])
         if z := noises.get(statement.result):
             law = LAWS[statement.law or ""]
+            # A posterior mean far from 0 would swamp the enclosure of its own change.
+            if law.parameters[0] == "mean":
+                arguments = (substitute(partial_fraction(statement.arguments[0]), values), *arguments[1:])
             values[statement.result] = law.value(var(z.name), *arguments)
             if statement.limits and law.truncated:
                 values[statement.result] = law.truncated(var(z.name), *statement.limits, *arguments)
@@ -243,5 +246,5 @@ def _requirements(statement: Statement, arguments: tuple[Expr, ...], axis: RealA
     least, greatest = statement.limits or (law.ends(*arguments) if law else arguments * 2)
     for end, value, sign in ((axis.low, least, 1), (axis.high, greatest, -1)):
         if end is not None:
-            margin = -ONE if value in (INF, -INF) else sign * (value - end)
+            margin = -ONE if value in (INF, -INF) else value - end if sign > 0 else end - value
             yield Requirement(margin, 0, f"{place} keeps {axis.name} in its range")

@@ -66,13 +66,14 @@ def noise_cuts(
     for k, z in enumerate(step.noises):
         values, scores = _nodes(z)
         is_signed, middle = z.support[0] is -INF, np.searchsorted(scores, 0.0)
+        spread = np.sinh(scores / 1.5) + (np.sign(values) * np.abs(values) ** 0.9 if is_signed else 0.0)
         kept = np.unique([0, *([middle - 1, middle] if is_signed else []), len(values) - 1])
         kept = np.union1d(kept, np.searchsorted(values, old[k])) if old else kept
         while len(kept) < count:
             a, b = kept[:-1], kept[1:]
             masses = np.where(scores[a] < 0, ndtr(scores[b]) - ndtr(scores[a]), ndtr(-scores[a]) - ndtr(-scores[b]))
             # The second term keeps some cells everywhere, for l and for the first step.
-            errors = masses * (excess(z, Interval(values[a], values[b])) + 0.03 * np.diff(np.sinh(scores[kept] / 1.5)))
+            errors = masses * (excess(z, Interval(values[a], values[b])) + 0.02 * np.diff(spread[kept]))
             worst = np.argsort(errors * (b > a + 1))[-1 - len(kept) // 5 :]
             if len(kept) == len(kept := np.union1d(kept, (a[worst] + b[worst]) // 2)):
                 break

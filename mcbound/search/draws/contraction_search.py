@@ -32,6 +32,7 @@ from mcbound.theorems.envelope import Curve, DistanceBound
 _FORM = "the step is a random function of one real"
 _INFINITE = tuple(map(Fraction, ("0", "1", "-1/4", "-1/2", "-3/4", "3")))
 _FINITE = tuple(map(Fraction, ("0", "1/2", "1", "3/2", "2", "3")))
+_MOMENTS = tuple(map(Fraction, ("1", "9/10", "2/5")))
 _ROUNDS = {
     0: ((0, 0),),
     1: ((0, 50), (200, 250), (700, 800), (2200, 2000)),
@@ -87,7 +88,13 @@ def find_witness(step: RandomMap, start: Interval | None, effort: float = 1.0) -
         raise _Open(CONTRACTS, "simulated runs overflow, or reach a state where the step has no value")
     draws = max(len(step.noises_in(branch.value)) for branch in step.branches)
     rounds = _ROUNDS[draws]
-    check, best = _first_trial(step, found, point, draws)
+    for moment in _MOMENTS:
+        try:
+            check, best = _first_trial(step, found, point, draws, moment)
+            break
+        except _Open as error:
+            if error.args[0] != MOVES or step.squared or moment == _MOMENTS[-1]:
+                raise
     scale = (effort / max(1, len(step.branches) / 2)) ** (1 / (draws + 1))
     trial = best
     for added, cells in rounds[1:]:
@@ -105,11 +112,13 @@ def find_witness(step: RandomMap, start: Interval | None, effort: float = 1.0) -
     edges = best.grid.edges
     centres = tuple(float(c) for c in dict.fromkeys([*found.quantiles[1:-1], point]) if edges[0] < c < edges[-1])
     low, high = np.clip(found.quantiles[[0, -1]] + np.array([-0.2, 0.2]) * found.scale, edges[0], edges[-1])
-    centres = tuple(c for c in centres if np.all(first_step(best.grid, Interval(c)) < np.inf))
-    return Witness(best.grid, best.weights, centres or (float(np.median(edges)),), (low, high), best.count, check)
+    centres = tuple(c for c in centres if np.all(first_step(best.grid, Interval(c), moment) < np.inf))
+    return Witness(
+        best.grid, best.weights, centres or (float(np.median(edges)),), (low, high), best.count, moment, check
+    )
 
 
-def _first_trial(step: RandomMap, found: Bulk, point: float, draws: int) -> tuple[Grid, Trial]:
+def _first_trial(step: RandomMap, found: Bulk, point: float, draws: int, moment: Fraction) -> tuple[Grid, Trial]:
     """Coarse cells, with the best powers at the ends. An end is closed if the step allows it."""
     failure, cells = _Open(), _ROUNDS[draws][0][1]
     for low, high in product(*((False,) if end is None else (True, False) for end in step.ends)):
@@ -120,13 +129,13 @@ def _first_trial(step: RandomMap, found: Bulk, point: float, draws: int) -> tupl
             failure = _Open(VALID, reason) if failure.args[:1] in ((), (VALID,)) else failure
             continue
         try:
-            return check, _best_powers(check, found, cells)
+            return check, _best_powers(check, found, cells, moment)
         except _Open as error:
             failure = error
     raise failure
 
 
-def _best_powers(grid: Grid, found: Bulk, cells: int) -> Trial:
+def _best_powers(grid: Grid, found: Bulk, cells: int, moment: Fraction) -> Trial:
     """Other powers are tried only while the end cells' own factor is what holds rho up."""
     step, best, failure = grid.step, None, None
     options = [
@@ -143,7 +152,8 @@ def _best_powers(grid: Grid, found: Bulk, cells: int) -> Trial:
             seen |= {rough} if best else set()
             if best and own > held - 0.15 * abs(1 - held):
                 continue
-            if not np.all(first_step(tried, Interval(np.clip(found.centre, *grid.edges[[0, -1]]))) < np.inf):
+            centre = Interval(np.clip(found.centre, *grid.edges[[0, -1]]))
+            if not np.all(first_step(tried, centre, moment) < np.inf):
                 raise _Open(MOVES, "the tails of the draws are too heavy")
             trial = trial_on(tried)
         except (Unbounded, _Open) as error:

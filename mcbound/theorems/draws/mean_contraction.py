@@ -12,6 +12,9 @@ other start approach it too. The distance after k + 1 steps from x is at most th
 the sum of B(T^n l) over n >= k. Call that J. It bounds the mean size of the integral from x to a stationary state. The
 part of that integral within a window may instead be bounded by its value at the window's worse end.
 
+No distance exceeds 1, so in B the part of the integral in an end cell may be raised to a power s < 1. That serves draws
+that have no mean. The rate is then rho^s, and there is no window.
+
 If dF/dx = (b z + c/z) dF/dz, leave out the draws with |z| < d, whose chance is at most 2 d p(0). For d <= 1 the rest
 give a slope of at most l/d, where l has the term 2 p(0) E|c|. So the distance is at most 2 d p(0) + J/d, and at
 the best d it is at most sqrt(8 p(0) J) + J. The rate is then the root of rho.
@@ -26,6 +29,7 @@ import numpy as np
 
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval, up
+from mcbound.numerics.special import real_power
 from mcbound.results import Bound, Fact, not_proved, rejected
 from mcbound.theorems.draws.noise_cells import variations
 from mcbound.theorems.draws.slope_operator import (
@@ -47,12 +51,13 @@ STATEMENT = (
     "Let a step be x <- F(x, z) with F continuous in x, let l(x) bound the rate at which the law of F moves with x in "
     "total variation, and let (Tw)(x) = E |dF/dx| w(F). For a point c, let B(v) be the mean size of the integral of v "
     "from c to F(c, z). If a weight w > 0 has Tw <= rho w with rho < 1, l is at most a multiple of w, and B(w) is "
-    "finite, then there is one stationary law. From x, TV(k + 1) is at most the integral of T^k l between x and c plus "
-    "the sum of B(T^n l) over n >= k, and so at most a constant times rho^k. Coordinates that are not carried cost one "
-    "step more. The weight is constant between the edges, and beyond them it grows as the power g of |x|, or of the "
-    "reciprocal of the distance to a finite end. Where the draw enters by its square, that bound J becomes "
-    "sqrt(8 p(0) J) + J, with p the draw's density, and rho becomes its root. A lazy or continuous-time chain takes a "
-    "random count of steps."
+    "finite, then there is one stationary law. From x, TV(k + 1) is at most the integral of T^k l between x and c "
+    "plus the sum of B(T^n l) over n >= k, and so at most a constant times rho^k. Coordinates that are not carried "
+    "cost one step more. The weight is constant between the edges, and beyond them it grows as the power g of |x|, or "
+    "of the reciprocal of the distance to a finite end. Where the draw enters by its square, that bound J becomes "
+    "sqrt(8 p(0) J) + J, with p the draw's density, and rho becomes its root. Where a draw has no mean, the part of B "
+    "beyond the edges is raised to a power s < 1, and so is rho. A lazy or continuous-time chain takes a random count "
+    "of steps."
 )
 VALID = "every statement is valid, from every state, with chance 1"
 CONTRACTS = "the step contracts on average"
@@ -71,6 +76,8 @@ class Witness:
     """A range that holds most of the stationary law."""
     count: int
     """How many times to apply T before rho takes over."""
+    moment: Fraction
+    """The power s."""
     check: Grid
     """Coarser cells with the same closed ends, on which to show that the statements are valid."""
 
@@ -99,7 +106,7 @@ def verify(
         v = coupling_rate(grid)
         if not np.all(v < np.inf):
             return open_claim(SMOOTHS, "no bound was found on that rate"), []
-        steps = np.array([first_step(grid, Interval(centre)) for centre in witness.centres])
+        steps = np.array([first_step(grid, Interval(centre), witness.moment) for centre in witness.centres])
         if not np.all(steps @ w < np.inf):
             return open_claim(MOVES, "the tails of the draws are too heavy"), []
         facts = (
@@ -111,13 +118,15 @@ def verify(
         powers = tuple((f"g at the {('lower', 'upper')[side]} end", str(grid.powers[side])) for side in grid.sides)
         name = grid.step.axis.name
         powers += (("x", f"1/({name} - its lower end)" if grid.step.is_reciprocal else name),)
+        powers += (("s", str(witness.moment)),) if witness.moment < 1 else ()
+        slowest = real_power(Interval(rho), Interval.of(witness.moment)) if witness.moment < 1 else Interval(rho)
         vectors = (("the edges of the cells", grid.edges), ("the weight w on each cell", w[used]))
         argument = Bound("contraction", METHOD, STATEMENT, facts, numbers=(("rho", rho), *powers), vectors=vectors)
-        loss = (1.0 - (Interval(rho).sqrt() if grid.step.squared else Interval(rho))) * Interval.of(rate)
+        loss = (1.0 - (slowest.sqrt() if grid.step.squared else slowest)) * Interval.of(rate)
         bound = replace(argument, upper=float(((-loss).exp() if continuous_time else 1.0 - loss).hi))
         if start is None or not grid.edges[0] <= start.lo <= start.hi <= grid.edges[-1]:
             return bound, []
-        after = cache(_Distances(witness, start, steps, rho, v).after)
+        after = cache(_Distances(witness, start, steps, float(slowest.hi), v).after)
     curve = cache(lambda time: mean_distance(after, time, rate, continuous_time))
     return bound, [Curve(replace(argument, quantity="distance", vectors=()), curve)]
 
@@ -138,7 +147,7 @@ class _Distances:
         outside = np.max((iterates / w)[:, is_outside & grid.used], axis=1, initial=0.0)
         inside = np.max(iterates @ np.array([_lengths(grid, start, end) for end in (low, high)]).T, axis=1)
         windowed = inside + outside * np.min(self._iterated(w * is_outside)[2][0])
-        is_covered = grid.edges[0] <= low and high <= grid.edges[-1]
+        is_covered = witness.moment == 1 and grid.edges[0] <= low and high <= grid.edges[-1]
         bounds = np.fmin(direct, windowed if is_covered else np.inf) * SLACK**3 + FLOOR
         self.early, self.late = np.fmin.accumulate(np.fmin(bounds, np.inf)), Interval(bounds[-1])
 
@@ -148,8 +157,11 @@ class _Distances:
         for _ in range(self.witness.count):
             iterates.append(slope_operator(grid)(iterates[-1]))
         multiple = Interval(up(np.max((iterates.pop() / w)[grid.used]))) * SLACK
-        rest = (multiple * (self.steps @ w + FLOOR) / (1.0 - self.rho)).hi
-        moved = np.vstack([np.array(iterates) @ self.steps.T, rest])
+        rows = np.vstack([iterates, (multiple * w).hi])
+        if self.witness.moment < 1:
+            rows[:, [0, -1]] = real_power(Interval(rows[:, [0, -1]]), Interval.of(self.witness.moment)).hi
+        moved = rows @ self.steps.T + FLOOR
+        moved[-1] = (moved[-1] / (1.0 - self.rho)).hi
         return np.array(iterates), float(multiple.hi), np.cumsum(moved[::-1], axis=0)[::-1]
 
     def after(self, count: int) -> float:
@@ -175,7 +187,8 @@ def _is_well_formed(witness: Witness) -> bool:
     is_positive = w.shape == (len(grid),) and bool(np.all((w > 1e-250) & (w < np.inf)))
     is_inside = all(grid.edges[0] < centre < grid.edges[-1] for centre in witness.centres)
     is_small = 3 * boxes <= MOST_BOXES and len(grid) < 2**14 and 0 < witness.count <= MOST_BOXES
-    return is_positive and is_inside and is_small and bool(witness.centres)
+    has_moment = witness.moment == 1 or (0 < witness.moment < 1 and not grid.step.squared)
+    return is_positive and is_inside and is_small and has_moment and bool(witness.centres)
 
 
 def _lengths(grid: Grid, start: Interval, centre: float) -> Floats:

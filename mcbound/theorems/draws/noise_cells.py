@@ -5,7 +5,7 @@ least s, then Z is at most a Pareto variable in law, and E Z^b <= s/(s - b) for 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
@@ -24,6 +24,8 @@ from mcbound.numerics.interval import Interval, select, up
 
 BOUNDED, LARGE, SMALL, LOGARITHMIC, NEAR_ONE = range(5)
 """The kinds of cell: z is in an interval, or is u Z, u/Z, u + log Z in size, or 1 - u/Z."""
+_MODEST = 60
+"""At larger shapes Arb's distribution functions are slow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,7 @@ def noise_cells(noise: Noise, cuts: tuple[float, ...]) -> NoiseCells | None:
     kinds, rates = np.where((lo == 0) | (hi == 0), SMALL, BOUNDED), np.full(len(lo), np.inf)
     kinds[np.isinf(lo) | np.isinf(hi)] = LARGE
     kinds[-1] = NEAR_ONE if high == 1 else kinds[-1]
-    cells = NoiseCells(noise, lo, hi, kinds, _masses(noise, cuts), rates)
+    cells = NoiseCells(noise, lo, hi, kinds, np.ones(len(lo)), rates)
     z = var(noise.name)
     score = derivative(noise.family.log_density(z, *noise.shapes), noise.name)
     for k in np.flatnonzero(kinds):
@@ -108,20 +110,37 @@ def noise_cells(noise: Noise, cuts: tuple[float, ...]) -> NoiseCells | None:
         rate = 1 - rest * substitute(score, {noise.name: 1 - rest}) if kinds[k] == NEAR_ONE else 1 + z * score
         found = PowerBounds(cells[k : k + 1].sizes(1, 2)[0], 2, {})(-rate if kinds[k] == LARGE else rate).range.lo
         rates[k] = np.fmax(np.min(found), 0.0)
-    return cells
+    masses = _by_density(cells, score)
+    if all(evaluate(shape, {}) <= _MODEST for shape in noise.shapes):
+        masses = np.fmin(masses, _by_distribution(noise, cuts))
+    return replace(cells, masses=np.fmin(masses, 1.0))
 
 
-def _masses(noise: Noise, cuts: tuple[float, ...]) -> Floats:
+def _by_distribution(noise: Noise, cuts: tuple[float, ...]) -> Floats:
     assert noise.family.cdf
-    with ctx.workprec(192):
+    with ctx.workprec(128):
         shapes = [_ball(shape) for shape in noise.shapes]
         below = [arb(0), *(noise.family.cdf(arb(cut), *shapes) for cut in cuts), arb(1)]
-        masses = np.array([float((b - a).upper()) for a, b in pairwise(below)])
-    # Arb may lose its digits at large shapes, where the density still gives a bound.
-    cells = Interval(np.array(cuts[:-1]), np.array(cuts[1:]))
-    density = enclose(noise.family.log_density(var("z"), *noise.shapes), {"z": cells}).exp()
-    masses[1:-1] = np.fmin(masses[1:-1], (density * (Interval(cells.hi) - cells.lo)).hi)
-    return np.asarray(np.fmin(up(masses), 1.0))
+        return np.asarray(up(np.array([float((b - a).upper()) for a, b in pairwise(below)])))
+
+
+@np.errstate(all="ignore")
+def _by_density(cells: NoiseCells, score: Expr) -> Floats:
+    """On each piece of a cell the density is below an exponential from its lower end, and so below that one's chord.
+
+    An end cell has at most the density of log Z at 0, over s.
+    """
+    name, kinds = cells.noise.name, cells.kinds
+    density = call("exp", cells.noise.family.log_density(var(name), *cells.noise.shapes))
+    points = np.linspace(cells.lo, cells.hi, 65)
+    lo, hi = points[:-1], points[1:]
+    widths, slopes = Interval(hi) - lo, enclose(score, {name: Interval(lo, hi)}).hi
+    pieces = enclose(density, {name: Interval(lo)}) * widths * (1.0 + (widths * slopes).exp()) / 2.0
+    inner = pieces.only(lo <= hi).sum(axis=0).hi
+    edge = Interval(np.where((cells.hi > 0) == (kinds == SMALL), cells.hi, cells.lo))
+    stretch = select(kinds == LOGARITHMIC, Interval(1.0), select(kinds == NEAR_ONE, 1.0 - edge, abs(edge)))
+    outer = (enclose(density, {name: edge}) * stretch / cells.rates).hi
+    return np.asarray(np.where(kinds == BOUNDED, inner, outer))
 
 
 def _ball(e: Expr) -> Any:

@@ -76,8 +76,11 @@ def coupling_rate(grid: Grid, inner: bool = True) -> Floats:
     return np.asarray(np.fmin(total * SLACK + FLOOR, np.inf))
 
 
-def first_step(grid: Grid, point: Interval) -> Floats:
-    """Return b, such that the mean integral of w from a point of the inner cells to its successor is at most b w."""
+def first_step(grid: Grid, point: Interval, moment: Fraction) -> Floats:
+    """Return b, such that the mean integral of w from a point of the inner cells to its successor is at most b w.
+
+    The part of the integral in an end cell, and so that cell's entry of w, is raised to the power `moment`.
+    """
     size, (low, high) = len(grid), grid.cells_of(point)
     crossings, ends = np.zeros(size), np.zeros(size)
     for branch in grid.step.branches:
@@ -90,8 +93,9 @@ def first_step(grid: Grid, point: Interval) -> Floats:
         for side in grid.sides:
             # The integral of X^g out to X is at most u X^h / h.
             h = max((grid.powers[side] or Fraction(0)) + (1 if grid.step.ends[side] is None else -1), Fraction(1, 16))
-            means = block.means(ONE, (branch.value, side, h))[(hi == size - 1) if side else (lo == 0)]
-            ends[-side] += (Interval(means.sum()) * _chance(branch) * grid.reach(side) / Interval.of(h)).hi
+            means = block.means(ONE, (branch.value, side, h * moment))[(hi == size - 1) if side else (lo == 0)]
+            factor = real_power(grid.reach(side) / Interval.of(h), Interval.of(moment))
+            ends[-side] += (Interval(means.sum()) * _chance(branch) * factor).hi
     crossings[low : high + 1] = 1.0
     ends[1:-1] = up(np.diff(grid.edges)) * np.minimum(crossings[1:-1], 1.0)
     return np.asarray(ends * SLACK + FLOOR)
