@@ -3,15 +3,16 @@
 import math
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from flint import arb, ctx
 
 from mcbound.enclosure.enclose import enclose
 from mcbound.enclosure.points import distinct
+from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import Number, as_float, ball, exact, interval, sign
-from mcbound.formula.expr import COMPARISONS, Expr, call, nodes, rewrite
+from mcbound.formula.expr import COMPARISONS, ZERO, Expr, call, nodes, rewrite, substitute
 from mcbound.formula.laws import Family
 from mcbound.formula.polynomials import coefficients
 from mcbound.models.draws.draw_masses import Columns, Outcomes, centred
@@ -19,6 +20,10 @@ from mcbound.models.draws.step_conditions import Unlisted
 from mcbound.numerics.interval import Interval, select
 
 _MOST_CELLS = 600_000
+_TOO_CLOSE = "two thresholds are too close to tell apart"
+_Line: TypeAlias = tuple[Expr, Expr]
+_Jump: TypeAlias = tuple[Number, int, _Line]
+"""The z at which a + b z is k, then k, then a and b."""
 
 
 def floors_inside(e: Expr) -> Expr:
@@ -53,22 +58,40 @@ def _less(a: Number, b: Number) -> bool:
     return bool(a < b) if isinstance(a, Fraction) and isinstance(b, Fraction) else sign(ball(b) - ball(a)) > 0
 
 
-def _cuts(lines: list[tuple[bool, Number, Number]], low: Number, high: Number, reach: int) -> list[Number]:
+def _distinct(jumps: list[_Jump], point: dict[str, int]) -> list[Number]:
+    """The jumps' places in order. Balls that overlap are one place only if their formulas show it."""
+    jumps = sorted(jumps, key=lambda jump: as_float(jump[0]))
+    found = [x for x, *_ in jumps[:1]]
+    for (x, j, (a, b)), (y, k, (c, d)) in pairwise(jumps):
+        if isinstance(x, Fraction) and isinstance(y, Fraction):
+            found += [y] * (x != y)
+        elif not ball(x).overlaps(ball(y)):
+            found.append(y)
+        elif cancel(substitute((j - a) * d - (k - c) * b, point)) is not ZERO:
+            raise Unlisted(_TOO_CLOSE)
+    return found
+
+
+def _cuts(tests: dict[Expr, _Line], point: dict[str, int], low: Number, high: Number, reach: int) -> list[Number]:
     """The ends, and every jump between them, but for those of floors in an unbounded tail."""
-    cuts = [_quotient(0, a, b) for is_floor, a, b in lines if not is_floor]
-    marks = [_quotient(k, a, b) for is_floor, a, b in lines if is_floor for k in (-reach, reach)]
-    span = [x for x in map(as_float, [*cuts, *marks, low, high]) if math.isfinite(x)]
-    ranges = []
-    for _, a, b in (line for line in lines if line[0]):
+    floors, jumps = [], list[_Jump]()
+    for test, line in tests.items():
+        a, b = (exact(x, point) for x in line)
+        if sign(b) and test.op == "floor":
+            floors.append((a, b, line))
+        elif sign(b):
+            jumps.append((_quotient(0, a, b), 0, line))
+    marks = [_quotient(k, a, b) for a, b, _ in floors for k in (-reach, reach)]
+    span = [x for x in map(as_float, [*(jump[0] for jump in jumps), *marks, low, high]) if math.isfinite(x)]
+    slack = 1e-14 * max(map(abs, span), default=0.0)
+    for a, b, line in floors:
         ends = sorted(as_float(a) + as_float(b) * x for x in (min(span), max(span)))
         if not ends[1] - ends[0] < _MOST_CELLS or max(map(abs, ends)) > 1e9:
             raise Unlisted("a floor takes too many values")
-        ranges.append([_quotient(k, a, b) for k in range(math.floor(ends[0]) - 1, math.ceil(ends[1]) + 2)])
-    # A cut beyond the span might hide the jumps of another floor.
-    slack = 1e-14 * max(map(abs, span), default=0.0)
-    cuts += [x for listed in ranges for x in listed if min(span) - slack <= as_float(x) <= max(span) + slack]
-    inside = sorted({x if isinstance(x, Fraction) else x.repr(): x for x in cuts}.values(), key=as_float)
-    return [low, *(x for x in inside if _less(low, x) and _less(x, high)), high]
+        listed = ((_quotient(k, a, b), k, line) for k in range(math.floor(ends[0]) - 1, math.ceil(ends[1]) + 2))
+        # A cut beyond the span might hide the jumps of another floor.
+        jumps += [jump for jump in listed if min(span) - slack <= as_float(jump[0]) <= max(span) + slack]
+    return [low, *(x for x in _distinct(jumps, point) if _less(low, x) and _less(x, high)), high]
 
 
 def _masses(family: Family, shapes: list[Any], cuts: list[Number], ends: list[Number]) -> list[Any]:
@@ -103,10 +126,9 @@ def cell_outcomes(
     parts, total = [], 0
     for rows, point in distinct(every, columns, np.arange(count)):
         with ctx.workprec(192):
-            values = [(test.op == "floor", exact(a, point), exact(b, point)) for test, (a, b) in tests.items()]
             ends = [exact(end, point) for end in family.support(*shapes)]
             low, high = (exact(end, point) for end in limits)
-            cuts = _cuts([line for line in values if sign(line[2])], low, high, reach)
+            cuts = _cuts(tests, point, low, high, reach)
             if (total := total + len(cuts)) > _MOST_CELLS:
                 raise Unlisted("a floor takes too many values")
             masses = _masses(family, [ball(exact(shape, point)) for shape in shapes], cuts, ends)
@@ -128,13 +150,13 @@ def cell_outcomes(
     probe = np.where(np.isinf(left), right - 1 - abs(right), np.where(np.isinf(right), left + 1 + abs(left), left))
     probe = np.nan_to_num(np.where(is_tail, probe, left / 2 + right / 2), nan=0.0)
     if not np.all(right - left > 1e-12 * abs(probe) + 1e-290):
-        raise Unlisted("two thresholds are too close to tell apart")
+        raise Unlisted(_TOO_CLOSE)
     found = {}
     for k, test in enumerate(tests):
         at = {key: Interval(columns[key][rows]) for key in test.variables - {name}}
         value = enclose(test, at | {name: Interval(probe)}, at)
         if not np.all((value.lo == value.hi) | (is_tail & (test.op == "floor"))):
-            raise Unlisted("two thresholds are too close to tell apart")
+            raise Unlisted(_TOO_CLOSE)
         if test.op == "floor":
             value = select(is_tail, enclose(test, at | {name: Interval(lo, hi)}, at), value)
         found[f"{name}:{k}"] = value

@@ -144,3 +144,10 @@ def test_a_kink_is_not_integrated_as_if_it_were_smooth():
 
 def test_a_limit_beyond_the_values_of_a_law_cuts_nothing():
     agree(listed(1, "g ~ inv_gamma(2, 1) T[-1, 5]", "x ~ bernoulli(0.5)", "h = sqrt(g)"), np.full((2, 2), 0.5))
+
+
+def test_thresholds_are_one_only_if_they_are_equal():
+    with pytest.raises(Unlisted, match="too close"):
+        listed(1, "g ~ normal(0, 1)", "x = (x + (g > tanh(100)) + (g > tanh(101))) % 2")
+    truth = [np.diff(stats.norm.cdf([-np.inf, 1, 2, np.inf], x + 1, 2**0.5)) for x in range(3)]
+    agree(listed(2, "g ~ normal(x + 1, sqrt(2))", "x = 2 if g > 2 else max(min(floor(g), 1), 0)"), truth, 1e-12)
