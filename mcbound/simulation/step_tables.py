@@ -112,6 +112,5 @@ class StepTables:
 
 def _is_affine(e: Expr, name: str) -> bool:
     inner = [arg for arg in e.args if name in arg.variables]
-    return e.op == "var" or (
-        (e.op == "add" or (e.op == "mul" and len(inner) == 1)) and all(_is_affine(arg, name) for arg in inner)
-    )
+    is_scaled = (e.op == "mul" and len(inner) == 1) or (e.op == "div" and name not in e.args[1].variables)
+    return e.op == "var" or ((e.op == "add" or is_scaled) and all(_is_affine(arg, name) for arg in inner))
