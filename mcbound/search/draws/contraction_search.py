@@ -99,8 +99,10 @@ def find_witness(step: RandomMap, start: Interval | None, effort: float = 1.0) -
     trial = best
     for added, cells in rounds[1:]:
         visits = cell_visits(trial, found, point)
-        edges = split(trial.grid.edges, cell_shares(trial, visits, found), int(added * min(scale, 1.5)))
-        cuts = finer_cuts(trial, visits, int(cells * min(scale, 1.5)))
+        # A slow chain's count of steps is the most sensitive to rho.
+        size = min(scale * (1.25 if draws == 1 and trial.rho > 0.98 else 1.0), 1.5)
+        edges = split(trial.grid.edges, cell_shares(trial, visits, found), int(added * size))
+        cuts = finer_cuts(trial, visits, int(cells * size))
         try:
             trial, before = trial_on(replace(trial.grid, edges=edges, cuts=cuts)), trial.rho
         except Unbounded:
