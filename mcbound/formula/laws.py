@@ -1,7 +1,8 @@
 """The laws of `kind: draws`, with Stan's names and parameters. Each is described here and nowhere else.
 
 A law is a monotone function of a draw z from a *standard family*, which has no location or scale. So its density,
-its quantiles, their enclosures and its sampler all follow from that function and from the family's.
+its quantiles, their enclosures, its one-step coupling bound and its sampler all follow
+from that function and from the family's.
 
 >>> from mcbound.formula.expr import var
 >>> LAWS["gamma"].value(var("z"), const(3), const(2))
@@ -171,11 +172,6 @@ class Law:
     """Each requirement on the parameters, in words and as a condition. They must be finite too."""
     family: Family
     shapes: Callable[..., tuple[Expr, ...]]
-    coupling: Callable[..., tuple[Expr | None, ...]]
-    """For each parameter, a bound on the rate at which the law moves with it in total variation, if one is known.
-
-    That rate is half the mean size of the score, and so at most half the root of Fisher's information.
-    """
     value: Callable[..., Expr] = lambda z, *_: z
     inverse: Callable[..., Expr] = lambda v, *_: v
     """The z that gives the value v."""
@@ -204,10 +200,6 @@ def _chance(p: Expr) -> dict[str, Expr]:
     return {"p must be from 0 to 1": every([compare("le", 0, p), compare("le", p, 1)])}
 
 
-def _normal_coupling(_: Expr, sd: Expr) -> tuple[Expr, Expr]:
-    return (2 * PI) ** -_HALF / sd, (2 / PI) ** _HALF * call("exp", -_HALF) / sd
-
-
 def _truncated_normal(z: Expr, low: Expr, high: Expr, mean: Expr, sd: Expr) -> Expr:
     # Past a limit above the mean the tail falls faster than past the mean, where it halves within 0.7.
     reach = sd * (call("abs", z) + Fraction(7, 10))
@@ -216,18 +208,12 @@ def _truncated_normal(z: Expr, low: Expr, high: Expr, mean: Expr, sd: Expr) -> E
     return between(call("max", low, least), call("min", high, greatest))
 
 
-def _gamma_coupling(shape: Expr, scale: Expr) -> tuple[Expr, Expr]:
-    # trigamma(a) lies between 1/a and 1/a + 1/a^2.
-    return (1 / shape + 1 / shape**2) ** _HALF / 2, call("exp", shape * _ln(shape) - shape - _lgamma(shape)) / scale
-
-
 LAWS = {
     "normal": Law(
         ("mean", "sd"),
         lambda mean, sd: _positive(sd=sd),
         NORMAL,
         lambda *_: (),
-        _normal_coupling,
         lambda z, mean, sd: mean + sd * z,
         lambda v, mean, sd: (v - mean) / sd,
         truncated=_truncated_normal,
@@ -237,7 +223,6 @@ LAWS = {
         lambda mu, sigma: _positive(sigma=sigma),
         NORMAL,
         lambda *_: (),
-        _normal_coupling,
         lambda z, mu, sigma: call("exp", mu + sigma * z),
         lambda v, mu, sigma: (_ln(v) - mu) / sigma,
         support=lambda *_: (ZERO, INF),
@@ -247,7 +232,6 @@ LAWS = {
         lambda df, location, scale: _positive(df=df, scale=scale),
         STUDENT,
         lambda df, *_: (df,),
-        lambda df, _, scale: (None, *((1 + z) * call("exp", _student_log(z, df)) / scale for z in (ZERO, ONE))),
         lambda z, df, location, scale: location + scale * z,
         lambda v, df, location, scale: (v - location) / scale,
     ),
@@ -256,7 +240,6 @@ LAWS = {
         lambda low, high: {"low must be below high": compare("lt", low, high)},
         UNIFORM,
         lambda *_: (),
-        lambda low, high: (1 / (high - low),) * 2,
         lambda z, low, high: low + (high - low) * z,
         lambda v, low, high: (v - low) / (high - low),
         support=lambda low, high: (low, high),
@@ -266,7 +249,6 @@ LAWS = {
         lambda shape, rate: _positive(shape=shape, rate=rate),
         GAMMA,
         lambda shape, _: (shape,),
-        _gamma_coupling,
         lambda z, _, rate: z / rate,
         lambda v, _, rate: v * rate,
     ),
@@ -275,7 +257,6 @@ LAWS = {
         lambda shape, scale: _positive(shape=shape, scale=scale),
         GAMMA,
         lambda shape, _: (shape,),
-        _gamma_coupling,
         lambda z, _, scale: scale / z,
         lambda v, _, scale: scale / v,
         rises=False,
@@ -285,7 +266,6 @@ LAWS = {
         lambda rate: _positive(rate=rate),
         GAMMA,
         lambda _: (ONE,),
-        lambda rate: _gamma_coupling(ONE, rate)[1:],
         lambda z, rate: z / rate,
         lambda v, rate: v * rate,
     ),
@@ -294,9 +274,8 @@ LAWS = {
         lambda a, b: _positive(a=a, b=b),
         BETA,
         lambda a, b: (a, b),
-        lambda a, b: tuple((1 / x + 1 / x**2 - 1 / (a + b)) ** _HALF / 2 for x in (a, b)),
     ),
-    "bernoulli": Law(("p",), _chance, BINOMIAL, lambda p: (ONE, p), lambda p: (ONE,)),
+    "bernoulli": Law(("p",), _chance, BINOMIAL, lambda p: (ONE, p)),
     "binomial": Law(
         ("n", "p"),
         lambda n, p: (
@@ -305,14 +284,12 @@ LAWS = {
         ),
         BINOMIAL,
         lambda n, p: (n, p),
-        lambda n, p: (None, n / call("max", 1, 2 * (n * p * (1 - p)) ** _HALF)),
     ),
     "poisson": Law(
         ("mean",),
         lambda mean: {"the mean cannot be negative": compare("le", 0, mean)},
         POISSON,
         lambda mean: (mean,),
-        lambda mean: (1 / call("max", 1, 2 * mean**_HALF),),
     ),
     "categorical": Law(
         ("weights",),
@@ -323,7 +300,6 @@ LAWS = {
         },
         CATEGORICAL,
         lambda *w: w,
-        lambda *w: (1 / add(*w),) * len(w),
     ),
 }
 

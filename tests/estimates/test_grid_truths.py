@@ -55,3 +55,16 @@ def test_independent_truncated_draws_mix_once_they_move(continuous_time, expecte
     found = truths(["x ~ normal(x/1e9 - 9, 1) T[0, ]"], 1, 0, 0.25, continuous_time)
     assert found.mixing_time(Fraction(1, 100)).value == pytest.approx(expected, rel=1e-3)
     assert found.observable(var("x")).mean == pytest.approx(stats.truncnorm(9, np.inf, -9).mean(), rel=1e-3)
+
+
+def test_cells_far_out_do_not_trap_the_chain():
+    found = truths(["x ~ normal(0.7*x, 1) T[0, ]"], 10, 0)
+    # Its steps are those of a reversible chain with the density below.
+    x = np.linspace(0, 15, 3001)
+    density = np.exp(-0.255 * x**2) * stats.norm.cdf(0.7 * x)
+    assert found.observable(var("x")).mean == pytest.approx(np.trapezoid(x * density) / np.trapezoid(density), rel=1e-3)
+
+
+def test_a_mixture_has_its_exact_weights():
+    found = truths(["k ~ bernoulli(0.3)", "x ~ normal(x/2 + 5*k, 1)"], 0).observable(var("x"))
+    assert found.mean == pytest.approx(3, rel=1e-3)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from flint import arb
-from scipy import integrate, stats
+from scipy import stats
 
 from mcbound.formula.expr import const, var
 from mcbound.formula.floats import evaluate
@@ -42,18 +42,3 @@ def test_densities_quantiles_and_ends(name):
         assert evaluate(law.value(var("z"), *parameters), {"z": z}) == pytest.approx(points)
         found = [float(law.family.cdf(arb(x), *(arb(evaluate(shape, {})) for shape in shapes))) for x in z]
         assert found == pytest.approx(levels if law.rises else 1 - levels)
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_the_coupling_bounds_hold_and_are_near(name):
-    (numbers, reference), law, h = CASES[name], LAWS[name], 1e-3
-    for k, bound in enumerate(law.coupling(*map(const, numbers))):
-        if bound is None:
-            continue
-        a, b = (reference(*(x + by * (j == k) for j, x in enumerate(numbers))) for by in (-h, h))
-        if law.family.is_whole:
-            distance = np.abs(a.pmf(range(50)) - b.pmf(range(50))).sum() / 2
-        else:
-            x = np.linspace(a.ppf(1e-5) - 0.1, a.ppf(1 - 1e-5) + 0.1, 50_001)
-            distance = integrate.trapezoid(np.abs(a.pdf(x) - b.pdf(x)), x) / 2
-        assert 0.45 <= distance / (2 * h) / evaluate(bound, {}) <= 1.03

@@ -5,6 +5,8 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
+import numpy as np
+
 from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import ChainAnalysis, GapProofs
@@ -68,7 +70,10 @@ class CarriedRealAnalysis(SamplerAnalysis):
         grids = StepGrids(step, self._axis.name, *float_range(self._axis), to_float(spec.start.point[step.carried[0]]))
         if (coarse := grids.grid(1)) is None or (fine := grids.grid(2)) is None:
             return None
-        return GridTruths(coarse, fine, self._axis.name, float(1 - spec.lazy), spec.continuous_time)
+        try:
+            return GridTruths(coarse, fine, self._axis.name, float(1 - spec.lazy), spec.continuous_time)
+        except np.linalg.LinAlgError:  # The cells fall into several closed classes.
+            return None
 
     def estimate_spectrum(self, gap: Gap) -> SpectrumEstimate | None:
         """Return the slowest eigenvalue."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from scipy.linalg import expm
@@ -29,10 +29,7 @@ class _Evolution:
         self.generator = rate * (grid.matrix - np.eye(self.size))
         self._squares = [expm(self.generator / _TICKS) if continuous_time else np.eye(self.size) + self.generator]
         self.law = cache(self._law)
-
-    @cached_property
-    def pi(self) -> Floats:
-        return np.asarray(np.linalg.solve(1 - self.generator.T, np.ones(self.size)))
+        self.pi = np.linalg.solve(1 - self.generator.T, np.ones(self.size))
 
     def _law(self, count: int) -> Floats:
         if not count:

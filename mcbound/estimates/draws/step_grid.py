@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import breadth_first_order
 from scipy.special import expit, ndtr
 
-from mcbound.estimates.draws.quantile_step import stepped
+from mcbound.estimates.draws.quantile_step import quantile, stepped
 from mcbound.formula.laws import LAWS
 from mcbound.models.draws.inlined_step import InlinedStep
 from mcbound.numerics.arrays import Floats, Ints
+from mcbound.spec.model import Statement
 
 _PARTICLES, _MOST_STEPS = 400, 1024
 _BLOCK = 1 << 20
@@ -69,7 +71,7 @@ class StepGrids:
         away = centre + spread * rng.standard_normal(_PARTICLES) * np.geomspace(1, 100, _PARTICLES)
         others = self._free(
             self._run(
-                self._bounded(away.clip(centre - 30, centre + 30) if self._is_cut else away),
+                self._bounded(away.clip(centre - 5 - 3 * spread, centre + 3 + spread) if self._is_cut else away),
                 min(2 * time, _MOST_STEPS),
                 rng,
             )
@@ -115,7 +117,7 @@ class StepGrids:
         last = max(k for k, whole in enumerate(is_whole) if not whole)
         few = len(draws) <= 2
         ends = ndtr(np.linspace(-reach, reach, int((300 if len(draws) == 1 else 80 if few else 40) * fineness)))
-        nodes = [_nodes(int((24 if few else 9) * fineness), reach - 1.5) for _ in draws]
+        nodes = [_nodes(draw, int((24 if few else 9) * fineness), reach - 1.5) for draw in draws]
         nodes[last] = ends, np.diff(ends)
         order = [k for k in range(len(draws)) if k != last] + [last]
         shapes = [[-1 if j == k else 1 for j in order] for k in range(len(draws))]
@@ -129,11 +131,23 @@ class StepGrids:
                 return None
             rows.append(_spread(places.clip(0, len(edges) - 1 - 1e-9), masses, len(points)))
         matrix = np.vstack(rows)
-        return Grid(points, matrix / matrix.sum(axis=1, keepdims=True))
+        # A cell far out may be wider than any step from it, and so would trap the chain.
+        leaves = np.diag(matrix) < 0.999 * matrix.sum(axis=1)
+        reached = np.sort(breadth_first_order((matrix > 1e-30) & leaves, len(points) - 1, return_predecessors=False))
+        if len(reached) < 20 or leaves.mean() < 0.9:
+            return None
+        matrix = matrix[np.ix_(reached, reached)] + 1e-200
+        return Grid(points[reached], matrix / matrix.sum(axis=1, keepdims=True))
 
 
-def _nodes(count: int, reach: float) -> tuple[Floats, Floats]:
-    """Quantiles and their weights, by the trapezoid rule on the normal scale."""
+def _nodes(draw: Statement, count: int, reach: float) -> tuple[Floats, Floats]:
+    """Quantiles and their weights: one for each value of a fixed discrete law, or by the trapezoid rule."""
+    if LAWS[draw.law or ""].family.is_whole and not any(e.variables for e in (*draw.arguments, *(draw.limits or ()))):
+        ends = ndtr(np.linspace(-reach, reach, 100_001))
+        levels = (ends[1:] + ends[:-1]) / 2
+        firsts = np.unique(quantile(draw, {}, levels) + 0 * levels, return_index=True)[1]
+        if len(firsts) <= 4 * count:
+            return levels[firsts], np.add.reduceat(np.diff(ends), firsts)
     scores = np.linspace(-reach, reach, count)
     return ndtr(scores), np.exp(-(scores**2) / 2)
 
