@@ -18,7 +18,7 @@ from mcbound.models.draws.random_map import random_map
 from mcbound.numerics.interval import Interval
 from mcbound.search.draws.contraction_search import contraction_bounds, find_witness
 from mcbound.spec.load import spec_from_object
-from mcbound.theorems.draws.mean_contraction import CONTRACTS, MOVES, VALID, verify
+from mcbound.theorems.draws.mean_contraction import CONTRACTS, MOVES, STARTS, VALID, verify
 from mcbound.theorems.draws.slope_operator import SlopeOperator
 
 LINE, POSITIVE, UNIT = ["-inf", "inf"], [0, "inf"], [0, 1]
@@ -205,6 +205,18 @@ def test_other_coordinates_cost_a_step_and_laziness_slows_the_rate():
 def test_steps_that_get_no_proof(span, step, claim):
     bound, curve = prove(span, 1, step)
     assert (bound.proved, bound.obstacle.claim, curve) == (False, claim, None)
+
+
+def test_an_end_that_the_chain_never_leaves_is_no_start():
+    step = "z ~ normal(0, 1)", "x = sqrt(x)*exp(z)"
+    bound, curve = prove(POSITIVE, 0, *step)
+    assert (bound.proved, bound.obstacle.claim, curve) == (False, STARTS, None)
+
+
+@pytest.mark.parametrize("unused", ["x*(1/x)", "x*x^-1", "x*exp(-log(x))"])
+def test_a_side_that_is_never_taken_does_not_lower_the_slope(unused):
+    bound, _ = prove([1, "inf"], 1, "z ~ exponential(1)", f"x = 1 + z + x*(0.9 - (0 if x > 0 else 0.8*{unused}))")
+    assert not bound.proved or bound.upper >= 0.9
 
 
 @cache

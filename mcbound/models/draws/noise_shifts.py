@@ -9,6 +9,7 @@ from mcbound.formula.expr import (
     ZERO,
     Expr,
     call,
+    nodes,
     rewrite,
     substitute,
     var,
@@ -78,7 +79,10 @@ def joined(e: Expr, x: str) -> Expr:
         if not slope or level is None:
             return None
         at: Fraction = -level / slope
-        below, above = (joined(side, x) for side in node.args[1:][:: 1 if slope > 0 else -1])
+        below, above = (merged(joined(side, x)) for side in node.args[1:][:: 1 if slope > 0 else -1])
+        # Substitution takes 0 times a pole to be 0, which would hide that the sides differ.
+        if _has_pole(below, x, at) or _has_pole(above, x, at):
+            return None
         if (shared := substitute(below, {x: at})) - substitute(above, {x: at}) is not ZERO:
             return None
         return (
@@ -86,3 +90,12 @@ def joined(e: Expr, x: str) -> Expr:
         )
 
     return rewrite(e, rule)
+
+
+def _has_pole(e: Expr, x: str, at: Fraction) -> bool:
+    """Whether e divides by 0, or takes its logarithm, at a point."""
+    return any(
+        substitute(part.args[part.op == "div"], {x: at}) is ZERO
+        for part in nodes(e)
+        if part.op in ("div", "log") or (part.op == "pow" and (part.args[1].rational or 0) <= 0)
+    )

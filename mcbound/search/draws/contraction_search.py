@@ -17,7 +17,16 @@ from mcbound.results import Bound
 from mcbound.search.draws.contraction_cells import Bulk, bulk, first_edges, split
 from mcbound.search.draws.contraction_trial import Trial, cell_shares, cell_visits, finer_cuts, guessed_cuts, trial_on
 from mcbound.spec.model import DrawsSpec, RealAxis, Spec
-from mcbound.theorems.draws.mean_contraction import CONTRACTS, MOVES, SMOOTHS, VALID, Witness, open_claim, verify
+from mcbound.theorems.draws.mean_contraction import (
+    CONTRACTS,
+    MOVES,
+    SMOOTHS,
+    STARTS,
+    VALID,
+    Witness,
+    open_claim,
+    verify,
+)
 from mcbound.theorems.draws.slope_operator import (
     SlopeOperator,
     Unbounded,
@@ -54,7 +63,7 @@ def contraction_bounds(spec: Spec, step: InlinedStep, job: Job) -> tuple[list[Bo
     axis = spec.chain.space.axes[step.carried[0]] if step.carried else None
     # A precision's step is often far simpler as a variance's.
     is_positive = isinstance(axis, RealAxis) and axis.low is not None and axis.high is None
-    if is_positive and bound.obstacle is not None and bound.obstacle.claim not in (_FORM, VALID):
+    if is_positive and bound.obstacle is not None and bound.obstacle.claim not in (_FORM, VALID, STARTS):
         other = _attempt(spec, step, job, True)
         bound, curves = other if other[0].proved else (bound, curves)
     return [bound], list(curves)

@@ -15,6 +15,9 @@ part of that integral within a window may instead be bounded by its value at the
 No distance exceeds 1, so in B the part of the integral in an end cell may be raised to a power s < 1. That serves draws
 that have no mean. The rate is then rho^s, and there is no window.
 
+All of this is on the range less any finite end that is not closed. No other state leads to such an end, but the chain
+may never leave it, as x <- sqrt(x) exp(z) never leaves 0. So nothing is claimed from a start there.
+
 If dF/dx = (b z + c/z) dF/dz, leave out the draws with |z| < d, whose chance is at most 2 d p(0). For d <= 1 the rest
 give a slope of at most l/d, where l has the term 2 p(0) E|c|. So the distance is at most 2 d p(0) + J/d, and at
 the best d it is at most sqrt(8 p(0) J) + J. The rate is then the root of rho.
@@ -57,12 +60,13 @@ STATEMENT = (
     "of the reciprocal of the distance to a finite end. Where the draw enters by its square, that bound J becomes "
     "sqrt(8 p(0) J) + J, with p the draw's density, and rho becomes its root. Where a draw has no mean, the part of B "
     "beyond the edges is raised to a power s < 1, and so is rho. A lazy or continuous-time chain takes a random count "
-    "of steps."
+    "of steps. A finite end that has a power g is reached with chance 0, and is not counted as a state."
 )
 VALID = "every statement is valid, from every state, with chance 1"
 CONTRACTS = "the step contracts on average"
 SMOOTHS = "the law of the next value moves at a bounded rate"
 MOVES = "one step moves a finite mean distance"
+STARTS = "the start is a state that the proof covers"
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,7 @@ class Witness:
 def verify(
     witness: Witness, start: Interval | None, rate: Fraction, continuous_time: bool
 ) -> tuple[Bound, list[Curve]]:
-    """Return the bound on the contraction, and one on the distance from `start` if that lies between the edges.
+    """Return the bound on the contraction, and one on the distance from `start`, which must lie between the edges.
 
     In one unit of time the chain takes `rate` steps on average.
     """
@@ -109,6 +113,8 @@ def verify(
         steps = np.array([first_step(grid, Interval(centre), witness.moment) for centre in witness.centres])
         if not np.all(steps @ w < np.inf):
             return open_claim(MOVES, "the tails of the draws are too heavy"), []
+        if start is None or not grid.edges[0] <= start.lo <= start.hi <= grid.edges[-1]:
+            return open_claim(STARTS, "the start is at or very near an end of the range; start further inside"), []
         facts = (
             Fact(VALID, True, "by enclosures on cells that cover the whole range"),
             Fact(CONTRACTS, True, f"Tw <= rho w on each of {len(w[used])} cells"),
@@ -124,8 +130,6 @@ def verify(
         argument = Bound("contraction", METHOD, STATEMENT, facts, numbers=(("rho", rho), *powers), vectors=vectors)
         loss = (1.0 - (slowest.sqrt() if grid.step.squared else slowest)) * Interval.of(rate)
         bound = replace(argument, upper=float(((-loss).exp() if continuous_time else 1.0 - loss).hi))
-        if start is None or not grid.edges[0] <= start.lo <= start.hi <= grid.edges[-1]:
-            return bound, []
         after = cache(_Distances(witness, start, steps, float(slowest.hi), v).after)
     curve = cache(lambda time: mean_distance(after, time, rate, continuous_time))
     return bound, [Curve(replace(argument, quantity="distance", vectors=()), curve)]
