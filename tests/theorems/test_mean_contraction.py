@@ -219,6 +219,17 @@ def test_a_side_that_is_never_taken_does_not_lower_the_slope(unused):
     assert not bound.proved or bound.upper >= 0.9
 
 
+def test_a_jump_in_the_draw_is_not_shifted():
+    _, curve = prove(LINE, -50, "z ~ normal(0, 1)", "x = sqrt(z^2)/z*exp(0.05*tanh(x) + z)")
+
+    def cdf(x, y):
+        level = stats.norm.cdf(np.log(np.abs(y)) - 0.05 * np.tanh(x))
+        return np.where(y < 0, np.maximum(0.5 - level, 0), np.maximum(level, 0.5))
+
+    edges = np.concatenate([-np.geomspace(1.2, 1e-3, 300), np.geomspace(0.9, 1.2, 100), np.geomspace(1.21, 200, 50)])
+    assert curve is None or curve.distance(1) >= 0.97 * grid_distances(cdf, edges, -50, 1)[0]
+
+
 @cache
 def arch_witness():
     spec = spec_of(LINE, 20, "x ~ normal(0.6*x, sqrt(1 + 0.1*x^2))")

@@ -9,6 +9,7 @@ from mcbound.formula.expr import (
     ZERO,
     Expr,
     call,
+    factors_of,
     nodes,
     rewrite,
     substitute,
@@ -54,10 +55,12 @@ def shift_of(y: Expr, x: str, noise: Noise) -> Shift | None:
     """Return the shift of a draw that moves y as a change in x does, if y or its logarithm is simple enough in it."""
     z = noise.name
     slopes = merged(derivative(y, x)), merged(derivative(y, z))
-    for by_x, by_z in (slopes, (log_slope(y, x), log_slope(y, z))):
+    # log |y| does not show a change of sign, such as that of sqrt(z^2)/z. A shift would move that jump.
+    keeps_sign = all(_is_exponential(part, z) for part in factors_of(y) if z in part.variables)
+    for by_x, by_z, may_shift in ((*slopes, True), (log_slope(y, x), log_slope(y, z), keeps_sign)):
         if by_z is ZERO:
             continue
-        if z not in by_z.variables and z not in derivative(by_x, z).variables:
+        if may_shift and z not in by_z.variables and z not in derivative(by_x, z).variables:
             return Shift(noise, merged(substitute(by_x, {z: 0}) / by_z), log_slope(by_z, x))
         if z not in (b := merged(by_x / by_z / var(z))).variables:
             return Shift(noise, ZERO, b)
@@ -66,6 +69,10 @@ def shift_of(y: Expr, x: str, noise: Noise) -> Shift | None:
         # y is A + B z^2, and `scale` is 2 B.
         return Shift(noise, ZERO, log_slope(scale, x) / 2, merged(substitute(slopes[0], {z: 0}) / scale))
     return None
+
+
+def _is_exponential(e: Expr, z: str) -> bool:
+    return e.op == "exp" or (e.op == "pow" and z not in e.args[0].variables)
 
 
 def joined(e: Expr, x: str) -> Expr:
