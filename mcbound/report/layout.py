@@ -20,6 +20,7 @@ _LONGEST_EDGE = 20
 
 def page(report: Report, explain: bool = False) -> list[Block]:
     """Returns the blocks of a report's page, with its proofs if `explain` is set."""
+    paths = [*_path_bounds(report), *_truncations(report)]
     return [
         Heading(report.name),
         Paragraph(_description(report)),
@@ -28,11 +29,11 @@ def page(report: Report, explain: bool = False) -> list[Block]:
         *passage_tables.first_passages(report),
         *passage_tables.absorption(report),
         *law_tables.means(report),
-        *_path_bounds(report),
-        *_truncations(report),
+        *([] if _is_network(report) else paths),
         *_distances(report),
         *law_tables.warm_up(report),
         *law_tables.stationary_law(report),
+        *(paths if _is_network(report) else []),
         *items("Structure" if report.chain.space == "finite" else "Structure (estimated)", _structure(report)),
         *items("Notes", report.notes),
         LEGEND,
@@ -100,7 +101,7 @@ def _gap_is_aside(report: Report) -> bool:
 def _answer(report: Report) -> list[Block]:
     gap, aside = report.gap, _gap_is_aside(report)
     paper = [bound for name in SYMBOLS if (bound := report.bounds.get(name))]
-    best = max(paper, key=lambda bound: bound.gap, default=None)
+    best = max((bound for bound in paper if bound.gap), key=lambda bound: bound.gap, default=None)
     cells = [table_cells.interval(gap.lower, gap.upper), table_cells.true_gap(gap), BLANK, path_cells(best)[1]]
     # A reducible chain may have no gap to speak of.
     chain = report.chain
@@ -109,6 +110,8 @@ def _answer(report: Report) -> list[Block]:
     )
     gaps = [[gap_label(report), *cells]] * (not aside)
     decay, relaxation, beta = _rates(report)
+    if gap.upper == 0 or gap.truth == 0:  # They would only say again that there is no rate.
+        decay = relaxation = beta = BLANK
     proved_beta = table_cells.rate(report.beta.bound, report.beta.margin_lower, UP)
     contraction = [table_cells.rate(report.contraction if proved_beta is BLANK else None, None, UP), BLANK]
     if chain.simulated and proved_beta is BLANK and report.spectrum.slem is not None:
@@ -139,6 +142,8 @@ def _answer(report: Report) -> list[Block]:
     if not blocks and report.stationary:
         return []
     captions = [] if aside else _gap_captions(report)
+    if any(row.simulated and row.simulated.high is not None and row.bound is None for row in report.mixing):
+        captions.append("Simulation is evidence, not proof. For a burn-in, take the high end of its range.")
     if relaxation is not BLANK:
         discrete = report.chain.time == "discrete"
         second = "1 - |second eigenvalue|" if discrete else "|real part of the second eigenvalue|"
@@ -174,6 +179,11 @@ def _gap_captions(report: Report) -> list[str]:
 
 def _path_bounds(report: Report) -> list[Block]:
     bounds = {SYMBOLS.get(name, name): bound for name, bound in report.bounds.items() if bound}
+    if bounds and all(bound.constant == math.inf for bound in bounds.values()):
+        how = "proved" if all(bound.status == "proved" for bound in bounds.values()) else "estimated"
+        names = " and ".join(filter(None, [", ".join(list(bounds)[:-1]), list(bounds)[-1]]))
+        verb = "is" if len(bounds) == 1 else "are"
+        return [Paragraph(f"The paths give no bound: {names} {verb} {how} to be infinite.", apart=True)]
     edges = {name: table_cells.edge(*b.bottleneck) for name, b in bounds.items() if b.bottleneck}
     in_table = all(len(edge) <= _LONGEST_EDGE for edge in edges.values())
     rows = []
@@ -205,16 +215,18 @@ def _truncations(report: Report) -> list[Block]:
 
 
 def _distances(report: Report) -> list[Block]:
+    by_paths = any(row.paths is not None and row.paths < 1 for row in report.distance)
     rows = [
         [
             Figure(label(row.steps, bool(row.lower))),
             table_cells.proved(row),
             truth(row.truth, report, row.error),
             table_cells.simulated(row),
-            table_cells.by_paths(row.paths, report),
+            table_cells.by_paths(row.paths, report) if by_paths else BLANK,
         ]
         for row in report.distance
     ]
+    rows = [row for row in rows if not report.chain.simulated or any(cell is not BLANK for cell in row[1:])]
     header = [table_cells.time_unit(report), *_COLUMNS]
     return table("Total variation distance to stationarity", header, rows)
 

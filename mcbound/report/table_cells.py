@@ -66,6 +66,8 @@ def simulated(row: Distance | Mixing) -> str:
     )
     if low is None and high is None:
         return BLANK
+    if low == high:
+        return Figure(f"~{low}")
     return Figure(f"~{low} or more" if high is None else f"~{high} or less" if low is None else f"~{low} to {high}")
 
 
