@@ -12,18 +12,20 @@ from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathResults
 from mcbound.analysis.record import time_of
+from mcbound.enclosure.enclose import enclose
 from mcbound.errors import InputError
 from mcbound.estimates.draws.draws_burn_in import DrawsBurnIn
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.samplers.burn_in import BurnIn
 from mcbound.estimates.samplers.other_modes import nearest_mode
 from mcbound.estimates.samplers.run_averages import means_over_time, run_averages
+from mcbound.formula.logarithms import log_density
 from mcbound.hypotheses.claims import REVERSIBLE
 from mcbound.job import Job
-from mcbound.models.countable.region import box_of, is_positive
 from mcbound.models.lattice import count_states
 from mcbound.models.transitions import by_construction
 from mcbound.numerics.arrays import Floats
+from mcbound.numerics.interval import Interval
 from mcbound.results import ChainSummary, Detail, Fact, Gap, Observable, Report, State
 from mcbound.search.samplers.coupling_search import coupling_bounds
 from mcbound.simulation.build import simulator_for
@@ -170,6 +172,10 @@ class SamplerAnalysis(ChainAnalysis):
 
 
 def _is_whole_box(spec: Spec, space: Lattice) -> bool:
-    """Whether every point of the ranges is a state."""
-    target = getattr(spec.chain, "target", None)
-    return not (space.where or spec.restrict) and (target is None or is_positive(target, box_of(space)))
+    """Whether one enclosure shows that every point of the ranges is a state."""
+    if space.where or spec.restrict:
+        return False
+    if (target := getattr(spec.chain, "target", None)) is None:
+        return True
+    ranges = {axis.name: Interval(float(axis.low), float(axis.high)) for axis in space.axes}
+    return bool(enclose(log_density(target.formula.expr, target.is_log, strict=True), ranges, ranges).defined)
