@@ -6,7 +6,7 @@ LONG ?= 100
 .PHONY: demo test test-long lint bench
 
 demo: .venv/.base
-	$(BIN)/mcbound bound specs/birth-death.yaml specs/star.yaml specs/metropolis-2d.yaml specs/truncated-normal.yaml
+	$(BIN)/mcbound bound specs/birth-death.yaml specs/gene-expression.yaml specs/truncated-normal.yaml specs/normal-model.yaml
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4
