@@ -31,6 +31,7 @@ from mcbound.formula.expr import (
     split_coefficient,
     terms_of,
 )
+from mcbound.formula.linear_algebra import as_fraction
 
 _MAX_TERMS = 400
 _MAX_ATOMS = 60
@@ -222,7 +223,7 @@ class _Field:
         """p as an expression, with each atom's degree lowered by `shift`. Constant factors are collected."""
         collected = defaultdict(list)
         for degrees, coefficient in p.terms():
-            factors, rates = [const(Fraction(int(coefficient.p), int(coefficient.q)))], defaultdict(list)
+            factors, rates = [const(as_fraction(coefficient))], defaultdict(list)
             for atom, degree, less in zip(self.atoms, degrees, shift, strict=False):
                 k = int(degree) - less
                 if atom.op != "raise":

@@ -1,4 +1,4 @@
-"""An exact sampler for each standard family of formula/laws.py.
+"""An exact sampler for each standard family of formula/families.py.
 
 They draw from a *stream*, one 64-bit word that SplitMix64 advances. Two runs that set it alike have common random
 numbers, and each method is one whose draw then moves little when its shapes do.
@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.formula import laws
+from mcbound.formula import families
 from mcbound.numerics.arrays import Floats
 from mcbound.simulation.native import compiled, inner
 
 FAMILIES = (
-    laws.NORMAL,
-    laws.UNIFORM,
-    laws.GAMMA,
-    laws.BETA,
-    laws.STUDENT,
-    laws.BINOMIAL,
-    laws.POISSON,
-    laws.CATEGORICAL,
+    families.NORMAL,
+    families.UNIFORM,
+    families.GAMMA,
+    families.BETA,
+    families.STUDENT,
+    families.BINOMIAL,
+    families.POISSON,
+    families.CATEGORICAL,
 )
 NORMAL, UNIFORM, GAMMA, BETA, STUDENT, BINOMIAL, POISSON, CATEGORICAL = range(8)
 

@@ -6,7 +6,7 @@ from scipy import stats
 
 from mcbound.enclosure.power_bounds import UNIT
 from mcbound.formula.expr import const
-from mcbound.formula.laws import BETA, GAMMA, NORMAL, STUDENT, UNIFORM
+from mcbound.formula.families import BETA, GAMMA, NORMAL, STUDENT, UNIFORM
 from mcbound.models.draws.noise_shifts import Noise
 from mcbound.theorems.draws.noise_cells import noise_cells, variations
 

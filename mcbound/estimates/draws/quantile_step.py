@@ -7,8 +7,9 @@ import numpy as np
 from scipy import stats
 
 from mcbound.formula.expr import var
+from mcbound.formula.families import CATEGORICAL
 from mcbound.formula.floats import evaluate
-from mcbound.formula.laws import CATEGORICAL, LAWS
+from mcbound.formula.laws import LAWS
 from mcbound.models.draws.inlined_step import InlinedStep
 from mcbound.numerics.arrays import Floats
 from mcbound.spec.model import Statement

@@ -30,7 +30,8 @@ from mcbound.models.countable.region import (
     log_is_finite,
     positive,
 )
-from mcbound.models.jumps.indexed_moves import never_negative, tail_of, total_rate
+from mcbound.models.jumps.indexed_moves import tail_of, total_rate
+from mcbound.models.jumps.rate_signs import never_negative
 from mcbound.models.state_values import describe, refusal, too_likely
 from mcbound.results import Fact
 from mcbound.spec.model import Density, Formula, Lattice, Move

@@ -12,7 +12,7 @@ from mcbound.enclosure.enclose import Encloser
 from mcbound.enclosure.points import BadPoint, Logs, distinct, logs_at
 from mcbound.formula.exact import ball, exact, interval
 from mcbound.formula.expr import INF, ONE, ZERO, Expr, add, call, choose, factors_of, mul, var
-from mcbound.formula.laws import Family
+from mcbound.formula.families import Family
 from mcbound.models.draws.step_conditions import Unlisted
 from mcbound.numerics.arrays import EPS, Floats, Ints
 from mcbound.numerics.interval import Interval

@@ -22,7 +22,7 @@ from mcbound.enclosure.points import Logs
 from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import ball, exact, interval
 from mcbound.formula.expr import INF, ONE, ZERO, Expr, call, rewrite, substitute, var
-from mcbound.formula.laws import Family
+from mcbound.formula.families import Family, normal_cdf
 from mcbound.formula.logarithms import spread_logs, written_log
 from mcbound.models.draws.draw_masses import Columns, centred, log_masses, separated
 from mcbound.models.draws.step_conditions import Unlisted, over_denominator
@@ -54,10 +54,6 @@ def _log_add(*pair: Any) -> Any:
     return b + _log(1 + (a - b).exp())
 
 
-def _cdf(x: Any) -> Any:
-    return (-x / arb(2).sqrt()).erfc() / 2
-
-
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: operator.methodcaller(name) for name in ("exp", "sin", "cos", "tanh", "erf")},
     "add": lambda *terms: sum(terms),
@@ -68,8 +64,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "ln": _log,
     "log1p": lambda x: _log(1 + x),
     "logaddexp": _log_add,
-    "Phi": _cdf,
-    "log_Phi": lambda x: _log(_cdf(x)),
+    "Phi": normal_cdf,
+    "log_Phi": lambda x: _log(normal_cdf(x)),
     "meet": lambda *forms: min(forms, key=lambda x: float(x.rad()) if x.is_finite() else math.inf),
     "given": lambda guard, x: x if guard.is_finite() else guard,
 }

@@ -6,7 +6,8 @@ import numpy as np
 
 from mcbound.formula.exact import exact, interval
 from mcbound.formula.expr import const, var
-from mcbound.formula.laws import LAWS, NORMAL
+from mcbound.formula.families import NORMAL
+from mcbound.formula.laws import LAWS
 from mcbound.models.samplers.linear_chain import LinearChain
 from mcbound.models.samplers.quadratic_form import CONSTANT, Form, quadratic_of
 from mcbound.numerics.interval import Interval

@@ -15,7 +15,7 @@ from mcbound.formula.expr import (
     substitute,
     var,
 )
-from mcbound.formula.laws import Family
+from mcbound.formula.families import Family
 from mcbound.formula.merged_powers import log_slope, merged
 
 

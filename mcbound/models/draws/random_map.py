@@ -26,7 +26,8 @@ from mcbound.formula.expr import (
     substitute,
     var,
 )
-from mcbound.formula.laws import LAWS, Family
+from mcbound.formula.families import Family
+from mcbound.formula.laws import LAWS
 from mcbound.formula.merged_powers import as_quotient, merged, partial_fraction
 from mcbound.models.draws.inlined_step import InlinedStep
 from mcbound.models.draws.noise_shifts import Noise, Shift, joined, shift_of

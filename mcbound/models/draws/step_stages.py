@@ -14,7 +14,7 @@ import numpy as np
 from mcbound.enclosure.enclose import Encloser
 from mcbound.enclosure.points import Logs, integers_at
 from mcbound.formula.expr import ZERO, Expr, add, rewrite, var
-from mcbound.formula.laws import Family
+from mcbound.formula.families import Family
 from mcbound.job import Job
 from mcbound.models.draws.draw_masses import Columns, Outcomes
 from mcbound.models.draws.step_conditions import Unlisted

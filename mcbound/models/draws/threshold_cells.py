@@ -13,7 +13,7 @@ from mcbound.enclosure.points import distinct
 from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import Number, as_float, ball, exact, interval, sign
 from mcbound.formula.expr import COMPARISONS, ZERO, Expr, call, nodes, rewrite, substitute
-from mcbound.formula.laws import Family
+from mcbound.formula.families import Family
 from mcbound.formula.polynomials import coefficients
 from mcbound.models.draws.draw_masses import Columns, Outcomes, centred
 from mcbound.models.draws.step_conditions import Unlisted

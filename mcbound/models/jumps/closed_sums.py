@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, reduce
-from typing import Any
 
 from flint import ctx, fmpq
 
@@ -22,6 +21,7 @@ from mcbound.enclosure.regions import branch_tests, on_box
 from mcbound.formula.algebra import cancel
 from mcbound.formula.exact import ball, exact, sign
 from mcbound.formula.expr import ONE, PI, ZERO, Expr, add, call, const, mul, nodes, shifted, substitute, var
+from mcbound.formula.linear_algebra import as_fraction
 from mcbound.formula.polynomials import Polynomial, coefficients, plus, times
 from mcbound.models.countable.region import is_positive
 from mcbound.spec.model import Density, Formula
@@ -188,12 +188,8 @@ def _zeta_series(p: Expr, factors: list[tuple[Expr, int]], name: str, start: int
 def zeta(s: Expr, first: Expr) -> Sum:
     """The sum of (first + k)^-s over k >= 0, for s > 1 and first > 0. Euler's formula gives it at an even s."""
     if (n := s.integer) and n % 2 == 0 and n <= 20 and first.integer and first.integer <= _MOST_TERMS:
-        whole = abs(_fraction(fmpq.bernoulli(n))) * 2 ** (n - 1) / math.factorial(n) * PI**n
+        whole = abs(as_fraction(fmpq.bernoulli(n))) * 2 ** (n - 1) / math.factorial(n) * PI**n
         return Sum(whole - sum(Fraction(1, k**n) for k in range(1, first.integer)))
     with ctx.workprec(100):
         value = ball(exact(s)).zeta(ball(exact(first)))
-        return Sum(*(const(_fraction(x.fmpq())) for x in (value.mid(), value.rad())))
-
-
-def _fraction(x: Any) -> Fraction:
-    return Fraction(int(x.p), int(x.q))
+        return Sum(*(const(as_fraction(x.fmpq())) for x in (value.mid(), value.rad())))

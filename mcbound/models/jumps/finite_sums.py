@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
 
 from flint import fmpq_poly, fmpz
@@ -11,6 +10,7 @@ from mcbound.enclosure.enclose import Encloser
 from mcbound.formula.algebra import cancel
 from mcbound.formula.bind import binomial
 from mcbound.formula.expr import ONE, ZERO, Expr, add, call, mul, substitute, var
+from mcbound.formula.linear_algebra import as_fraction
 from mcbound.formula.polynomials import coefficients
 from mcbound.models.jumps.closed_sums import product, signed_factors
 
@@ -50,7 +50,7 @@ def _polynomial_sum(p: Expr, name: str, start: int, last: Expr) -> Expr:
     """The Bernoulli polynomial of degree m + 1, over m + 1, has the difference k^m."""
     return add(
         *(
-            c * Fraction(int(b.p), int(b.q) * (m + 1)) * ((last + 1) ** i - start**i)
+            c * (as_fraction(b) / (m + 1)) * ((last + 1) ** i - start**i)
             for m, c in enumerate(coefficients(p, name) or ())
             for i, b in enumerate(fmpq_poly.bernoulli_poly(m + 1).coeffs())
         )

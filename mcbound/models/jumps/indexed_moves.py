@@ -1,18 +1,13 @@
 """A move with an index k that runs to infinity: its first values as ordinary moves, and the series that is left."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import product as pairs
-from typing import Any
 
 from mcbound.enclosure.rays import ray
 from mcbound.enclosure.regions import Box, on_box
 from mcbound.formula.algebra import cancel
-from mcbound.formula.differences import term_step
 from mcbound.formula.expr import (
-    COMPARISONS,
     ONE,
     ZERO,
     Expr,
@@ -22,25 +17,19 @@ from mcbound.formula.expr import (
     compare,
     const,
     every,
-    given,
-    nodes,
     rewrite,
-    shifted,
     substitute,
     var,
 )
 from mcbound.formula.polynomials import coefficients
-from mcbound.models.countable.region import against_zero, arrival, box_of, finite_only, is_positive
-from mcbound.models.jumps.closed_sums import Sum, product, signed_factors
-from mcbound.models.jumps.finite_sums import FiniteSum, finite_sum, trials_of
+from mcbound.models.countable.region import arrival, box_of
+from mcbound.models.jumps.closed_sums import Sum
+from mcbound.models.jumps.finite_sums import FiniteSum, finite_sum
+from mcbound.models.jumps.rate_signs import never_negative
+from mcbound.models.jumps.separated_rates import Terms, separated
 from mcbound.models.jumps.series_sums import series_sum
-from mcbound.spec.model import Axis, Density, Formula, Lattice, Move
+from mcbound.spec.model import Axis, Lattice, Move
 
-Terms = list[tuple[Expr, Expr]]
-"""A sum of products a(x) w(k), of a formula of the state and a formula of the index."""
-
-_MOST_TERMS = 200
-_MOST_SPLITS = 6
 _FEW_WRITTEN, _MOST_WRITTEN = 4, 16
 
 
@@ -222,110 +211,3 @@ def total_rate(space: Lattice, move: Move) -> tuple[Expr, Expr | None]:
     if tail.made:
         return first + low, first + high
     return first, first + high if never_negative(move.rate.expr, tail.box) else None
-
-
-def never_negative(e: Expr, box: Box) -> bool:
-    """Whether e is proved finite and not negative on a box, whose last axis is an index."""
-    return _never_negative(e, *map(tuple, (box.names, box.lo, box.hi)))
-
-
-@lru_cache(maxsize=1024)
-def _never_negative(e: Expr, *ends: Any) -> bool:
-    # A rate underflows far out, so its sign is read from its parts where it can be.
-    box = Box(*ends)
-
-    def positive(x: Expr) -> bool:
-        return is_positive(Density(Formula(x, "")), box)
-
-    if e.op == "div" and never_negative(e.args[0], box) and positive(e.args[1]):
-        return True
-    if e.op in ("add", "mul", "if"):
-        guarded = e.op != "if" or against_zero(e.args[0], box).defined
-        if guarded and all(never_negative(x, box) for x in e.args[e.op == "if" :]):
-            return True
-    if e.rational is not None:
-        return e.rational >= 0
-    if trials := trials_of(e, box.names[-1]):
-        return against_zero(call("abs", trials), box).defined
-    forms = [finite_only(e)]
-    for f in e.args if e.op == "add" else ():
-        if f - shifted(f, {box.names[-1]: 1}) - e is ZERO:
-            forms.append(given(forms[0], -term_step(f, {box.names[-1]: 1})))
-        elif len(e.args) == 2 and positive(f):
-            forms.append(given(forms[0], cancel(e / f)))
-    return positive(e) or any(against_zero(form, box).lower >= 0 for form in reversed(forms))
-
-
-def separated(e: Expr, index: str, space: Lattice, splits: int = _MOST_SPLITS) -> Terms | None:
-    """A formula as a sum of products a(x) w(k), which equals it wherever it is defined. None if none is found."""
-    if index not in e.variables:
-        return [] if e is ZERO else [(e, ONE)]
-    if e.variables == {index}:
-        return [(ONE, e)]
-    if (found := _by_form(e, index, space, splits)) is None and splits and (cases := list(_cases(e, index, space))):
-        found = []
-        for condition, case in cases:
-            if (terms := separated(case, index, space, splits - 1)) is None:
-                return None
-            found += [(choose(condition, a, 0), w) for a, w in terms]
-    if found is None or len(found) > _MOST_TERMS:
-        return None
-    return [(add(*(a for a, other in found if other is w)), w) for w in dict.fromkeys(w for _, w in found)]
-
-
-def _by_form(e: Expr, index: str, space: Lattice, splits: int) -> Terms | None:
-    def parts(*formulas: Expr) -> list[Terms] | None:
-        found = []
-        for x in formulas:
-            if (terms := separated(x, index, space, splits)) is None:
-                return None
-            found.append(terms)
-        return found
-
-    if e.op == "add" and (found := parts(*e.args)):
-        return [term for terms in found for term in terms]
-    if e.op == "if" and e.args[0].variables == {index} and (found := parts(*e.args[1:])):
-        test = e.args[0]
-        return [(a, choose(test, w, 0)) for a, w in found[0]] + [(a, choose(test, 0, w)) for a, w in found[1]]
-    factors = list(signed_factors(e)) if e.op in ("mul", "div") else _power_factors(e, index)
-    if not factors or not (found := parts(*(x for x, _ in factors))):
-        return None
-    powers = [power for _, power in factors]
-    if math.prod(map(len, found)) > _MOST_TERMS or any(
-        len(t) != 1 for t, p in zip(found, powers, strict=True) if p < 0
-    ):
-        return None
-    sides = (
-        [product(list(zip(side, powers, strict=True))) for side in zip(*way, strict=True)] for way in pairs(*found)
-    )
-    return [(a, w) for a, w in sides]
-
-
-def _power_factors(e: Expr, index: str) -> list[tuple[Expr, int]]:
-    """A small whole power as a product, or b^(u(x) + v(k)) as b^u b^v, where b is e or a positive rational."""
-    if e.op == "pow" and 0 < abs(power := e.args[1].integer or 0) <= 4:
-        return [(e.args[0], 1 if power > 0 else -1)] * abs(power)
-    if e.op != "exp" and not (e.op == "pow" and (e.args[0].rational or 0) > 0):
-        return []
-    exponent = coefficients(e.args[-1], index)
-    if not exponent or any(c.variables for c in exponent[1:]):
-        return []
-    base = e.args[0] if e.op == "pow" else call("exp", 1)
-    return [(base ** exponent[0], 1), (base ** add(*(c * var(index) ** j for j, c in enumerate(exponent) if j)), 1)]
-
-
-def _cases(e: Expr, index: str, space: Lattice) -> Iterator[tuple[Expr, Expr]]:
-    """Conditions that split the states, each with a simpler form of e. There may be none."""
-    for axis in space.axes:
-        if axis.name in e.variables and len(values := axis.values or _few_values(axis)):
-            yield from ((compare("eq", var(axis.name), x), substitute(e, {axis.name: x})) for x in values)
-            return
-    states = {axis.name for axis in space.axes}
-    for test in nodes(e):
-        if test.op in COMPARISONS and test.variables and test.variables <= states:
-            yield from ((choose(test, x, 1 - x), rewrite(e, {test: const(x)}.get)) for x in (1, 0))
-            return
-
-
-def _few_values(axis: Axis) -> range:
-    return range(int(axis.low), int(axis.high) + 1) if axis.high - axis.low < 16 else range(0)

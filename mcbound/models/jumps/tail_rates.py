@@ -14,7 +14,8 @@ from mcbound.formula.expr import ZERO, Expr, add, call, choose, var
 from mcbound.models.countable.region import against_zero, arrival, constraints
 from mcbound.models.finite_chain import States
 from mcbound.models.jumps.closed_sums import closed_sum
-from mcbound.models.jumps.indexed_moves import Terms, never_negative, separated
+from mcbound.models.jumps.rate_signs import never_negative
+from mcbound.models.jumps.separated_rates import Terms, separated
 from mcbound.models.jumps.series_sums import diverges, log_series_sum
 from mcbound.models.lattice import LatticeStates
 from mcbound.models.state_values import Evaluator, describe

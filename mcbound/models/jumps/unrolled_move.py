@@ -24,6 +24,7 @@ from mcbound.models.jumps.closed_sums import Sum
 from mcbound.models.jumps.series_sums import series_sum
 from mcbound.models.jumps.tail_rates import TailRates
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
+from mcbound.models.move_outcome import Outcome, heads_of
 from mcbound.models.state_values import Evaluator
 from mcbound.numerics.arrays import EPS, LIBM, Bools, Floats, Ints
 from mcbound.numerics.interval import Interval
@@ -76,32 +77,17 @@ class _Pairs:
             found = self.evaluate(partial(Evaluator.integers, formula=formula), to, wanted, 0)
             changes[self.lattice.states.names.index(name)] = found[wanted]
         heads, arrives = np.full(wanted.shape, -1, dtype=np.int32), np.zeros_like(wanted)
-        heads[wanted] = listed = self.lattice.find(rows, changes)
-        reaches, missed = listed >= 0, np.flatnonzero(listed < 0)
-        reaches[missed] = self.lattice.beyond(rows[missed], {k: column[missed] for k, column in changes.items()})
-        arrives[wanted] = reaches
+        heads[wanted], arrives[wanted] = heads_of(self.lattice, rows, changes)
         return heads, arrives
 
 
 @dataclass(frozen=True, eq=False)
-class UnrolledMove:
-    """The moves that reach the space at a positive rate. One state may have many, and they may share a head."""
+class UnrolledMove(Outcome):
+    """The outcome of an indexed move. One state may have many moves, and they may share a head."""
 
-    lattice: LatticeStates
-    move: Move
     tail: TailRates
-    rows: Ints
-    heads: Ints
-    """-1 beyond a truncation."""
     indices: Ints
     """The cut stands for every value from there on."""
-    log_rates: Floats
-    error: float
-
-    @property
-    def travels(self) -> Bools:
-        """Which moves lead to another listed state."""
-        return np.asarray((self.heads >= 0) & (self.heads != self.rows))
 
     def exact_rates(self) -> list[Expr]:
         """The rate of each move that travels, as a formula with no coordinates."""
@@ -180,7 +166,7 @@ def unroll(lattice: LatticeStates, move: Move, job: Job) -> UnrolledMove:
         error = max(error, logs.error)
         require_room(sum(len(part[0]) for part in parts), "transitions or more", MAX_ENTRIES, job)
     rows, heads, indices, log_rates = map(np.concatenate, zip(*parts, strict=True))
-    return UnrolledMove(lattice, move, tail, rows, heads, indices, log_rates, error)
+    return UnrolledMove(lattice, move, rows, heads, log_rates, error, tail, indices)
 
 
 def _blocks(lattice: LatticeStates, move: Move, cut: int) -> Iterator[_Pairs]:

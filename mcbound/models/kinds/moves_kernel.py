@@ -1,7 +1,7 @@
 """Free-form moves, birth-death chains among them: where each move leads from each state, and how fast."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,33 +13,11 @@ from mcbound.job import Job
 from mcbound.models.jumps.unrolled_move import UnrolledMove, unroll
 from mcbound.models.jumps.unused_chance import left_by_series
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
+from mcbound.models.move_outcome import Outcome, heads_of
 from mcbound.models.state_values import too_likely
 from mcbound.models.transitions import FAINT_HOLDING, Arcs, Transitions, summing_error
-from mcbound.numerics.arrays import Bools, Floats, Ints
+from mcbound.numerics.arrays import Floats, Ints
 from mcbound.spec.model import Formula, Move
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    """One move: the states from which it reaches the space at a positive rate."""
-
-    lattice: LatticeStates
-    move: Move
-    rows: Ints
-    heads: Ints
-    """-1 beyond a truncation."""
-    log_rates: Floats
-    error: float
-
-    @property
-    def travels(self) -> Bools:
-        return np.asarray((self.heads >= 0) & (self.heads != self.rows))
-
-    def exact_rates(self) -> list[Expr]:
-        return self.lattice.evaluator.at(self.rows[self.travels]).exact(self.move.rate.expr)
-
-
-Outcome = _Outcome | UnrolledMove
 
 
 def _destinations(lattice: LatticeStates, move: Move, rows: Ints) -> dict[int, Ints]:
@@ -50,7 +28,7 @@ def _destinations(lattice: LatticeStates, move: Move, rows: Ints) -> dict[int, I
     }
 
 
-def _outcome(lattice: LatticeStates, move: Move) -> _Outcome:
+def _outcome(lattice: LatticeStates, move: Move) -> Outcome:
     rows: Ints = np.arange(len(lattice), dtype=np.int32)
     try:
         changes = _destinations(lattice, move, rows)
@@ -58,14 +36,11 @@ def _outcome(lattice: LatticeStates, move: Move) -> _Outcome:
         # A destination need not be defined where the move is never made.
         rows = rows[lattice.evaluator.logs(move.rate).values > -np.inf]
         changes = _destinations(lattice, move, rows)
-    heads = lattice.find(rows, changes).astype(np.int32)
-    reaches = heads >= 0
-    missed = np.flatnonzero(~reaches)
-    reaches[missed] = lattice.beyond(rows[missed], {k: column[missed] for k, column in changes.items()})
+    heads, reaches = heads_of(lattice, rows, changes)
     rows, heads = rows[reaches], heads[reaches]
     logs = lattice.evaluator.at(rows).logs(move.rate)
     made = logs.values > -np.inf
-    return _Outcome(lattice, move, rows[made], heads[made], logs.values[made], logs.error)
+    return Outcome(lattice, move, rows[made], heads[made], logs.values[made], logs.error)
 
 
 def moves_transitions(lattice: LatticeStates, moves: Sequence[Move], are_rates: bool, job: Job) -> Transitions:
@@ -127,7 +102,7 @@ def _unused(lattice: LatticeStates, outcomes: list[Outcome], rest: Floats, error
 
 def _left_by(outcomes: list[Outcome], rows: Ints) -> tuple[Floats, float]:
     """The probability that these moves leave unused at states where each is made, and its error."""
-    rate, plain = outcomes[0].move.rate, [o.move.rate.expr for o in outcomes if isinstance(o, _Outcome)]
+    rate, plain = outcomes[0].move.rate, [o.move.rate.expr for o in outcomes if not o.move.over]
     left = replace(rate, expr=cancel(1 - add(*plain)))
     if unrolled := [o for o in outcomes if isinstance(o, UnrolledMove)]:
         return left_by_series(unrolled, left, rows)
