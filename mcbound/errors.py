@@ -57,6 +57,10 @@ class InternalError(McboundError):
     """Two of mcbound's own results contradict each other, so neither can be given."""
 
 
+class Unsuited(Exception):
+    """The chain lacks the form that a theorem needs. It ends no run: a search gives the text as its reason."""
+
+
 def internal_error(contradiction: str) -> InternalError:
     """The error for a contradiction, with the request to report it."""
     return InternalError(f"{contradiction}; this is a bug in mcbound: please report it with the spec")

@@ -1,6 +1,8 @@
 """Rules of the design that the import linter cannot state."""
 
 import ast
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -43,3 +45,12 @@ def test_only_theorems_and_hypotheses_make_claims(folder):
 def test_no_two_modules_share_a_name():
     names = Counter(file.stem for file in PACKAGE.rglob("[!_]*.py"))
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_a_report_with_closed_forms_loads_no_compiler():
+    code = (
+        "import sys, mcbound.analysis.draws.draws_dispatch, mcbound.analysis.samplers.normal_analysis;"
+        "print(sorted({'numba', 'scipy.stats'} & sys.modules.keys()))"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code], cwd=PACKAGE.parent, capture_output=True, text=True)
+    assert loaded.stdout == "[]\n"

@@ -22,6 +22,7 @@ from mcbound.spec.model import (
     Reals,
     Spec,
     lattice_of,
+    space_of,
 )
 
 _MOST_TRUNCATED = 4
@@ -53,7 +54,7 @@ def _run(spec: Spec, job: Job) -> Report:
 
         with np.errstate(all="ignore"):
             return run(draws_analysis(spec, spec.chain, job))
-    if isinstance(getattr(spec.chain, "space", None), Reals):
+    if isinstance(space_of(spec.chain), Reals):
         with np.errstate(all="ignore"):
             return run(_on_reals(spec, job))
     job.stage("the transitions")

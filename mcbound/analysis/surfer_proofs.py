@@ -1,7 +1,6 @@
 """What `teleport` adds to the proofs about a finite chain. Any other chain's pass through unchanged."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.pipeline import GapProofs
@@ -25,4 +24,4 @@ def distance_sources(spec: Spec, chain: WholeChain, others: DistanceSources, job
     if not (isinstance(spec.chain, MatrixSpec) and spec.chain.teleport and job.wants("proof")):
         return others
     bound = doeblin.distance_bound(chain, spec.chain.teleport.chance, spec.lazy)
-    return replace(others, bounds=lambda: [*others.bounds(), bound])
+    return others.with_bounds([bound])

@@ -33,8 +33,8 @@ from mcbound.spec.model import (
     Spec,
     StarSpec,
     lattice_of,
+    space_of,
 )
-from mcbound.spec.space import space_of
 from mcbound.truncations.jump_law import destination, running_rates
 from mcbound.truncations.mass_ranges import mass_ranges
 from mcbound.truncations.placement import Placement, finite_table, place_truncations

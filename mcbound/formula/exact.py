@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
@@ -80,6 +80,12 @@ def interval(value: Number) -> Interval:
         lo, hi = float(value.lower()), float(value.upper())
     lo, hi = math.nextafter(lo, -math.inf), math.nextafter(hi, math.inf)
     return Interval(max(lo, 0.0) if value >= 0 else lo, min(hi, 0.0) if value <= 0 else hi)
+
+
+def intervals(constants: Iterable[Expr]) -> Interval:
+    """Return the floats that enclose some constant formulas, such as a point's coordinates, as one array."""
+    ends = [interval(exact(e)) for e in constants]
+    return Interval([end.lo for end in ends], [end.hi for end in ends])
 
 
 def log_interval(value: Number) -> Interval:

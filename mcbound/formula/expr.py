@@ -164,6 +164,15 @@ def terms_of(e: Expr) -> tuple[Expr, ...]:
     return e.args if e.op == "add" else (e,)
 
 
+def summands(e: Expr, scale: Fraction = _UNIT) -> list[tuple[Expr, Fraction]]:
+    """Return e as a sum of multiples of terms, with every multiple of a sum opened."""
+    coefficient, rest = split_coefficient(e)
+    if rest.op != "add":
+        return [(e, scale)]
+    scale *= coefficient
+    return [found for term in rest.args for found in summands(term, scale)]
+
+
 def factors_of(e: Expr) -> tuple[Expr, ...]:
     """Return the factors of a product, or else e alone."""
     return e.args if e.op == "mul" else (e,)

@@ -22,7 +22,7 @@ from mcbound.formula.expr import (
     rebuild,
     split_coefficient,
     substitute,
-    terms_of,
+    summands,
 )
 
 
@@ -50,10 +50,7 @@ def merged(e: Expr) -> Expr:
 
 def _terms(e: Expr) -> list[tuple[Fraction, Expr]]:
     """The terms of a sum, with rational multiples of sums opened."""
-    found = []
-    for multiple, body in map(split_coefficient, terms_of(e)):
-        found += [(multiple * k, part) for k, part in _terms(body)] if body.op == "add" else [(multiple, body)]
-    return found
+    return [(by * k, body) for term, by in summands(e) for k, body in [split_coefficient(term)]]
 
 
 def _collect(e: Expr, power: Fraction, powers: dict[Expr, Fraction], logs: list[Expr]) -> None:

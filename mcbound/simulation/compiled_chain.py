@@ -11,21 +11,12 @@ import numpy as np
 
 from mcbound.errors import InputError
 from mcbound.formula.expr import ONE, ZERO, Expr, choose
-from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.simulation.program import CHUNK, Program
 from mcbound.simulation.simulator import Run
+from mcbound.simulation.starts import float_ends
 from mcbound.spec.model import Density, Formula, Lattice, Reals, Spec
-
-
-def ends_of(space: Lattice | Reals) -> tuple[Floats, Floats]:
-    """Return each axis's lowest and highest value."""
-    if isinstance(space, Lattice):
-        return np.array([a.low for a in space.axes], float), np.array([a.high for a in space.axes], float)
-    low = [-math.inf if a.low is None else evaluate(a.low, {}) for a in space.axes]
-    high = [math.inf if a.high is None else evaluate(a.high, {}) for a in space.axes]
-    return np.array(low, float), np.array(high, float)
 
 
 class CompiledChain(ABC):
@@ -38,7 +29,7 @@ class CompiledChain(ABC):
     def __init__(self, spec: Spec, space: Lattice | Reals, target: Density | None) -> None:
         self.spec, self.space, self.target = spec, space, target
         self.names = tuple(axis.name for axis in space.axes)
-        self.low, self.high = ends_of(space)
+        self.low, self.high = float_ends(space)
         self.rate = float(1 - spec.lazy)
         """The mean number of updates in a unit of time."""
         self.log: Expr = log_density(target.formula.expr, target.is_log) if target else ZERO
@@ -104,6 +95,12 @@ class CompiledChain(ABC):
                     return limit * share
                 return float(k + rng.binomial(int(limit) - total, share))
         return math.inf
+
+    def _points(self, count: int, width: int, *states: Floats) -> Floats:
+        """Rows for compiled code to work in, of which the first begin with these states."""
+        points = np.zeros((count, width))
+        points[: len(states), : len(self.names)] = states
+        return points
 
     def _require_in_ranges(self, *states: Floats) -> None:
         """Compiled code takes states for indices, and checks none."""

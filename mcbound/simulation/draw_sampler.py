@@ -6,24 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from mcbound.errors import InputError
 from mcbound.formula.expr import Expr, nodes
 from mcbound.formula.floats import evaluate
 from mcbound.formula.laws import LAWS
 from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.simulation import draw_loops as loops
 from mcbound.simulation.compiled_chain import CompiledChain
+from mcbound.simulation.simulator import StepFault
 from mcbound.simulation.starts import whole_axis
 from mcbound.simulation.step_tables import StepTables
 from mcbound.spec.model import DrawsSpec, Spec, Statement
-
-
-class StepFault(InputError):
-    """A statement had no valid result in a step from `state`."""
-
-    state: Floats
-    is_overflow = False
-    """Whether the numbers had grown or shrunk past what floats hold, so that the statement may be blameless."""
 
 
 class _Rounded(Exception):
@@ -39,7 +31,7 @@ class DrawSampler(CompiledChain):
     def __init__(self, spec: Spec, chain: DrawsSpec) -> None:
         super().__init__(spec, chain.space, None)
         self.chain, self._tables = chain, StepTables(chain)
-        self.update_cost = self._tables.cost
+        self.update_cost, self._width = self._tables.cost, self._tables.program.encoder.width
         self.whole_axes = [whole_axis(axis) for axis in chain.space.axes]
         self.is_whole = np.array([axis is not None for axis in self.whole_axes])
 
@@ -60,21 +52,16 @@ class DrawSampler(CompiledChain):
         """Return 0 at each row that is in the space, and -inf at the others."""
         return np.where(self.in_ranges(np.reshape(states, (-1, len(self.names)))), 0.0, -np.inf)
 
-    def _points(self, count: int, *states: Floats) -> Floats:
-        points = np.zeros((count, self._tables.program.encoder.width))
-        points[: len(states), : len(self.names)] = states
-        return points
-
     def advance(self, state: Floats, gaps: Ints, out: Floats, rng: np.random.Generator) -> tuple[int, int]:
         """Make each number of steps in turn, and write the state after it."""
-        x = self._points(1, state)[0]
+        x = self._points(1, self._width, state)[0]
         if code := loops.advance(self._tables.step, x, gaps, out, _stream(rng)):
             raise self._fault(-1 - code, x)
         return 0, 0
 
     def couple(self, x: Floats, y: Floats, count: int, rng: np.random.Generator) -> int:
         """Move two states in place. Return the steps until they met, or else 0."""
-        points = self._points(5, x, y)
+        points = self._points(5, self._width, x, y)
         met = loops.couple(self._tables.step, points, count, self.near, _stream(rng))
         if loops.ROUNDED < met < 0:
             raise self._fault(-1 - met, points[0])

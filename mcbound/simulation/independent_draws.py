@@ -9,13 +9,13 @@ from typing import TypeAlias
 import numpy as np
 
 from mcbound.errors import LimitError
-from mcbound.formula.expr import ZERO, Expr, add, factors_of, mul, substitute, var
+from mcbound.formula.expr import ZERO, Expr, add, factors_of, mul, substitute, summands, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.logarithms import log_density
 from mcbound.models.samplers.quadratic_form import quadratic_of
 from mcbound.numerics.arrays import Floats
-from mcbound.simulation.compiled_chain import ends_of
-from mcbound.simulation.program import opened, summands
+from mcbound.simulation.program import opened
+from mcbound.simulation.starts import float_ends
 from mcbound.spec.model import Density, Lattice, Reals
 
 Draw: TypeAlias = Callable[[int, np.random.Generator], Floats]
@@ -28,7 +28,7 @@ _HEAVY = 2e-5
 
 def draws_from(density: Density, space: Lattice | Reals) -> Draw:
     """Return draws from the density within the axes' ranges. The caller rejects any that are outside the space."""
-    names, (low, high) = [axis.name for axis in space.axes], ends_of(space)
+    names, (low, high) = [axis.name for axis in space.axes], float_ends(space)
     logs, location = _by_axis(log_density(density.formula.expr, density.is_log)), density.formula.location
     runs = space.permutations if isinstance(space, Lattice) else ()
     if logs is None or any(names[k] in logs for run in runs for k in run):

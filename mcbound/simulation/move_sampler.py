@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from mcbound.errors import InputError, LimitError
-from mcbound.formula.expr import Expr, conjuncts
+from mcbound.formula.expr import Expr, conjuncts, summands
 from mcbound.formula.floats import evaluate
 from mcbound.models.state_values import too_likely
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.simulation import move_loops as loops
 from mcbound.simulation.compiled_chain import CompiledChain
 from mcbound.simulation.native import source_of
-from mcbound.simulation.program import Program, summands
+from mcbound.simulation.program import Program
 from mcbound.simulation.simulator import Run
 from mcbound.simulation.term_shapes import Term
 from mcbound.spec.model import Density, Lattice, Move, Spec

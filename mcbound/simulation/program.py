@@ -20,7 +20,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from mcbound.errors import LimitError
-from mcbound.formula.expr import Expr, split_coefficient
+from mcbound.formula.expr import Expr, split_coefficient, summands
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.simulation import primitives
 from mcbound.simulation.code_writer import write_source
@@ -44,15 +44,6 @@ def _function(source: str) -> Any:
         raise refusal from None
     pointer = numba.types.CPointer(numba.float64)
     return numba.cfunc(numba.float64(pointer, pointer, numba.int64), **OPTIONS)(scope["formula"])
-
-
-def summands(e: Expr, scale: Fraction = Fraction(1)) -> list[tuple[Expr, Fraction]]:
-    """Return e as a sum of multiples of terms, with every multiple of a sum opened."""
-    coefficient, rest = split_coefficient(e)
-    if rest.op != "add":
-        return [(e, scale)]
-    scale *= coefficient
-    return [found for term in rest.args for found in summands(term, scale)]
 
 
 def opened(e: Expr, scale: Fraction = Fraction(1)) -> list[tuple[Expr, Fraction]]:

@@ -68,23 +68,18 @@ class RealSampler(CompiledChain):
 
     def gradient(self, state: Floats) -> Floats:
         """Return the gradient of the log target at a state."""
-        x = self._points(1, state)[0]
+        x = self._points(1, self._width, state)[0]
         loops.gradient(self._sloped, x)
         return np.asarray(x[-1 - len(state) : -1])
 
-    def _points(self, count: int, *states: Floats) -> Floats:
-        points = np.zeros((count, self._width))
-        points[: len(states), : len(self.names)] = states
-        return points
-
     def advance(self, state: Floats, gaps: Ints, out: Floats, rng: np.random.Generator) -> tuple[int, int]:
         """Make each number of updates in turn, and write the state after it."""
-        points = self._points(3, state)
+        points = self._points(3, self._width, state)
         return int(gaps.sum()), self._checked(loops.advance(self.walk, points, gaps, out, source_of(rng)), points[0])
 
     def couple(self, x: Floats, y: Floats, count: int, rng: np.random.Generator) -> int:
         """Update two states in place. Return the updates until they met, or else 0."""
-        points = self._points(6, x, y)
+        points = self._points(6, self._width, x, y)
         met = self._checked(loops.couple(self.walk, points, count, source_of(rng)), points[0])
         x[:], y[:] = points[:2, : len(x)]
         return met

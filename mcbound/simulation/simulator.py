@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from mcbound.errors import InputError
 from mcbound.numerics.arrays import Floats
 
 
@@ -15,6 +16,14 @@ class Run:
     states: Floats
     proposed: int = 0
     accepted: int = 0
+
+
+class StepFault(InputError):
+    """A statement had no valid result in a step from `state`."""
+
+    state: Floats
+    is_overflow = False
+    """Whether the numbers had grown or shrunk past what floats hold, so that the statement may be blameless."""
 
 
 class Simulator(Protocol):

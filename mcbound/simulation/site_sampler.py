@@ -6,13 +6,13 @@ import numpy as np
 
 from mcbound.errors import InputError, LimitError
 from mcbound.formula.exact import as_float
-from mcbound.formula.expr import ONE, Expr, conjuncts
+from mcbound.formula.expr import ONE, Expr, conjuncts, summands
 from mcbound.formula.floats import evaluate
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.simulation import site_loops as loops
 from mcbound.simulation.compiled_chain import CompiledChain
 from mcbound.simulation.native import source_of
-from mcbound.simulation.program import Program, opened, summands
+from mcbound.simulation.program import Program, opened
 from mcbound.simulation.term_shapes import Term, joined, number
 from mcbound.spec.model import GibbsSpec, Lattice, MetropolisSpec, Spec
 

@@ -1,6 +1,7 @@
 """States to run from: the spec's own, some legal one, and the extremes."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,18 +9,21 @@ import numpy as np
 from mcbound.errors import InputError
 from mcbound.formula.floats import evaluate
 from mcbound.numerics.arrays import Floats
-from mcbound.simulation.compiled_chain import ends_of
 from mcbound.simulation.simulator import Simulator
-from mcbound.spec.model import Axis, Lattice, RealAxis, Reals, Spec, lattice_of
+from mcbound.spec.model import Axis, Lattice, RealAxis, Reals, Spec, space_of
 
 _TRIES = 64
 _GREEDY_WORK = 2e8
 """Sites times trials: each trial of the greedy search evaluates the whole target."""
 
 
-def _space(spec: Spec) -> Lattice | Reals:
-    space = getattr(spec.chain, "space", None)
-    return space if isinstance(space, Reals) else lattice_of(spec)
+def float_ends(space: Lattice | Reals) -> tuple[Floats, Floats]:
+    """Return each axis's lowest and highest value, rounded as the simulators round the same formulas."""
+    if isinstance(space, Lattice):
+        return np.array([a.low for a in space.axes], float), np.array([a.high for a in space.axes], float)
+    low = [-math.inf if a.low is None else evaluate(a.low, {}) for a in space.axes]
+    high = [math.inf if a.high is None else evaluate(a.high, {}) for a in space.axes]
+    return np.array(low, float), np.array(high, float)
 
 
 def given_start(spec: Spec) -> Floats | None:
@@ -34,8 +38,8 @@ def legal_start(spec: Spec, simulator: Simulator) -> Floats:
     if (given := given_start(spec)) is not None:
         simulator.check(given)
         return given
-    for states in _candidates(_space(spec)):
-        states = nearest_states(_space(spec), states)
+    for states in _candidates(space_of(spec.chain)):
+        states = nearest_states(space_of(spec.chain), states)
         if len(found := np.flatnonzero(np.isfinite(simulator.log_target(states)))):
             return np.array(states[found[0]])
     raise InputError(
@@ -46,7 +50,7 @@ def legal_start(spec: Spec, simulator: Simulator) -> Floats:
 
 def _corners(space: Lattice) -> Floats:
     """All lowest and all highest, with the value nearest 0 for an infinite end. A permutation rises, then falls."""
-    low, high = ends_of(space)
+    low, high = float_ends(space)
     corners = np.where(np.isfinite([low, high]), [low, high], np.clip(0, low, high))
     for run in space.permutations:
         corners[:, run.start : run.stop] = np.arange(len(run)), np.arange(len(run))[::-1]
@@ -55,7 +59,7 @@ def _corners(space: Lattice) -> Floats:
 
 def _candidates(space: Lattice | Reals) -> Iterator[Floats]:
     """Plain states first, and then random ones at many scales. They are the same on every run."""
-    (low, high), rng = ends_of(space), np.random.default_rng(0)
+    (low, high), rng = float_ends(space), np.random.default_rng(0)
     n, bounded = len(low), np.isfinite(low) & np.isfinite(high)
     a, b = np.where(bounded, low, 0), np.where(bounded, high, 0)
     if isinstance(space, Lattice):
@@ -102,7 +106,7 @@ def _onto(space: Lattice, states: Floats, rng: np.random.Generator) -> Floats:
 
 def extreme_states(spec: Spec, simulator: Simulator) -> list[Floats]:
     """Return the lowest and the highest state on integers, or legal ones as near to them as a greedy search gets."""
-    space = _space(spec)
+    space = space_of(spec.chain)
     if not isinstance(space, Lattice):
         return []
     corners = _corners(space)

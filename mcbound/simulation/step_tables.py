@@ -10,10 +10,9 @@ from mcbound.formula.expr import Expr, choose, every, substitute, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.laws import LAWS
 from mcbound.simulation import draw_loops as loops
-from mcbound.simulation.compiled_chain import ends_of
 from mcbound.simulation.family_draws import FAMILIES
 from mcbound.simulation.program import Program
-from mcbound.simulation.starts import whole_axis
+from mcbound.simulation.starts import float_ends, whole_axis
 from mcbound.spec.model import DrawsSpec
 
 _DRAW_COSTS = (20, 5, 45, 90, 100, 120, 90, 10)
@@ -41,7 +40,7 @@ class StepTables:
             np.array(self._entries, dtype=np.int64),
             np.array(self._constants, dtype=float),
             np.array([self._slots[name] for name in chain.results], dtype=np.int64),
-            *ends_of(chain.space),
+            *float_ends(chain.space),
             np.array(self._allowed(), dtype=float),
             len(self.names),
         )

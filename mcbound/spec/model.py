@@ -332,12 +332,17 @@ class Spec:
     """What the reader did that the user should know, such as rescaling rounded rows."""
 
 
-def lattice_of(spec: Spec) -> Lattice:
-    """The integer points on which a chain lives. It must not be a chain on the reals."""
-    chain = spec.chain
-    if isinstance(chain, StarSpec):
-        return Lattice((Axis("i", 0, chain.leaves),))
+def space_of(chain: ChainSpec) -> Lattice | Reals:
+    """Returns the state space of a chain of any kind."""
     if isinstance(chain, MatrixSpec):
         return Lattice((Axis("x", 0, chain.weights.shape[0] - 1),))
-    assert isinstance(chain.space, Lattice)
+    if isinstance(chain, StarSpec):
+        return Lattice((Axis("i", 0, chain.leaves),))
     return chain.space
+
+
+def lattice_of(spec: Spec) -> Lattice:
+    """The integer points on which a chain lives. It must not be a chain on the reals."""
+    space = space_of(spec.chain)
+    assert isinstance(space, Lattice)
+    return space

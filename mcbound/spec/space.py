@@ -8,7 +8,7 @@ from mcbound.formula.bind import Value
 from mcbound.formula.exact import to_float
 from mcbound.formula.expr import INF, const, var
 from mcbound.spec.document import Text, brief, suggest
-from mcbound.spec.model import Axis, ChainSpec, Lattice, MatrixSpec, Point, RealAxis, Reals, StarSpec
+from mcbound.spec.model import Axis, ChainSpec, Lattice, MatrixSpec, Point, RealAxis, Reals, space_of
 from mcbound.spec.schema import Coordinate
 from mcbound.spec.scope import Constant, Scope, evaluate
 
@@ -93,15 +93,6 @@ def read_reals(written: dict[Text, Any], where: Text | None, params: Scope, loca
         raise InputError("there are no coordinates; name one, as in {x: [-inf, inf]}", location)
     scope = params.with_names(meanings)
     return Reals(tuple(axes), scope.optional(where)), scope
-
-
-def space_of(chain: ChainSpec) -> Lattice | Reals:
-    """Returns the state space of a chain of any kind."""
-    if isinstance(chain, MatrixSpec):
-        return Lattice((Axis("x", 0, chain.weights.shape[0] - 1),))
-    if isinstance(chain, StarSpec):
-        return Lattice((Axis("i", 0, chain.leaves),))
-    return chain.space
 
 
 class StateReader:

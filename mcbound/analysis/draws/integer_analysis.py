@@ -103,7 +103,7 @@ class _UncarriedAnalysis(SamplerAnalysis):
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:
         """Return the bounds, and no truth."""
-        from mcbound.theorems.draws.uncarried_coordinates import one_step_later
+        from mcbound.theorems.draws.uncarried_coordinates import least_like, one_step_later
 
         spec = self.spec
         inner = self._inner.distances(self._report, Decay()) if self.job.wants("proof") else None
@@ -124,7 +124,7 @@ class _UncarriedAnalysis(SamplerAnalysis):
             f"Distances are those of all the declared coordinates, and lie between those of {self._names} alone at "
             "the same step and at the step before. For exact figures, leave the others undeclared."
         )
-        curve = one_step_later(bounds, stepping[0], 1 - spec.lazy, spec.continuous_time)
+        curve = one_step_later(least_like(stepping[0], bounds), 1 - spec.lazy, spec.continuous_time)
         if spec.lazy or spec.continuous_time:
             return DistanceSources(bounds=lambda: [curve])
         return DistanceSources(bounds=lambda: [curve], lower_ends=inner.lower_ends, tighten_below=inner.tighten_below)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcbound.analysis.pipeline import GapProofs
-from mcbound.formula.exact import exact, interval
+from mcbound.formula.exact import intervals
 from mcbound.hypotheses.reals.normal_precision import positive_precision
 from mcbound.job import Job
 from mcbound.models.samplers.normal_gibbs import NormalGibbs
@@ -27,8 +27,7 @@ class NormalProofs:
             return GapProofs()
         start = None if written or default is None else Interval(default)
         if written and written.point:
-            ends = [interval(exact(coordinate)) for coordinate in written.point]
-            start = Interval(np.array([end.lo for end in ends]), np.array([end.hi for end in ends]))
+            start = intervals(written.point)
         with np.errstate(all="ignore"):
             bounds, curves = normal_bounds(chain, self._normal, self._least, start)
         return GapProofs(bounds, [], list(curves))

@@ -14,7 +14,6 @@ from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, PathRe
 from mcbound.analysis.record import time_of
 from mcbound.enclosure.enclose import enclose
 from mcbound.errors import InputError
-from mcbound.estimates.draws.draws_burn_in import DrawsBurnIn
 from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.samplers.burn_in import BurnIn
 from mcbound.estimates.samplers.other_modes import nearest_mode
@@ -28,12 +27,10 @@ from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 from mcbound.results import ChainSummary, Detail, Fact, Gap, Observable, Report, State
 from mcbound.search.samplers.coupling_search import coupling_bounds
-from mcbound.simulation.build import simulator_for
-from mcbound.simulation.draw_sampler import StepFault
 from mcbound.simulation.replicates import Replicates
+from mcbound.simulation.simulator import StepFault
 from mcbound.simulation.starts import extreme_states, legal_start
-from mcbound.spec.model import DrawsSpec, Lattice, MetropolisSpec, Spec
-from mcbound.spec.space import space_of
+from mcbound.spec.model import DrawsSpec, Lattice, MetropolisSpec, Spec, space_of
 from mcbound.theorems.decay import Decay
 
 
@@ -54,6 +51,9 @@ class SamplerAnalysis(ChainAnalysis):
     @cached_property
     def replicates(self) -> Replicates:
         """The compiled chain, with its seed."""
+        # This loads numba, which a report with closed forms does not need.
+        from mcbound.simulation.build import simulator_for
+
         self.job.stage("compiling the sampler")
         return Replicates(simulator_for(self.spec), self.spec.seed, self.spec.continuous_time, self.job)
 
@@ -68,6 +68,8 @@ class SamplerAnalysis(ChainAnalysis):
     @cached_property
     def burn_in(self) -> BurnIn:
         """The simulated distances, with a note on anything that they lack."""
+        from mcbound.estimates.draws.draws_burn_in import DrawsBurnIn
+
         kind = DrawsBurnIn if isinstance(self.spec.chain, DrawsSpec) else BurnIn
         found, note = kind(self.spec, self.replicates, self._starts, self._is_worst), self.job.note
         if found.unmixed:

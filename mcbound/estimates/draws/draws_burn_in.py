@@ -13,7 +13,8 @@ from mcbound.estimates.samplers.lagged_coupling import lagged_pairs
 from mcbound.estimates.samplers.other_modes import Mode
 from mcbound.estimates.samplers.statistic_distance import LowerCurve
 from mcbound.numerics.arrays import Floats
-from mcbound.simulation.draw_sampler import DrawSampler, StepFault
+from mcbound.simulation.draw_sampler import DrawSampler
+from mcbound.simulation.simulator import StepFault
 
 _NEARS = (0.5, math.inf, 3.0, 0.05)
 """The couplings that are tried, as values of `DrawSampler.near`."""

@@ -14,8 +14,8 @@ from mcbound.estimates.draws.dispersed_starts import Dispersed, Spread
 from mcbound.estimates.samplers.burn_in import Unmixed
 from mcbound.estimates.samplers.other_modes import Mode
 from mcbound.numerics.arrays import Floats
-from mcbound.simulation.draw_sampler import StepFault
 from mcbound.simulation.replicates import Replicates
+from mcbound.simulation.simulator import StepFault
 
 _RECORDS, _FIRST_STEPS, _MOST_MODES = 64, 8, 8
 _ESCAPE = 20.0

@@ -14,7 +14,7 @@ from mcbound.formula.expr import INF, var
 from mcbound.formula.floats import evaluate
 from mcbound.formula.laws import LAWS
 from mcbound.numerics.arrays import Bools, Floats
-from mcbound.simulation.compiled_chain import ends_of
+from mcbound.simulation.starts import float_ends
 from mcbound.spec.model import DrawsSpec, Statement
 
 _PATHS, _MOST_STEPS, _WORK = 64, 40, 600
@@ -24,7 +24,7 @@ _SLACK = 1e-9
 
 def probe_step(chain: DrawsSpec, start: Floats) -> None:
     """Raise InputError if a parameter leaves its domain, or a value its declared range, on some path."""
-    rng, (low, high) = np.random.default_rng(0), ends_of(chain.space)
+    rng, (low, high) = np.random.default_rng(0), float_ends(chain.space)
     # A path leans the same way at a draw for many steps, so that it gets far.
     scores = rng.uniform(-7.5, 7.5, (len(chain.statements), _PATHS))
     states, live = np.repeat(start[:, None], _PATHS, axis=1), np.ones(_PATHS, dtype=bool)

@@ -17,7 +17,7 @@ from mcbound.estimates.samplers.statistic_distance import LowerCurve, lower_curv
 from mcbound.numerics.arrays import Floats
 from mcbound.results import Simulated
 from mcbound.simulation.replicates import Replicates
-from mcbound.spec.model import Reals, Spec
+from mcbound.spec.model import Reals, Spec, space_of
 
 _PAIRS, _RUNS, _SEARCH = 10.0, 4.0, 2.0
 """Seconds of CPU for the pairs, for the independent runs, and for each search of the target."""
@@ -123,7 +123,7 @@ class BurnIn:
 
     def _pilot(self, start: Floats, lag: float) -> Meetings:
         """A few pairs, at the first lag that is at least twice each of their meeting times."""
-        is_real = isinstance(getattr(self.spec.chain, "space", None), Reals)
+        is_real = isinstance(space_of(self.spec.chain), Reals)
         while True:
             lag = self.replicates.rounded(min(lag, self._longest))
             count = self._pilot_size(lag)

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import islice, product
 from typing import Any
 
+from mcbound.errors import Unsuited
 from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import (
     INF,
@@ -35,10 +36,6 @@ from mcbound.spec.model import DrawsSpec, RealAxis, Reals, Statement
 
 MOST_DRAWS = 3
 MOST_BRANCHES = 16
-
-
-class Unsuited(Exception):
-    """The step is not of this form, for a reason in the user's terms."""
 
 
 @dataclass(frozen=True)

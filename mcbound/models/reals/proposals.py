@@ -10,7 +10,7 @@ import numpy as np
 
 from mcbound.enclosure.enclose import Encloser, enclose
 from mcbound.formula.calculus import derivative
-from mcbound.formula.exact import exact, interval
+from mcbound.formula.exact import intervals
 from mcbound.formula.expr import Expr, var
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.numerics import interval as iv
@@ -47,8 +47,7 @@ class Steps(ABC):
     @cached_property
     def scales(self) -> Interval:
         """The scale on each axis."""
-        found = [interval(exact(scale.expr)) for scale in self.written]
-        return Interval([scale.lo for scale in found], [scale.hi for scale in found])
+        return intervals(scale.expr for scale in self.written)
 
     @cached_property
     def spreads(self) -> Floats:

@@ -9,11 +9,9 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
 
-import numpy as np
-
 from mcbound.enclosure.enclose import enclose
 from mcbound.errors import LimitError
-from mcbound.formula.exact import exact, interval
+from mcbound.formula.exact import intervals
 from mcbound.formula.expr import Expr, add, terms_of
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.models.reals.cell_chains import langevin_as_normal
@@ -112,8 +110,8 @@ def real_chain(spec: Spec) -> RealChain:
 
 def enclose_point(coordinates: tuple[Expr, ...]) -> Boxes:
     """Return one box that holds a point as the spec writes it, which need not be a float."""
-    ends = [interval(exact(coordinate)) for coordinate in coordinates]
-    return Boxes(np.array([[end.lo for end in ends]]), np.array([[end.hi for end in ends]]))
+    point = intervals(coordinates)
+    return Boxes(point.lo[None], point.hi[None])
 
 
 def _without_constants(density: Density) -> Density:

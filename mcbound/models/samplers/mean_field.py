@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcbound.enclosure.enclose import Encloser
+from mcbound.errors import Unsuited
 from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import call, nodes
-from mcbound.models.samplers.target_terms import SUM, Term, Unsuited, function_of_sum
+from mcbound.models.samplers.target_terms import SUM, Term, function_of_sum
 from mcbound.numerics.arrays import EPS, Floats, Ints
 from mcbound.numerics.interval import Interval
 

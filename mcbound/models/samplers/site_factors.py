@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from mcbound.enclosure.points import BadPoint, logs_at
+from mcbound.errors import Unsuited
 from mcbound.formula.expr import Expr
 from mcbound.models.samplers.mean_field import MeanField, mean_field
-from mcbound.models.samplers.target_terms import Term, Unsuited, split_target
+from mcbound.models.samplers.target_terms import Term, split_target
 from mcbound.numerics.arrays import EPS, Bools, Floats
 from mcbound.spec.model import Density, Lattice
 

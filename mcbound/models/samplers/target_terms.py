@@ -6,6 +6,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
+from mcbound.errors import Unsuited
 from mcbound.formula.exact import exact, interval
 from mcbound.formula.expr import (
     INF,
@@ -32,10 +33,6 @@ Scale = tuple[float, float]
 _UNIT = (1.0, 0.0)
 SUM = "@sum"
 _SMOOTH = {"var", "add", "mul", "div", "pow", "exp", "log", "ln", "tanh", "sin", "cos"}
-
-
-class Unsuited(Exception):
-    """The target has a form from which no influences follow. The text says why."""
 
 
 class Term(NamedTuple):

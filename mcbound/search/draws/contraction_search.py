@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 
 from mcbound.enclosure.enclose import enclose
-from mcbound.errors import InputError
+from mcbound.errors import InputError, Unsuited
 from mcbound.job import Job
 from mcbound.models.draws.inlined_step import InlinedStep
-from mcbound.models.draws.random_map import RandomMap, Unsuited, random_map
+from mcbound.models.draws.random_map import RandomMap, random_map
 from mcbound.numerics.interval import Interval
 from mcbound.results import Bound
 from mcbound.search.draws.contraction_cells import Bulk, bulk, first_edges, split

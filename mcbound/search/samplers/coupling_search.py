@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from mcbound.errors import LimitError
+from mcbound.errors import LimitError, Unsuited
 from mcbound.job import Job
 from mcbound.models.samplers.site_factors import SiteFactors, site_factors
 from mcbound.models.samplers.site_updates import SiteUpdates, site_updates
-from mcbound.models.samplers.target_terms import Unsuited
 from mcbound.results import Bound, Fact, not_proved
 from mcbound.spec.model import Spec
 from mcbound.theorems.envelope import DistanceBound

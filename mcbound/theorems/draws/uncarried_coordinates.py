@@ -9,7 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 
-from mcbound.theorems.envelope import Curve, DistanceBound
+from mcbound.theorems.envelope import Curve, DistanceBound, Time
 from mcbound.theorems.samplers.random_step_count import mean_distance
 
 STATEMENT = (
@@ -19,20 +19,23 @@ STATEMENT = (
 )
 
 
-def one_step_later(
-    bounds: Callable[[int], Sequence[DistanceBound]], known: DistanceBound, rate: Fraction, continuous_time: bool
-) -> Curve:
-    """Return the bound for the whole state, from the bounds on d that `bounds` has for a count of steps.
-
-    It uses those that are proved by the same method as `known`.
-    """
-    argument = known.argument
+def one_step_later(carried: Curve, rate: Fraction = Fraction(1), continuous_time: bool = False) -> Curve:
+    """Return the bound for the whole state, from a bound on d after each count of steps."""
 
     @cache
     def after(count: int) -> float:
-        usable = [b for b in bounds(count - 1) if b.argument.proved] if count else []
-        found = (b.distance(count - 1) for b in usable if b.argument.method == argument.method)
-        return min((x for x in found if x is not None), default=1.0)
+        return carried.bound_at(count - 1) if count else 1.0
 
-    whole = replace(argument, theorem=f"{argument.theorem} {STATEMENT}", numbers=())
+    whole = replace(carried.argument, theorem=f"{carried.argument.theorem} {STATEMENT}")
     return Curve(whole, lambda time: mean_distance(after, time, rate, continuous_time))
+
+
+def least_like(known: DistanceBound, bounds: Callable[[int], Sequence[DistanceBound]]) -> Curve:
+    """Return the least of the bounds for each count of steps that are proved by the same method as `known`."""
+    argument = known.argument
+
+    def least(count: Time) -> float:
+        usable = [b for b in bounds(int(count)) if b.argument.proved and b.argument.method == argument.method]
+        return min((x for b in usable if (x := b.distance(count)) is not None), default=1.0)
+
+    return Curve(replace(argument, numbers=()), least)
