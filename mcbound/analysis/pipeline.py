@@ -1,7 +1,7 @@
 """The one route from a chain to its report: hypotheses, theorems, estimates, and the comparison of the last two.
 
-A finite, a countable and a real chain each supply the steps, as a ChainAnalysis. Only this module and those that it
-calls, record and the ones named for a part of the report, write to the report.
+Each family of chains supplies the steps, as a ChainAnalysis. Only this module and those that it calls, record
+and the ones named for a part of the report, write to the report.
 """
 
 from abc import ABC, abstractmethod

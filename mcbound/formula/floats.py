@@ -1,7 +1,7 @@
 """A formula in plain floats, on arrays or scalars: fast, and no proof. NaN means undefined."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from mcbound.formula.exact import as_float, exact
 from mcbound.formula.expr import ONE, Expr, unroll
+from mcbound.numerics.arrays import Floats, Ints
 
 
 def _special(name: str, x: Any) -> Any:
@@ -86,6 +87,11 @@ def _first_defined(forms: Iterator[Any]) -> Any:
 
 
 @np.errstate(all="ignore")
+def at_points(e: Expr, names: Sequence[str], points: Floats | Ints) -> Floats:
+    """Return the formula's value at each row, whose columns have these names."""
+    return np.asarray(evaluate(e, dict(zip(names, points.T, strict=True))) + np.zeros(len(points)))
+
+
 def evaluate(e: Expr, values: Mapping[str, Any]) -> Any:
     """Return the formula's values, in the shape that its own variables broadcast to."""
     known: dict[Expr, Any] = {}

@@ -36,10 +36,10 @@ def countable_analysis(chain: CountableChain, job: Job) -> ChainAnalysis:
     except NoStationaryLaw as error:
         if not (spec.reach and chain.generator):
             raise
-        from mcbound.analysis.countable.lawless_analysis import LawlessAnalysis
+        from mcbound.analysis.countable.passage_only import PassageOnlyAnalysis
 
         cause = error.message.rpartition("; ")[0]
-        return LawlessAnalysis(chain, f"{cause[0].upper()}{cause[1:]}.", None, job)
+        return PassageOnlyAnalysis(chain, f"{cause[0].upper()}{cause[1:]}.", None, job)
 
 
 def _network_analysis(chain: CountableChain, facts: Facts, job: Job) -> ChainAnalysis:
@@ -53,7 +53,7 @@ def _network_analysis(chain: CountableChain, facts: Facts, job: Job) -> ChainAna
     if search.cost:
         return NetworkAnalysis(chain, facts, search, job)
 
-    from mcbound.analysis.countable.lawless_analysis import LawlessAnalysis, refuse_escape
+    from mcbound.analysis.countable.passage_only import PassageOnlyAnalysis, refuse_escape
     from mcbound.estimates.countable.far_runs import straying_start
 
     if not search.stability.proved:
@@ -64,12 +64,12 @@ def _network_analysis(chain: CountableChain, facts: Facts, job: Job) -> ChainAna
             far := straying_start(search.frame.generator, search.rough.projection.points)
         ):
             why = f"Stability is open, and in doubt: runs from far out, such as {far}, did not come back."
-            return LawlessAnalysis(chain, why, search, job)
+            return PassageOnlyAnalysis(chain, why, search, job)
     try:
         on_boxes = CountableAnalysis(chain, facts, job, search).prepared()
     except LimitError as error:
         state = "The chain is stable, but its mass is out of reach" if search.stability.proved else "Stability is open"
-        return LawlessAnalysis(chain, f"{state}: {error.message}.", search, job)
+        return PassageOnlyAnalysis(chain, f"{state}: {error.message}.", search, job)
     # With no proof that it misses nothing, a list must reach all that the boxes were placed to hold.
     placement, listed = on_boxes.enlargements.placement, search.listed
     ends = zip(placement.core, listed.projection.lattice.ranges, strict=True)

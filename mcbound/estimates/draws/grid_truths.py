@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 from scipy.linalg import expm
 
+from mcbound.estimates.crossing_range import crossing_range
 from mcbound.estimates.draws.step_grid import Grid
 from mcbound.estimates.estimate import Estimate
-from mcbound.evolution.crossing import first_time_below
 from mcbound.formula.expr import Expr
 from mcbound.formula.floats import evaluate
 from mcbound.numerics.arrays import Floats
@@ -79,19 +79,14 @@ class GridTruths:
 
     def mixing_time(self, epsilon: Fraction) -> Estimate | None:
         """Return the first time at which the distance is below epsilon."""
-
-        def first(errors: int) -> int | Fraction | None:
-            def distance(count: int | Fraction) -> float:
-                return (found := self._at(int(count))).value + errors * found.error
-
-            return first_time_below(distance, float(epsilon), False, 0, lambda t: 2 * t or 1 if t < _LONGEST else None)
-
-        early, middle, late = first(-1), first(0), first(1)
-        if early is None or middle is None or late is None or late - early > 1 + 5 * _AGREEMENT * middle:
+        if (found := crossing_range(self._at, epsilon, _LONGEST)) is None:
+            return None
+        middle, width = found
+        if width > 1 + 5 * _AGREEMENT * middle:
             return None
         if self._continuous_time:
-            return Estimate(float(middle / _TICKS), float((late - early + 1) / _TICKS))
-        return Estimate(int(middle), float(late - early) / 2)
+            return Estimate(float(middle / _TICKS), float((width + 1) / _TICKS))
+        return Estimate(middle, width / 2)
 
     def slem(self) -> Estimate | None:
         """Return the largest modulus of an eigenvalue besides the 1, in discrete time."""

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 from scipy.special import expm1, log1p
 
+from mcbound.estimates.crossing_range import crossing_range
 from mcbound.estimates.estimate import Estimate
-from mcbound.evolution.crossing import first_time_below
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.interval_matrices import flushed
 
@@ -46,18 +46,10 @@ class LinearDistances:
 
     def mixing_time(self, epsilon: Fraction) -> Estimate | None:
         """Return the first step at which the distance is below epsilon, unless rounding hides it."""
-
-        def first(errors: int) -> int | None:
-            def distance(time: int | Fraction) -> float:
-                return self._at(int(time)).value + errors * self._at(int(time)).error
-
-            found = first_time_below(distance, float(epsilon), False, 0, lambda t: 2 * t or 1 if t < 2**40 else None)
-            return None if found is None else int(found)
-
-        early, middle, late = first(-1), first(0), first(1)
-        if early is None or middle is None or late is None or late - early > 1 + middle / 10:
+        if (found := crossing_range(self._at, epsilon, 2**40)) is None:
             return None
-        return Estimate(middle, late - early)
+        middle, width = found
+        return Estimate(middle, width) if width <= 1 + middle / 10 else None
 
     def distance(self, time: int | Fraction, asked: bool) -> Estimate | None:
         """Return the distance after so many steps, unless it is too small to follow."""

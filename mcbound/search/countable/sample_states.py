@@ -12,7 +12,7 @@ from mcbound.enclosure.linear_forms import linear
 from mcbound.enclosure.regions import branch_tests
 from mcbound.enclosure.thresholds import thresholds
 from mcbound.formula.expr import COMPARISONS, ONE, Expr, compare, every, nodes, var
-from mcbound.formula.floats import evaluate
+from mcbound.formula.floats import at_points
 from mcbound.models.countable.formula_generator import FormulaGenerator
 from mcbound.models.lattice import axis_size
 from mcbound.numerics.arrays import Bools, Floats, Ints
@@ -58,9 +58,7 @@ class Frame:
 
     def at(self, e: Expr, points: Floats | Ints) -> Floats:
         """Return a formula's values at some points."""
-        return np.asarray(
-            evaluate(e, dict(zip(self.generator.box.names, points.T, strict=True))) + np.zeros(len(points))
-        )
+        return at_points(e, self.generator.box.names, points)
 
     def states(self, points: Floats) -> Floats:
         """Return the distinct states among some points."""

@@ -14,7 +14,7 @@ from mcbound.search.countable.escape_search import find_escape
 from mcbound.search.countable.stationary_law import StationarySearch
 
 
-class LawlessAnalysis(CountableAnalysis):
+class PassageOnlyAnalysis(CountableAnalysis):
     """Only the first passage is reported, and what became of the search for a proof of stability."""
 
     def __init__(self, chain: CountableChain, why: str, search: StationarySearch | None, job: Job) -> None:
