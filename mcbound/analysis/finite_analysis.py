@@ -10,6 +10,7 @@ from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.finite_passage import FinitePassage
 from mcbound.analysis.listed_distance import listed_sources
+from mcbound.analysis.monotone_proofs import MonotoneProofs
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, Listing, PathResults
 from mcbound.analysis.reach_report import Absorbed, Passage
 from mcbound.analysis.row_numbers import note_row_numbers
@@ -92,7 +93,12 @@ class FiniteAnalysis(ChainAnalysis):
         if self.chain.size == 1:
             return GapProofs()
         prove = partial(_prove, self.spec, self.transitions, self.chain, self._spectrum, self.job)
-        return surfer_proofs.gap_proofs(self.spec, self.chain, prove) + _by_coupling(self.spec, self.job)
+        found = surfer_proofs.gap_proofs(self.spec, self.chain, prove) + _by_coupling(self.spec, self.job)
+        return self._monotone.gap_proofs(found)
+
+    @cached_property
+    def _monotone(self) -> MonotoneProofs:
+        return MonotoneProofs(self.chain, self._spectrum, self.job)
 
     def summary(self) -> ChainSummary:
         """Return the chain's size, reversibility, period and least holding."""
@@ -176,6 +182,8 @@ class FiniteAnalysis(ChainAnalysis):
                 return transient_states.sources(report, ListedChain(self.whole, law), times, self.job)
             law = replace(law, log_mass=law.log_mass[closed])
         sources = listed_sources(report, ListedChain(self.chain, law), decay, self.least_holding, self.job)
+        if self.job.wants("proof") and self.chain.size > 1:
+            sources = self._monotone.distance_sources(sources)
         return surfer_proofs.distance_sources(self.spec, self.chain, sources, self.job)
 
     def reach(self) -> dict[str, Passage]:
