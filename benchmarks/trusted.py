@@ -11,16 +11,24 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 FINITE = ["hypotheses/assemble.py", "models/tabulate.py"]
 COUNTABLE = ["hypotheses/countable/facts.py"]
-LATTICE = ["drift", "killed_chain", "heavy_tail", "foster", "mass_outside"]
-NETWORKS = ["residual", "projected_passage", "line_passage"]
+LATTICE = ["drift", "killed_chain", "heavy_tail", "foster", "mass_outside", "additive_reversibilisation"]
+NETWORKS = ["residual", "transience", "projected_passage", "line_passage"]
+NORMAL = ["theorems/samplers/normal_*.py", "theorems/samplers/linear_contraction.py", "hypotheses/reals/normal_*.py"]
+UNCARRIED = "theorems/draws/uncarried_coordinates.py"
 FAMILIES = {
     "finite": ["theorems/finite/*.py", "theorems/canonical_paths.py", "paths/*.py", *FINITE],
     "birth-death": ["theorems/countable/birth_death*.py", *COUNTABLE],
     "lattice": [*(f"theorems/countable/{name}.py" for name in LATTICE), "hypotheses/countable/lattice_facts.py"],
+    "stars and infinite paths": ["theorems/countable/star_*.py", "theorems/countable/*path*.py", *COUNTABLE],
+    "countable independence": ["theorems/countable/independence_ratio.py", *COUNTABLE],
     "networks": [*(f"theorems/countable/{name}.py" for name in NETWORKS), "theorems/stepping.py", *COUNTABLE],
     "path coupling": ["theorems/samplers/path_coupling.py"],
+    "normal targets and linear steps": [*NORMAL, "models/draws/linear_step.py", "hypotheses/draws/*.py", UNCARRIED],
+    "integer draws": ["theorems/draws/moment_drift.py", "theorems/stepping.py", UNCARRIED],
     "contraction": ["theorems/draws/mean_contraction.py"],
     "reals": ["theorems/reals/*.py", "hypotheses/reals/*.py"],
+    "truncations": [f"hypotheses/countable/{name}.py" for name in ("truncation", "period", "largest_class")],
+    "distances": ["theorems/stepping.py", "theorems/chi_square.py", "theorems/decay.py", "evolution/*.py"],
 }
 
 

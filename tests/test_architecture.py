@@ -35,7 +35,7 @@ def test_the_scan_finds_each_way_to_make_a_claim():
     assert claims_made(source) == [1, 2, 3, 4, 5]
 
 
-@pytest.mark.parametrize("folder", ["search", "estimates", "truncations", "analysis"])
+@pytest.mark.parametrize("folder", ["search", "estimates", "truncations", "simulation", "analysis"])
 def test_only_theorems_and_hypotheses_make_claims(folder):
     claims = {file.name: claims_made(file.read_text()) for file in (PACKAGE / folder).rglob("*.py")}
     assert claims

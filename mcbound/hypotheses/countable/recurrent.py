@@ -70,7 +70,7 @@ def _line_law(line: BirthDeathRates, is_alone: bool, location: Location) -> Fact
     for side, way in ((line, 1), (line.mirrored, -1)):
         toward = f"{line.name} = {'+' if way > 0 else '-'}inf"
         if side.upper_tail_converges is False:
-            kind = _lawless_kind(line, is_alone)
+            kind = _recurrence_kind(line, is_alone)
             raise NoStationaryLaw(
                 f"the chain is {kind}, so it has no stationary law: toward {toward} the weights that detailed "
                 f"balance gives have an infinite sum{_rising_from(side, way)}; {REMEDY}",
@@ -89,7 +89,7 @@ def _line_law(line: BirthDeathRates, is_alone: bool, location: Location) -> Fact
     return Fact(LAW, True, "by ratio tests, the sum of pi is finite and that of 1/(pi(x) up(x)) is not")
 
 
-def _lawless_kind(line: BirthDeathRates, is_alone: bool) -> str:
+def _recurrence_kind(line: BirthDeathRates, is_alone: bool) -> str:
     """Either end can make a line transient, and a product of recurrent lines can be transient too."""
     escapes = {line.escapes, line.mirrored.escapes}
     if True in escapes:
