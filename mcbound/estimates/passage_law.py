@@ -10,7 +10,6 @@ from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
-from scipy.special import gammainc, gammaln
 
 from mcbound.evolution.semigroup import CALL, SPARSE_ENTRY, Semigroup, TooCostly
 from mcbound.evolution.uniformisation import RATES, UniformisedKernel
@@ -126,6 +125,8 @@ class PassageLaw:
         if not time or (steps <= last and not self.kernel.continuous_time):
             return self._arrived[int(steps)]
         if self.kernel.continuous_time and time < last:
+            from scipy.special import gammainc, gammaln
+
             counts = np.arange(last + 1)
             chance = float(np.exp(counts * math.log(time) - time - gammaln(counts + 1)) @ self._arrived)
             if (beyond := float(gammainc(last + 1, time))) <= 1e-3 * _ACCURACY * chance or self._tail == (0.0, 0.0):

@@ -19,7 +19,7 @@ from mcbound.estimates.inverse import Inverse, inverse_by_elimination
 from mcbound.estimates.wells import inverse_by_wells
 from mcbound.job import Job
 from mcbound.models.elimination import eliminate
-from mcbound.models.elimination_order import network_ordering
+from mcbound.models.elimination_order import elimination_cost, network_ordering
 from mcbound.models.reversal import Network
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.numerics.budget import allowance, fits, step_seconds
@@ -143,7 +143,9 @@ def _on_a_line(network: Network, job: Job, what: str) -> Mode | None:
 
 def _by_elimination(network: Network, job: Job, what: str) -> Mode | None:
     ordering = network_ordering(network)
-    if not job.affords(f"{what}, which iteration alone did not resolve", *ordering.cost(GTH, job)):
+    if not job.affords(
+        f"{what}, which iteration alone did not resolve", *elimination_cost(network.edges, ordering, job)
+    ):
         return None
     elimination = eliminate(network.edges, ordering.order)
     steps = min(allowance(job) / ordering.solve_seconds, 20 * elimination.size)

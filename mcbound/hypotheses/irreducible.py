@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse.csgraph import breadth_first_order
 
 from mcbound.models.finite_chain import Edges, States
 from mcbound.models.transitions import Transitions
@@ -45,10 +45,11 @@ class Classes:
 def classes(transitions: Transitions) -> Classes:
     """The communicating classes of these transitions. A kernel too large to list has one by construction."""
     edges = transitions.edges
+    labels: Ints
     if edges is None or edges.line is not None:
         count, labels = 1, np.zeros(len(transitions.states), dtype=np.int32)
     else:
-        count, labels = connected_components(edges.matrix(edges.log_rates), connection="strong")
+        count, labels = edges.components
     transient, cut = np.zeros((2, count), dtype=bool)
     cut[labels[transitions.exits > 0]] = True
     if edges is not None and count > 1:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, diags_array
 from mcbound.errors import LimitError
 from mcbound.hypotheses.stationary import BalanceEquations, Guess, Witness
 from mcbound.job import Job
-from mcbound.models.elimination_order import ordering_of
+from mcbound.models.elimination_order import elimination_cost, ordering_of
 from mcbound.models.finite_chain import Edges
 from mcbound.numerics.arrays import EPS, Floats
 from mcbound.numerics.budget import allowance, fits
@@ -36,7 +36,7 @@ def stationary_witness(edges: Edges, job: Job, advice: str = "") -> Witness:
         iterated = _iterate(edges, min(cost[0], allowance(job)))
         if iterated is not None and iterated[1] <= _GOOD:
             return iterated[0]
-        cost = ordering.cost(GTH, job)
+        cost = elimination_cost(edges, ordering, job)
     if fits(job, *cost):
         return ordering.order
     if iterated is not None and iterated[1] <= _USABLE:

@@ -5,9 +5,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.sparse import csr_array
 
+from mcbound.models.elimination import eliminates_in_floats
 from mcbound.models.finite_chain import Edges
 from mcbound.models.reversal import Network
-from mcbound.numerics.ordering import Ordering
+from mcbound.numerics.budget import Budget, fits
+from mcbound.numerics.ordering import FRONTS, GTH, Ordering
 
 _ORDERINGS: WeakKeyDictionary[Network, Ordering] = WeakKeyDictionary()
 
@@ -23,3 +25,11 @@ def network_ordering(network: Network) -> Ordering:
     if network not in _ORDERINGS:
         _ORDERINGS[network] = ordering_of(network.edges, int(np.argmax(network.log_pi)))
     return _ORDERINGS[network]
+
+
+def elimination_cost(edges: Edges, ordering: Ordering, job: Budget) -> tuple[float, float]:
+    """The seconds and gigabytes of GTH elimination. If it fits the budget only in plain floats, those are tried now."""
+    cost = ordering.cost(GTH, job)
+    if fits(job, *cost) or not fits(job, *(in_floats := ordering.cost(FRONTS, job))):
+        return cost
+    return in_floats if eliminates_in_floats(edges, ordering.order) else cost

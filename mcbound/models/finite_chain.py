@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.logspace import log_sum_by
@@ -88,6 +89,13 @@ class Edges:
         """The same edges, each turned round."""
         flipped = self.matrix(np.arange(len(self.heads), dtype=self.indptr.dtype)).tocsc()
         return Edges(flipped.indptr, flipped.indices, self.log_rates[flipped.data], self.error)
+
+    @cached_property
+    def components(self) -> tuple[int, Ints]:
+        """The number of strongly connected components, and the one that holds each state."""
+        count, labels = connected_components(self.matrix(self.log_rates), connection="strong")
+        labels.flags.writeable = False
+        return count, labels
 
     @cached_property
     def line(self) -> tuple[Floats, Floats] | None:

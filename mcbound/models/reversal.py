@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -91,12 +92,18 @@ def _both_ways(edges: Edges, log_pi: Floats, log_weight: float, distortion: floa
     return Network(Edges(union.indptr, union.heads, log_rates, rounding), log_pi, distortion)
 
 
+_ADDITIVE: WeakKeyDictionary[FiniteChain, Network] = WeakKeyDictionary()
+"""Each is built once, so that an estimate and a proof share its order of elimination and its factors."""
+
+
 def additive(chain: FiniteChain) -> Network:
     """(L + L*)/2, which has the chain's Dirichlet form."""
     assert chain.edges is not None
     if chain.reversible.holds:
         return Network(chain.edges, chain.log_pi)
-    return _both_ways(chain.edges, chain.log_pi, -math.log(2), chain.edges.error + 2 * chain.pi_error)
+    if chain not in _ADDITIVE:
+        _ADDITIVE[chain] = _both_ways(chain.edges, chain.log_pi, -math.log(2), chain.edges.error + 2 * chain.pi_error)
+    return _ADDITIVE[chain]
 
 
 def product_is_irreducible(chain: FiniteChain, holding: Floats) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mcbound.enclosure.points import Logs
 from mcbound.errors import LimitError, internal_error
@@ -18,6 +19,7 @@ from mcbound.results import Fact
 
 FAINT_HOLDING = 1e-8
 """1 less the chance of moving has too few digits below this. Yet it may be all that breaks a period."""
+_MANY = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +159,13 @@ class Arcs:
 
     def merged(self) -> Edges:
         """The edges, where moves that join the same two states are added up."""
+        if len(self.tails) > _MANY:
+            # SciPy sorts by counting, which is far quicker. If it added any two moves up, its logs are of no use.
+            found = csr_array((self.log_rates, (self.tails, self.heads)), shape=(self.size, self.size))
+            if found.nnz == len(self.tails) and found.has_canonical_format:
+                index: Any = np.int32 if max(self.size, found.nnz) < 2**31 - 1 else np.int64
+                indptr, heads = (part.astype(index, copy=False) for part in (found.indptr, found.indices))
+                return Edges(indptr, heads, found.data, self.error)
         order, first = self._grouped()
         logs, error = self.log_rates[order], self.error
         if not first.all():

@@ -15,9 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from mcbound.numerics import fronts
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
 from mcbound.numerics.fill import fill_pattern
 from mcbound.numerics.jit import kernel
+from mcbound.numerics.ordering import FRONTS, GTH
 from mcbound.numerics.sparse import Sparse, is_permutation, permuted
 
 _LOG2 = math.log(2)
@@ -153,13 +155,43 @@ def _zeros(count: int) -> Wide:
     return Wide(np.zeros(count), np.full(count, _ZERO))
 
 
+def _by_rows(graph: Sparse, rates: Wide, indptr: Ints, later: Ints, operations: float) -> tuple[Wide, Wide, Wide]:
+    size = len(indptr) - 1
+    rows = csr_array((np.ones(len(later), dtype=bool), later, indptr), shape=(size, size)).tocsc()
+    found = _zeros(len(later)), _zeros(len(later)), Wide(np.ones(size), np.full(size, -_ZERO))
+    kernel(_eliminate, 2 * operations + 10 * len(later))(
+        graph.indptr.astype(np.int64),
+        graph.indices.astype(np.int32, copy=False),
+        rates,
+        rows.indptr.astype(np.int64),
+        rows.indices.astype(np.int32, copy=False),
+        *(indptr, later, *found),
+    )
+    return found
+
+
+def _by_fronts(graph: Sparse, rates: Wide, indptr: Ints, later: Ints) -> tuple[Wide, Wide, Wide] | None:
+    """The same factors, from plain floats in units of a power of 2. None if those would underflow."""
+    power = float(rates.exponent.max()) + 2
+    scaled = csr_array((rates.floats(power), graph.indices, graph.indptr), shape=graph.shape)
+    if not scaled.data.min() > fronts.LEAST or (found := fronts.factors(scaled, indptr, later)) is None:
+        return None
+    into, out, totals = found
+    into /= np.repeat(totals, np.diff(indptr))
+    pivots = Wide.of(totals)
+    pivots.exponent[:] += power
+    pivots.mantissa[-1], pivots.exponent[-1] = 1.0, -_ZERO
+    return Wide.of(into), Wide.of(out), pivots
+
+
 class Elimination:
     """-L = (I - arrive) D (I - depart) for an irreducible generator L. Vectors keep the states' numbering.
 
     `log_rates` holds the off-diagonal rates' logs, each within `error`. The states go in the given order.
+    With `only_floats`, an elimination that needs wider exponents raises FloatingPointError, since it is far slower.
     """
 
-    def __init__(self, log_rates: Sparse, error: float, order: Ints) -> None:
+    def __init__(self, log_rates: Sparse, error: float, order: Ints, only_floats: bool = False) -> None:
         self.size = size = log_rates.shape[0]
         if not is_permutation(order, size):
             raise ValueError("an order of elimination must list each state once")
@@ -169,17 +201,13 @@ class Elimination:
         graph = csr_array((np.ones(places.nnz, dtype=bool), places.indices, places.indptr), shape=(size, size))
         self._indptr, self._later = indptr, later = fill_pattern(csr_array(graph + graph.T))
         del graph
-        rows = csr_array((np.ones(len(later), dtype=bool), later, indptr), shape=(size, size)).tocsc()
-        self._arrive, self._depart = _zeros(len(later)), _zeros(len(later))
-        pivots = Wide(np.ones(size), np.full(size, -_ZERO))
-        kernel(_eliminate, 2 * np.square(np.diff(indptr), dtype=float).sum() + 10 * len(later))(
-            places.indptr.astype(np.int64),
-            places.indices.astype(np.int32, copy=False),
-            Wide.exp(log_rates.data[places.data]),
-            rows.indptr.astype(np.int64),
-            rows.indices.astype(np.int32, copy=False),
-            *(indptr, later, self._arrive, self._depart, pivots),
-        )
+        rates, operations = Wide.exp(log_rates.data[places.data]), np.square(np.diff(indptr), dtype=float).sum()
+        counts = size, len(later), operations
+        is_heavy = only_floats or 2 * FRONTS.of(*counts)[0] < GTH.of(*counts)[0]
+        found = _by_fronts(places, rates, indptr, later) if is_heavy else None
+        if only_floats and found is None:
+            raise FloatingPointError("the factors underflow")
+        self._arrive, self._depart, pivots = found or _by_rows(places, rates, indptr, later, operations)
         self.pivots = pivots.take(self._rank)
         """The last state's is as good as infinite, which holds every solution at 0 there."""
         largest = np.maximum.reduceat(np.abs(log_rates.data), log_rates.indptr[:-1])

@@ -39,6 +39,8 @@ class Price:
 
 LU = Price(1e-6, 5e-8, 3e-10, 50)
 GTH = Price(1e-6, 5e-8, 2e-9, 50)
+FRONTS = Price(1e-4, 1.5e-7, 1.2e-10, 100)
+"""GTH elimination in dense blocks, which works only where nothing underflows. Two sets of factors may be kept."""
 QUICK = 3.0
 """Seconds of elimination that are not worth trying to save."""
 INSTANT = 0.1

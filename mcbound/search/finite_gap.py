@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mcbound.job import Job
-from mcbound.models.elimination_order import network_ordering
+from mcbound.models.elimination_order import elimination_cost, network_ordering
 from mcbound.models.finite_chain import WholeChain
 from mcbound.models.reversal import Network, product_cost
 from mcbound.numerics.arrays import Floats
 from mcbound.numerics.budget import allowance, fits
 from mcbound.numerics.eigen import DENSE
-from mcbound.numerics.ordering import GTH
 from mcbound.results import Bound
 from mcbound.search.shifts import find_shifts
 from mcbound.theorems.finite import (
@@ -31,6 +30,8 @@ _TIGHT = 4e-5
 """The relative width that is good enough."""
 _TINY = 1e-11
 """Below this share of the largest rate, inertia cannot make a gap tight."""
+_SLOW = 1e-6
+"""Below this share, a few terms of the Green's function are likely to do where inertia costs too much."""
 _MOST_TERMS = 1500
 
 
@@ -71,9 +72,13 @@ def gap_witness(network: Network, hint: float | None, job: Job, has_upper: bool 
     estimate = math.exp(min(math.log(hint) - network.log_unit, 100.0)) if hint and hint > 0 else None
     if estimate is not None and not estimate > _TINY * network.leaving.max():
         return network_gap.Witness(None, green_witness(network, job))
+    noted = len(job.notes)
     shifts = find_shifts(network.symmetric, 1, estimate, job, (True, not has_upper))
     if not shifts and network.symmetric.radius < math.inf:
-        return network_gap.Witness()
+        is_slow = estimate is not None and estimate < _SLOW * network.leaving.max()
+        if by_green := green_witness(network, replace(job, notes=[])) if is_slow else None:
+            del job.notes[noted:]
+        return network_gap.Witness(None, by_green)
     low, high = network.symmetric.enclose(1, *shifts)
     high = estimate if has_upper and estimate else high
     if high <= low * (1 + _TIGHT):
@@ -86,7 +91,9 @@ def gap_witness(network: Network, hint: float | None, job: Job, has_upper: bool 
 def green_witness(network: Network, job: Job) -> green.Witness | None:
     """A witness for a network's gap by elimination, if the job affords one."""
     ordering = network_ordering(network)
-    if not job.affords("the proof of a gap that is tiny beside the rates", *ordering.cost(GTH, job)):
+    if not job.affords(
+        "the proof of a gap that is tiny beside the rates", *elimination_cost(network.edges, ordering, job)
+    ):
         return None
     most_terms = int(min(_MOST_TERMS, 3e7 / ordering.size, allowance(job) / ordering.solve_seconds / 4)) + 1
     witness = green.Witness(ordering.order, most_terms)

@@ -19,8 +19,7 @@ def matrix_transitions(matrix: MatrixSpec) -> Transitions:
     counts = np.diff(weights.indptr)
     tails, heads = np.repeat(np.arange(size), counts), weights.indices
     logs = np.log(weights.data)
-    # Below the normal floats an entry has fewer digits.
-    error = (LIBM + 2 * EPS) * (magnitude(logs) + 1) + 5e-324 / weights.data.min(initial=1.0)
+    error = (LIBM + 2 * EPS) * (magnitude(logs) + 1) + matrix.underflow
     totals = np.zeros(size)
     if matrix.normalize:
         totals = log_sum_by(tails, logs, size)

@@ -46,6 +46,8 @@ def _neighbours(lattice: LatticeStates, job: Job) -> Transitions:
             if lattice.ranges[k] != (lattice.space.axes[k].low, lattice.space.axes[k].high):
                 rim = np.flatnonzero(digits == last)
                 exits[rim] += lattice.beyond(rim, {k: lattice.points[rim, k].astype(np.int64) + by})
+    # In this order each state's heads already rise.
+    parts = parts[0::2] + parts[::-2]
     edges = Arcs.join(len(lattice), parts, LIBM * (1 - math.log(share))).merged()
     holding = (2 * len(lattice.sizes) - np.diff(edges.indptr) - exits) * share
     return Transitions(lattice.states, edges, holding, 2 * EPS, exits * share * (1 + 2 * EPS))

@@ -158,11 +158,12 @@ def from_array(array: Any, location: Location) -> Entries:
     for k in np.flatnonzero(~np.isfinite(entries.values))[:1]:
         place = f"row {entries.rows[k]}, column {entries.columns[k]}"
         raise InputError(f"{place} is {entries.values[k]}; every entry must be a finite number", location)
-    if array.dtype.kind == "f" and array.dtype.itemsize < 8:
-        # Short floats stand for the decimals that they print as, which widening would blur.
+    underflows = array.dtype.itemsize > 8 and np.any((entries.values > 0) & (entries.values < np.finfo(float).tiny))
+    if array.dtype.kind == "f" and (array.dtype.itemsize < 8 or underflows):
+        # Short floats stand for the decimals that they print as, which widening would blur. So do tiny long ones.
         distinct, index = np.unique(entries.values, return_inverse=True)
         written = distinct.astype(str).astype(object)
-        noise = 16 * float(np.finfo(array.dtype).eps)
+        noise = max(16 * float(np.finfo(array.dtype).eps), entries.noise)
         return replace(entries, numbers=Numbers(written.astype(float), written)[index], noise=noise)
     form = "pattern" if array.dtype.kind == "b" else entries.form
     return replace(entries, numbers=Numbers(entries.values.astype(float)), form=form)

@@ -111,6 +111,18 @@ def relative_rounding(numbers: Numbers, known_rounded: bool) -> float:
     return max(float(np.max(np.minimum(hidden, numbers.values / 2) / numbers.values)), 2.0**-50)
 
 
+def lost_to_underflow(numbers: Numbers) -> float:
+    """Returns a bound on |log(written / float)| over the positive numbers below the normal floats."""
+    if numbers.written is None:
+        return 0.0
+    small, worst = numbers[numbers.values < sys.float_info.min], Fraction(0)
+    assert small.written is not None
+    for value, written in set(zip(small.values.tolist(), small.written.tolist(), strict=True)):
+        ratio = Fraction(Decimal(written) if isinstance(written, str) else written) / Fraction(value)
+        worst = max(worst, ratio - 1, 1 / ratio - 1)
+    return 1.01 * float(worst)
+
+
 def _last_places(values: Floats, finest: Any, longest: Any) -> Floats:
     """A writer keeps a fixed number of decimals or of significant digits: allow for either."""
     return np.asarray(np.maximum(finest, np.floor(np.log10(np.abs(values))) + 1 - longest))

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from mcbound.errors import InputError
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.spec.data.entries import Entries
-from mcbound.spec.data.numbers import hidden_by_rounding, relative_rounding
+from mcbound.spec.data.numbers import hidden_by_rounding, lost_to_underflow, relative_rounding
 from mcbound.spec.model import MatrixSpec
 
 MOST_RESCALED = 0.02
@@ -172,5 +172,5 @@ def _finish(entries: Entries, normalize: bool, rounded: bool = False) -> tuple[M
     weights = csr_array((numbers.values, entries.columns.astype(np.int32), indptr), shape=(entries.size,) * 2)
     if numbers.are_whole():
         return MatrixSpec(weights, normalize, labels=entries.labels), entries.notes
-    rounding = relative_rounding(numbers, rounded)
-    return MatrixSpec(weights, normalize, numbers.exact, entries.labels, rounding), entries.notes
+    rounding, lost = relative_rounding(numbers, rounded), lost_to_underflow(numbers)
+    return MatrixSpec(weights, normalize, numbers.exact, entries.labels, rounding, underflow=lost), entries.notes
