@@ -1,7 +1,9 @@
 """Distances and mixing times on reals: what the paths give, what is proved, and what grids show."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from functools import cache
 
 from mcbound.analysis.distance_report import DistanceSources
@@ -13,7 +15,7 @@ from mcbound.models.reals.proposals import Steps
 from mcbound.models.reals.real_chain import enclose_point
 from mcbound.numerics.arrays import Floats
 from mcbound.results import Report
-from mcbound.search.reals.real_burn_in import from_density, from_point
+from mcbound.search.reals.real_burn_in import SteppedSearch, from_density, from_point
 from mcbound.spec.model import Spec
 from mcbound.theorems.decay import Decay, decay_from_gap
 from mcbound.theorems.envelope import Curve, DistanceBound, uniform_envelope
@@ -45,11 +47,25 @@ def real_distances(
     if curve and gaps:
         by_paths = decay_from_gap(max(gaps), report.chain.holding or 0.0, True, chain.continuous_time, ())
         sources = replace(sources, paths=curve(by_paths), paths_status="estimated")
-    if not sound:
-        return sources
-    budget = budget_for(report, job)
-    thorough = cache(lambda: GridDistances(chain, start, budget, thorough=True))
-    return replace(sources, truths=GridDistances(chain, start, budget), truths_again=thorough)
+    if sound:
+        budget = budget_for(report, job)
+        thorough = cache(lambda: GridDistances(chain, start, budget, thorough=True))
+        sources = replace(sources, truths=GridDistances(chain, start, budget), truths_again=thorough)
+    if job.wants("proof") and len(chain.space) == 1 and isinstance(chain.moves, Steps) and chain.partition.valid.holds:
+        begun = start if isinstance(start, MassPartition) else _point(spec, start)
+        return _with_stepping(sources, SteppedSearch(chain, begun, decay, min(spec.epsilon), job))
+    return sources
+
+
+def _with_stepping(sources: DistanceSources, search: SteppedSearch) -> DistanceSources:
+    def tighten(epsilon: Fraction) -> None:
+        proved = (bound for bound in sources.bounds() if bound.argument.proved)
+        times = (bound.mixing_time(epsilon, search.chain.continuous_time) for bound in proved)
+        truth = sources.truths.mixing_time(epsilon) if sources.truths else None
+        known = min((time for time in times if time is not None), default=math.inf)
+        search.tighten(epsilon, known, truth.value if truth else None)
+
+    return replace(sources, bounds=lambda: [*sources.bounds(), *search.found], tighten=tighten)
 
 
 def _burn_in(spec: Spec, chain: PartitionedChain, start: Floats | MassPartition) -> Callable[[Decay], Curve] | None:
@@ -57,5 +73,9 @@ def _burn_in(spec: Spec, chain: PartitionedChain, start: Floats | MassPartition)
         return from_density(chain, start)
     if not isinstance(chain.moves, Steps):
         return None
+    return from_point(chain, _point(spec, start))
+
+
+def _point(spec: Spec, start: Floats) -> Boxes:
     written = spec.start and spec.start.point
-    return from_point(chain, enclose_point(written) if written else Boxes(start[None], start[None]))
+    return enclose_point(written) if written else Boxes(start[None], start[None])

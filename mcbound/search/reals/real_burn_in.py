@@ -1,17 +1,21 @@
 """Witnesses for the distance from a point or a density on the reals."""
 
+import math
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
+from mcbound.job import Job
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.cover import Cover
 from mcbound.models.reals.real_chain import RealChain
 from mcbound.search.reals.drift_boxes import SECONDS_AN_OPERATION
+from mcbound.search.reals.stepping_cells import stepping_cells
 from mcbound.theorems.decay import Decay
 from mcbound.theorems.envelope import Curve
-from mcbound.theorems.reals import density_burn_in, point_burn_in
+from mcbound.theorems.reals import density_burn_in, point_burn_in, stepped_burn_in
 from mcbound.theorems.reals.one_step import Cut
 from mcbound.truncations.reals.mass_partition import MassPartition
 from mcbound.truncations.reals.partitioned_chain import PartitionedChain
@@ -21,6 +25,10 @@ _SECONDS = 0.3
 _START_CELLS = {1: 4000, 2: 30_000}
 _TARGET_CELLS = 1000
 _RESTS = np.append(0.5 ** np.arange(2, 42, 1.5), 0.0)
+_STEPPED_CELLS = (400, 1200, 3600)
+_PRODUCTS = 1.5e9
+"""The most entries of the matrix on cells, times steps, for one try."""
+_MOST_STEPS = 1000
 
 
 def finest_cut(chain: RealChain) -> Cut:
@@ -43,3 +51,57 @@ def from_density(chain: PartitionedChain, start: MassPartition) -> Callable[[Dec
     boxes = Boxes.join(start.cells.boxes[light], start.cells.boxes[~light].split(pieces[:, None])[0])
     witness = density_burn_in.Witness(Cover(boxes, start.radius), chain.partition.cover(_TARGET_CELLS), _RESTS)
     return partial(density_burn_in.verify, chain, (chain.partition.valid, start.valid), start.density, witness=witness)
+
+
+class SteppedSearch:
+    """Steps the law of a chain on a line over finer and finer cells, while a mixing time's bound is loose."""
+
+    def __init__(
+        self, chain: PartitionedChain, start: Boxes | MassPartition, decay: Decay, least: Fraction, job: Job
+    ) -> None:
+        self.chain, self.start, self.job, self.least = chain, start, job, float(least)
+        self.decay = decay if decay.proved else Decay()
+        self.found: list[Curve] = []
+        self._untried = [count for count in _STEPPED_CELLS if count * chain.target.size < 1e7 * job.effort]
+
+    def tighten(self, epsilon: Fraction, known: float, truth: float | None) -> None:
+        """Try to better the bound `known` on a mixing time. The estimate `truth` only says how long to try."""
+        self._refine(epsilon, known, truth)
+        least = min((curve.distance(2**40) for curve in self.found if curve.argument.proved), default=1.0)
+        if known == math.inf and float(epsilon) == self.least <= least < 1:
+            self.job.note(
+                f"No burn-in is proved for a distance under about {least:.2g}: with no proved gap, what the cells "
+                "lose in each step is never regained."
+            )
+
+    def _refine(self, epsilon: Fraction, known: float, truth: float | None) -> None:
+        chain = self.chain
+        while self._untried:
+            count, effort = self._untried[0], self.job.effort
+            steps = int(effort * min(_MOST_STEPS, _PRODUCTS / count**2))
+            if (truth or 0.0) > steps or not self._may_gain(epsilon, known, truth):
+                return
+            del self._untried[0]
+            if cells := stepping_cells(chain, self.start, count, self.least):
+                witness = stepped_burn_in.Witness(*cells, steps, self.least / 20)
+                self.found.append(
+                    stepped_burn_in.verify(chain, chain.partition.valid, self._start, self.decay, witness)
+                )
+
+    def _may_gain(self, epsilon: Fraction, known: float, truth: float | None) -> bool:
+        """Finer cells cost nine times as much and lose a third as much, so the finest must also show promise."""
+        if not self.found:
+            return truth is None or known > truth
+        times = [curve.mixing_time(epsilon, self.chain.continuous_time) for curve in self.found]
+        best = min([known, *(time for time in times if time is not None)])
+        goal = math.ceil(2 * truth + 3) if truth is not None else _MOST_STEPS
+        reached = self.found[-1].distance(goal)
+        return best > goal and (
+            self._untried[0] < _STEPPED_CELLS[-1] or times[-1] == best < known or reached < min(3 * float(epsilon), 0.9)
+        )
+
+    @property
+    def _start(self) -> Boxes | stepped_burn_in.DensityStart:
+        if isinstance(start := self.start, Boxes):
+            return start
+        return stepped_burn_in.DensityStart(start.density, start.valid, start.cover(_TARGET_CELLS))
