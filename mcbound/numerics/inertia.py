@@ -15,6 +15,7 @@ from scipy.linalg import ldl
 from scipy.sparse import csr_array, diags_array, eye_array, hstack
 
 from mcbound.numerics.arrays import EPS, Floats, Ints
+from mcbound.numerics.band_inertia import band_inertia
 from mcbound.numerics.interval import Interval, up
 from mcbound.numerics.jit import kernel
 from mcbound.numerics.sparse import Factors, Sparse, is_permutation, permuted, shifted
@@ -34,6 +35,8 @@ class Shift:
     """The order in which to eliminate the rows. Without one, the matrix is factored as a dense one."""
     dense_rows: int = 0
     """How many rows at the end of the order are factored as a dense block."""
+    banded: bool = False
+    """Factor a sparse matrix in its own order instead, by dense blocks as wide as its band."""
 
 
 def orders(name: str, shifts: Sequence[Shift]) -> tuple[tuple[str, Any], ...]:
@@ -57,9 +60,10 @@ class SymmetricMatrix:
         """A power of two, which scales exactly but for underflow. δ covers that."""
         self.scaled: Any = matrix * (1 / self.unit)
         self.radius = radius if math.isfinite(largest) and radius >= 0 else math.inf
-        if (self.scaled != self.scaled.T).sum():
+        transposed = csr_array(self.scaled.T) if self.sparse else self.scaled.T
+        if (self.scaled != transposed).sum():
             # The symmetric part is as near as the matrix itself to every symmetric matrix. Forming it rounds once.
-            self.scaled = (self.scaled + self.scaled.T) / 2
+            self.scaled = (self.scaled + transposed) / 2
             self.radius = float(up(self.radius + EPS * _norm(abs(self.scaled).__matmul__, self.size) * self.unit))
         self._counts: dict[Shift, tuple[int, float]] = {}
 
@@ -89,15 +93,18 @@ class SymmetricMatrix:
         """The count k of negative pivots at this shift, and δ in units of `unit`. δ is inf if nothing was shown."""
         if shift not in self._counts:
             try:
-                self._counts[shift] = self._factor(shift.value / self.unit, shift.order, shift.dense_rows)
+                self._counts[shift] = self._factor(shift)
             except RuntimeError:  # the solver met a singular matrix
                 self._counts[shift] = 0, math.inf
         return self._counts[shift]
 
     @np.errstate(all="ignore")
-    def _factor(self, value: float, order: Ints | None, dense_rows: int) -> tuple[int, float]:
+    def _factor(self, shift: Shift) -> tuple[int, float]:
+        value, order, dense_rows = shift.value / self.unit, shift.order, shift.dense_rows
         if not (abs(value) < 1e100 and self.radius < math.inf):
             return 0, math.inf
+        if shift.banded and self.sparse:
+            return band_inertia(self.scaled, value)
         if order is None or not self.sparse:
             return _dense_inertia(self.scaled.toarray() if self.sparse else self.scaled, value)
         if not (is_permutation(order, self.size) and 0 <= dense_rows < self.size):

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import eigvalsh
 
 from mcbound.numerics.arrays import EPS, Floats, Ints
+from mcbound.numerics.band_inertia import band_blocks
 from mcbound.numerics.budget import Budget
 from mcbound.numerics.eigen import DENSE, lowest, norm_bound
 from mcbound.numerics.inertia import WORTH_A_KERNEL, Shift, SymmetricMatrix
@@ -33,13 +34,25 @@ def _best_split(counts: Ints) -> tuple[int, tuple[float, float]]:
     return best + 1, (float(seconds[best]), float(gigabytes[best]))
 
 
+def _band_cost(matrix: SymmetricMatrix) -> tuple[float, float] | None:
+    """The cost by dense blocks, if the matrix has a band so wide and full that no order could do better."""
+    if not (matrix.sparse and matrix.size > DENSE and matrix.scaled.nnz > 40 * matrix.size):
+        return None
+    widths = np.diff(band_blocks(matrix.scaled)).astype(float)
+    if len(widths) < 6 or (widths**2).sum() > matrix.scaled.nnz:
+        return None
+    return float((3e-10 * widths**3 + 5e-8 * widths**2).sum()), 1e-7 * float(widths.max()) ** 2
+
+
 def _cheapest(matrix: SymmetricMatrix, job: Budget) -> Callable[[float], Shift] | None:
     """Makes shifts that ask for the cheapest factorisation, if the job affords it. Each shows in the progress line."""
     size = matrix.size
     what = f"the proof of an eigenvalue bound on {size:,} states"
     # Each plan is a cost, and the number of rows to factor densely.
     plans: list[tuple[tuple[float, float], int]] = [(_dense_cost(size), size)]
-    if matrix.sparse and size > DENSE:
+    if band := _band_cost(matrix):
+        plans = [(band, size)]
+    elif matrix.sparse and size > DENSE:
         ordering = Ordering(matrix.scaled)
         if job.effort_for(*ordering.least_cost(_CHECKED_LU)) < job.effort_for(*_dense_cost(size)):
             plans.append((ordering.cost(_CHECKED_LU, job), 0))
@@ -50,7 +63,7 @@ def _cheapest(matrix: SymmetricMatrix, job: Budget) -> Callable[[float], Shift] 
     cost, dense_rows = min(plans, key=lambda plan: (max(job.effort_for(*plan[0]), job.effort), plan[0][0]))
     if not job.affords(what, *cost):
         return None
-    template = Shift(0.0) if dense_rows == size else Shift(0.0, ordering.order, dense_rows)
+    template = Shift(0.0, banded=bool(band)) if dense_rows == size else Shift(0.0, ordering.order, dense_rows)
     tries = itertools.count(1)
 
     def shift_at(value: float) -> Shift:

@@ -44,7 +44,7 @@ def real_distances(
     curve = _burn_in(spec, chain, start) if decay.rate > 0 or any(gaps) else None
     bounds = [curve(decay), *uniform] if curve and decay.rate > 0 else uniform
     sources = DistanceSources(bounds=lambda: bounds)
-    if curve and gaps:
+    if curve and any(gaps):
         by_paths = decay_from_gap(max(gaps), report.chain.holding or 0.0, True, chain.continuous_time, ())
         sources = replace(sources, paths=curve(by_paths), paths_status="estimated")
     if sound:

@@ -137,11 +137,15 @@ class CellPairs:
         least = np.where(tight, mass.lo, -np.inf)
         weights, total, symmetric, from_loose = least - mass.hi / 2, np.empty(len(tight)), [], []
 
-        def widen(block: Floats, first: int) -> Any:
+        ranks = np.cumsum(tight, dtype=np.int32) - np.int32(1)
+
+        def widen(block: Floats, columns: slice) -> Any:
             if not banded:
                 return block[:, tight]
-            part = csr_array(block)
-            return csr_array((part.data, part.indices + first, part.indptr), shape=(len(block), len(tight)))
+            kept = (block != 0) & tight[columns]
+            starts = np.append(0, np.cumsum(np.count_nonzero(kept, axis=1))).astype(np.int32)
+            entries = block[kept], np.broadcast_to(ranks[columns], kept.shape)[kept], starts
+            return csr_array(entries, shape=(len(block), ranks[-1] + 1))
 
         for rows, columns in self.blocks:
             forth, back = self._both_ways(steps.log_least, rows, columns)
@@ -149,9 +153,9 @@ class CellPairs:
             if banded:
                 logs[np.minimum(forth, back) < steps.log_peak.lo - _FAINT] = -np.inf
             total[rows] = np.exp(logs + least[columns]).sum(axis=1) * (1 - self.error)
-            symmetric.append(widen(np.exp(logs + (weights[rows, None] + weights[columns]))[tight[rows]], columns.start))
-            from_loose.append(widen(np.exp(logs[~tight[rows]] + mass.hi[rows][~tight[rows], None]), columns.start))
-        stacks = (vstack(parts, "csr")[:, tight] if banded else np.vstack(parts) for parts in (symmetric, from_loose))
+            symmetric.append(widen(np.exp(logs + (weights[rows, None] + weights[columns]))[tight[rows]], columns))
+            from_loose.append(widen(np.exp(logs[~tight[rows]] + mass.hi[rows][~tight[rows], None]), columns))
+        stacks = (vstack(parts, "csr") if banded else np.vstack(parts) for parts in (symmetric, from_loose))
         return LowerRates(total, *stacks)
 
     @cached_property
