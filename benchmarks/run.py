@@ -4,6 +4,7 @@ Exits with 1 if a process fails or an answer is wrong. A missed target is only m
 """
 
 import argparse
+import compileall
 import inspect
 import json
 import math
@@ -52,25 +53,25 @@ class Bench:
     def square(self):
         side = self.size(400, 100)
         ours, theirs = bound(inputs.square(self.folder, side), "spectrum"), baseline("shift_invert", side)
-        yield self._race(f"gap, {side} x {side} Metropolis", ours, "SciPy shift-invert", theirs, 0.6, gap)
+        yield self._race(f"gap, {side} x {side} Metropolis", ours, "SciPy shift-invert", theirs, 0.27, gap)
 
     def line(self):
         n = self.size(10**6, 10**5)
         ours = bound(inputs.line(self.folder, n), "spectrum,paths")
         theirs = baseline("bisection", n, inputs.UP, inputs.DOWN)
         work = f"gap, eta, K and kappa, {n:,} states on a line"
-        yield self._race(work, ours, "SciPy bisection, gap only", theirs, 1.5, gap_with_constants)
+        yield self._race(work, ours, "SciPy bisection, gap only", theirs, 0.8, gap_with_constants)
 
     def hypercube(self):
         d = self.size(18, 12)
         ours, theirs = bound(inputs.hypercube(self.folder, d), "spectrum"), baseline("deflation", d)
-        yield self._race(f"gap, hypercube of dimension {d}", ours, "SciPy deflated Lanczos", theirs, None, gap)
+        yield self._race(f"gap, hypercube of dimension {d}", ours, "SciPy deflated Lanczos", theirs, 1.2, gap)
 
     def mixing(self):
         n = self.size(2000, 500)
         ours = bound(inputs.line(self.folder, n, epsilon=[0.25]), "distance")
         theirs = baseline("squaring", n, inputs.UP, inputs.DOWN)
-        yield self._race(f"worst-start mixing time, {n:,} states", ours, "NumPy squaring", theirs, 0.6, mixing)
+        yield self._race(f"worst-start mixing time, {n:,} states", ours, "NumPy squaring", theirs, 0.25, mixing)
 
     def tandem(self):
         ours = bound(inputs.networks(self.folder)["tandem queue"][0], "proof,observe,distance")
@@ -92,7 +93,7 @@ class Bench:
 
     def report(self):
         ours = mcbound("bound", ROOT / "specs" / "birth-death.yaml")
-        yield self._race("whole report, specs/birth-death.yaml", ours, "import of scipy.sparse.linalg", IMPORT, 5)
+        yield self._race("whole report, specs/birth-death.yaml", ours, "import of scipy.sparse.linalg", IMPORT, 2.5)
 
     def help(self):
         yield self._race("`mcbound --help`", mcbound("--help"), "import of scipy.sparse.linalg", IMPORT, 1)
@@ -174,12 +175,12 @@ class Bench:
         file, spec = inputs.edge_list(self.folder, edges)
         theirs = baseline("betweenness", file, python=peers_python())
         work = f"eta, K and kappa by geodesics, {graph}"
-        return self._race(work, bound(spec, "paths"), "igraph, eta only", theirs, 0.6, eta)
+        return self._race(work, bound(spec, "paths"), "igraph, eta only", theirs, 0.46, eta)
 
     def _race(self, work, ours, name, theirs, target, answer=None):
         ours, theirs = measure(ours, self.repeats), measure(theirs, self.repeats)
         ratio = ours.seconds / theirs.seconds
-        goal = f"{target}: {'met' if ratio <= target else 'missed'}" if target else "none"
+        goal = f"{target}: {'met' if ratio <= target else 'missed'}"
         verdict = agreement(answer(ours.report), float(theirs.output)) if answer else "none to compare"
         return SPEED, (work, cost(ours), name, cost(theirs), f"{ratio:.2f}", goal, verdict)
 
@@ -269,6 +270,8 @@ def main():
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"no row {unknown[0]}; choose from {', '.join(ROWS)}")
 
+    # An installed package has its bytecode, as the baselines' libraries do. A checkout may be barred from writing it.
+    compileall.compile_dir(ROOT / "mcbound", quiet=1)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("mcbound", "numpy", "scipy", "numba"))
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {libraries}")
     failed, shown = False, None

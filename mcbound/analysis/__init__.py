@@ -6,12 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from mcbound.analysis.finite_analysis import FiniteAnalysis
 from mcbound.analysis.pipeline import ChainAnalysis, run
 from mcbound.errors import NOWHERE, LimitError, McboundError, TooManyStates
 from mcbound.job import Job
 from mcbound.models.lattice import count_states
-from mcbound.models.tabulate import tabulate
 from mcbound.results import Report
 from mcbound.spec.model import (
     DrawsSpec,
@@ -82,6 +80,9 @@ def _on_reals(spec: Spec, job: Job) -> ChainAnalysis:
 
 
 def _on_finite(spec: Spec, job: Job) -> ChainAnalysis:
+    from mcbound.analysis.finite_analysis import FiniteAnalysis
+    from mcbound.models.tabulate import tabulate
+
     try:
         return FiniteAnalysis(spec, tabulate(spec, None, job), job)
     except TooManyStates as error:
@@ -120,4 +121,8 @@ def _countable(spec: Spec, job: Job) -> ChainAnalysis:
     table = finite_table(chain, job)
     if table is None and (narrower := on_level_set(spec)) is not spec:
         chain = CountableChain(narrower)
-    return countable_analysis(chain, job) if table is None else FiniteAnalysis(chain.spec, table, job)
+    if table is None:
+        return countable_analysis(chain, job)
+    from mcbound.analysis.finite_analysis import FiniteAnalysis
+
+    return FiniteAnalysis(chain.spec, table, job)

@@ -10,6 +10,7 @@ from mcbound.analysis.comparison import SpectrumEstimate
 from mcbound.analysis.distance_report import DistanceSources
 from mcbound.analysis.finite_passage import FinitePassage
 from mcbound.analysis.listed_distance import listed_sources
+from mcbound.analysis.listed_evidence import acceptance, detail
 from mcbound.analysis.monotone_proofs import MonotoneProofs
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, Listing, PathResults
 from mcbound.analysis.reach_report import Absorbed, Passage
@@ -30,9 +31,8 @@ from mcbound.models.finite_chain import FiniteChain, Law, States, WholeChain
 from mcbound.models.starting_law import point_law, start_row, weighted_law
 from mcbound.models.state_values import Evaluator
 from mcbound.models.transitions import Transitions
-from mcbound.numerics.arrays import Floats
 from mcbound.paths.choose import path_system
-from mcbound.results import Bound, ChainSummary, Detail, Fact, Gap, Observable, Report, State
+from mcbound.results import Bound, ChainSummary, Fact, Gap, Observable, Report, State
 from mcbound.search.finite_gap import finite_bounds
 from mcbound.search.path_lengths import PathConstants, path_bounds
 from mcbound.search.pivot_bisection import pivot_bound
@@ -248,15 +248,3 @@ def _by_coupling(spec: Spec, job: Job) -> GapProofs:
     bounds, distances = coupling_bounds(spec, Job(effort=job.effort / 20))
     # The list gives a better upper end for the gap.
     return GapProofs([b for b in bounds if b.proved and (b.quantity != "gap" or b.lower > 0)], [], distances)
-
-
-def acceptance(transitions: Transitions, chain: FiniteChain) -> float | None:
-    """The chance that a Metropolis chain in equilibrium accepts its proposal."""
-    return None if transitions.accepted is None else min(1.0, float(chain.pi @ transitions.accepted))
-
-
-def detail(chain: FiniteChain, slow: Floats | None, congestion: Floats | None) -> Detail:
-    """The arrays over the chain's states and edges that plots and vector files need."""
-    states = chain.states
-    edges = None if congestion is None or chain.edges is None else (chain.edges.tails, chain.edges.heads)
-    return Detail(states.names, np.asarray(states.points, float), states.labels, chain.log_pi, slow, edges, congestion)

@@ -46,6 +46,17 @@ class _Commands(click.Group):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def _reuse_freed_memory() -> None:
+    """Asks glibc to keep up to 256 MB of freed arrays. Clearing fresh pages costs a fifth of a large report."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            trim_threshold, mmap_threshold = -1, -3
+            mallopt(mmap_threshold, 32 << 20)
+            mallopt(trim_threshold, 256 << 20)
+
+
 @click.group(
     cls=_Commands,
     commands=[bound, check, sweep, sample, new, schema, completion],
@@ -68,5 +79,8 @@ def main() -> None:
     # Searching the imported libraries for garbage, as they load and at exit, costs a fifth of a small report.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    _reuse_freed_memory()
+    # Or pydantic would read every installed package's metadata, in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", write_through=False)

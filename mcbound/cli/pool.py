@@ -103,7 +103,7 @@ def _serve(pipe: Connection, threads: int) -> None:
     for name in _THREAD_LIMITS:
         os.environ.setdefault(name, str(threads))
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    for module in ("mcbound.spec.load", "mcbound.analysis"):
+    for module in ("mcbound.spec.load", "mcbound.analysis.finite_analysis"):
         import_module(module)
     with suppress(EOFError, OSError):
         while True:

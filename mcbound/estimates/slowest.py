@@ -109,13 +109,26 @@ def _clear_gap_of_line(network: Network) -> float | None:
     """
     rates = np.exp(network.edges.log_rates - network.log_unit)
     diagonal, beside = rates[0::2] + rates[1::2], np.sqrt(rates[1:-1:2] * rates[2::2])
+    return _lowest_by_cholesky(diagonal, beside, 100 * CLEAR * float(diagonal.max()))
+
+
+def _lowest_by_cholesky(diagonal: Floats, beside: Floats, low: float) -> float | None:
+    """A tridiagonal matrix's lowest eigenvalue, or None if it is below `low`."""
 
     def below(shift: float) -> bool:
         return bool(dpttrf(diagonal - shift, beside, overwrite_d=True)[2] == 0)
 
-    low, high = 100 * CLEAR * float(diagonal.max()), float(diagonal.min())
+    high, part = float(diagonal.min()), len(diagonal) // 8
     if not below(low):
         return None
+    # The eigenvalue of a leading block is no lower, by interlacing, and is often very near.
+    if part > _LONG_LINE and (guess := _lowest_by_cholesky(diagonal[:part], beside[: part - 1], low)):
+        high = min(high, guess * (1 + 1e-11))
+        for trial in (high * (1 - distance) for distance in (3e-8, 1e-5)):
+            if below(trial):
+                low = trial
+                break
+            high = trial
     while high > low * (1 + 1e-11):
         middle = math.sqrt(low * high)
         low, high = (middle, high) if below(middle) else (low, middle)

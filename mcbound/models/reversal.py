@@ -45,14 +45,18 @@ class Network:
     @cached_property
     def leaving(self) -> Floats:
         """The total rate out of each state, over e^log_unit."""
-        return np.add.reduceat(np.exp(self.edges.log_rates - self.log_unit), self.edges.indptr[:-1])
+        logs = self.edges.log_rates - self.log_unit
+        return np.add.reduceat(np.exp(logs, out=logs), self.edges.indptr[:-1])
 
     @cached_property
     def matrix(self) -> Sparse:
         """H / e^log_unit, where H = -L in the basis that makes it symmetric."""
         logs = self.edges.log_rates
-        beside = self.edges.matrix(np.exp((logs + logs[self.edges.reverse]) / 2 - self.log_unit))
-        return csr_array(diags_array(self.leaving, format="csr") - beside)
+        beside = logs[self.edges.reverse]
+        beside += logs
+        beside /= 2
+        beside -= self.log_unit
+        return csr_array(diags_array(self.leaving, format="csr") - self.edges.matrix(np.exp(beside, out=beside)))
 
     def radius(self, log_error: float = 0.0) -> float:
         """A bound on the 2-norm of the error in `matrix`, if the log rates are off by this much more.

@@ -5,8 +5,14 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from mcbound.job import Job
+from mcbound.models import elimination_order
+from mcbound.models.elimination import eliminate
+from mcbound.models.finite_chain import Edges
 from mcbound.numerics import fronts
+from mcbound.numerics.budget import fits
 from mcbound.numerics.gth import Elimination, Wide
+from mcbound.numerics.ordering import Price
 
 
 def random_logs(rng, size, spread):
@@ -51,3 +57,15 @@ def test_underflow_in_a_rate_or_in_a_product_is_refused(faint):
     logs = csr_array(([faint, -1.0, faint, -1.0, -1.0], [1, 2, 0, 2, 0], [0, 2, 4, 5]))
     with pytest.raises(FloatingPointError):
         Elimination(logs, 0.0, np.arange(3), only_floats=True)
+
+
+@pytest.mark.parametrize(("spread", "is_quick"), [(5, True), (2000, False)])
+def test_the_price_of_dense_blocks_is_quoted_only_if_they_work(spread, is_quick, monkeypatch):
+    monkeypatch.setattr(elimination_order, "GTH", Price(1.0, 1.0, 1.0, 50))
+    logs, job = random_logs(np.random.default_rng(0), 80, spread), Job()
+    edges = Edges(logs.indptr, logs.indices, logs.data, 0.0)
+    ordering = elimination_order.ordering_of(edges)
+    assert fits(job, *elimination_order.elimination_cost(edges, ordering, job)) == is_quick
+    for order in (ordering.order, ordering.order[::-1]):
+        found, fresh = eliminate(edges, order), Elimination(logs, 0.0, order)
+        np.testing.assert_allclose(found.stationary().logs(), fresh.stationary().logs(), 0, 1e-9)

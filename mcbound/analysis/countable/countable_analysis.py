@@ -23,7 +23,7 @@ from mcbound.analysis.countable.countable_spectrum import (
     settled,
 )
 from mcbound.analysis.distance_report import DistanceSources
-from mcbound.analysis.finite_analysis import acceptance
+from mcbound.analysis.listed_evidence import acceptance
 from mcbound.analysis.pipeline import ChainAnalysis, Evidence, GapProofs, Listing, PathResults
 from mcbound.analysis.reach_report import Passage
 from mcbound.errors import NoStationaryLaw

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from mcbound.analysis.comparison import SpectrumEstimate
-from mcbound.analysis.finite_analysis import detail
+from mcbound.analysis.listed_evidence import detail
 from mcbound.estimates.bottleneck import bottleneck
 from mcbound.estimates.countable.enlargements import Enlargements
 from mcbound.estimates.eigenvalues import true_slem

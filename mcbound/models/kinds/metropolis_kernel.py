@@ -15,12 +15,13 @@ from mcbound.job import Job
 from mcbound.models.finite_chain import Edges
 from mcbound.models.kinds.moves_kernel import moves_transitions
 from mcbound.models.lattice import MAX_ENTRIES, LatticeStates, require_room
-from mcbound.models.transitions import FAINT_HOLDING, Arcs, Transitions, by_construction, sorted_edges, summing_error
+from mcbound.models.transitions import FAINT_HOLDING, Transitions, by_construction, sorted_edges, summing_error
 from mcbound.numerics.arrays import EPS, LIBM, Floats, Ints
 from mcbound.numerics.logspace import magnitude
 from mcbound.spec.model import Density, Move, MovesProposal, NeighbourProposal
 
 REVERSIBLE = by_construction("the Metropolis-Hastings rule gives detailed balance")
+_BLOCK = 4096
 
 
 def support(lattice: LatticeStates, target: Density) -> tuple[LatticeStates, Logs]:
@@ -35,22 +36,31 @@ def support(lattice: LatticeStates, target: Density) -> tuple[LatticeStates, Log
 def _neighbours(lattice: LatticeStates, job: Job) -> Transitions:
     require_room(len(lattice) * sum(min(size - 1, 2) for size in lattice.sizes), "transitions", MAX_ENTRIES, job)
     share = 1 / (2 * len(lattice.sizes))
-    parts, exits = [], np.zeros(len(lattice))
+    # Each state's neighbours, in rising order, or -1.
+    table, exits = np.full((2 * len(lattice.sizes), len(lattice)), -1, dtype=np.int32), np.zeros(len(lattice))
     for k, stride in enumerate(lattice.strides):
         digits = lattice.digits(k, lattice.points[:, k])
         for by, last in ((-1, 0), (1, lattice.sizes[k] - 1)):
             rows = np.flatnonzero(digits != last)
             heads = lattice.locate(lattice.keys[rows] + by * stride)
-            rows, heads = rows[heads >= 0].astype(np.int32), heads[heads >= 0].astype(np.int32)
-            parts.append((rows, heads, np.broadcast_to(math.log(share), len(rows))))
+            table[k if by < 0 else -1 - k, rows] = heads
             if lattice.ranges[k] != (lattice.space.axes[k].low, lattice.space.axes[k].high):
                 rim = np.flatnonzero(digits == last)
                 exits[rim] += lattice.beyond(rim, {k: lattice.points[rim, k].astype(np.int64) + by})
-    # In this order each state's heads already rise.
-    parts = parts[0::2] + parts[::-2]
-    edges = Arcs.join(len(lattice), parts, LIBM * (1 - math.log(share))).merged()
+    indptr, heads = _listed(table)
+    edges = Edges(indptr, heads, np.full(len(heads), math.log(share)), LIBM * (1 - math.log(share)))
     holding = (2 * len(lattice.sizes) - np.diff(edges.indptr) - exits) * share
     return Transitions(lattice.states, edges, holding, 2 * EPS, exits * share * (1 + 2 * EPS))
+
+
+def _listed(table: Ints) -> tuple[Ints, Ints]:
+    """The entries of each column that are not -1, as compressed rows. Blocks keep the transposition in the cache."""
+    indptr = np.append(0, np.cumsum(np.count_nonzero(table >= 0, axis=0)))
+    heads = np.empty(indptr[-1], dtype=np.int32 if indptr[-1] < 2**31 - 1 else np.int64)
+    for first in range(0, table.shape[1], _BLOCK):
+        block = table[:, first : first + _BLOCK].T.ravel()
+        heads[indptr[first] : indptr[min(first + _BLOCK, table.shape[1])]] = block.compress(block >= 0)
+    return indptr.astype(heads.dtype), heads
 
 
 def _reverses(edges: Edges) -> Ints:
@@ -103,9 +113,11 @@ def metropolis_transitions(
         proposed = _neighbours(lattice, job)
     q = proposed.edges
     assert q is not None
-    change = weights.values[q.heads] - weights.values[q.tails]
     back = q.log_rates if symmetric else np.append(q.log_rates, -np.inf)[_reverses(q)]
-    logs = np.minimum(q.log_rates, back + change)
+    logs = weights.values[q.heads]
+    logs -= np.repeat(weights.values, np.diff(q.indptr))
+    logs += back
+    np.minimum(q.log_rates, logs, out=logs)
     error = q.error + 2 * weights.error + 2 * EPS * (magnitude(logs) + magnitude(q.log_rates))
     if (made := logs > -np.inf).all():
         edges = Edges(q.indptr, q.heads, logs, error)

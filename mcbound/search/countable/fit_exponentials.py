@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from mcbound.formula.expr import add, call, choose, var
 from mcbound.formula.floats import evaluate
@@ -35,6 +34,8 @@ class _Sample:
 
     def shortfall(self, flat: Floats, sharpness: float) -> tuple[float, Floats]:
         """Return a smooth maximum of minus the drift, and its gradient. A term is its slopes, then a constant."""
+        from scipy.special import logsumexp, softmax
+
         terms = flat.reshape(-1, self.points.shape[1] + 1)
         growth = np.exp(self.shifts @ terms[:, :-1].T)
         each, shares = self.rates @ (1 - growth), softmax(self.points @ terms[:, :-1].T + terms[:, -1], axis=1)
