@@ -111,7 +111,7 @@ class _Rows:
                 agreeing = self._agreeing(truths.distance(time, True), time, float(epsilon), True)[1]
                 truth = truth if agreeing is truths else agreeing.mixing_time(epsilon)
         if truth:
-            row.truth, row.error = truth.value, shown_error(self.report, truth)
+            row.truth, row.error = truth.value, truth.error or shown_error(self.report, truth)
         return row
 
     def distance(self, time: Time, asked: bool) -> Distance:
@@ -125,7 +125,7 @@ class _Rows:
             row.bound, self._for_time[time] = best
             truth = self._agreeing(truth, time, row.bound, asked)[0] if truth else None
         if truth:
-            row.truth, row.error = truth.value, shown_error(self.report, truth)
+            row.truth, row.error = truth.value, truth.error or shown_error(self.report, truth)
         return row
 
     def record_lower_ends(self, mixing: dict[Fraction, Mixing], distances: dict[Time, Distance]) -> None:

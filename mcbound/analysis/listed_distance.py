@@ -25,7 +25,7 @@ def listed_sources(
 ) -> DistanceSources:
     """Return the bounds by stepping and by Proposition 1, and the truths from the same steps."""
     exits = listed.exterior.exits if listed.exterior else None
-    stepped = budget_for(report, job).distances(listed.chain, listed.start, exits)
+    stepped = replace(budget_for(report, job), slow_modes=True).distances(listed.chain, listed.start, exits)
     fixed: list[DistanceBound] = [chi_square.verify(listed, decay if decay.proved else Decay())]
     applies = all(fact.holds for fact in listed.hypotheses)
     if decay.proved and decay.uniform:

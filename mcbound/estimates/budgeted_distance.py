@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from mcbound.evolution.uniformisation import RATES, UniformisedKernel
 from mcbound.job import GIGABYTES, SECONDS, Job
 from mcbound.models.finite_chain import FiniteChain, Law
 from mcbound.numerics.arrays import Floats
+
+if TYPE_CHECKING:
+    from mcbound.estimates.long_times import LongTimes
 
 _SMALL_SHARE = 1 / 30
 """The share of the budget for work that looks out of reach but may end early, and for work not asked for."""
@@ -37,6 +41,8 @@ class Budget:
     period: int
     gap: float
     """A guess, which only foretells how long the chain takes to mix."""
+    slow_modes: bool = False
+    """Estimate from the slow eigenvalues what is too long to step."""
 
     def distances(
         self, chain: FiniteChain, start: Law | None, exits: Floats | None = None
@@ -65,15 +71,20 @@ class Budget:
 
 
 class BudgetedDistances:
-    """The distances and mixing times of one listed chain. Their only error is rounding, which is given as 0."""
+    """The distances and mixing times of one listed chain.
+
+    Those from stepping have no error but rounding, which is given as 0. Those from the slow eigenvalues have one.
+    """
 
     def __init__(self, budget: Budget, laws: TotalVariation) -> None:
         self.budget, self.job, self.laws = budget, budget.job, laws
         self.worst_start: int | None = None
         """The start that is last to come within the first epsilon asked for."""
         self.mixing_times: dict[Fraction, Estimate | None] = {}
+        """Those that stepping found."""
         self._truth = TrueDistance(laws)
         self._exhausted: set[str] = set()
+        self._has_estimates = False
         self._invested = 0.0
         """Twice what the mixing times cost: the most that a distance not asked for may."""
 
@@ -90,12 +101,33 @@ class BudgetedDistances:
         self._invested = 2 * laws.semigroup.spent
         if found and self.worst_start is None:
             self.worst_start = laws.slowest
+        if not found and what in self._exhausted and self._long_times:
+            found = self._noted(self._long_times.mixing_time(epsilon))
+            if found and laws.worst and self.worst_start is None:
+                self.worst_start = self._long_times.worst_start
         return found
 
     def distance(self, time: int | Fraction, asked: bool) -> Estimate | None:
         """Return the distance, or None if it is out of reach: with a note, if the user asked for this time."""
         steps = math.ceil(time * self.laws.semigroup.kernel.rate)
-        return self._run("distances", steps, lambda: self._truth.at(time), asked)
+        found = self._run("distances", steps, lambda: self._truth.at(time), asked)
+        is_wanted = "distances" in self._exhausted if asked else self._has_estimates
+        return self._noted(self._long_times.distance(time)) if not found and is_wanted and self._long_times else found
+
+    @cached_property
+    def _long_times(self) -> "LongTimes | None":
+        chain, start, budget = self.laws.chain, self.laws.start, self.budget
+        if not (budget.slow_modes and budget.period == 1 and chain.edges and 1e-280 < budget.gap < math.inf):
+            return None
+        from mcbound.estimates.long_times import LongTimes
+
+        return LongTimes(chain, start if isinstance(start, Law) else None, 1 / budget.gap, self.job)
+
+    def _noted(self, found: Estimate | None) -> Estimate | None:
+        if found:
+            self._has_estimates = True
+            self.job.note("Where the time is too long to step, the truth is estimated from the slow eigenvalues.")
+        return found
 
     def attempt(self, work: Callable[[], None], promising: bool) -> None:
         """Do further work on the same laws, as far as the budget goes."""

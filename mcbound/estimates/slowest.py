@@ -26,6 +26,7 @@ from mcbound.numerics.budget import allowance, fits, step_seconds
 from mcbound.numerics.eigen import Pair, lowest
 from mcbound.numerics.gth import Elimination, Wide
 from mcbound.numerics.lanczos import Lanczos
+from mcbound.numerics.line_gap import isolated_log_gap
 from mcbound.numerics.ordering import GTH, LU, QUICK, Ordering
 from mcbound.numerics.sparse import Factors, permuted
 
@@ -139,7 +140,10 @@ def _on_a_line(network: Network, job: Job, what: str) -> Mode | None:
     size = network.edges.size
     if not job.affords(what, 1.2e-6 * size, 1.5e-7 * size):
         return None
-    value = (size > _LONG_LINE and _clear_gap_of_line(network)) or float(line_eigenvalues(network, 1, 1)[0])
+    value = _clear_gap_of_line(network) if size > _LONG_LINE else None
+    if not value and size > _LONG_LINE and (log_gap := isolated_log_gap(network.log_pi, network.edges.log_rates[::2])):
+        value = math.exp(log_gap - network.log_unit)
+    value = value or float(line_eigenvalues(network, 1, 1)[0])
     if value < 1e-285:
         return _by_elimination(network, job, what)
 

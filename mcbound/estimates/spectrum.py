@@ -22,6 +22,7 @@ from mcbound.numerics.interval import Interval
 from mcbound.numerics.sparse import shifted
 
 _LOG_SLOW = -7.0
+_SLOW = "the slow eigenfunction and the bottleneck"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ def poincare_gap(chain: FiniteChain, job: Job, hint: float | None = None) -> flo
 
 def slow_function(chain: FiniteChain, job: Job) -> Floats | None:
     """The function that attains the gap alone, with mean 0 and variance 1."""
-    mode = _slowest_mode(chain, job)
+    mode = _slowest_mode(chain, job) if _affords_slow(chain, job) else None
     return _slow(chain, mode, job) if mode else None
 
 
@@ -109,14 +110,17 @@ def independence_spectrum(chain: FiniteChain, log_ratio: Interval | None, lazy: 
     return Spectrum(gap, *modulus, *modulus)
 
 
-def _slow(chain: FiniteChain, mode: Mode, job: Job) -> Floats | None:
-    what = "the slow eigenfunction and the bottleneck"
+def _affords_slow(chain: FiniteChain, job: Job) -> bool:
     share = 1 / 300 if job.only == {"spectrum"} else 1 / 30
-    if not (job.detail or affords_extra(job, what, 4e-6 * chain.size, share)):
+    return job.detail or affords_extra(job, _SLOW, 4e-6 * chain.size, share)
+
+
+def _slow(chain: FiniteChain, mode: Mode, job: Job) -> Floats | None:
+    if not _affords_slow(chain, job):
         return None
     slow = mode.function()
     if slow is None and job.detail:
-        job.note(f"Left out {what}: where pi is tiny, its values pass the floats or cost too much to resolve.")
+        job.note(f"Left out {_SLOW}: where pi is tiny, its values pass the floats or cost too much to resolve.")
     return slow
 
 

@@ -29,7 +29,7 @@ class TruncatedDistances:
     """Distances on the wide truncation, each with the error that truncating may have caused."""
 
     wide: BudgetedDistances
-    narrower: tuple[FiniteChain, Law]
+    narrower: Callable[[], tuple[FiniteChain, Law]]
     outside: float
     """The masses that pi and the start put outside the wide truncation, added; inf if they are not known."""
     resolution: float
@@ -65,16 +65,17 @@ class TruncatedDistances:
         if value == math.inf:
             return found
         exits = max((known.exits for known in self.wide.laws.known.values()), default=0.0)
-        if (error := exits + self.outside + 1e-25) <= 1e-3 * _SETTLED * distance:
+        # A figure with an error of its own was not stepped, so its exits were not counted.
+        if not found.error and (error := exits + self.outside + 1e-25) <= 1e-3 * _SETTLED * distance:
             return Estimate(value, error / distance * value)
         if (check := ask(self._narrow) if self._narrow else None) is None:
             return None
         if abs(check.value - value) <= _SETTLED * value:
-            return Estimate(value, abs(check.value - value))
+            return found.widened(abs(check.value - value))
         if asked:
             job.note(f"Some true {what} are left out: they still change as the truncation grows.")
         return None
 
     @cached_property
     def _narrow(self) -> BudgetedDistances | None:
-        return self.wide.budget.distances(*self.narrower)
+        return self.wide.budget.distances(*self.narrower())

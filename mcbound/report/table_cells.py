@@ -84,7 +84,7 @@ def true_gap(gap: Gap) -> str:
 
 def truth(value: float | None, report: Report, error: float | None = None, digits: int = 6) -> str:
     """Returns the cell for a value that is computed on a finite chain, and estimated on any other."""
-    return figure(value, digits=digits) if report.chain.is_listed else estimate(value, error, digits)
+    return figure(value, digits=digits) if report.chain.is_listed and not error else estimate(value, error, digits)
 
 
 def observable(row: Observable, report: Report) -> list[str]:

@@ -13,7 +13,7 @@ _SMALLEST = 1e-295
 def _threshold(below: Callable[[float], bool], ceiling: float, hint: float | None) -> tuple[float, float]:
     """A t that passes the test or 0, and just above it one that fails or the ceiling."""
     low, high = 0.0, ceiling
-    guesses = [hint * (1 + by) for by in (-1e-8, 1e-8, -1e-4, -1e-2)] if hint else []
+    guesses = [hint * (1 + by) for by in (-1e-8, 1e-8, -9e-8, -1e-4, -1e-2)] if hint else []
     for t in [*guesses, _SMALLEST]:
         if low < t < high:
             low, high = (t, high) if below(t) else (low, t)

@@ -113,7 +113,9 @@ class Exact:
         sources = listed_sources(report, listed, given.get("decay", Decay()), 0.0, job)
         if "narrower" in given:
             outside = exterior.mass if exterior else math.inf
-            sources = replace(sources, truths=TruncatedDistances(sources.truths, given["narrower"], outside, 0.0))
+            sources = replace(
+                sources, truths=TruncatedDistances(sources.truths, lambda: given["narrower"], outside, 0.0)
+            )
         report_distance(report, spec, sources, job)
         report.notes = job.notes
         return report

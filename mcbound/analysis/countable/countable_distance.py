@@ -144,7 +144,9 @@ def countable_distances(
     )
     resolution = min(1e3 * starting.beyond, 2.0) if known else math.inf
     missed = exterior.mass + start.outside if exterior else math.inf
-    truths = TruncatedDistances(sources.truths, started(factors[1])[1:], missed, resolution, bool(report.chain.period))
+    truths = TruncatedDistances(
+        sources.truths, lambda: started(factors[1])[1:], missed, resolution, bool(report.chain.period)
+    )
     return replace(sources, truths=truths)
 
 

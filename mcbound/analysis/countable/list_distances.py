@@ -64,5 +64,6 @@ class ListDistances:
         assert narrow.start
         resolution = min(1e3 * wide.start.outside, 2.0)
         knows_period = bool(report.chain.period)
-        truths = TruncatedDistances(sources.truths, (narrow.chain, narrow.start), missed, resolution, knows_period)
+        narrower = narrow.chain, narrow.start
+        truths = TruncatedDistances(sources.truths, lambda: narrower, missed, resolution, knows_period)
         return replace(sources, truths=truths)

@@ -99,5 +99,5 @@ class UnboundedIntegerAnalysis(ChainAnalysis):
         if not isinstance(sources.truths, BudgetedDistances):
             return sources
         narrow = self._from_start(self._narrow.chain)
-        truths = TruncatedDistances(sources.truths, narrow, exterior.mass, 0.0, self._is_aperiodic)
+        truths = TruncatedDistances(sources.truths, lambda: narrow, exterior.mass, 0.0, self._is_aperiodic)
         return replace(sources, truths=truths)

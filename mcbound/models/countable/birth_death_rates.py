@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -71,20 +71,16 @@ class BirthDeathRates(AxisWeights):
         target = walk.target and mirror_density(walk.target, self.name)
         return BirthDeathRates(LatticeWalk(mirror_box(self.box), moves, target, walk.scale))
 
-    def _listed(self, first: int, last: int) -> tuple[Logs, Logs]:
-        up, down = evaluator_on(self.name, first, last - 1), evaluator_on(self.name, first + 1, last)
-        return up.logs(self.walk.moves[UP]), down.logs(self.walk.moves[DOWN])
-
     def logs(self, first: int, last: int) -> Logs:
         """The log of pi on a window, up to a constant."""
         if self.walk.target:
             return evaluator_on(self.name, first, last).logs(self.walk.target)
-        up, down = self._listed(first, last)
+        up, down = _listed(self, first, last)
         return Logs(*running_sums(np.concatenate([[0.0], up.values - down.values]), up.error + down.error))
 
     def log_rates(self, first: int, last: int) -> tuple[Interval, Interval]:
         """The log rates up and down across each edge of a window."""
-        up, down = (logs.enclosure() for logs in self._listed(first, last))
+        up, down = (logs.enclosure() for logs in _listed(self, first, last))
         if self.walk.target:
             logs = self.logs(first, last)
             target = logs.enclosure()
@@ -139,3 +135,10 @@ class BirthDeathRates(AxisWeights):
                 if Series(box, -tail.log_odds - proposals.log_ratio, UNDEFINED).converges() is False:
                     return False
         return None
+
+
+@lru_cache(maxsize=2)
+def _listed(rates: BirthDeathRates, first: int, last: int) -> tuple[Logs, Logs]:
+    """The log rates as written, across each edge of a window. Its weights and its rates both need them."""
+    up, down = evaluator_on(rates.name, first, last - 1), evaluator_on(rates.name, first + 1, last)
+    return up.logs(rates.walk.moves[UP]), down.logs(rates.walk.moves[DOWN])

@@ -18,7 +18,8 @@ from mcbound.models.countable.axis_weights import LONGEST
 from mcbound.models.countable.birth_death_rates import BirthDeathRates, Tail
 from mcbound.models.countable.countable_chain import CountableChain
 from mcbound.numerics.interval import Interval
-from mcbound.numerics.logspace import log_cumsum
+from mcbound.numerics.line_gap import isolated_log_gap
+from mcbound.numerics.logspace import log_cumsum, log_sum
 from mcbound.results import Bound
 from mcbound.search.pivot_bisection import t_above, t_below
 from mcbound.theorems.countable import (
@@ -37,6 +38,8 @@ _TIGHT = 3e-4
 _FAIR = 4e-3
 """Good enough once the windows are long."""
 _SHORT = 3000
+_LONG = 300_000
+"""On a window this long, a guess at the gap costs less than the pivots that it saves."""
 _PROBE = 400
 _UNDERFLOW = 1e-290
 
@@ -100,6 +103,10 @@ class _AxisSearch:
         return tuple(window if k == self.axis else core for k, core in enumerate(self.placement.core))
 
     def _window_bound(self, window: tuple[int, int], hint: float = math.inf) -> Bound:
+        if hint == math.inf and window[1] - window[0] > _LONG:
+            log_pi, log_up = self.rates.logs(*window).values, self.rates.log_rates(*window)[0].hi
+            log_gap = isolated_log_gap(log_pi - log_sum(log_pi), log_up)
+            hint = hint if log_gap is None else math.exp(min(log_gap, 700.0))
         t = t_above(jacobi_on(self.rates, *window), hint if hint < math.inf else None)
         witness = birth_death_window.Witness(self._box(window), self.axis, t)
         return birth_death_window.verify(self.chain, self.facts, witness)
