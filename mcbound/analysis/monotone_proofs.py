@@ -15,6 +15,9 @@ from mcbound.theorems.finite.monotone import Contraction
 _LOOSE = 2
 """The ratio of the true gap to the proved one past which it is worth trying."""
 
+_FEW_STEPS = 16
+"""A bound this low is not worth trying to better."""
+
 
 @dataclass(frozen=True, eq=False)
 class MonotoneProofs:
@@ -54,9 +57,10 @@ class MonotoneProofs:
             timed = self.chain.continuous_time
             times = (bound.mixing_time(epsilon, timed) for bound in others.bounds() if bound.argument.proved)
             best = min((time for time in times if time is not None), default=None)
-            if best is None or not any(
-                end.until >= 0.9 * best and end.least > epsilon / 2 for end in others.lower_ends()
-            ):
-                found[:] = self._distances if best != 0 and self.chain.period == 1 else []
+            # Stepping has done well if it came as far as the bound, with an error well below epsilon.
+            reached = (end.until for end in others.lower_ends() if end.least > epsilon / 2)
+            is_pinned = best is not None and max(reached, default=0) + (0 if timed else 1) >= 0.9 * best
+            if not is_pinned and (best is None or timed or best > _FEW_STEPS) and self.chain.period == 1:
+                found[:] = self._distances
 
         return replace(others, bounds=lambda: [*others.bounds(), *found], tighten=tighten)
