@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mcbound.enclosure.linear_predictors import Regression, as_regression
 from mcbound.enclosure.sums import SumEncloser
 from mcbound.formula.calculus import derivative
 from mcbound.formula.expr import INF, Expr, choose, nodes
@@ -98,6 +99,29 @@ class LogDensity:
         return [derivative(self.log, name) for name in self.space.names]
 
     @cached_property
+    def regression(self) -> Regression:
+        """The log density, with any terms of a regression's likelihood set apart."""
+        return as_regression(self.log, self.space.names)
+
+    def derivatives(self, lo: Floats, hi: Floats, order: int, over: SumEncloser | None = None) -> list[Interval]:
+        """Enclose on boxes the log density (order 0) or its gradient (1).
+
+        Order 2 encloses two matrices by rows, whose quadratic forms are at most and at least the Hessian's at a point.
+        A derivative is undefined where the one before it may jump. `over` is an encloser for the boxes.
+        """
+        over, formulas = over or SumEncloser(self.space.ranges(lo, hi)), [self.regression.rest]
+        defined = over(formulas[0]).defined
+        for _ in range(order):
+            # A slope that is only known to lie between two formulas cannot be differentiated.
+            defined = defined & (order < 2 or all(e.definite for e in formulas))
+            formulas = [derivative(e, name) for e in formulas for name in self.space.names]
+        found = [over(e).broadcast((len(lo),)).only(defined) for e in formulas] * (1 + (order == 2))
+        if not self.regression.terms:
+            return found
+        terms = self.regression.enclose(lo, hi, order)
+        return [part + terms[:, k] for k, part in enumerate(found)]
+
+    @cached_property
     def size(self) -> int:
         """The number of operations in one evaluation."""
         return sum(_COSTS.get(node.op, len(node.args)) for node in nodes(self.log)) + 1
@@ -110,11 +134,11 @@ class LogDensity:
         """
         space, shape, centres = self.space, (len(boxes),), boxes.centres
         over = SumEncloser(space.ranges(boxes.lo, boxes.hi))
-        level, empty = over(self.log).broadcast(shape), over(self.support).broadcast(shape).hi == 0
-        sloped = mass = SumEncloser(space.ranges(centres, centres))(self.log).only(level.defined)
+        level, empty = self.derivatives(boxes.lo, boxes.hi, 0, over)[0], over(self.support).broadcast(shape).hi == 0
+        sloped = mass = self.derivatives(centres, centres, 0)[0].only(level.defined)
         volume, variation = Interval(0.0), np.empty_like(centres)
-        for k, formula in enumerate(self.slopes):
-            slope, centre = over(formula), centres[:, k]
+        for k, slope in enumerate(self.derivatives(boxes.lo, boxes.hi, 1, over)):
+            centre = centres[:, k]
             left = (centre - iv.maximum(Interval(boxes.lo[:, k]), space.low[k])).clip(0.0, np.inf)
             right = (iv.minimum(Interval(boxes.hi[:, k]), space.high[k]) - centre).clip(0.0, np.inf)
             sloped = sloped + slope * Interval(-left.hi, right.hi)

@@ -14,7 +14,9 @@ def log_at(density: LogDensity, points: Floats) -> Floats:
     """Return the log density, for points along the last axis; -inf outside the space."""
     space = density.space
     inside = ((points >= space.low.lo) & (points <= space.high.hi)).all(axis=-1)
-    logs = evaluate(density.log, space.columns(points))
+    logs = evaluate(density.regression.rest, space.columns(points))
+    if density.regression.terms:
+        logs = logs + density.regression.at(points)
     return np.where(inside & (logs < math.inf), logs, -math.inf)
 
 

@@ -22,10 +22,12 @@ from mcbound.theorems.reals.sharing import shared
 from mcbound.theorems.reals.window import Window
 from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 
-_CELLS = {1: (300, 1200, 2800), 2: (1000, 2000, 4000, 6000)}
+_CELLS = {1: (300, 1200, 2800), 2: (900, 1800, 3000, 5000)}
 """By dimension: the partitions tried in turn. The first only shows where cells are needed."""
 _CELLS_A_STEP, _MOST_BANDED, _MOST_PAIRS = 56, 20_000, 4e7
 _ROUGHEST = {1: 0.4, 2: 0.6}
+_FLATTER = {1: 1, 2: 6}
+"""The first cells are shared out by this root of the mass. In the plane the light ones are the weakest."""
 _LOOSENESS = 0.7
 """A cell whose mass is not known to within a factor of 2 would weaken the chain on cells."""
 
@@ -40,7 +42,7 @@ def cell_bounds(
     size, valid = len(chain.space), chain.partition.valid
     if not valid.holds:
         return [not_proved("gap", "cells", cell_comparison.STATEMENT, valid)], Decay(), None
-    goal = min(max(estimate, 1e-14), 1.0) * (1.0 if size == 1 else 0.65)
+    goal = min(max(estimate, 1e-14), 1.0) * (1.0 if size == 1 else 0.9)
     region = choose_region(chain, v, goal, job)
     if size == 1 and 1.02 * goal < ceiling < 3 * goal:
         region = _wide_enough(region, goal, job)
@@ -64,12 +66,12 @@ def cell_bounds(
 
 def _good_enough(trial: CellTrial, gap: float, ceiling: float, tries: int) -> bool:
     space = trial.region.chain.space
-    if trial.expected >= trial.region.theta > 0:
+    if trial.expected >= (1.0 if len(space) == 1 else 0.97) * trial.region.theta > 0:
         return True
     if len(space) == 1:
         return trial.expected >= 0.96 * max(gap, ceiling / 1.04)
     if tries == 2:
-        return trial.expected >= 0.62 * gap
+        return trial.expected >= 0.75 * gap or not trial.region.theta > 0
     # The last partition of the plane is dear, so it is tried only on a box, and if it may reach half the gap.
     return bool(space.unbounded.any()) or not 0.25 * gap < trial.expected < 0.51 * gap
 
@@ -90,14 +92,17 @@ def finer_trials(region: Region, goal: float, job: Job) -> Iterator[CellTrial]:
     # Where an edge of the support crosses a cell, there is no variation to tell of it.
     variation = np.where(np.isfinite(base.variation), np.minimum(base.variation, 60), 2.0)
     rough = np.minimum(base.boxes.widths / chain.steps.spreads + variation / 2, 1e12)
-    errors = np.exp(base.mass.hi - base.mass.hi.max())
+    errors = np.exp((base.mass.hi - base.mass.hi.max()) / _FLATTER[len(chain.space)])
     errors /= errors.sum()
     counts, banded = _counts(region, job)
+    enough = goal if len(chain.space) > 1 else math.inf
     for count in counts:
         boxes, parents = base.boxes.split(_share_out(rough, errors, count, _ROUGHEST[len(chain.space)]))
         job.stage(f"a proof on {len(boxes):,} cells")
         order = np.argsort(boxes.lo[:, 0])
-        window = Window(boxes[order], region.outside, chain.partition.radius, region.drift.v, banded, _LOOSENESS)
+        window = Window(
+            boxes[order], region.outside, chain.partition.radius, region.drift.v, banded, _LOOSENESS, enough
+        )
         pairs = shared(CellPairs, chain, window)
         if pairs.partition.holds and pairs.tight.sum() > 1 and _size(pairs) < _MOST_PAIRS * job.effort:
             yield (trial := CellTrial(region, pairs, goal))

@@ -86,10 +86,11 @@ class CellTrial:
 
     @cached_property
     def upper_bounds(self) -> list[Bound]:
-        """The bounds from the best of three step functions, and from the cell that is hardest to leave."""
+        """The bounds from the best of a few step functions, and from the cell that is hardest to leave."""
         chain, window = self.region.chain, self.pairs.window
         valid, hardest = chain.partition.valid, int(cell_holding.mean_leaving(self.pairs).argmin())
-        quotients = (step_function.verify(chain, valid, step_function.Witness(window, u)) for u in self._steps.T[:3])
+        functions = self._steps.T[:3] if len(chain.space) == 1 else (self._steps[:, 1], self._smooth_step())
+        quotients = (step_function.verify(chain, valid, step_function.Witness(window, u)) for u in functions)
         holding = cell_holding.verify(chain, valid, cell_holding.Witness(window, hardest))
         return [min(quotients, key=lambda bound: bound.upper), holding]
 
@@ -104,6 +105,22 @@ class CellTrial:
         sums = np.concatenate([flows[~tight[rows]] @ both[columns] for rows, columns, flows in pairs.upper])
         functions[~tight] = np.nan_to_num(sums[:, :-1] / sums[:, -1:])
         return functions
+
+    def _smooth_step(self) -> Floats:
+        """The best combination of the modes and of polynomials, since in the plane a mode may live on the rim alone."""
+        pairs, centres = self.pairs, self.pairs.cells.boxes.centres
+        masses = np.exp(pairs.mass.hi)
+        x, y = ((centres - masses @ centres / masses.sum()) / pairs.cells.boxes.hull().widths).T
+        basis = np.column_stack([*(x**j * y**k for j in range(6) for k in range(6 - j) if j + k), self._steps[:, 1:]])
+        basis -= masses @ basis / masses.sum()
+        basis /= np.sqrt(masses @ basis**2) + 1e-300
+        sizes, axes = eigh(basis.T @ (masses[:, None] * basis))
+        basis = basis @ (axes[:, sizes > 1e-9] / np.sqrt(sizes[sizes > 1e-9]))
+        pulled = np.vstack(
+            [f.sum(axis=1)[:, None] * basis[rows] - f @ basis[columns] for rows, columns, f in pairs.upper]
+        )
+        energy = basis.T @ (pulled + pairs.unpaired[:, None] * basis)
+        return np.asarray(basis @ eigh(energy)[1][:, 0]) if energy.size and np.isfinite(energy).all() else x
 
     @property
     def cost_of_the_edge(self) -> float:

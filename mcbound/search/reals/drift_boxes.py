@@ -20,6 +20,8 @@ _TRIES = {
     2: ((24, 1, 1), (16, 8, 1), (20, 10, 2), (24, 12, 2), (24, 12, 2), (40, 20, 1), *[(40, 20, 2)] * 3),
 }
 """By dimension: the pieces and blocks of z, and the pieces into which each side of a failed box is cut."""
+_FAR_TRIES = ((24, 1, 1), (24, 1, 4), (24, 1, 4))
+"""Far out a regression is nearly linear over a step, so blocks would only cost time."""
 _SECONDS = {1: 0.7, 2: 5.5}
 """For each try. A long likelihood gets more."""
 _OCTAVES = {1: (0, 2, 4, 8, 20), 2: (0, 6)}
@@ -64,7 +66,9 @@ def refine_for_drift(drift: Drift, boxes: Boxes, goal: float, job: Job, radius: 
     seconds = job.effort * max(_SECONDS[size], min(chain.target.size / 1500, 10.0))
     tree, leaves = BoundedBoxes.untried(boxes), np.arange(len(boxes))
     parents, best = np.full(len(boxes), -1), leaves.copy()
-    for pieces, blocks, parts in _TRIES[size]:
+    for pieces, blocks, parts in (
+        _FAR_TRIES if far and size > 1 and chain.target.regression.terms and not chain.steps.means else _TRIES[size]
+    ):
         cut, thetas = Cut(pieces, blocks), tree.thetas[best[leaves]]
         each = SECONDS_AN_OPERATION * cut.operations(chain, far) * parts ** (size - far)
         failed = leaves[np.argsort(thetas, kind="stable")[: np.count_nonzero(thetas < goal)]]
@@ -107,14 +111,14 @@ class FarDrift:
         return DriftBoxes(both.boxes, both.cuts, self.radius, self.directions.boxes, self.directions.cuts)
 
 
-def far_drift(drift: Drift, radius: float, goal: float, job: Job) -> FarDrift:
+def far_drift(drift: Drift, radius: float, goal: float, job: Job, octaves: tuple[int, ...] = ()) -> FarDrift:
     """Return the drift past a radius: by order arithmetic from as near as that works, and on boxes up to there."""
     space = drift.chain.space
     polar, found = PolarChart(space), []
     none = BoundedBoxes.untried(polar.shells(radius, radius))
     if not space.unbounded.any():
         return FarDrift(none, radius, none)
-    for outer in (radius * 2.0**octaves for octaves in _OCTAVES[len(space)]):
+    for outer in (radius * 2.0**octave for octave in octaves or _OCTAVES[len(space)]):
         found.append(FarDrift(none, outer, refine_for_drift(drift, polar.directions(16), goal, job, outer / 2)))
         if found[-1].least >= 0.995 * goal:
             break

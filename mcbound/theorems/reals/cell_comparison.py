@@ -44,7 +44,9 @@ STATEMENT = (
     "may be left out of G and the sums d: for any 0 < r_i <= 1, multiply its d_i by 1 - r_i, and take c_ij pi_i "
     "(1/r_i - 1) from each other W_j. All this is without `lazy`: multiply the bound by the chance of a proposal. "
     "Here c_ij is the lesser of inf q(x, y)/sup h(y) and inf q(y, x)/sup h(x), for the proposal's density q, or 0 if "
-    "the cells are not paired. Flows take the masses' lower bounds, and norms their upper ones. With H for W - G in "
+    "the cells are not paired. For a normal random walk in the plane, each d_i counts only for a share t_i, "
+    "and G has the larger rates of theorems/reals/mean_rates.py. "
+    "Flows take the masses' lower bounds, and norms their upper ones. With H for W - G in "
     "symmetric form, lambda_2 >= shift - delta, less the error in H, if a factorisation of H - shift has at most one "
     "negative pivot and a residual of at most delta. A radius is a distance in the max norm along the unbounded axes, "
     "from a range's finite end or else from 0. (Proved in theorems/reals/cell_comparison.py.)"
@@ -99,7 +101,7 @@ def bound_form(chain: RealChain, valid: Fact, witness: Witness, sign: int) -> tu
             ("V", "the spec's `lyapunov`" if v.log is not None else f"h^-{v.power}"),
             ("theta, at least", theta),
         ]
-        numbers += [("outer radius of the boxes for theta", witness.drift.radius)]
+        numbers += [("outer radius of the boxes for theta", witness.drift.radius)] * (witness.drift.radius < math.inf)
         vectors += witness.drift.vectors
     method = "cells" if theta == math.inf else "cells and drift"
     record = Bound("gap", method, STATEMENT, tuple(facts), numbers=tuple(numbers), vectors=tuple(vectors))

@@ -32,14 +32,14 @@ class CellForm:
     @cached_property
     def cell_bounds(self) -> Floats:
         """A lower bound on d + W for each cell. The factors cover the roundings here, and 1e-290 all underflow."""
-        rates = self.pairs.lower.total.copy()
+        rates = self.pairs.lower.total * self.pairs.lower.shares
         rates[~self.pairs.tight] *= 1 - self.ratios
         return np.asarray(rates * (1 - 8 * EPS) - self._loss * (1 + 8 * EPS) - 1e-290)
 
     @cached_property
     def _diagonal(self) -> tuple[Floats, Floats]:
         pairs, tight = self.pairs, self.pairs.tight
-        return pairs.lower.total[tight] * np.exp(pairs.mass.lo[tight] - pairs.mass.hi[tight]), self._loss[tight]
+        return pairs.lower.raised[tight] * np.exp(pairs.mass.lo[tight] - pairs.mass.hi[tight]), self._loss[tight]
 
     def entries(self) -> Any:
         """Return W - G in floats, in the coordinates sqrt(hi_i) m_i, in which it is symmetric."""

@@ -14,10 +14,12 @@ from scipy.sparse import csr_array, vstack
 
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.density import Cells
+from mcbound.models.reals.proposals import NormalSteps
 from mcbound.models.reals.real_chain import RealChain
 from mcbound.numerics.arrays import EPS, Bools, Floats
 from mcbound.numerics.interval import Interval
 from mcbound.results import Fact
+from mcbound.theorems.reals.mean_rates import MeanRates
 from mcbound.theorems.reals.sharing import shared
 from mcbound.theorems.reals.window import Window, outer_cells, outward_moves
 
@@ -33,8 +35,12 @@ class LowerRates(NamedTuple):
 
     total: Floats
     """For every cell i, a lower bound on d_i: the sum of c_ij lo_j over the tight cells j."""
+    shares: Floats
+    """The share t_i of that which counts towards d + W."""
+    raised: Floats
+    """The same sum, with each c_ij raised as the shares allow."""
     symmetric: Any
-    """Between tight cells: c_ij lo_i lo_j / sqrt(hi_i hi_j)."""
+    """Between tight cells: the raised c_ij, times lo_i lo_j / sqrt(hi_i hi_j)."""
     from_loose: Any
     """From each loose cell i to each tight cell j: c_ij hi_i."""
 
@@ -124,6 +130,13 @@ class CellPairs:
         firsts, lasts = np.searchsorted(hi, lo - reach), np.searchsorted(lo, hi + reach, "right")
         return [(rows, slice(int(firsts[rows.start]), int(lasts[rows.stop - 1]))) for rows in runs]
 
+    @cached_property
+    def _mean_rates(self) -> MeanRates | None:
+        steps = self.chain.steps
+        if self.window.enough < math.inf and isinstance(steps, NormalSteps) and not steps.means:
+            return MeanRates(steps, self.cells, self._top)
+        return None
+
     def _both_ways(self, bound: Callable[[Boxes, Boxes], Floats], rows: slice, columns: slice) -> tuple[Floats, Floats]:
         """A bound on log q from the rows to the columns, and back."""
         forth = bound(self._means[rows], self.cells.boxes[columns])
@@ -133,7 +146,7 @@ class CellPairs:
     @np.errstate(all="ignore")
     def lower(self) -> LowerRates:
         """The rates of the chain on cells, from f_x(y)/h(y) = min(q(x, y)/h(y), q(y, x)/h(x))."""
-        steps, mass, tight, banded = self.chain.steps, self.mass, self.tight, self.window.banded
+        mass, tight, banded = self.mass, self.tight, self.window.banded
         least = np.where(tight, mass.lo, -np.inf)
         weights, total, symmetric, from_loose = least - mass.hi / 2, np.empty(len(tight)), [], []
 
@@ -147,16 +160,34 @@ class CellPairs:
             entries = block[kept], np.broadcast_to(ranks[columns], kept.shape)[kept], starts
             return csr_array(entries, shape=(len(block), ranks[-1] + 1))
 
+        def sums(logs: Floats, columns: slice, factors: Floats | float = 1.0) -> Floats:
+            return np.asarray((np.exp(logs + least[columns]) * factors).sum(axis=1) * (1 - self.error))
+
+        shares, raised = np.ones(len(tight)), np.empty(len(tight)) if self._mean_rates else total
+        if self._mean_rates:
+            total[:] = np.concatenate([sums(self._log_rates(*block), block[1]) for block in self.blocks])
+            shares[tight] = np.clip(np.nan_to_num((self.window.enough + self.outward[1]) / total, nan=1), 0, 1)[tight]
         for rows, columns in self.blocks:
-            forth, back = self._both_ways(steps.log_least, rows, columns)
-            logs = np.minimum(forth - self._top[columns], back - self._top[rows, None])
-            if banded:
-                logs[np.minimum(forth, back) < steps.log_peak.lo - _FAINT] = -np.inf
-            total[rows] = np.exp(logs + least[columns]).sum(axis=1) * (1 - self.error)
-            symmetric.append(widen(np.exp(logs + (weights[rows, None] + weights[columns]))[tight[rows]], columns))
+            logs = self._log_rates(rows, columns)
+            flows = np.exp(logs + (weights[rows, None] + weights[columns]))
+            if self._mean_rates:
+                factors = self._mean_rates.factors(rows, columns, shares)
+                raised[rows] = sums(logs, columns, factors)
+                flows *= factors
+            else:
+                total[rows] = sums(logs, columns)
+            symmetric.append(widen(flows[tight[rows]], columns))
             from_loose.append(widen(np.exp(logs[~tight[rows]] + mass.hi[rows][~tight[rows], None]), columns))
         stacks = (vstack(parts, "csr") if banded else np.vstack(parts) for parts in (symmetric, from_loose))
-        return LowerRates(total, *stacks)
+        return LowerRates(total, shares, raised, *stacks)
+
+    def _log_rates(self, rows: slice, columns: slice) -> Floats:
+        steps = self.chain.steps
+        forth, back = self._both_ways(steps.log_least, rows, columns)
+        logs = np.minimum(forth - self._top[columns], back - self._top[rows, None])
+        if self.window.banded:
+            logs[np.minimum(forth, back) < steps.log_peak.lo - _FAINT] = -np.inf
+        return np.asarray(logs)
 
     @cached_property
     @np.errstate(all="ignore")
@@ -165,6 +196,10 @@ class CellPairs:
         most, volumes, found = self.mass.hi, self.cells.boxes.log_volumes.hi, []
         for rows, columns in self.blocks:
             forth, back = self._both_ways(self.chain.steps.log_most, rows, columns)
+            if self._mean_rates:
+                forth = back = np.fmin(
+                    forth, self._mean_rates.log_mean_shape(rows, columns) + self.chain.steps.log_peak.hi
+                )
             logs = np.minimum(forth + most[rows, None] + volumes[columns], back + most[columns] + volumes[rows, None])
             found.append((rows, columns, np.exp(logs) + 1e-300))
         return found
@@ -184,6 +219,7 @@ class CellPairs:
             ("cells", len(self.cells)),
             *[("paired cells", "those within a step of each other")] * self.window.banded,
             *[("outer radius of the boxes outside", self.window.radius)] * bool(space.unbounded.any()),
+            *[("t_i d_i + W_i is held to", self.window.enough)] * (self.window.enough < math.inf),
             *[("times the chance of a proposal", float(rate))] * (rate < 1),
         )
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mcbound.enclosure.sums import SumEncloser
 from mcbound.formula.expr import Expr
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.models.reals.cover import Cover
@@ -17,6 +18,7 @@ from mcbound.numerics.arrays import Floats, Ints
 from mcbound.numerics.interval import Interval, up
 from mcbound.theorems.reals.one_step import Cut, enclose_step, rounding
 from mcbound.theorems.reals.sharing import shared
+from mcbound.theorems.reals.taylor_step import taylor_step
 
 CLIP = 200.0
 """Any limit would do: holding r to it keeps r(x, y) r(y, x) = 1, which is all that the theorem needs."""
@@ -35,7 +37,10 @@ class Lyapunov:
 
 @dataclass(frozen=True, eq=False)
 class DriftBoxes:
-    """Boxes out to a radius and directions beyond it. Each has a row of `cuts`: the `Cut` with which to enclose it."""
+    """Boxes out to a radius and directions beyond it. Each has a row of `cuts`: the `Cut` with which to enclose it.
+
+    A cut with no blocks stands for Taylor's theorem. If the radius is inf, the boxes reach the ends of the space.
+    """
 
     boxes: Boxes
     cuts: Ints
@@ -61,9 +66,14 @@ def least_drift(chain: RealChain, v: Lyapunov, inside: Boxes, witness: DriftBoxe
     """Return theta; inf if the target is 0 outside the cells, and -inf unless the witness covers all that is there."""
     space, boxes, directions = chain.space, witness.boxes, witness.directions
     shapes = (witness.cuts.shape, witness.direction_cuts.shape) == ((len(boxes), 2), (len(directions), 2))
-    if not (shapes and space.holds(boxes) and Cover(Boxes.join(inside, boxes), witness.radius).tiles(space)):
+    if not (shapes and boxes.lo.shape == boxes.hi.shape == (len(boxes), len(space))):
         return -math.inf
-    if not _tile_the_directions(space, directions):
+    both = Boxes.join(inside, boxes)
+    if witness.radius == math.inf:
+        tiled = not len(directions) and both.same_region(Boxes(space.low.lo[None], space.high.hi[None]))
+    else:
+        tiled = Cover(both, witness.radius).tiles(space) and _tile_the_directions(space, directions)
+    if not tiled:
         return -math.inf
     drift, theta = shared(Drift, chain, v), math.inf
     for some, cuts, radius in ((boxes, witness.cuts, None), (directions, witness.direction_cuts, witness.radius / 2)):
@@ -106,6 +116,10 @@ class Drift:
     @np.errstate(all="ignore")
     def _bound(self, boxes: Boxes, cut: Cut, radius: float | None) -> Floats:
         chain, space, level = self.chain, self.chain.space, None
+        if radius is None and cut.blocks == 0:
+            return self._by_taylor(boxes, cut.pieces)
+        if radius is None and not space.holds(boxes):
+            return np.full(len(boxes), -math.inf)
         if radius is None:
             cells = chain.target.on(boxes)
             level, empty = cells.level, cells.empty
@@ -118,6 +132,19 @@ class Drift:
             for batch in (rows[k : k + size] for k in range(0, len(rows), size)):
                 thetas[batch] = np.fmax(self._sum(boxes[batch], level and level[batch], cut, radius), -math.inf)
         return thetas
+
+    def _by_taylor(self, boxes: Boxes, pieces: int) -> Floats:
+        """The same sum as below, for V = h^-power and a symmetric proposal. Only a step uphill is a gain."""
+        chain, power, thetas = self.chain, self.v.power, np.full(len(boxes), -math.inf)
+        if self.v.log is None and 0 < power < 1 and not chain.steps.means and Cut(pieces, 1).fits(chain):
+            size = max(1, 60_000 // pieces ** len(chain.space))
+            for rows in (slice(k, k + size) for k in range(0, len(boxes), size)):
+                step = taylor_step(chain, boxes[rows], pieces)
+                growth = np.clip(up(np.fmax(step.rise.lo, 0.0) * -power), -math.log(CLIP), 0.0)
+                gain, loss = step.inside * -np.expm1(growth), greatest_loss(step.rise, power)
+                thetas[rows] = gain @ step.chances.lo - loss @ step.chances.hi - (step.rest + 1e-290)
+        support = SumEncloser(chain.space.ranges(boxes.lo, boxes.hi))(chain.target.support)
+        return np.where(support.hi == 0, math.inf, thetas)
 
     def _sum(self, boxes: Boxes, level: Interval | None, cut: Cut, radius: float | None) -> Floats:
         """The gains from the pieces on which V falls, less the losses from the others and from z in no piece."""

@@ -15,8 +15,10 @@ from mcbound.numerics.arrays import Floats
 from mcbound.numerics.interval import Interval
 from mcbound.theorems.reals.one_step import rounding
 from mcbound.theorems.reals.outer_drift import CLIP, Lyapunov, greatest_loss
+from mcbound.theorems.reals.taylor_step import taylor_step
 
 _ROWS = 128
+_SMALL_LOSS = 0.02
 _NEGLIGIBLE = 1e-17
 """A box that is proposed less often than this counts as always accepted, with the greatest loss."""
 
@@ -36,6 +38,8 @@ class Window:
     """The cells are in order on a line, and only those within a step of each other are paired."""
     looseness: float
     """A cell is loose if the enclosure of its log mass is this wide or wider."""
+    enough: float = math.inf
+    """What a cell's d + W has over this goes to raise its rates to other cells. See mean_rates.py."""
 
     def tiles(self, chain: RealChain) -> bool:
         """Return whether the boxes tile the space, and the other claims above are true."""
@@ -67,6 +71,13 @@ def outward_moves(chain: RealChain, v: Lyapunov, cells: Cells, outer: Cells) -> 
     parts = [_outward_moves(chain, v, cells[k : k + _ROWS], outer) for k in range(0, len(cells), _ROWS)]
     underflow = 1e-290 if len(outer) else 0.0
     exits, losses = np.hstack(parts) * (1 + rounding(len(outer))) + underflow
+    if len(chain.space) > 1 and v.log is None and not chain.steps.means:
+        # At the window's edge nearly every step downhill leaves it, and to count them all is the closer bound.
+        edge = np.flatnonzero(losses > _SMALL_LOSS)
+        for rows in (edge[k : k + _ROWS] for k in range(0, len(edge), _ROWS)):
+            step = taylor_step(chain, cells.boxes[rows], 20)
+            every = greatest_loss(step.rise, v.power) @ step.chances.hi + (step.rest + 1e-290)
+            losses[rows] = np.fmin(losses[rows], every)
     return np.minimum(exits, 1.0), losses
 
 
