@@ -161,10 +161,12 @@ def _solver(matrix: Any, shift: float) -> Callable[[Floats], Floats] | None:
             shifted = matrix.copy()
             shifted[np.diag_indices_from(shifted)] -= shift
             return partial(cho_solve, cho_factor(shifted.T, overwrite_a=True), check_finite=False)
-        band = matrix.tocoo()
-        above, width = band.col >= band.row, int((band.col - band.row).max())
+        # By symmetry, a row up to its diagonal is a column of the band's upper half.
+        own = np.repeat(np.arange(matrix.shape[0], dtype=matrix.indices.dtype), np.diff(matrix.indptr))
+        offsets = own - matrix.indices
+        below, width = offsets >= 0, int(offsets.max())
         rows = np.zeros((width + 1, matrix.shape[0]), order="F")
-        rows[(width + band.row - band.col)[above], band.col[above]] = band.data[above]
+        rows[width - offsets[below], own[below]] = matrix.data[below]
         rows[-1] -= shift
         return partial(cho_solve_banded, (cholesky_banded(rows, overwrite_ab=True), False), check_finite=False)
     except LinAlgError:

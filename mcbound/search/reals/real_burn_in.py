@@ -28,7 +28,7 @@ _RESTS = np.append(0.5 ** np.arange(2, 42, 1.5), 0.0)
 _STEPPED_CELLS = (400, 1200, 3600)
 _PRODUCTS = 1.5e9
 """The most entries of the matrix on cells, times steps, for one try."""
-_MOST_STEPS = 1000
+_FEW_STEPS, _MOST_STEPS = 100, 1000
 
 
 def finest_cut(chain: RealChain) -> Cut:
@@ -70,8 +70,8 @@ class SteppedSearch:
         least = min((curve.distance(2**40) for curve in self.found if curve.argument.proved), default=1.0)
         if known == math.inf and float(epsilon) == self.least <= least < 1:
             self.job.note(
-                f"No burn-in is proved for a distance under about {least:.2g}: with no proved gap, what the cells "
-                "lose in each step is never regained."
+                f"The steps to TV < {self.least:g} are not proved: with no proved gap, the bound on the distance "
+                f"stopped falling at {least:.2g}."
             )
 
     def _refine(self, epsilon: Fraction, known: float, truth: float | None) -> None:
@@ -81,6 +81,9 @@ class SteppedSearch:
             steps = int(effort * min(_MOST_STEPS, _PRODUCTS / count**2))
             if (truth or 0.0) > steps or not self._may_gain(epsilon, known, truth):
                 return
+            if truth is not None and self.decay.rate > 0:
+                # By then the gap does better than further steps would.
+                steps = min(steps, max(math.ceil(1.5 * truth), _FEW_STEPS))
             del self._untried[0]
             if cells := stepping_cells(chain, self.start, count, self.least):
                 witness = stepped_burn_in.Witness(*cells, steps, self.least / 20)
@@ -89,16 +92,16 @@ class SteppedSearch:
                 )
 
     def _may_gain(self, epsilon: Fraction, known: float, truth: float | None) -> bool:
-        """Finer cells cost nine times as much and lose a third as much, so the finest must also show promise."""
+        """Finer cells cost nine times as much and lose a third as much, so they must be needed and show promise."""
         if not self.found:
             return truth is None or known > truth
         times = [curve.mixing_time(epsilon, self.chain.continuous_time) for curve in self.found]
         best = min([known, *(time for time in times if time is not None)])
         goal = math.ceil(2 * truth + 3) if truth is not None else _MOST_STEPS
         reached = self.found[-1].distance(goal)
-        return best > goal and (
-            self._untried[0] < _STEPPED_CELLS[-1] or times[-1] == best < known or reached < min(3 * float(epsilon), 0.9)
-        )
+        # With a gap, a bound that is far from epsilon may still hand over to it.
+        hands_over = self.decay.rate > 0 and (self._untried[0] < _STEPPED_CELLS[-1] or times[-1] == best < known / 2)
+        return best > goal and (hands_over or reached < min(3 * float(epsilon), 0.9))
 
     @property
     def _start(self) -> Boxes | stepped_burn_in.DensityStart:

@@ -43,9 +43,11 @@ class CellForm:
 
     def entries(self) -> Any:
         """Return W - G in floats, in the coordinates sqrt(hi_i) m_i, in which it is symmetric."""
-        (rates, loss), matrix = self._diagonal, self.sign * self.pairs.lower.symmetric
-        if not isinstance(matrix, np.ndarray):
-            return matrix + diags_array(rates - loss)
+        (rates, loss), flows = self._diagonal, self.pairs.lower.symmetric
+        if not isinstance(flows, np.ndarray):
+            diagonal = diags_array(rates - loss, format="csr")
+            return diagonal + flows if self.sign > 0 else diagonal - flows
+        matrix = self.sign * flows
         matrix[np.diag_indices_from(matrix)] += rates - loss
         return matrix
 
