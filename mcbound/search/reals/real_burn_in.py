@@ -70,7 +70,7 @@ class SteppedSearch:
         least = min((curve.distance(2**40) for curve in self.found if curve.argument.proved), default=1.0)
         if known == math.inf and float(epsilon) == self.least <= least < 1:
             self.job.note(
-                f"The steps to TV < {self.least:g} are not proved: with no proved gap, the bound on the distance "
+                f"The steps to TV < {self.least:g} are not proved: with no proved rate, the bound on the distance "
                 f"stopped falling at {least:.2g}."
             )
 
@@ -98,10 +98,11 @@ class SteppedSearch:
         times = [curve.mixing_time(epsilon, self.chain.continuous_time) for curve in self.found]
         best = min([known, *(time for time in times if time is not None)])
         goal = math.ceil(2 * truth + 3) if truth is not None else _MOST_STEPS
-        reached = self.found[-1].distance(goal)
-        # With a gap, a bound that is far from epsilon may still hand over to it.
-        hands_over = self.decay.rate > 0 and (self._untried[0] < _STEPPED_CELLS[-1] or times[-1] == best < known / 2)
-        return best > goal and (hands_over or reached < min(3 * float(epsilon), 0.9))
+        if best <= goal:
+            return False
+        if self.decay.rate > 0:
+            return self._untried[0] < _STEPPED_CELLS[-1] or times[-1] == best < known / 4
+        return self.found[-1].distance(goal) < min(3 * float(epsilon), 0.9)
 
     @property
     def _start(self) -> Boxes | stepped_burn_in.DensityStart:
