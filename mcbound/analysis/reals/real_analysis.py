@@ -87,19 +87,24 @@ class RealAnalysis(ChainAnalysis):
     def _shown(self) -> list[tuple[RealGrid, dict[Key, float]]]:
         return shown_grids(self.spec, self.grids, self._refined[0])
 
+    @property
+    def _seen_gap(self) -> float:
+        """The gap on the finest grid, without `lazy`; NaN if there is none."""
+        levels = self._refined[0].levels if self.grids.sound else []
+        return levels[-1][1].get(GAP, math.nan) / float(self.chain.proposal_rate) if levels else math.nan
+
     def prove_gap(self) -> GapProofs:
         """Return the bounds from cells and from the ends of the space, or an independence sampler's."""
         chain, estimator, job = self.chain, self.estimator, self.job
         if self._normal:
             return self._normal.prove(self._start if isinstance(self._start, np.ndarray) else None, job)
-        levels = self._refined[0].levels if self.grids.sound else []
         if isinstance(chain.moves, Gibbs):
             job.note("The gap is not proved: a Gibbs sampler on two reals has a proof only if its target is normal.")
             return GapProofs()
         if isinstance(chain.moves, PartitionedProposal):
             bound, decay = independence_sampler_bounds(chain, estimator.weight, job)
             return GapProofs([bound, decay.bound()] if decay.facts else [bound], [decay])
-        seen = levels[-1][1].get(GAP, math.nan) / float(chain.proposal_rate) if levels else math.nan
+        seen = self._seen_gap
         bounds, decay, self._cells = walk_bounds(
             chain, self._log_v, estimator.hardest[1], lambda: seen if seen > 0 else estimator.essential.edge.value, job
         )
@@ -190,4 +195,5 @@ class RealAnalysis(ChainAnalysis):
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources:
         """Return the bounds from the start, and the distances on grids."""
-        return real_distances(report, self.spec, self.chain, self._start, decay, self.grids.sound, self.job)
+        guess = self._seen_gap if self._walks and self.job.wants("proof") else math.nan
+        return real_distances(report, self.spec, self.chain, self._start, decay, self.grids.sound, guess, self.job)

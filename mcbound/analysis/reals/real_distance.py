@@ -30,9 +30,13 @@ def real_distances(
     start: Floats | MassPartition,
     decay: Decay,
     sound: bool,
+    guess: float,
     job: Job,
 ) -> DistanceSources:
-    """Return the sources of the distances. Without `sound` grids there are no truths."""
+    """Return the sources of the distances. Without `sound` grids there are no truths.
+
+    `guess` is about the gap in the bulk of the target, without `lazy`. It only steers.
+    """
     uniform: list[DistanceBound] = [uniform_envelope(decay)] * (decay.rate > 0 and decay.uniform)
     if report.start == "worst":
         job.note(
@@ -43,6 +47,10 @@ def real_distances(
     gaps = [bound.gap for name in ("eta", "K", "kappa") if (bound := report.bounds.get(name))]
     curve = _burn_in(spec, chain, start) if decay.rate > 0 or any(gaps) else None
     bounds = [curve(decay), *uniform] if curve and decay.rate > 0 else uniform
+    if not (decay.rate > 0 or isinstance(start, MassPartition)) and _may_be_confined(chain, guess, job):
+        from mcbound.search.reals.confinement import confined_curve
+
+        bounds = list(filter(None, [confined_curve(chain, _point(spec, start), guess, min(spec.epsilon), job)]))
     sources = DistanceSources(bounds=lambda: bounds)
     if curve and any(gaps):
         by_paths = decay_from_gap(max(gaps), report.chain.holding or 0.0, True, chain.continuous_time, ())
@@ -55,6 +63,13 @@ def real_distances(
         begun = start if isinstance(start, MassPartition) else _point(spec, start)
         return _with_stepping(sources, SteppedSearch(chain, begun, decay, min(spec.epsilon), job))
     return sources
+
+
+def _may_be_confined(chain: PartitionedChain, guess: float, job: Job) -> bool:
+    walks = len(chain.space) == 2 and isinstance(chain.moves, Steps) and chain.space.unbounded.any()
+    if not (walks and job.wants("proof") and guess > 1e-4 and chain.partition.valid.holds):
+        return False
+    return job.affords("the proof by cells", chain.target.size * 1e-2)
 
 
 def _with_stepping(sources: DistanceSources, search: SteppedSearch) -> DistanceSources:

@@ -10,7 +10,8 @@ import numpy as np
 from mcbound.enclosure.sums import RADIUS
 from mcbound.formula.expr import add, call, terms_of, var
 from mcbound.models.reals.boxes import Boxes, Space
-from mcbound.models.reals.density import LogDensity
+from mcbound.models.reals.density import NOTHING, LogDensity
+from mcbound.models.reals.product_bound import factors_above
 from mcbound.models.reals.space_ends import PolarChart, enclose_far
 from mcbound.numerics import interval as iv
 from mcbound.numerics.arrays import Floats
@@ -79,4 +80,20 @@ def _log_masses_beyond(density: LogDensity) -> Floats:
             break
         directions = directions[again].split(8)[0]
     spare = Interval.of(_SPARE)
-    return np.asarray((worst - spare * Interval(near[:, 0]).log() + (measure / spare).log()).hi)
+    bounds = np.asarray((worst - spare * Interval(near[:, 0]).log() + (measure / spare).log()).hi)
+    if len(space) > 1 and not bounds[-1] < math.inf and (factors := factors_above(density)):
+        # Where r is large, so is one of the coordinates.
+        totals = [Interval(_log_mass_at_most(factor)) for factor in factors]
+        for k, radius in enumerate(polar.radii):
+            tails = [Interval(max(log_mass_beyond(factor, radius), NOTHING)) for factor in factors]
+            bounds[k] = iv.log_add_exp(tails[0] + totals[1], tails[1] + totals[0]).hi
+    return bounds
+
+
+def _log_mass_at_most(density: LogDensity) -> float:
+    """A rough bound on a line, from cells that grow with their distance from the origin."""
+    polar = PolarChart(density.space)
+    whole, marks = polar.shell(0.0, polar.radii[3]).hull(), 2.0 ** np.arange(-20, 400, 0.125)
+    edges = np.unique(np.clip(polar.origin + np.append(-marks, marks), whole.lo[0], whole.hi[0]))
+    cover = Cover(Boxes.grid([edges]), polar.radii[3])
+    return float(log_total_mass(density, cover).hi) if density.on(cover.boxes).defined.all() else math.inf

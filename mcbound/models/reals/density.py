@@ -11,7 +11,7 @@ import numpy as np
 from mcbound.enclosure.linear_predictors import Regression, as_regression
 from mcbound.enclosure.sums import SumEncloser
 from mcbound.formula.calculus import derivative
-from mcbound.formula.expr import INF, Expr, choose, nodes
+from mcbound.formula.expr import INF, ONE, Expr, call, choose, factors_of, mul, nodes, rewrite
 from mcbound.formula.logarithms import log_density
 from mcbound.formula.squares import complete_squares
 from mcbound.models.reals.boxes import Boxes, Index, Space
@@ -81,7 +81,9 @@ class LogDensity:
     def bare(self) -> Expr:
         """The log density, with no regard to `where`."""
         formula = self.written.formula.expr
-        return complete_squares(log_density(formula, self.written.is_log), self.space.names)
+        return rewrite(
+            complete_squares(log_density(formula, self.written.is_log), self.space.names), _without_underflow
+        )
 
     @cached_property
     def log(self) -> Expr:
@@ -161,6 +163,20 @@ class LogDensity:
         # The density is at most c d^-spike at distance d from the end, and that is integrable.
         tamed = end.enclose(self.log, boxes, -spike) - width * Interval.of(spike) - Interval.of(1 - spike).log()
         return level, (Interval(np.fmin(level.hi, tamed.hi)) + boxes.log_volumes).hi
+
+
+def _without_underflow(e: Expr) -> Expr | None:
+    """x / e^u as x e^-u. Far out e^u underflows, and intervals could not divide by it."""
+    if e.op != "div":
+        return None
+    kept, powers = [], []
+    for factor in factors_of(e.args[1]):
+        base, n = factor.args if factor.op == "pow" and factor.args[1].rational else (factor, ONE)
+        if base.op == "exp" and base.variables:
+            powers.append(call("exp", -n * base.args[0]))
+        else:
+            kept.append(factor)
+    return mul(rewrite(e.args[0], _without_underflow), *powers) / mul(*kept) if powers else None
 
 
 def _known(logs: Interval, empty: Bools) -> Interval:

@@ -12,7 +12,7 @@ from typing import Literal
 from mcbound.enclosure.enclose import enclose
 from mcbound.errors import LimitError
 from mcbound.formula.exact import intervals
-from mcbound.formula.expr import Expr, add, terms_of
+from mcbound.formula.expr import Expr, add, const, terms_of
 from mcbound.models.reals.boxes import Boxes, Space
 from mcbound.models.reals.cell_chains import langevin_as_normal
 from mcbound.models.reals.density import LogDensity
@@ -106,6 +106,28 @@ def real_chain(spec: Spec) -> RealChain:
             # On one coordinate a Gibbs step is a draw from the target.
             moves = Gibbs(scan) if len(space) > 1 else Independent(target)
     return RealChain(target, moves, 1 - spec.lazy, spec.continuous_time)
+
+
+def confined(chain: RealChain, box: Boxes) -> RealChain:
+    """Return the chain that also rejects each step out of one box. Where the box passes a range's end, that stays."""
+    space, axes = chain.space, []
+    for k, (axis, lo, hi) in enumerate(zip(space.axes, box.lo[0].tolist(), box.hi[0].tolist(), strict=True)):
+        low = const(Fraction(lo)) if lo > space.low.hi[k] else axis.low
+        axes.append(replace(axis, low=low, high=const(Fraction(hi)) if hi < space.high.lo[k] else axis.high))
+    space = Space(tuple(axes))
+    target, steps = replace(chain.target, space=space), replace(chain.steps, space=space)
+    return RealChain(target, steps, chain.proposal_rate, chain.continuous_time)
+
+
+def is_confinement(inner: RealChain, outer: RealChain) -> bool:
+    """Return whether one chain is what `confined` makes of another."""
+
+    def parts(chain: RealChain) -> tuple[object, ...]:
+        target, steps = chain.target, chain.steps
+        moves = type(steps), steps.written, steps.means, chain.proposal_rate, chain.continuous_time
+        return chain.space.axes, target.written, target.where, *moves
+
+    return parts(inner) == parts(confined(outer, Boxes(inner.space.low.lo[None], inner.space.high.hi[None])))
 
 
 def enclose_point(coordinates: tuple[Expr, ...]) -> Boxes:

@@ -37,9 +37,14 @@ def finest_cut(chain: RealChain) -> Cut:
     return next((cut for cut in cuts if SECONDS_AN_OPERATION * cut.operations(chain) < _SECONDS), cuts[-1])
 
 
+def point_witness(chain: PartitionedChain) -> point_burn_in.Witness:
+    """Return the witness for the distance from a point."""
+    return point_burn_in.Witness(finest_cut(chain), chain.partition.cover(_TARGET_CELLS))
+
+
 def from_point(chain: PartitionedChain, start: Boxes) -> Callable[[Decay], Curve]:
     """Return the bound on the distance from a point of this box, as a function of the bound on beta."""
-    witness = point_burn_in.Witness(finest_cut(chain), chain.partition.cover(_TARGET_CELLS))
+    witness = point_witness(chain)
     return partial(point_burn_in.verify, chain, chain.partition.valid, start, witness=witness)
 
 

@@ -28,7 +28,7 @@ from mcbound.theorems.reals.outer_drift import Lyapunov
 from mcbound.truncations.reals.partitioned_chain import PartitionedChain
 from mcbound.truncations.reals.weight_partition import WeightPartition
 
-_POWER = {1: 0.5, 2: 0.3125}
+POWER = {1: 0.5, 2: 0.3125}
 """V is h^-power. 1/2 gives the most drift. In the plane the cells are the weaker part, and pay less for a flatter V."""
 _MASS_CELLS = {1: 6000, 2: 40_000}
 _PEAKS = 200
@@ -46,7 +46,7 @@ def walk_bounds(
     size = len(chain.space)
     if not (ceiling > 1e-16 and job.affords("the proof by cells", chain.target.size * (1e-3 if size == 1 else 1e-2))):
         return bounds, Decay(), None
-    more, decay, cells = cell_bounds(chain, Lyapunov(_POWER[size], log_v), min(guess(), ceiling), ceiling, job)
+    more, decay, cells = cell_bounds(chain, Lyapunov(POWER[size], log_v), min(guess(), ceiling), ceiling, job)
     return bounds + more, decay, cells
 
 

@@ -37,6 +37,8 @@ _SHORT = 100
 """The operations in a target that is cheap to enclose."""
 _SHELL = {1: (24, 0.03, 32), 2: (400, 0.8, 3)}
 """So many cells just outside are cut until log h varies by this little on each, or into this many pieces a side."""
+_COARSE_SHELL = (200, 1.5, 2)
+"""Where Taylor's theorem gave the drift, it also bounds what moves out of the window cost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,9 @@ class Region:
     def outside(self) -> Boxes:
         """The boxes that are not inside, cut finer near the window."""
         cells = self.chain.partition.cells[~self.within]
-        count, variation, most = _SHELL[len(self.chain.space)]
+        count, variation, most = (
+            _COARSE_SHELL if self.near.cuts[:, 0].any() > self.near.cuts[:, 1].any() else _SHELL[len(self.chain.space)]
+        )
         near = np.isin(np.arange(len(cells)), np.argsort(-cells.mass.hi)[:count]) & ~cells.empty
         counts = np.minimum(np.ceil(cells.variation[near] / variation), most)
         return Boxes.join(cells.boxes[~near], cells.boxes[near].split(counts)[0])

@@ -18,7 +18,7 @@ from mcbound.models.reals.boxes import Boxes, product
 from mcbound.models.reals.cover import Cover, log_mass_beyond
 from mcbound.models.reals.density import NOTHING, Cells, LogDensity
 from mcbound.models.reals.pointwise import log_at
-from mcbound.models.reals.space_ends import PolarChart
+from mcbound.models.reals.space_ends import PolarChart, ends_of
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.results import Fact
 
@@ -153,8 +153,12 @@ class MassPartition:
 
 
 @np.errstate(all="ignore")
-def partition_mass(density: LogDensity) -> MassPartition:
-    """Return cells that show where a density's mass is. Refuses one that is seen to be no density."""
+def partition_mass(density: LogDensity, depth: float = 0.0) -> MassPartition:
+    """Return cells that show where a density's mass is. Refuses one that is seen to be no density.
+
+    The mass is followed down to `depth`, if that is more than usual.
+    """
+    depth = max(depth, DEPTH[len(density.space)])
     polar = PolarChart(density.space)
     radii, reach = polar.radii.tolist(), 0
     cells = _checked(density, polar.shell(0.0, radii[0]).split(_PIECES[len(density.space)])[0])
@@ -162,8 +166,8 @@ def partition_mass(density: LogDensity) -> MassPartition:
     for turn in range(_ROUNDS):
         if len(cells) > _MOST_CELLS:
             break
-        further = reach + 1 < len(radii) and _may_lie_beyond(density, cells, radii, reach)
-        chosen = _to_cut(density, cells, patient=turn < _PATIENCE)
+        further = reach + 1 < len(radii) and _may_lie_beyond(density, cells, radii, reach, depth)
+        chosen = _to_cut(density, cells, depth, patient=turn < _PATIENCE)
         if not (further or chosen.any()):
             break
         pieces = cells.boxes[chosen].split(_counts(cells[chosen]))[0]
@@ -180,9 +184,8 @@ def partition_mass(density: LogDensity) -> MassPartition:
     return found
 
 
-def _may_lie_beyond(density: LogDensity, cells: Cells, radii: list[float], reach: int) -> bool:
+def _may_lie_beyond(density: LogDensity, cells: Cells, radii: list[float], reach: int, depth: float) -> bool:
     """Whether mass that matters may lie past radii[reach]: by order arithmetic if that works at all, else by sight."""
-    depth = DEPTH[len(density.space)]
     if log_mass_beyond(density, radii[-1]) < math.inf:
         return not log_mass_beyond(density, radii[reach]) <= cells.total.lo - depth
     return reach < 3 or _spills(density, cells, radii[reach], depth)
@@ -190,18 +193,26 @@ def _may_lie_beyond(density: LogDensity, cells: Cells, radii: list[float], reach
 
 def _checked(density: LogDensity, boxes: Boxes) -> Cells:
     cells = density.on(boxes)
+    for end in (end for end in ends_of(density.space) if end.finite and len(density.space) > 1):
+        # Order arithmetic works only this near to a singular end, and even cuts would take long to get there.
+        wide = ~cells.defined & end.touches(cells.boxes) & (cells.boxes.widths[:, end.axis] > 0.3)
+        if wide.any() and abs(end.outermost) < 1e9:
+            near, rest = end.beyond(cells.boxes[wide], 4.0), cells.boxes[wide]
+            (rest.hi if end.side > 0 else rest.lo)[:, end.axis] = (near.lo if end.side > 0 else near.hi)[:, end.axis]
+            cells = cells[~wide] + density.on(Boxes.join(near, rest))
+    boxes = cells.boxes
     if not cells.defined.all():
         points = boxes.centres[~cells.defined]
         refuse_if_undefined(density, points[np.argsort(np.abs(points).sum(axis=1))])
     return cells
 
 
-def _to_cut(density: LogDensity, cells: Cells, patient: bool) -> Bools:
+def _to_cut(density: LogDensity, cells: Cells, depth: float, patient: bool) -> Bools:
     """The heaviest of the rough cells, by both bounds, so that cells which never improve starve no others."""
     size, boxes = len(density.space), cells.boxes
     depths = np.nan_to_num(cells.total.lo - cells.mass.hi, nan=np.inf, posinf=np.inf, neginf=-np.inf)
     rough = cells.level.hi - cells.level.lo
-    limit = np.where(np.isfinite(rough), DEPTH[size], _EDGE_DEPTH[size])
+    limit = np.where(np.isfinite(rough), depth, _EDGE_DEPTH[size] + depth - DEPTH[size])
     wanted = (depths < limit) & (rough > size + np.maximum(depths, 0.0) / 4) & (cells.mass.hi > NOTHING)
     if not patient and (hopeless := cells.mass.hi == math.inf).sum() > 8**size:
         wanted &= ~hopeless | (cells.mass.lo > cells.total.lo - DEPTH[size])
