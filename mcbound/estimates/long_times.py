@@ -91,7 +91,7 @@ class LongTimes:
         if key not in self._runs:
             law = np.exp(self.start.log_mass) if self.start else 1.0 * (np.arange(self.chain.size) == self.worst_start)
             self._runs[key] = self._run(key[0], law - self.chain.pi, True)
-        deviation, error = self._runs[key].at(time, _TOLERANCE)
+        deviation, error = self._runs[key].at(time, _TOLERANCE, self._frequency(time))
         if not np.minimum(deviation + self.chain.pi, 0.0).sum() >= -10 * _TOLERANCE:
             raise Unsettled
         return Estimate(min(1.0, float(np.abs(deviation).sum()) / 2), error + 1e-10)
@@ -103,12 +103,12 @@ class LongTimes:
         nothing, and moving its basis as functions gives every start's coordinates.
         """
         level, pi, basis = self._level(time), self.chain.pi, np.zeros((0, self.chain.size))
-        tolerance, quiet = 100 * _TOLERANCE, 0
+        tolerance, quiet, frequency = 100 * _TOLERANCE, 0, self._frequency(time)
         for seed in range(_MOST_MODES):
             if (key := (level, "mixture", seed)) not in self._runs:
                 mixture = np.random.default_rng(seed).normal(size=len(pi))
                 self._runs[key] = self._run(level, mixture - mixture.sum() * pi, True)
-            rest = self._runs[key].at(time, tolerance / 3)[0]
+            rest = self._runs[key].at(time, tolerance / 3, frequency)[0]
             for _ in range(2):
                 rest = rest - (basis @ rest) @ basis
             if np.abs(rest).sum() > tolerance:
@@ -118,7 +118,8 @@ class LongTimes:
         else:
             raise Unsettled
         if len(basis):
-            moved = [self._run(level, f - pi @ f, False).at(time, tolerance / np.abs(f).sum())[0] for f in basis]
+            runs = ((self._run(level, f - pi @ f, False), tolerance / np.abs(f).sum()) for f in basis)
+            moved = [run.at(time, allowed, frequency)[0] for run, allowed in runs]
             self.worst_start = _farthest(np.column_stack(moved), basis, tolerance)
         return tolerance / 2
 
@@ -130,6 +131,29 @@ class LongTimes:
         if self.chain.holding is not None and self._flipping * time < 100:
             raise Unsettled
         return math.floor(math.log(time / self._relaxation, _RATIO) + 0.5)
+
+    def _frequency(self, time: float) -> float:
+        """The fastest that a mode can turn, in radians per unit of time, and still matter at this time."""
+        chain, decay = self.chain, -math.log(_TOLERANCE) / time
+        assert chain.edges is not None
+        if self._has_real_spectrum:
+            return 0.0
+        # The eigenvalues lie in Gershgorin's disc, and in the sector that Dmitriev and Dynkin give for so many states.
+        rate, sector = float(chain.edges.leaving.max()), decay * chain.size
+        if chain.continuous_time:
+            return min(math.sqrt(2 * rate * decay), sector)
+        disc = math.sqrt(2 * rate * decay / chain.least_holding) if chain.least_holding else math.inf
+        if disc * chain.size < 1:  # Otherwise a mode may last by lying near a root of unity.
+            return min(disc, sector)
+        return min(2 * disc, 0.2 if self._flipping == math.inf else math.pi)
+
+    @cached_property
+    def _has_real_spectrum(self) -> bool:
+        """Whether the chain is tridiagonal, or reversible with no transient state, of which balance says nothing."""
+        chain, edges = self.chain, self.chain.edges
+        assert edges is not None
+        is_balanced = chain.reversible.holds and chain.log_pi.min() > -math.inf
+        return bool(is_balanced or np.abs(edges.heads - edges.tails).max() == 1)
 
     @cached_property
     def _flipping(self) -> float:

@@ -3,6 +3,9 @@
 R = (I - sL)^-1 is the chain after an exponential time of mean s. It is a Markov kernel that GTH elimination applies
 with no subtraction, however long s is. Arnoldi's iteration on R finds the modes that live about that long, and each is
 then moved on by its own eigenvalue. A smaller Krylov space must give the same answer.
+
+If the chain is not reversible, a mode may live long and yet turn so fast that R averages it away, and then Krylov
+spaces of both sizes miss it. Arnoldi's residual says how much of the vector a missed mode of any frequency can hold.
 """
 
 import math
@@ -56,17 +59,21 @@ class SlowModes:
         self._hessenberg = np.zeros((DIMENSIONS[-1] + 1, DIMENSIONS[-1]))
         self._done, self._is_complete = 0, self._length == 0
 
-    def at(self, time: float, tolerance: float) -> tuple[Floats, float]:
-        """Return the vector at this time, and its error in total mass or in its largest value."""
+    def at(self, time: float, tolerance: float, frequency: float) -> tuple[Floats, float]:
+        """Return the vector at this time, and its error in total mass or in its largest value.
+
+        No mode that lives so long may turn faster than `frequency`, in radians per unit of time.
+        """
         last = None
         for dimension in DIMENSIONS:
             self._grow(dimension)
             found = self._project(min(dimension, self._done), time)
             is_whole = self._is_complete and dimension >= self._done
-            if last is not None and (error := float(np.linalg.norm(found - last, self._order))) <= tolerance:
-                return found, error
-            if is_whole and np.all(np.isfinite(found)):
-                return found, 0.0
+            if (missed := self._missed(min(dimension, self._done), time, frequency)) <= tolerance:
+                if last is not None and (error := float(np.linalg.norm(found - last, self._order))) <= tolerance:
+                    return found, max(error, missed)
+                if is_whole and np.all(np.isfinite(found)):
+                    return found, missed
             last = found
         raise Unsettled
 
@@ -84,6 +91,23 @@ class SlowModes:
             self._hessenberg[k + 1, k] = length = float(np.linalg.norm(image))
             self._done, self._is_complete = k + 1, not length > 1e-14
             self._basis[k + 1] = image / max(length, 1e-14)
+
+    @np.errstate(all="ignore")
+    def _missed(self, dimension: int, time: float, frequency: float) -> float:
+        """The most that a lasting mode outside the Krylov space can hold; inf if rounding could hide one."""
+        scale, hessenberg = self._resolvent.scale, self._hessenberg[: dimension + 1, :dimension]
+        if dimension == 0 or frequency * scale <= 1:
+            return 0.0
+        values = np.linalg.eigvals(hessenberg[:-1])
+        sizes = np.abs(values)
+        # The decay of a mode that R all but wipes out is in digits that its eigenvalue does not have.
+        is_blurred = (sizes < 1e-5) & (sizes * frequency * scale > 1) & (values.real < 10 * sizes**2 + 1e-15)
+        if frequency * scale > 1e13 or is_blurred.any():
+            return math.inf
+        turns = 1j * np.geomspace(1 / scale, frequency, 200)
+        rates = 1 / time + (turns if self._resolvent.chain.continuous_time else np.expm1(turns))
+        residuals = np.abs(np.diag(hessenberg, -1) / (1 / (1 - scale * rates[:, None]) - values)).prod(axis=1)
+        return self._length * float(residuals.max() * np.linalg.norm(self._basis[dimension], self._order))
 
     @np.errstate(all="ignore")
     def _project(self, dimension: int, time: float) -> Floats:

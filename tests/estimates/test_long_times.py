@@ -1,11 +1,14 @@
 """Estimates from the slow eigenvalues, against repeated squares of dense kernels."""
 
 import os
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from references.makers import chain_of, edges_of
+from scipy import sparse
+from scipy.linalg import expm
 
 import mcbound
 from mcbound.estimates.long_times import LongTimes
@@ -62,6 +65,38 @@ def test_a_chain_that_goes_round_is_right_or_left_out(size, noise):
     for time in (int(relaxation * share) for share in (0.1, 1, 3)):
         found = times.distance(time)
         assert found is None or found.value == pytest.approx(distances(rates, time)[0], rel=1e-3)
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_lasting_turn_is_not_lost_among_slow_modes(continuous):
+    """A ring beside a slow walk, whose many real modes fill a small Krylov space. The two laws are known apart."""
+    size, length, stay = (1500, 24, 0.0) if continuous else (100, 24, 1e-5)
+    turns = np.exp(2j * np.pi * np.arange(size) / size)
+    logs = turns - 1 if continuous else np.log(stay + (1 - stay) * turns)
+    time = int(-2 / logs[1].real)
+    walk = (np.eye(length, k=1) + np.eye(length, k=-1)) * (length / np.pi) ** 2 / time
+    walk -= np.diag(walk.sum(axis=1))
+    ring = stay * np.eye(size) + (1 - stay) * np.roll(np.eye(size), 1, axis=1)
+    if continuous:
+        kernel = sparse.kronsum(ring, walk, format="coo")
+    else:
+        kernel = sparse.kron(sparse.csr_array(np.eye(length) + walk), sparse.csr_array(ring), format="coo")
+    moves = (kernel.row != kernel.col) & (kernel.data > 0)
+    edges = edges_of(size * length, kernel.row[moves], kernel.col[moves], np.log(kernel.data[moves]))
+    chain = chain_of(edges, np.zeros(edges.size), False, continuous, None if continuous else kernel.diagonal())
+    law = np.outer(expm(time * walk)[0], np.fft.fft(np.exp(time * logs)).real / size)
+    found = LongTimes(chain, point(edges.size, 0), time, Job()).distance(time)
+    assert found is None or found.value == pytest.approx(np.abs(law.ravel() - chain.pi).sum() / 2, rel=1e-4)
+
+
+def test_a_walk_that_is_absorbed_has_no_turn_to_rule_out():
+    size, time = 150, 10**7
+    rates = 1e-3 * (np.eye(size, k=1) + np.eye(size, k=-1))
+    rates[-1] = 0
+    tails, heads = np.nonzero(rates)
+    chain = chain_of(edges_of(size, tails, heads, np.log(rates[tails, heads])), np.zeros(size))
+    found = LongTimes(replace(chain, log_pi=point(size, size - 1).log_mass), point(size, 0), time, Job()).distance(time)
+    assert found.value == pytest.approx(distances(rates, time)[0], rel=1e-4)
 
 
 def test_a_report_marks_what_it_did_not_step():
