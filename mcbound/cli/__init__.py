@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -49,10 +50,11 @@ class _Commands(click.Group):
 def _reuse_freed_memory() -> None:
     """Asks glibc to keep up to 256 MB of freed arrays. Clearing fresh pages costs a fifth of a large report."""
     if sys.platform == "linux":
-        import ctypes
+        # A static Python loads no library, and musl has no mallopt.
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
 
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            trim_threshold, mmap_threshold = -1, -3
+            mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
             mallopt(mmap_threshold, 32 << 20)
             mallopt(trim_threshold, 256 << 20)
 

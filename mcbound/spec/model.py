@@ -253,8 +253,6 @@ class MatrixSpec:
     rounding: float = 0.0
     """The largest relative error that the entries' digits could hide."""
     teleport: Teleport | None = None
-    underflow: float = 0.0
-    """A bound on the further error in the log of an entry that was written below the normal floats."""
 
 
 ChainSpec: TypeAlias = MovesSpec | StarSpec | MetropolisSpec | GibbsSpec | DrawsSpec | MatrixSpec

@@ -1,5 +1,7 @@
 """A chain given entry by entry: a transition matrix, a generator, or the walk on a weighted graph."""
 
+import math
+import sys
 from fractions import Fraction
 
 import numpy as np
@@ -8,9 +10,23 @@ from mcbound.enclosure.points import Logs
 from mcbound.formula.expr import UNDEFINED, Expr, const
 from mcbound.models.finite_chain import States
 from mcbound.models.transitions import Transitions, by_construction, sorted_edges
-from mcbound.numerics.arrays import EPS, LIBM
+from mcbound.numerics.arrays import EPS, LIBM, Floats
 from mcbound.numerics.logspace import log_sum_by, magnitude
 from mcbound.spec.model import MatrixSpec
+
+_LIFT = 64
+"""The power of 2 that takes the least float well into the normal ones."""
+
+
+def _logs(matrix: MatrixSpec) -> Floats:
+    """The entries' logs. Below the normal floats they come from the entries as written, which have more digits."""
+    logs = np.log(matrix.weights.data)
+    if matrix.exact:
+        for k in np.flatnonzero(matrix.weights.data < sys.float_info.min).tolist():
+            written = matrix.exact(k)
+            assert written is not None
+            logs[k] = math.log((written.numerator << _LIFT) / written.denominator) - _LIFT * math.log(2)
+    return np.asarray(logs)
 
 
 def matrix_transitions(matrix: MatrixSpec) -> Transitions:
@@ -18,8 +34,8 @@ def matrix_transitions(matrix: MatrixSpec) -> Transitions:
     weights, size = matrix.weights, matrix.weights.shape[0]
     counts = np.diff(weights.indptr)
     tails, heads = np.repeat(np.arange(size), counts), weights.indices
-    logs = np.log(weights.data)
-    error = (LIBM + 2 * EPS) * (magnitude(logs) + 1) + matrix.underflow
+    logs = _logs(matrix)
+    error = (LIBM + 2 * EPS) * (magnitude(logs) + 1)
     totals = np.zeros(size)
     if matrix.normalize:
         totals = log_sum_by(tails, logs, size)

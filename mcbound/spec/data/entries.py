@@ -158,7 +158,10 @@ def from_array(array: Any, location: Location) -> Entries:
     for k in np.flatnonzero(~np.isfinite(entries.values))[:1]:
         place = f"row {entries.rows[k]}, column {entries.columns[k]}"
         raise InputError(f"{place} is {entries.values[k]}; every entry must be a finite number", location)
-    underflows = array.dtype.itemsize > 8 and np.any((entries.values > 0) & (entries.values < np.finfo(float).tiny))
+    underflows = array.dtype.itemsize > 8 and entries.numbers.subnormal().any()
+    for k in np.flatnonzero((entries.values != 0) & (entries.values.astype(float) == 0))[:1] if underflows else ():
+        place = f"row {entries.rows[k]}, column {entries.columns[k]}"
+        raise InputError(f"{place} is too small for a float; rescale, or make it 0", location)
     if array.dtype.kind == "f" and (array.dtype.itemsize < 8 or underflows):
         # Short floats stand for the decimals that they print as, which widening would blur. So do tiny long ones.
         distinct, index = np.unique(entries.values, return_inverse=True)

@@ -3,12 +3,14 @@
 import io
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mcbound.errors import InputError, Location
 from mcbound.spec.data.entries import Entries, check_shape, from_array
 from mcbound.spec.data.lines import all_lines
+from mcbound.spec.data.numbers import Numbers
 
 BANNER = re.compile(r"\s*%%?MatrixMarket[ \t]+matrix[ \t]+(\w+)[ \t]+(\w+)[ \t]+([\w-]+)", re.I)
 NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -19,8 +21,6 @@ LONG_EXPONENT = re.compile(r"-\d{3}")
 
 def read_market(text: str, file: str) -> Entries:
     """Returns the entries of a Matrix Market file."""
-    from scipy.io import mmread
-
     if not (banner := BANNER.match(text)):
         message = "a Matrix Market file starts with a line such as `%%MatrixMarket matrix coordinate real general`"
         raise InputError(f"{message}; add it", Location(file, 1))
@@ -46,7 +46,7 @@ def read_market(text: str, file: str) -> Entries:
     # Read as reals, integers can neither overflow nor lose a fraction.
     head = f"%%MatrixMarket matrix {layout} {field if field == 'pattern' else 'real'} {symmetry}"
     try:
-        matrix = mmread(io.BytesIO("\n".join([head, " ".join(sizes), *body, ""]).encode()), spmatrix=False)
+        matrix = _read([head, " ".join(sizes), *body])
     except (ValueError, OverflowError):
         for line, number in zip(body, numbers[1:], strict=True) if layout == "coordinate" else ():
             if not all(1 <= int(index) <= height for index in line.split()[:2]):
@@ -57,7 +57,26 @@ def read_market(text: str, file: str) -> Entries:
     if symmetry != "general" and layout != "array" and len(np.unique(entries.keys())) < len(entries.rows):
         message = f"a {symmetry} file lists each pair of states once; delete the repeats, or call it general"
         raise InputError(message, Location(file, 1))
+    if entries.numbers.subnormal().any():
+        entries = replace(entries, numbers=_as_written([head, " ".join(sizes)], body, file))
     return replace(entries, form="pattern") if field == "pattern" else entries
+
+
+def _read(lines: list[str]) -> Any:
+    from scipy.io import mmread
+
+    return mmread(io.BytesIO("\n".join([*lines, ""]).encode()), spmatrix=False)
+
+
+def _as_written(top: list[str], body: list[str], file: str) -> Numbers:
+    """The entries with their text. SciPy lays out each line's number in place of its value, which shows its source."""
+    texts = [line.split()[-1] for line in body]
+    numbered = [body[k].removesuffix(text) + str(k + 1 if float(text) else 0) for k, text in enumerate(texts)]
+    sources = from_array(_read([*top, *numbered]), Location(file)).values.astype(np.intp)
+    # A skew-symmetric file's mirrored entries have negative numbers, which count from the end.
+    negated = [text[1:] if text.startswith("-") else f"-{text}" for text in reversed(texts)]
+    written = np.array(["0", *texts, *negated], dtype=object)[sources]
+    return Numbers(written.astype(float), written)
 
 
 def _checked(line: str, entry: re.Pattern[str], parts: list[str], file: str, number: int) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcbound.errors import InputError, Location
-from mcbound.numerics.arrays import Floats, Ints
+from mcbound.numerics.arrays import Bools, Floats, Ints
 from mcbound.spec.data.settings import AmbiguousError
 from mcbound.spec.document import brief
 
@@ -56,12 +56,16 @@ class Numbers:
         A binary float stands for the decimal that it prints as, if that has 12 digits or fewer.
         """
         value = float(self.values[index])
-        if abs(value) < sys.float_info.min:
+        if not value or (self.written is None and abs(value) < sys.float_info.min):
             return Fraction(value)
         if self.written is None:
             return Fraction(short if float(short := f"{value:.12g}") == value else value)
         written = self.written[index]
         return Fraction(Decimal(written)) if isinstance(written, str) else written
+
+    def subnormal(self) -> Bools:
+        """Marks the numbers below the normal floats, whose floats keep too few digits to stand for them."""
+        return np.asarray((self.values != 0) & (self.values < sys.float_info.min) & (self.values > -sys.float_info.min))
 
     def are_whole(self) -> bool:
         """Returns whether all are integers that floats hold, and add, exactly."""
@@ -109,18 +113,6 @@ def relative_rounding(numbers: Numbers, known_rounded: bool) -> float:
         return 0.0
     hidden = _half_unit(_last_places(numbers.values, places.min(), digits.max()))
     return max(float(np.max(np.minimum(hidden, numbers.values / 2) / numbers.values)), 2.0**-50)
-
-
-def lost_to_underflow(numbers: Numbers) -> float:
-    """Returns a bound on |log(written / float)| over the positive numbers below the normal floats."""
-    if numbers.written is None:
-        return 0.0
-    small, worst = numbers[numbers.values < sys.float_info.min], Fraction(0)
-    assert small.written is not None
-    for value, written in set(zip(small.values.tolist(), small.written.tolist(), strict=True)):
-        ratio = Fraction(Decimal(written) if isinstance(written, str) else written) / Fraction(value)
-        worst = max(worst, ratio - 1, 1 / ratio - 1)
-    return 1.01 * float(worst)
 
 
 def _last_places(values: Floats, finest: Any, longest: Any) -> Floats:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from mcbound.errors import InputError
 from mcbound.numerics.arrays import Bools, Floats
 from mcbound.spec.data.entries import Entries
-from mcbound.spec.data.numbers import hidden_by_rounding, lost_to_underflow, relative_rounding
+from mcbound.spec.data.numbers import hidden_by_rounding, relative_rounding
 from mcbound.spec.model import MatrixSpec
 
 MOST_RESCALED = 0.02
@@ -99,13 +99,17 @@ def undirected(entries: Entries) -> Entries:
     paired = keys[reverse] == reverse_keys
     back = np.where(paired, entries.values[reverse], 0.0)
     differ = np.abs(entries.values - back) > entries.noise * entries.values
+    for k in np.flatnonzero(paired & entries.numbers.subnormal()).tolist():
+        there, again = entries.numbers.exact(k), entries.numbers.exact(reverse[k])
+        differ[k] = there is None or again is None or abs(again / there - 1) > entries.noise
     upward, downward = entries.rows < entries.columns, entries.rows > entries.columns
     if entries.form == "edges" or not (upward.any() and downward.any()):
         differ &= paired
     for k in np.flatnonzero(differ)[:1]:
         u, v = entries.name(entries.rows[k]), entries.name(entries.columns[k])
+        weighs = f"weighs {entries.values[k]:.15g} and its reverse {back[k]:.15g}"
         raise InputError(
-            f"the edge from {u} to {v} weighs {entries.values[k]:.15g} and its reverse {back[k]:.15g}; "
+            f"the edge from {u} to {v} {'differs from its reverse' if entries.values[k] == back[k] else weighs}; "
             "make them equal, or add `directed: true`",
             entries.at(k),
         )
@@ -166,11 +170,9 @@ def _check_signs(entries: Entries, negative: Bools, remedy: str = "correct it") 
 def _finish(entries: Entries, normalize: bool, rounded: bool = False) -> tuple[MatrixSpec, tuple[str, ...]]:
     entries = entries[entries.values > 0]
     numbers = entries.numbers
-    if numbers.written is not None and np.any(numbers.values < np.finfo(float).tiny):
-        entries = entries.noting("Entries below 2e-308 were read as the nearest floats.")
     indptr = np.searchsorted(entries.rows, np.arange(entries.size + 1)).astype(np.int32)
     weights = csr_array((numbers.values, entries.columns.astype(np.int32), indptr), shape=(entries.size,) * 2)
     if numbers.are_whole():
         return MatrixSpec(weights, normalize, labels=entries.labels), entries.notes
-    rounding, lost = relative_rounding(numbers, rounded), lost_to_underflow(numbers)
-    return MatrixSpec(weights, normalize, numbers.exact, entries.labels, rounding, underflow=lost), entries.notes
+    rounding = relative_rounding(numbers, rounded)
+    return MatrixSpec(weights, normalize, numbers.exact, entries.labels, rounding), entries.notes
