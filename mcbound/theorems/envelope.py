@@ -5,6 +5,7 @@ epsilon is at least the mixing time. Likewise a lower bound at one time holds at
 """
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -49,7 +50,7 @@ class Envelope:
     @cached_property
     def argument(self) -> Bound:
         """The theorem, with the hypotheses and numbers of the decay too."""
-        since = int(self.since) if self.since.denominator == 1 else float(self.since)
+        since = _shown(self.since)
         numbers = ((("k0", since),) if since else ()) + self.source.numbers
         numbers += ((RATE, self.decay.rate),) if self.log_size > -math.inf else ()
         return replace(self.source, facts=tuple(dict.fromkeys(self.source.facts + self.decay.facts)), numbers=numbers)
@@ -108,7 +109,7 @@ class LowerEnd:
         return self._claim("mixing", ("epsilon", float(epsilon)), time) if is_above else None
 
     def _claim(self, quantity: str, given: tuple[str, float], lower: float) -> Bound:
-        until = int(self.until) if self.until.denominator == 1 else float(self.until)
+        until = _shown(self.until)
         return replace(
             self.source, quantity=quantity, lower=lower, numbers=(given, ("k0", until), *self.source.numbers)
         )
@@ -133,6 +134,10 @@ def mixing_claim(bound: DistanceBound, epsilon: Fraction, continuous_time: bool)
 def _claim(bound: DistanceBound, quantity: str, given: tuple[str, float], value: float | None) -> Bound:
     argument, upper = bound.argument, math.inf if value is None else value
     return replace(argument, quantity=quantity, lower=0.0, upper=upper, numbers=(given, *argument.numbers))
+
+
+def _shown(time: Fraction) -> int | float:
+    return int(time) if time.denominator == 1 or time > sys.float_info.max else float(time)
 
 
 def _rounded_up(time: Time, continuous_time: bool) -> int | float:

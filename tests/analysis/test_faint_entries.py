@@ -60,3 +60,10 @@ def test_a_long_float_is_not_rounded_to_zero(tmp_path):
     np.save(tmp_path / "P.npy", np.array([["1", "1e-400"], ["0.5", "0.5"]]).astype(np.longdouble))
     with pytest.raises(InputError, match="too small for a float"):
         mcbound.bound(tmp_path / "P.npy")
+
+
+def test_a_mixing_time_past_the_floats_is_reported(tmp_path):
+    """The last state is left at a rate of 3.6e-312."""
+    text = "0,3.3e-40,3.6e-312\n3.3e-40,0,8.4e-324\n3.6e-312,8.4e-324,0\n"
+    found = report(tmp_path, "Q.csv", text, "kind: matrix, time: continuous").gap
+    assert found.lower <= 5.4e-312 <= found.upper < 1e-300
