@@ -6,6 +6,7 @@ from references.real_chains import HALF, LINE, PLANE, normal_distance, report, s
 
 from mcbound.analysis import analyse
 from mcbound.job import Job
+from mcbound.spec.load import spec_from_object
 
 AUTOREGRESSION = {"normal": 0.6, "mean": "0.8*x"}
 CORRELATED = "-(u^2 - 1.6*u*v + v^2) / 0.72"
@@ -150,3 +151,10 @@ def test_mass_narrower_than_the_floats_gets_no_figures():
 def test_infinite_mass_at_a_point_gets_no_figures(target):
     found, said = report_and_notes("spectrum", {"x": [0, 1]}, target=target)
     assert found.acceptance is None and "may be infinite" in said
+
+
+def test_a_start_on_a_peak_that_the_grids_do_not_resolve_gets_no_distances():
+    target = "exp(-x^2/2) + 1e-20*exp(-(x/1e20)^2/2)"
+    chain = {"kind": "metropolis", "reals": {"x": ["-1e90", "1e90"]}, "target": target, "proposal": {"normal": 1}}
+    found = analyse(spec_from_object({"chain": chain, "start": 0.5}), Job(frozenset(["distance"])))
+    assert [row.truth for row in found.mixing] == [None, None]

@@ -42,7 +42,10 @@ def started(grid: RealGrid, start: Floats | MassPartition) -> tuple[FiniteChain,
         finite, apart = (grid.finite(), np.abs((grid.boxes.centres - start) / grid.boxes.hull().widths).sum(axis=1))
         here = int(apart.argmin())
     else:
+        total = grid.log_total
         grid = replace(grid, edges=[_centred(axis, x) for axis, x in zip(grid.edges, start, strict=True)])
+        if grid.log_total > total + 0.1:
+            return None  # The start is on a peak that is far narrower than its cell.
         finite, here = grid.finite((start, _first_moves(grid, start))), len(grid)
     return (finite, Law(np.where(np.arange(finite.size) == here, 0.0, -math.inf))) if finite else None
 
