@@ -32,7 +32,9 @@ def analyse(spec: Spec, job: Job) -> Report:
     steps = spec.steps and tuple(map(_as_printed, spec.steps))
     spec = replace(spec, epsilon=tuple(Fraction(_as_printed(epsilon)) for epsilon in spec.epsilon), steps=steps)
     try:
-        report = _run(spec, job)
+        # Overflow and NaN are dealt with where they arise, so NumPy's warnings would only reach the user.
+        with np.errstate(all="ignore"):
+            report = run(_analysis(spec, job))
     except McboundError as error:
         error.location = spec.location if error.location == NOWHERE else error.location
         raise
@@ -45,18 +47,16 @@ def _as_printed(level: int | Fraction) -> int | Fraction:
     return level if isinstance(level, int) else min(level, Fraction(repr(float(level))))
 
 
-def _run(spec: Spec, job: Job) -> Report:
+def _analysis(spec: Spec, job: Job) -> ChainAnalysis:
     # Each kind of space has its own modules, and loading the others would slow a small report.
     if isinstance(spec.chain, DrawsSpec):
         from mcbound.analysis.draws.draws_dispatch import draws_analysis
 
-        with np.errstate(all="ignore"):
-            return run(draws_analysis(spec, spec.chain, job))
+        return draws_analysis(spec, spec.chain, job)
     if isinstance(space_of(spec.chain), Reals):
-        with np.errstate(all="ignore"):
-            return run(_on_reals(spec, job))
+        return _on_reals(spec, job)
     job.stage("the transitions")
-    return run(_on_finite(spec, job) if count_states(lattice_of(spec)) < math.inf else _on_infinite(spec, job))
+    return _on_finite(spec, job) if count_states(lattice_of(spec)) < math.inf else _on_infinite(spec, job)
 
 
 def _on_reals(spec: Spec, job: Job) -> ChainAnalysis:

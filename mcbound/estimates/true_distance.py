@@ -6,7 +6,7 @@ from functools import cached_property
 
 from mcbound.estimates.deviation import AGREEMENT, UNDERFLOW, Deviation
 from mcbound.evolution.crossing import Steps, first_time_below
-from mcbound.evolution.semigroup import Plan
+from mcbound.evolution.semigroup import Plan, TooCostly
 from mcbound.evolution.total_variation import FAINT, TIE, TotalVariation
 
 DIGITS = 11
@@ -46,7 +46,9 @@ class TrueDistance:
             level, last_above = float(epsilon) * (1 - 1e3 * TIE), max(0, math.ceil(steps) - 1)
             steps = first_time_below(self._faint, level, self.laws.chain.continuous_time, last_above) or 0
         if self.laws.chain.continuous_time:
-            return float(f"{float(min(steps / self.rate, Fraction(10**308))):.{DIGITS - 1}e}")
+            if steps / self.rate > 10**308:
+                raise TooCostly(math.inf, 0.0)
+            return float(f"{float(steps / self.rate):.{DIGITS - 1}e}")
         return round(int(steps), min(0, DIGITS - len(str(steps))))
 
     def _require_faint(self, steps: Steps, repeats: float) -> None:
