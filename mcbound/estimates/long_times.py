@@ -77,6 +77,11 @@ class LongTimes:
         from scipy.optimize import brentq
 
         time = self._relaxation
+        # At the relaxation time some start is 1/(2e) away, so one that is far nearer misses the slowest mode.
+        if self.start is None and self._tracked(time).value < 0.1:
+            former = self.worst_start
+            if self._distance(time).value < 0.1:  # Then the guess was too long to tell the starts apart.
+                self.worst_start = former
         step = 2.0 if self._tracked(time).value >= level else 0.5
         while (self._tracked(step * time).value >= level) == (step > 1):
             time *= step

@@ -99,6 +99,13 @@ def test_a_walk_that_is_absorbed_has_no_turn_to_rule_out():
     assert found.value == pytest.approx(distances(rates, time)[0], rel=1e-4)
 
 
+def test_the_rarest_start_may_miss_the_slowest_mode():
+    """It sits on the pass between two like wells."""
+    rates = np.array([[0, 1e-9, 0], [0.3, 0, 0.3], [0, 1e-9, 0]])
+    found = LongTimes(built(rates, False), None, 1e9, Job()).mixing_time(Fraction(1, 4))
+    assert found.value == pytest.approx(1e9 * np.log(2), rel=1e-4)
+
+
 def test_a_report_marks_what_it_did_not_step():
     """From an end, a walk's distance is soon that of its first cosine."""
     size, chance = 3000, 1e-6
