@@ -16,12 +16,15 @@ def target(text):
     return real_chain(spec(HALF, log_target=text)).target
 
 
-def test_a_normal_model_is_a_density():
-    density = target("sum(-log(s) - (k - m)^2/(2*s^2) for k in range(8)) - m^2/200 - s")
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_normal_model_is_a_density(flat):
+    density = target("sum(-log(s) - (k - m)^2/(2*s^2) for k in range(8))" + " - m^2/200 - s" * (not flat))
     points = np.random.default_rng(0).uniform([-20, 0], 20, (500, 2))
-    above = sum(log_at(factor, points[:, [k]]) for k, factor in enumerate(factors_above(density)))
+    above = sum(log_at(factor, points[:, [k]]) for k, factor in enumerate(factors_above(density, flat)))
     m, s = points.T
-    assert (above >= sum(-np.log(s) - (k - m) ** 2 / (2 * s**2) for k in range(8)) - m**2 / 200 - s - 1e-9).all()
+    assert (
+        above >= sum(-np.log(s) - (k - m) ** 2 / (2 * s**2) for k in range(8)) - (m**2 / 200 + s) * (not flat) - 1e-9
+    ).all()
     assert partition_mass(density).valid.holds
 
 

@@ -31,6 +31,8 @@ from mcbound.search.reals.real_gap import independence_sampler_bounds, walk_boun
 from mcbound.spec.model import GibbsSpec, Spec
 from mcbound.theorems.canonical_paths import implied_gap
 from mcbound.theorems.decay import Decay
+from mcbound.theorems.reals.cell_comparison import drift_claim
+from mcbound.theorems.reals.outer_drift import Lyapunov
 from mcbound.truncations.reals.grid import RealGrid
 from mcbound.truncations.reals.partitioned_chain import (
     PartitionedProposal,
@@ -195,5 +197,13 @@ class RealAnalysis(ChainAnalysis):
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources:
         """Return the bounds from the start, and the distances on grids."""
-        guess = self._seen_gap if self._walks and self.job.wants("proof") else math.nan
+        guess = self._gap_in_the_bulk() if self._walks and self.job.wants("proof") else math.nan
         return real_distances(report, self.spec, self.chain, self._start, decay, self.grids.sound, guess, self.job)
+
+    def _gap_in_the_bulk(self) -> float:
+        """A guess, without `lazy`, for a chain whose proof lacks only the drift; otherwise NaN."""
+        bounds, claim = self.proofs.bounds, drift_claim(Lyapunov(0.5, self._log_v))
+        if not any(fact.claim == claim and not fact.holds for bound in bounds for fact in bound.facts):
+            return math.nan
+        upper = min(1.0, *(bound.upper for bound in bounds if bound.proved), math.inf) / float(self.chain.proposal_rate)
+        return self._seen_gap if self._seen_gap > upper / 100 else upper / 2

@@ -81,7 +81,9 @@ def _log_masses_beyond(density: LogDensity) -> Floats:
         directions = directions[again].split(8)[0]
     spare = Interval.of(_SPARE)
     bounds = np.asarray((worst - spare * Interval(near[:, 0]).log() + (measure / spare).log()).hi)
-    if len(space) > 1 and not bounds[-1] < math.inf and (factors := factors_above(density)):
+    for flat in (False, True):
+        if len(space) == 1 or bounds[-1] < math.inf or not (factors := factors_above(density, flat)):
+            break
         # Where r is large, so is one of the coordinates.
         totals = [Interval(_log_mass_at_most(factor)) for factor in factors]
         for k, radius in enumerate(polar.radii):

@@ -102,6 +102,10 @@ def _towards(e: Expr, end: End) -> Expr:
         if node.op in ("log", "ln", "pow") and RADIUS in node.variables:
             inner = rewrite(node.args[0], rule)
             return rebuild(node, (meet(inner, cancel(inner)), *node.args[1:]))
+        if node.op == "lgamma" and RADIUS in node.variables:
+            # Its pole at 0 is that of a logarithm.
+            inner = rewrite(node.args[0], rule)
+            return meet(node, call("lgamma", inner + 1) - call("ln", inner))
         if node.op in ("sin", "cos") and RADIUS in node.variables:
             # Nor can sin(pi - 1/r) be seen to be.
             angle = substitute(node.args[0], {RADIUS: 1 / var(RADIUS)})

@@ -1,7 +1,7 @@
 """The change in log h over a step y = x + scale * z, from every point of a box at once, by Taylor's theorem.
 
 With d = y - x, the change is g . d for the gradient g somewhere on the segment. It is also g(x) . d + d' H d / 2 for
-the Hessian H somewhere there. So the target is enclosed a few times for each box, however finely z is cut. The boxes
+a mean H of the Hessian there. So the target is enclosed a few times for each box, however finely z is cut. The boxes
 may be unbounded.
 """
 
@@ -17,7 +17,7 @@ from mcbound.numerics.interval import Interval
 from mcbound.theorems.reals.one_step import rounding
 
 _LARGE = 1e300
-_RINGS = (0.2, 0.45, 1.0)
+_RINGS = (0.08, 0.2, 0.33, 0.55, 1.0)
 """Shares of the longest step. Shorter steps see a smaller neighbourhood of the box."""
 
 
@@ -45,12 +45,18 @@ def taylor_step(chain: RealChain, boxes: Boxes, pieces: int) -> TaylorStep:
     rings = np.searchsorted(np.array(_RINGS) * lengths.max(), lengths[ranks].max(axis=1))
     here, inside = chain.target.derivatives(boxes.lo, boxes.hi, 1), np.ones((len(boxes), len(ranks)), dtype=bool)
     lo, hi = np.empty((2, *inside.shape))
-    for ring in np.unique(rings):
-        chosen = ranks[rings == ring]
-        reach = abs(moves).hi[np.unique(chosen)].max(axis=0)
+    hessians = []
+    for ring, share in enumerate(_RINGS):
+        chosen, reach = ranks[rings == ring], iv.up(share * lengths.max() * steps.scales.hi, 4 * EPS)
         # The space is convex, so a segment that ends in it stays in it.
         around = np.maximum(iv.down(boxes.lo - reach), space.low.lo), np.minimum(iv.up(boxes.hi + reach), space.high.hi)
-        slopes, bends = (chain.target.derivatives(*around, order) for order in (1, 2))
+        hessians.append(_stacked(chain.target.derivatives(*around, 2)))
+        if not len(chosen):
+            continue
+        # x + t d is within each smaller ring up to some t, and the remainder weighs the Hessian there by 2 (1 - t).
+        later = (1.0 - Interval([0.0, *_RINGS[: ring + 1]]) / share).clip(0.0, 1.0) ** 2
+        mean = sum((hessian * (later[k] - later[k + 1]) for k, hessian in enumerate(hessians)), Interval(0.0))
+        slopes, bends = chain.target.derivatives(*around, 1), [mean[:, k] for k in range(2 * size**2)]
         first = [_padded(slopes[k][:, None] * moves[:, k])[:, chosen[:, k]] for k in range(size)]
         d = Interval(*(np.take_along_axis(end, chosen, axis=0).T for end in (moves.lo, moves.hi)))
         lo[:, rings == ring] = np.fmax(sum(term.lo for term in first), _least(here, bends[: size**2], d))
@@ -70,10 +76,7 @@ def taylor_step(chain: RealChain, boxes: Boxes, pieces: int) -> TaylorStep:
 def _least(slopes: list[Interval], bends: list[Interval], d: Interval) -> Floats:
     """A lower bound on g . d + d' H d / 2, by box and piece, from its expansion about the middles of all three."""
     size, (middle, half) = len(slopes), _about_the_middle(d)
-    (g, g_error), (h, h_error) = (
-        _about_the_middle(Interval(np.array([x.lo for x in xs]).T, np.array([x.hi for x in xs]).T))
-        for xs in (slopes, bends)
-    )
+    (g, g_error), (h, h_error) = (_about_the_middle(_stacked(parts)) for parts in (slopes, bends))
 
     def squares(x: Floats) -> Floats:
         return np.asarray((x[:, None] * x).reshape(size**2, -1) / 2)
@@ -86,6 +89,10 @@ def _least(slopes: list[Interval], bends: list[Interval], d: Interval) -> Floats
         row = (h[:, k * size : (k + 1) * size] + h[:, k::size]) / 2
         least -= np.abs(g[:, k, None] + row @ middle) * half[k]
     return np.asarray(least - 1e-90)
+
+
+def _stacked(parts: list[Interval]) -> Interval:
+    return Interval(np.array([x.lo for x in parts]).T, np.array([x.hi for x in parts]).T)
 
 
 def _about_the_middle(x: Interval) -> tuple[Floats, Floats]:
