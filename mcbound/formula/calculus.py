@@ -17,6 +17,8 @@ from mcbound.formula.expr import (
     given,
     meet,
     mul,
+    split_coefficient,
+    terms_of,
 )
 from mcbound.formula.linear_algebra import order_of
 
@@ -59,6 +61,25 @@ def derivative(e: Expr, name: str) -> Expr:
         case "logaddexp":
             return weighted_mean(u, v, du, dv)
     return _outer_slope(e) * du
+
+
+@lru_cache(maxsize=64)
+def second_derivative(e: Expr, first: str, second: str) -> Expr:
+    """Return an expression that encloses a second derivative. It is undefined on a range where a slope may jump."""
+    parts = []
+    for term in terms_of(e):
+        (weight, body), slope = split_coefficient(term), derivative(term, first)
+        inner = [derivative(body.args[0], name) for name in (first, second)] if body.op == "lgamma" else []
+        if inner and all(part.op == "const" for part in inner):
+            # trigamma(y) = 1/y + 1/(2 y^2) + t/y^3 with 0 < t < 1/6, taken one step up for accuracy.
+            u, y = body.args[0], body.args[0] + 1
+            parts.append(mul(weight, *inner, u**-2 + 1 / y + y**-2 / 2 + between(0, Fraction(1, 6)) / y**3))
+        elif slope.definite:
+            parts.append(derivative(slope, second))
+        else:
+            # A slope that is only known to lie between two formulas cannot be differentiated.
+            return _no_jump(between(0, 1))
+    return add(*parts)
 
 
 def _matrix_slope(e: Expr, slopes: list[Expr]) -> Expr:

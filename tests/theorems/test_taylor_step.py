@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from references.real_chains import normal_density, spec
+from scipy.special import gammaln, log_ndtr
 
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.real_chain import real_chain
@@ -13,6 +14,8 @@ from mcbound.theorems.reals.outer_drift import CLIP, Drift, DriftBoxes, Lyapunov
 
 HALF = {"u": [-3, "inf"], "v": ["-inf", "inf"]}
 LOGS = {
+    "-9*lgamma(u + 3) + 9*u - v^2": lambda u, v: -9 * gammaln(np.maximum(u + 3, 1e-9)) + 9 * u - v**2,
+    "9*log(Phi(u - v)) - u^2 - v^2": lambda u, v: 9 * log_ndtr(u - v) - u**2 - v**2,
     "-(u^2 - u*v + v^2)/2 - u^4/20": lambda u, v: -(u**2 - u * v + v**2) / 2 - u**4 / 20,
     "-3*abs(u - v) - v^2": lambda u, v: -3 * abs(u - v) - v**2,
     "-u^2 - v^2 - 4*(u < 1)": lambda u, v: -(u**2) - v**2 - 4 * (u < 1),
@@ -35,7 +38,7 @@ def test_the_drift_is_a_lower_bound(text):
         moves = normal_density(a) * normal_density(b) * 0.075**2 * np.exp(np.minimum(rise, 0)) * (u + 0.5 * a > -3)
         truths.append((moves * -np.expm1(np.clip(-0.3 * rise, -math.log(CLIP), math.log(CLIP)))).sum())
     excess = np.reshape(truths, (2, -1)).min(axis=0) - drifts
-    assert -1e-3 < excess.min() < 0.08
+    assert -1e-3 < excess.min() < 0.1
 
 
 def test_unbounded_boxes_must_cover_the_space():

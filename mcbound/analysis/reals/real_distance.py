@@ -66,7 +66,7 @@ def real_distances(
 
 
 def _may_be_confined(chain: PartitionedChain, guess: float, job: Job) -> bool:
-    walks = len(chain.space) == 2 and isinstance(chain.moves, Steps)
+    walks = len(chain.space) == 2 and isinstance(chain.moves, Steps) and chain.space.unbounded.any()
     if not (walks and job.wants("proof") and guess > 1e-4 and chain.partition.valid.holds):
         return False
     return job.affords("the proof by cells", chain.target.size * 1e-2)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcbound.enclosure.linear_predictors import Regression, as_regression
 from mcbound.enclosure.sums import SumEncloser
-from mcbound.formula.calculus import derivative
+from mcbound.formula.calculus import derivative, second_derivative
 from mcbound.formula.expr import INF, ONE, Expr, call, choose, factors_of, mul, nodes, rewrite
 from mcbound.formula.logarithms import log_density
 from mcbound.formula.squares import complete_squares
@@ -111,13 +111,11 @@ class LogDensity:
         Order 2 encloses two matrices by rows, whose quadratic forms are at most and at least the Hessian's at a point.
         A derivative is undefined where the one before it may jump. `over` is an encloser for the boxes.
         """
-        over, formulas = over or SumEncloser(self.space.ranges(lo, hi)), [self.regression.rest]
-        defined = over(formulas[0]).defined
-        for _ in range(order):
-            # A slope that is only known to lie between two formulas cannot be differentiated.
-            defined = defined & (order < 2 or all(e.definite for e in formulas))
-            formulas = [derivative(e, name) for e in formulas for name in self.space.names]
-        found = [over(e).broadcast((len(lo),)).only(defined) for e in formulas] * (1 + (order == 2))
+        over, rest, names = over or SumEncloser(self.space.ranges(lo, hi)), self.regression.rest, self.space.names
+        formulas = [derivative(rest, name) for name in names] if order else [rest]
+        if order == 2:
+            formulas = [second_derivative(rest, first, second) for first in names for second in names] * 2
+        found = [over(e).broadcast((len(lo),)).only(over(rest).defined) for e in formulas]
         if not self.regression.terms:
             return found
         terms = self.regression.enclose(lo, hi, order)
