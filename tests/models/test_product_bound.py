@@ -28,6 +28,6 @@ def test_a_normal_model_is_a_density(flat):
     assert partition_mass(density).valid.holds
 
 
-@pytest.mark.parametrize("joint", ["m^2/s", "-m/s", "-m^2*log(s)", "-m^2/(s - 1)", "-m^3*s", "-s/m^2"])
+@pytest.mark.parametrize("joint", ["m^2/s", "-m/s", "-m^2*log(s)", "-m^2/(s - 1)", "-m^3*s", "-s/m^2", "1/(m + s)"])
 def test_a_term_that_may_be_positive_or_undefined_is_not_dropped(joint):
     assert factors_above(target(f"{joint} - m^4 - s")) is None

@@ -5,6 +5,7 @@ import pytest
 from references.real_chains import normal_density, spec
 
 from mcbound.models.reals.boxes import Boxes
+from mcbound.models.reals.cover import Cover
 from mcbound.models.reals.real_chain import confined, real_chain
 from mcbound.theorems.decay import Decay
 from mcbound.theorems.reals import confined_burn_in, point_burn_in
@@ -44,3 +45,14 @@ def test_another_chain_or_a_start_outside_proves_nothing():
     chain, other = partitioned_chain(spec(target=TARGET)), real_chain(spec(target=TARGET, proposal={"normal": 2}))
     assert not curve(chain, confined(other, span(-4.0, 4.0))).argument.proved
     assert not curve(chain, confined(chain, span(-4.0, 4.0)), 5.0).argument.proved
+
+
+def test_cells_of_unknown_mass_outside_the_box_prove_nothing():
+    # Intervals cannot bound this target on a wide cell, and it has a second mode near 9.
+    chain = partitioned_chain(spec(target="exp(-x^2/2) + exp(-(x - 9)^2/2)/(50 + 60*sin(x)*cos(x)*exp(-x^2/999))"))
+    inner, radius = confined(chain, span(-4.0, 4.0)), chain.partition.radius
+    cover = Cover(Boxes.grid([np.array([-radius, -4, -0.1, 0.1, 4, radius])]), radius)
+    witness = point_burn_in.Witness(Cut(256, 64), partition_mass(inner.target).cover(200))
+    witness = confined_burn_in.Witness(cover, 40, witness)
+    bound = confined_burn_in.verify(chain, chain.partition.valid, span(0.0, 0.0), inner, Decay(0.19), witness)
+    assert chain.partition.valid.holds and not bound.argument.proved

@@ -50,7 +50,7 @@ def _raised(term: Expr, name: str) -> tuple[Expr, Expr]:
 def _opened(term: Expr) -> list[Expr]:
     """A term in both coordinates, multiplied out over one sum in it."""
     factors = factors_of(term)
-    if len(term.variables) > 1 and term.op == "div":
+    if len(term.variables) > 1 and term.op == "div" and term.args[0] is not ONE:
         return [part for top in terms_of(term.args[0]) for part in _over(top, term.args[1])]
     for k, factor in enumerate(factors):
         if len(term.variables) > 1 and factor.op == "add":

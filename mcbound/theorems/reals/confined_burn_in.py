@@ -14,6 +14,7 @@ import numpy as np
 
 from mcbound.models.reals.boxes import Boxes
 from mcbound.models.reals.cover import Cover, log_mass_beyond
+from mcbound.models.reals.density import NOTHING
 from mcbound.models.reals.real_chain import RealChain, is_confinement
 from mcbound.numerics import interval as iv
 from mcbound.numerics.interval import Interval
@@ -51,7 +52,7 @@ def verify(chain: RealChain, valid: Fact, start: Boxes, confined: RealChain, dec
     if fits and witness.horizon >= 0 and witness.cover.tiles(chain.space):
         cells, level = chain.target.on(witness.cover.boxes), chain.target.on(start).level
         beyond = Interval(-math.inf, log_mass_beyond(chain.target, witness.cover.radius))
-        mass = Interval(np.fmax(iv.log_add_exp(cells[~_within(cells.boxes, box)].total, beyond).hi, -1e300))
+        mass = Interval(np.maximum(iv.log_add_exp(cells[~_within(cells.boxes, box)].total, beyond).hi, NOTHING))
         leaving = Interval(enclose_step(chain, start, level, witness.confined.cut).leaving.lo)
         each = float((2.0 * (mass + chain.steps.log_peak - level[0] - leaving.log()).exp()).hi)
         outside = float((mass - cells.total).exp().hi)
