@@ -86,12 +86,12 @@ def _first_defined(forms: Iterator[Any]) -> Any:
     return result
 
 
-@np.errstate(all="ignore")
 def at_points(e: Expr, names: Sequence[str], points: Floats | Ints) -> Floats:
     """Return the formula's value at each row, whose columns have these names."""
     return np.asarray(evaluate(e, dict(zip(names, points.T, strict=True))) + np.zeros(len(points)))
 
 
+@np.errstate(all="ignore")
 def evaluate(e: Expr, values: Mapping[str, Any]) -> Any:
     """Return the formula's values, in the shape that its own variables broadcast to."""
     known: dict[Expr, Any] = {}
