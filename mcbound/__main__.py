@@ -16,6 +16,8 @@ def main() -> None:
     """Runs the command line, and exits with its status."""
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, _stop)
+    # NumPy and SciPy each bring a pool of BLAS threads, whose idle spinning takes the cores from the other's work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     from mcbound import cli
 
     cli.main(prog_name="mcbound")
