@@ -52,7 +52,7 @@ def real_distances(
 
         bounds = list(filter(None, [confined_curve(chain, _point(spec, start), guess, min(spec.epsilon), job)]))
     sources = DistanceSources(bounds=lambda: bounds)
-    if curve and any(gaps):
+    if curve and gaps:
         by_paths = decay_from_gap(max(gaps), report.chain.holding or 0.0, True, chain.continuous_time, ())
         sources = replace(sources, paths=curve(by_paths), paths_status="estimated")
     if sound:
