@@ -69,7 +69,7 @@ def bound(
             if detail:
                 reports.append(outcome.report)
     if vectors and reports:
-        if reports[0].detail is None:
+        if reports[0].detail is None or not reports[0].detail.names:
             raise LimitError("no stationary law was computed, so there are no vectors", Location(names[0]))
         with writing(vectors) as out:
             write_vectors(out, reports[0].detail)

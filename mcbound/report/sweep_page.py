@@ -31,15 +31,17 @@ def sweep_page(
         return table(title, [*names, *header], [a + b for a, b in zip(points, rows, strict=True)], keys=len(names))
 
     first = reports[0]
+    has_gap = not all(r.chain.simulated and r.gap.truth is None and not r.gap.method for r in reports)
+    is_simulated = all(r.chain.simulated and all(row.truth is None for row in r.mixing) for r in reports)
     blocks: list[Block] = [Heading(first.name)]
     for chosen in swept(reports, paths) if paths else ():
         cells = map(_chosen, chosen.values, reports)
-        blocks += tabulated(chosen.name, ["proved", "truth"], cells) or [
+        blocks += tabulated(chosen.name, ["proved", "simulated" if is_simulated else "truth"], cells) or [
             Paragraph(f"No point has {chosen.name}.", True)
         ]
     blocks += [Paragraph(warning, True) for warning in mismatches(reports, paths)]
     blocks += section(
-        gap_label(min(reports, key=lambda report: bool(report.chain.reversible))),
+        gap_label(min(reports, key=lambda report: bool(report.chain.reversible))) if has_gap else "Proposals",
         ["proved", "truth", "acceptance"],
         _gap,
     )

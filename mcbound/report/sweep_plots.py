@@ -21,13 +21,14 @@ from mcbound.report.drawing import (
     legend,
     line,
     series,
+    simulated_ends,
     spans,
     text,
     truth_label,
 )
 from mcbound.report.sweep_page import point_label
 from mcbound.report.swept_figures import Swept, mismatches, swept
-from mcbound.results import Enclosed, Report
+from mcbound.results import Distance, Enclosed, Report
 
 _MOST_NAMED, _MOST_CURVES, _MOST_PANELS = 8, 200, 18
 
@@ -136,7 +137,8 @@ class SweepPanels:
         for k, (point, colour) in enumerate(zip(points, colours(len(points)), strict=True)):
             report = self._reports[point]
             curve = distance_curve(report)
-            steps, truth = series(row.steps for row in curve), series(row.truth for row in curve)
+            steps = series(row.steps for row in curve)
+            truth = series(_best_distance(row) for row in curve)
             bound = series(row.paths if row.bound is None else row.bound for row in curve)
             line(axes, steps, truth, "-", color=colour)
             if (np.isnan(truth) & np.isfinite(bound)).any():
@@ -152,6 +154,11 @@ class SweepPanels:
             axes.set_xlim(left=min(times))
         axes.set(ylim=(0, 1.02), xlabel=table_cells.time_unit(self._reports[0]), ylabel="total variation distance")
         _legend(axes, len(points))
+
+
+def _best_distance(row: Distance) -> float | None:
+    """The truth, or else the simulated high end, or else the low one."""
+    return next((x for x in (row.truth, *simulated_ends(row)[::-1]) if x is not None), None)
 
 
 def _legend(axes: Axes, curves: int) -> None:

@@ -6,6 +6,7 @@ from scipy.special import expit
 from scipy.stats import binom, ncx2
 
 import mcbound
+from mcbound.report.plots import sweep_figure
 from mcbound.simulation import replicates
 
 
@@ -130,3 +131,10 @@ def test_a_mean_that_does_not_exist_is_not_given():
     found = report(spec, "observe")
     assert found.observe["x"].mean is None
     assert found.observe["near"].mean is None or found.observe["near"].mean == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_sweep_draws_the_simulated_distances():
+    specs = [walk("-dot(x, x)/2", "s", params={"s": scale}) for scale in (1, 2)]
+    reports = [mcbound.bound(spec, only="distance", effort=0.02, detail=True) for spec in specs]
+    panel = sweep_figure(reports, ["s"])[0].axes[-1]
+    assert sum(len(line.get_xdata()) > 10 for line in panel.lines) == 2
