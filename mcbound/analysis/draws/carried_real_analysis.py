@@ -80,20 +80,23 @@ class CarriedRealAnalysis(SamplerAnalysis):
         slem = self._truths.slem() if self._truths and not self.spec.continuous_time else None
         return SpectrumEstimate(Spectrum(slem=slem.value, slem_gap=1 - slem.value)) if slem else None
 
-    def observables(self, gap: Gap) -> dict[str, Observable]:
-        """Return the grids' figures for functions of the carried real, and simulate the rest."""
-        simulate = super().observables
-        known = {
+    @cached_property
+    def _on_grids(self) -> dict[str, Observable | None]:
+        """Each observable's figures, if it is a function of the carried real and they have settled."""
+        return {
             name: self._truths.observable(f.expr) if f.expr.variables == {self._axis.name} and self._truths else None
             for name, f in self.spec.observe.items()
         }
-        return with_simulated(known, lambda: simulate(gap))
+
+    def observables(self, gap: Gap) -> dict[str, Observable]:
+        """Return the grids' figures for functions of the carried real, and simulate the rest."""
+        simulate = super().observables
+        return with_simulated(self._on_grids, lambda: simulate(gap))
 
     def simulated_means(self, times: Sequence[int | Fraction]) -> tuple[Floats, Floats] | None:
         """Return the means over time, from the grids if they have every observable."""
-        formulas, truths = [formula.expr for formula in self.spec.observe.values()], self._truths
-        if truths and all(e.variables == {self._axis.name} and truths.observable(e) for e in formulas):
-            return truths.means(formulas, times)
+        if self._truths and all(self._on_grids.values()):
+            return self._truths.means([formula.expr for formula in self.spec.observe.values()], times)
         return super().simulated_means(times)
 
     def distances(self, report: Report, decay: Decay) -> DistanceSources | None:

@@ -16,7 +16,7 @@ from mcbound.estimates.estimate import Estimate
 from mcbound.estimates.samplers.linear_distances import LinearDistances
 from mcbound.estimates.samplers.normal_moments import NormalMoments, with_simulated
 from mcbound.estimates.spectrum import Spectrum
-from mcbound.formula.exact import intervals, to_float
+from mcbound.formula.exact import intervals
 from mcbound.hypotheses.draws.linear_facts import LINEAR, ONE_DIMENSION
 from mcbound.job import Job
 from mcbound.models.draws.inlined_step import carried_axes
@@ -24,7 +24,7 @@ from mcbound.models.draws.linear_step import linear_chain
 from mcbound.models.samplers.linear_chain import LinearChain
 from mcbound.models.samplers.quadratic_form import quadratic_of
 from mcbound.numerics.arrays import Floats
-from mcbound.results import ChainSummary, Fact, Gap, Observable, Report, State
+from mcbound.results import ChainSummary, Fact, Gap, Observable, Report
 from mcbound.search.samplers.normal_search import linear_witness
 from mcbound.spec.model import DrawsSpec, Spec
 from mcbound.theorems.decay import Decay
@@ -65,15 +65,11 @@ class LinearAnalysis(SamplerAnalysis):
     ) -> None:
         super().__init__(spec, job)
         assert spec.start and spec.start.point and isinstance(spec.chain, DrawsSpec)
-        self._point, self._start = intervals(spec.start.point), np.array(list(map(to_float, spec.start.point)))
+        self._point = intervals(spec.start.point)
         self._chain, self._law, self._radius, self._axes = chain, law, radius, np.array(axes)
-        self._names, self._is_whole = spec.chain.names, len(axes) == len(self._start)
+        self._names, self._is_whole = spec.chain.names, len(axes) == len(spec.start.point)
         self._is_normal = self._is_whole and chain.rate == 1 and not chain.continuous_time
         """Whether the law of the state is normal at each step."""
-
-    def start(self) -> State:
-        """Return the start."""
-        return self._shown(self._start)
 
     def prove_gap(self) -> GapProofs:
         """Return the bounds of the theorem on linear chains."""

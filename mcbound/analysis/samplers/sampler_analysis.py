@@ -29,7 +29,7 @@ from mcbound.results import ChainSummary, Detail, Fact, Gap, Observable, Report,
 from mcbound.search.samplers.coupling_search import coupling_bounds
 from mcbound.simulation.replicates import Replicates
 from mcbound.simulation.simulator import StepFault
-from mcbound.simulation.starts import extreme_states, legal_start
+from mcbound.simulation.starts import extreme_states, given_start, legal_start
 from mcbound.spec.model import DrawsSpec, Lattice, MetropolisSpec, Spec, space_of
 from mcbound.theorems.decay import Decay
 
@@ -105,9 +105,11 @@ class SamplerAnalysis(ChainAnalysis):
         """Return the start. It is the worst on a finite space, and otherwise the mode, unless the spec names one."""
         if self.spec.start and self.spec.start.weight:
             return {"weight": self.spec.start.weight.text}
-        return "worst" if self._is_worst else self._shown(self._starts[0])
-
-    def _shown(self, state: Floats) -> State:
+        if self._is_worst:
+            return "worst"
+        # The reader has checked a start for draws. Any other may lie outside the target, which the simulator checks.
+        given = given_start(self.spec) if isinstance(self.spec.chain, DrawsSpec) else None
+        state = self._starts[0] if given is None else given
         values = [int(x) if x.is_integer() and abs(x) < 2**53 else x for x in state.tolist()]
         return values if len(values) > 1 else values[0]
 

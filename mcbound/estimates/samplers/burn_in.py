@@ -24,7 +24,7 @@ _PAIRS, _RUNS, _SEARCH = 10.0, 4.0, 2.0
 _PILOT, _FEWEST, _MOST = 12, 40, 2000
 """Pairs in a pilot, and the fewest and the most in the estimate."""
 _LONGEST = 2e6
-"""More steps than this for each coordinate are not waited for, unless the effort is raised."""
+"""More steps than this are not waited for, unless the effort is raised."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,7 @@ _RECORDS = (200, 30_000)
 _PER_SETTLING = 40
 """Records in the time that a run needs to forget its start."""
 _FAR = np.array([1e5, 1e9])
+"""The two distances, in spreads of the runs, at which a moment's tail is compared."""
 _CHUNK = 1 << 20
 """The most coordinates that a run holds at once."""
 
@@ -120,12 +121,11 @@ def means_over_time(replicates: Replicates, start: Floats, times: Floats) -> tup
     """Return each observable's mean at these rising times, and its standard error. Times out of reach get NaN."""
     simulator = replicates.simulator
     near = times[times <= replicates.longest(_SECONDS / 3, 40)]
-    means = errors = np.full((len(times), simulator.observe(start[None]).shape[1]), np.nan)
+    means, errors = np.full((2, len(times), simulator.observe(start[None]).shape[1]), np.nan)
     if len(near):
         count = replicates.affordable(_SECONDS / 3, near[-1], 40, 2000, 2e-8 * len(start) * len(near))
         runs = replicates.each(
             "warm-ups", count, lambda _, rng: simulator.observe(simulator.run(start, near, rng).states)
         )
-        means, errors = means.copy(), errors.copy()
         means[: len(near)], errors[: len(near)] = np.mean(runs, axis=0), np.std(runs, axis=0) / math.sqrt(count - 1)
     return means, errors
